@@ -1,0 +1,66 @@
+"""Ladle's errors and warnings, and the checks that phrase the common ones."""
+
+import difflib
+import importlib
+import math
+import numbers
+import warnings
+from collections.abc import Collection, Iterable
+from typing import Any
+
+
+class LadleError(ValueError):
+    """A mistake in the user's data or settings. The message says what to do."""
+
+
+class CellTypeError(LadleError, TypeError):
+    """A cell holds a Python object that no column kind can take."""
+
+
+class LadleWarning(UserWarning):
+    """Something the user should know, which did not stop the work."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, LadleWarning, stacklevel=3)
+
+
+def excerpt(value: object, width: int = 60) -> str:
+    """A user's value as it is quoted in a message: short, and with control characters escaped."""
+    text = str(value)
+    return repr(text if len(text) <= width else text[: width - 3] + "...")
+
+
+def suggestion(wrong: object, names: Iterable[object]) -> str:
+    """A sentence that offers the name nearest to ``wrong``, or else lists the first few."""
+    known = {str(name).casefold(): str(name) for name in names}
+    if close := difflib.get_close_matches(str(wrong).casefold()[:200], known, n=1, cutoff=0.5):
+        return f"Did you mean {excerpt(known[close[0]])}?"
+    listed = ", ".join(excerpt(name) for name in list(known.values())[:8])
+    return f"There are: {listed}{', ...' if len(known) > 8 else ''}." if known else "There are none."
+
+
+def check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
+        raise LadleError(f"{name} must be one of {', '.join(map(repr, choices))}; got {excerpt(value)}.")
+
+
+def check_number(
+    name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False, optional: bool = False
+) -> None:
+    if value is None and optional:
+        return
+    kind = numbers.Integral if whole else numbers.Real
+    if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
+        span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise LadleError(f"{name} must be a {'whole ' * whole}number {span}; got {excerpt(value)}.")
+
+
+def import_extra(module: str, extra: str) -> Any:
+    """Import an optional dependency, or name the command that installs it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise LadleError(
+            f'This needs the {extra} extra. In a clone of Ladle, run: pip install ".[{extra}]"'
+        ) from error

@@ -1,0 +1,1 @@
+"""The rule model that every learner returns: evaluate, print, parse, explain, store."""

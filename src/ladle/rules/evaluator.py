@@ -1,0 +1,64 @@
+"""The one evaluator: which rules fire on which rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.rules.conditions import Subject
+from ladle.rules.rule import Rule
+from ladle.table.column import Column
+from ladle.table.table import Table
+
+# Each subject's values: an array with one for each row, or a single value.
+Values = Mapping[Subject, Any]
+
+
+def read_subjects(table: Table, columns: Mapping[str, Column], subjects: Iterable[Subject]) -> Values:
+    """Read each column once, however many subjects look at it."""
+    names = dict.fromkeys(name for name, _ in subjects)
+    return {(name, None): columns[name].read(table[name]) for name in names}
+
+
+class Evaluator:
+    """Rules bound to their columns. The same tests serve one row and a million."""
+
+    def __init__(self, rules: Sequence[Rule], columns: Mapping[str, Column]) -> None:
+        conditions = dict.fromkeys(condition for rule in rules for condition in rule.conditions)
+        slot = {condition: i for i, condition in enumerate(conditions)}
+        self.conditions = list(conditions)
+        self.columns = {c.column: columns[c.column] for c in conditions}
+        self.subjects = list(dict.fromkeys(c.subject for c in conditions))
+        self.slots = [[slot[condition] for condition in rule.conditions] for rule in rules]
+        self._tests = [(c.subject, c.test(columns[c.column])) for c in conditions]
+
+    def read(self, table: Table) -> Values:
+        return read_subjects(table, self.columns, self.subjects)
+
+    def held(self, values: Values) -> list[Any]:
+        """For each distinct condition, whether it holds."""
+        return [test(values[subject]) for subject, test in self._tests]
+
+    def fired(self, values: Values) -> Iterator[Any]:
+        """For each rule, whether it fires."""
+        held = self.held(values)
+        for slots in self.slots:
+            fires = held[slots[0]] if slots else True
+            for slot in slots[1:]:
+                fires = fires & held[slot]
+            yield fires
+
+    def matrix(self, values: Values, n_rows: int) -> Array:
+        """Booleans of shape (rows, rules)."""
+        fires = np.empty((len(self.slots), n_rows), bool)
+        for row, fired in zip(fires, self.fired(values), strict=True):
+            row[:] = fired
+        return fires.T
+
+
+def blocks(values: Values, n_rows: int, size: int = 1 << 15) -> Iterator[tuple[slice, Values]]:
+    """Runs of rows small enough for every condition's answers to stay in cache."""
+    for start in range(0, n_rows, size):
+        rows = slice(start, min(start + size, n_rows))
+        yield rows, {subject: column[rows] for subject, column in values.items()}

@@ -1,0 +1,80 @@
+"""The audit: what was found in the training table, in words a user can check."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.errors import excerpt
+from ladle.table.labels import Labels
+from ladle.text import grid, plural
+
+LISTED_COLUMNS = 150
+
+
+@dataclass(frozen=True)
+class ColumnAudit:
+    name: str
+    kind: str | None
+    gaps: int
+    left_out: str | None = None
+    gives_label_away: bool = False
+
+
+@dataclass(frozen=True)
+class Audit:
+    """``conflicts`` counts the rows that share every feature with a row of another class."""
+
+    rows: int = 0
+    columns: tuple[ColumnAudit, ...] = ()
+    conflicts: int = 0
+    notes: tuple[str, ...] = ()
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """The reason for each column that no rule may use."""
+        return {column.name: column.left_out for column in self.columns if column.left_out}
+
+    @property
+    def findings(self) -> list[str]:
+        """Everything but the list of columns, a sentence each."""
+        found = [
+            f"Column {excerpt(column.name)} alone all but gives the label away. If it is not known at the "
+            "time of prediction, leave it out."
+            for column in self.columns
+            if column.gives_label_away
+        ]
+        if self.conflicts:
+            found.append(f"{self.conflicts:,} rows have the same features as a row with another label.")
+        return [*self.notes, *found]
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame([vars(column) for column in self.columns]).set_index("name")
+
+    def __str__(self) -> str:
+        listed = self.columns
+        if len(listed) > LISTED_COLUMNS:
+            listed = tuple(sorted(listed, key=lambda column: not column.left_out)[:LISTED_COLUMNS])
+        rows = [
+            [c.name, c.kind or "", f"{c.gaps:,}", f"left out: {c.left_out}" if c.left_out else ""]
+            for c in listed
+        ]
+        lines = [f"{plural(self.rows, 'row')}, {plural(len(self.columns), 'column')}.", ""]
+        lines += grid([["column", "kind", "gaps", ""], *rows], "<<><")
+        if len(listed) < len(self.columns):
+            lines.append(f"... and {len(self.columns) - len(listed):,} more")
+        return "\n".join([*lines, "", *self.findings]).rstrip()
+
+
+def count_conflicts(row_hashes: Array, labels: Labels) -> int:
+    ordered = np.sort(row_hashes)
+    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
+    if not len(repeated):
+        return 0
+    # The low bits make room for the class, so that one sort groups rows by features and then by label.
+    keys = np.sort((row_hashes << np.uint64(7)) | labels.codes)
+    features = keys >> np.uint64(7)
+    starts = np.flatnonzero(np.append(True, features[1:] != features[:-1]))
+    ends = np.append(starts[1:], len(keys))
+    return int((ends - starts)[keys[starts] != keys[ends - 1]].sum())

@@ -1,0 +1,104 @@
+"""Reading a column's cells as numbers, dates or spellings."""
+
+import datetime
+import decimal
+import numbers
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ladle.arrays import Array
+from ladle.errors import CellTypeError, LadleError, excerpt
+from ladle.table import notation
+
+_SCALARS = (str, numbers.Real, np.bool_, decimal.Decimal, datetime.date, datetime.time, np.datetime64)
+EPOCH = datetime.datetime(1970, 1, 1)
+
+
+def spell(value: Any) -> str:
+    """A cell as text. Whole numbers have no point, so 3 and 3.0 are one category."""
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, float | np.floating) and float(value).is_integer() and abs(float(value)) < 1e16:
+        return str(int(value))
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(sep=" ").removesuffix(" 00:00:00")
+    return str(value)
+
+
+def spellings(cells: pd.Series, name: str) -> tuple[Array, list[str]]:
+    """Each row's index into the column's distinct spellings, or -1 for a missing or blank cell."""
+    try:
+        codes, distinct = cells.array.factorize()
+    except TypeError:
+        codes, distinct = np.arange(len(cells)), cells.array
+    values = np.asarray(distinct, dtype=object).tolist()
+    for index, value in enumerate(values):
+        if not isinstance(value, (*_SCALARS, pd.Interval, pd.Period)) and value is not None:
+            row = cells.index[np.argmax(codes == index)]
+            raise CellTypeError(
+                f"Column {excerpt(name)}, row {row}: each cell of the argument must be a string, a number "
+                f"or a date, not {type(value).__name__}."
+            )
+    texts = [spell(value) for value in values]
+    kept = {text: i for i, text in enumerate(dict.fromkeys(text for text in texts if text.strip(" ")))}
+    if len(kept) < len(texts):
+        codes = np.array([*(kept.get(text, -1) for text in texts), -1])[codes]
+    return codes, list(kept)
+
+
+def is_numeric(cells: pd.Series) -> bool:
+    return cells.dtype.kind in "iufm"
+
+
+def read_numbers(cells: pd.Series, name: str) -> Array:
+    """The cells as float64, with NaN for gaps. Durations count in days."""
+    if cells.dtype.kind == "m":
+        cells = cells / pd.Timedelta(days=1)
+    if cells.dtype.kind in "iufb":
+        if isinstance(cells.dtype, np.dtype):
+            return np.ascontiguousarray(cells.to_numpy(), dtype=np.float64)
+        return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
+    codes, texts = spellings(cells, name)
+    written = notation.plain(pa.array(texts, pa.string()))
+    values, valid = notation.parse_numbers(written, ".")
+    valid &= ~notation.matches(written, r"[^.]*,[^,.]*")  # 1,234 needs a whole file to settle it
+    _refuse_strays(cells, name, codes, written, valid, "a number")
+    return np.asarray(np.append(values, np.nan)[codes])
+
+
+def read_dates(cells: pd.Series, name: str) -> Array:
+    """The cells as float64 seconds since 1970 in UTC, with NaN for gaps."""
+    if cells.dtype.kind == "M":
+        moments = pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
+    else:
+        codes, texts = spellings(cells, name)
+        written = notation.plain(pa.array(texts, pa.string()))
+        values, valid = notation.parse_dates(written, None)
+        _refuse_strays(cells, name, codes, written, valid, "a date written year first")
+        moments = np.append(values, np.datetime64("NaT"))[codes]
+    return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e6)
+
+
+def seconds(moment: datetime.datetime) -> float:
+    return (moment - EPOCH).total_seconds()
+
+
+def _refuse_strays(
+    cells: pd.Series, name: str, codes: Array, written: pa.Array, valid: Array, wanted: str
+) -> None:
+    stray = ~valid & ~notation.matches(written, notation.GAP_WORDS)
+    if stray.any():
+        refuse_cell(
+            cells,
+            name,
+            np.append(stray, False)[codes],
+            f"is not {wanted}. Correct it, leave it empty, or fit with kinds={{{name!r}: 'category'}}.",
+        )
+
+
+def refuse_cell(cells: pd.Series, name: str, faulty: Array, problem: str) -> NoReturn:
+    at = int(np.argmax(faulty))
+    raise LadleError(f"Column {excerpt(name)}, row {cells.index[at]}: {excerpt(cells.iloc[at])} {problem}")

@@ -1,0 +1,1 @@
+"""File formats. Libraries parse them; ``header`` and ``meaning`` decide what the cells stand for."""

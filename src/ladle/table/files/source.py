@@ -1,0 +1,62 @@
+"""What every file format offers: column names, and the cells as written, a piece at a time."""
+
+import codecs
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from ladle.errors import LadleError, check_choice, check_number, excerpt
+from ladle.table.notation import DateOrder, Mark
+
+PIECE_CELLS = 500_000
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What settles an ambiguous file; ``read_table`` describes each."""
+
+    sheet: str | int | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: Mark | None = None
+    date_order: DateOrder | None = None
+    header_row: int | None = None
+    skip_rows: Sequence[int] = ()
+    missing: Sequence[str] = ()
+    keep_case: Sequence[str] = ()
+
+    def __post_init__(self) -> None:
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+        check_number("header_row", self.header_row, 1, whole=True, optional=True)
+        if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
+            raise LadleError(f"separator must be one character; got {excerpt(self.separator)}.")
+        try:
+            "".encode(self.codec)
+        except LookupError as error:
+            raise LadleError(
+                f"There is no encoding {excerpt(self.encoding)}. Try cp1252 or utf-16."
+            ) from error
+
+    @property
+    def codec(self) -> str:
+        name = codecs.lookup(self.encoding or "utf-8").name
+        return "utf-8-sig" if name == "utf-8" else name
+
+
+@dataclass
+class Source:
+    """An open file. Each piece is indexed by row numbers as its user would count them.
+
+    ``pieces`` starts again from the top each time, and yields at least one, which may be empty.
+    """
+
+    names: list[str]
+    pieces: Callable[[], Iterator[pd.DataFrame]]
+    notes: list[str] = field(default_factory=list)
+    separator: str | None = None
+
+
+def piece_rows(n_columns: int) -> int:
+    return max(100, PIECE_CELLS // max(n_columns, 1))

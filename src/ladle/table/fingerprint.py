@@ -1,0 +1,54 @@
+"""Hashes of rows and of whole tables that ignore the order of rows and columns."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.table.cells import spell
+from ladle.table.column import Column
+from ladle.table.labels import Labels
+from ladle.table.table import Table, name_key
+
+
+def _text_hashes(texts: Iterable[str]) -> Array:
+    digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<u8")
+
+
+def _mix(words: Array) -> Array:
+    """Scramble 64-bit words in place, with SplitMix64's multipliers."""
+    for shift, multiplier in ((32, 0xBF58476D1CE4E5B9), (29, 0x94D049BB133111EB)):
+        words ^= words >> np.uint64(shift)
+        words *= np.uint64(multiplier)
+    return words
+
+
+def cell_hashes(column: Column, values: Array) -> Array:
+    """A hash for each value that ``column.read`` gave. A row's hash is the sum over its cells."""
+    salt = _text_hashes([name_key(column.name)])
+    if column.is_coded:
+        return np.asarray(_mix(_text_hashes([*column.categories, "\0", ""]) + salt)[values])
+    same = values + 0.0  # one zero, and one NaN
+    same[np.isnan(same)] = np.nan
+    words = same.view(np.uint64)
+    words += salt
+    return _mix(words)
+
+
+def labelled(row_hashes: Array, labels: Labels) -> Array:
+    return _mix(row_hashes + _text_hashes(map(spell, labels.classes))[labels.codes])
+
+
+def table_hash(row_hashes: Array, labels: Labels) -> str:
+    rows = labelled(row_hashes, labels)
+    rows.sort()
+    return hashlib.sha256(rows.astype("<u8", copy=False).data).hexdigest()
+
+
+def row_hashes(table: Table, columns: Iterable[Column]) -> Array:
+    hashes = np.zeros(len(table), np.uint64)
+    for column in columns:
+        hashes += cell_hashes(column, column.read(table[column.name]))
+    return hashes

@@ -1,0 +1,85 @@
+"""Stratified folds that do not depend on the order of the rows, and keep each subject's rows together."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, excerpt
+from ladle.table import fingerprint, identifiers
+from ladle.table.cells import spellings
+from ladle.table.column import Column
+from ladle.table.labels import Labels
+from ladle.table.table import Table
+
+
+def group_codes(cells: Any, n_rows: int) -> Array:
+    """Each row's group, numbered in order of name. A row without one is a group of its own: -1."""
+    codes, names = spellings(pd.Series(cells), "groups")
+    if len(codes) != n_rows:
+        raise LadleError(f"groups has {len(codes)} values for {n_rows} rows.")
+    return np.asarray(np.append(np.argsort(np.argsort(np.array(names, object))), -1)[codes])
+
+
+def repeated_id(table: Table, left_out: Mapping[str, str], n_folds: int) -> str | None:
+    """The id column whose repeats show that several rows belong to one subject, if there is one."""
+    ids = [name for name, reason in left_out.items() if reason == identifiers.IDENTIFIER]
+    repeated = [name for name in ids if n_folds <= table[name].nunique() < table[name].count()]
+    return min(
+        repeated,
+        key=lambda name: (not identifiers.names_a_person(name), -table[name].nunique(), name),
+        default=None,
+    )
+
+
+def make_folds(
+    table: Table,
+    columns: Iterable[Column],
+    labels: Labels,
+    n_folds: int,
+    repeats: int,
+    seed: int,
+    groups: Array | None,
+) -> list[Array]:
+    """For each repeat, the fold in which each row is tested. Scarce classes give fewer folds."""
+    from sklearn.model_selection import StratifiedKFold
+
+    n_folds = min(n_folds, int(np.sort(np.bincount(labels.codes, minlength=2))[-2]))
+    if n_folds < 2:
+        raise LadleError(
+            f"Cross-validation needs two classes of {excerpt(labels.name)} with two rows or more."
+        )
+    order = np.argsort(fingerprint.labelled(fingerprint.row_hashes(table, columns), labels), kind="stable")
+    y = labels.codes[order]
+    assignments = []
+    for repeat in range(repeats):
+        fold = np.empty(len(order), np.int32)
+        if groups is None:
+            with warnings.catch_warnings(
+                action="ignore", category=UserWarning
+            ):  # a class smaller than the folds
+                splits = StratifiedKFold(n_folds, shuffle=True, random_state=(seed + repeat) % 2**32).split(
+                    y, y
+                )
+                for number, (_, test) in enumerate(splits):
+                    fold[order[test]] = number
+        else:
+            fold[order] = _deal_groups(groups[order], y, n_folds, np.random.default_rng([seed, repeat]))
+        assignments.append(fold)
+    return assignments
+
+
+def _deal_groups(groups: Array, y: Array, n_folds: int, rng: np.random.Generator) -> Array:
+    """Deal shuffled groups to folds in turn, sorted by their rarest class and then by size."""
+    lone = groups < 0
+    _, groups = np.unique(np.where(lone, groups.max() + lone.cumsum(), groups), return_inverse=True)
+    sizes = np.bincount(groups)
+    if len(sizes) < n_folds:
+        raise LadleError(f"There are only {len(sizes)} groups for {n_folds} folds. Ask for fewer folds.")
+    rarest = np.full(len(sizes), len(y))
+    np.minimum.at(rarest, groups, np.argsort(np.argsort(np.bincount(y), kind="stable"))[y])
+    turn = np.argsort(np.lexsort((rng.random(len(sizes)), np.log2(sizes).astype(int), rarest)))
+    return np.asarray(turn[groups] % n_folds)

@@ -1,0 +1,173 @@
+"""Deciding each column's kind from its cells and its name."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, cast, get_args
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, check_choice, excerpt
+from ladle.table import identifiers, notation
+from ladle.table.cells import is_numeric, read_numbers, refuse_cell, spell, spellings
+from ladle.table.column import STRUCTURED, Column, Kind, fold
+from ladle.table.table import NameIndex, Table
+
+# A kind by name, or an ordinal column's categories from lowest to highest.
+Declared = str | Sequence[Any]
+FORBIDDEN = "forbidden"
+
+
+def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
+    """The user's ``kinds``, checked, under the table's own names. Arrays may use positions."""
+    if kinds is None:
+        return {}
+    if not isinstance(kinds, Mapping):
+        raise LadleError(f"kinds must map column names to kinds, as in {{'zip': 'category'}}; got {kinds!r}.")
+    declared = {}
+    for name, kind in kinds.items():
+        if not isinstance(kind, list | tuple):
+            check_choice(f"The kind of column {excerpt(name)}", kind, get_args(Kind))
+        declared[index.require(f"x{name}" if isinstance(name, int) else name, "for kinds")] = kind
+    return declared
+
+
+def fit_columns(table: Table, kinds: Any, forbid: Any) -> tuple[tuple[Column, ...], dict[str, str]]:
+    """Every column, and the reason for each that is left out."""
+    declared = declared_kinds(kinds, table.index)
+    forbidden = [forbid] if isinstance(forbid, str) else () if forbid is None else forbid
+    left_out = {table.index.require(name, "to forbid"): FORBIDDEN for name in forbidden}
+    columns = []
+    for name in table.names:
+        column, reason = (
+            (Column(name, None), None) if name in left_out else fit_column(table, name, declared.get(name))
+        )
+        columns.append(column)
+        if reason:
+            left_out[name] = reason
+    return tuple(columns), left_out
+
+
+def fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Column, str | None]:
+    """The column as a model will know it, and why it is left out, if it is."""
+    cells = table[name]
+    if cells.dtype.kind == "c":
+        raise LadleError(f"Complex data not supported: column {excerpt(name)}.")
+    if declared is None:
+        found = _infer(cells, name, lone=len(table.positions) == 1)
+        if found not in get_args(Kind):
+            return Column(name, None), found
+        declared = found
+    if declared == "ordinal" and is_numeric(cells):
+        declared = "number"
+    if declared in ("number", "date", *STRUCTURED):
+        return Column(name, cast(Kind, declared)), None
+
+    codes, texts = spellings(cells, name)
+    if declared == "category":
+        categories = sorted(texts, key=lambda text: (text.casefold(), text))
+    else:
+        categories = _ranked(cells, name, texts) if declared == "ordinal" else [*map(spell, declared)]
+    aliases = _aliases(categories, table.file.spellings.get(name, {}))
+    column = Column(name, "category" if declared == "category" else "ordinal", tuple(categories), aliases)
+    if column.kind == "ordinal":
+        if len(set(categories)) < len(categories):
+            raise LadleError(f"The order given for column {excerpt(name)} lists a value twice.")
+        unlisted = np.array([*(column.code(text) == column.unseen for text in texts), False])
+        if unlisted.any():
+            refuse_cell(cells, name, unlisted[codes], "is not in the order given in kinds. Add it there.")
+    return column, None
+
+
+def _infer(cells: pd.Series, name: str, lone: bool) -> str:
+    """A kind, or else the reason to leave the column out."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        if identifiers.named_as_id(name) and identifiers.is_id_by_name(name, cells.nunique(), cells.count()):
+            return identifiers.IDENTIFIER
+        if cells.dtype.ordered:
+            return "ordinal"
+        return _category_or_text(name, spellings(cells, name)[1], cells.count())
+    if cells.dtype.kind == "M":
+        return "date"
+    if is_numeric(cells):
+        return _number_or_id(cells, name, lone)
+
+    codes, texts = spellings(cells, name)
+    filled = int((codes >= 0).sum())
+    if identifiers.is_id_by_name(name, len(texts), filled):
+        return identifiers.IDENTIFIER
+    if any(re.search(r"\d", text) for text in texts):
+        kind = text_kind(notation.plain(pa.array(texts, pa.string())), np.bincount(codes[codes >= 0]))
+        if kind == "number":
+            return _number_or_id(pd.Series(read_numbers(cells, name)), name, lone)
+        if kind == "date":
+            return kind
+        if kind == "unit":
+            advice = f"Remove the unit, or fit with kinds={{{name!r}: 'category'}}."
+            refuse_cell(cells, name, codes >= 0, f"is a number with a unit. {advice}")
+    return _category_or_text(name, texts, filled)
+
+
+def text_kind(texts: pa.Array, counts: Array) -> str | None:
+    """What distinct texts mostly are: "number", "date", "unit" (numbers with one), or None for words."""
+    filled = ~notation.matches(texts, notation.GAP_WORDS)
+    numbers = notation.matches(texts, notation.ANY_NUMBER)
+    if notation.mostly(numbers, filled & ~numbers, counts):
+        return None if notation.matches(texts, notation.LEADING_ZERO).any() else "number"
+    dates = notation.matches(texts, notation.ANY_DATE)
+    if notation.mostly(dates, filled & ~dates, counts):
+        return "date"
+    if filled.sum() > 2 * identifiers.FEW_VALUES:
+        units = notation.matches(texts, notation.NUMBER_WITH_UNIT)
+        signs = {re.sub(r"[\d.,\s+-]", "", text) for text in texts.filter(units)[:1000].to_pylist()}
+        if len(signs) == 1 and notation.mostly(units | numbers, filled & ~units & ~numbers, counts):
+            return "unit"
+    return None
+
+
+def _category_or_text(name: str, texts: list[str], filled: int) -> str:
+    return identifiers.FREE_TEXT if identifiers.is_free_text(name, texts, filled) else "category"
+
+
+def _number_or_id(cells: pd.Series, name: str, lone: bool) -> str:
+    if cells.dtype.kind == "f" and isinstance(cells.dtype, np.dtype):
+        first = cells.to_numpy()[:64]
+        if (first > np.floor(first)).any():  # most measurements end here, without a pass over the column
+            return "number"
+    values = read_numbers(cells, name)
+    values = values[np.isfinite(values)]
+    if not len(values) or (values > np.floor(values)).any():
+        return "number"
+    if identifiers.is_id_by_name(name, len(values), len(values)):  # cheap, before counting distinct values
+        if identifiers.is_id_by_name(name, len(np.unique(values)), len(values)):
+            return identifiers.IDENTIFIER
+        return "category" if identifiers.named_as_id(name) else "number"
+    return identifiers.IDENTIFIER if not lone and identifiers.is_serial_number(values) else "number"
+
+
+def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:
+    """An ordinal column's categories, lowest first: as its dtype says, or by their leading numbers."""
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered:
+        return [spell(category) for category in cells.dtype.categories]
+    leads = {float(lead[0]): text for text in texts if (lead := re.match(r"-?\d+(\.\d+)?", text))}
+    if len(leads) < len(texts):
+        raise LadleError(
+            f"The order of column {excerpt(name)} is not known. List it from lowest to highest: "
+            f"kinds={{{name!r}: ['low', 'high']}}, or --kinds '{name}=low<high'."
+        )
+    return [leads[lead] for lead in sorted(leads)]
+
+
+def _aliases(categories: list[str], in_file: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+    """Spellings that folding does not reach: the file's own, and how databases print numbers and truth."""
+    known = set(categories)
+    aliases = {other: kept for other, kept in in_file.items() if kept in known and fold(other) != fold(kept)}
+    if all(re.fullmatch(r"-?(0|[1-9]\d*)", category) for category in categories):
+        aliases |= {f"{category}.0": category for category in categories}
+    elif {fold(category) for category in categories} <= {"true", "false"}:
+        for category in categories:
+            digit = "1" if fold(category) == "true" else "0"
+            aliases |= {digit: category, f"{digit}.0": category}
+    return tuple(sorted(aliases.items()))

@@ -1,0 +1,65 @@
+"""A training file: its features, and the labels of the rows that have one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.errors import LadleError, excerpt
+from ladle.table.files.meaning import narrowed
+from ladle.table.files.source import ReadOptions
+from ladle.table.kinds import declared_kinds
+from ladle.table.labels import read_labels
+from ladle.table.read import opened, read_whole
+from ladle.table.table import NameIndex, Table, as_table
+from ladle.text import plural
+
+# "None" is left alone: it is a real grade of many outcomes.
+_NO_LABEL = ("na", "n/a", "nan", "null", "<na>")
+MEASUREMENT_VALUES = 20
+
+
+def read_labelled(
+    path: str, target: str, options: ReadOptions, kinds: Any = None, ignore: Sequence[str] = ()
+) -> tuple[Table, pd.Series]:
+    """Rows without a label are left out, which the table's notes say. Rows keep the file's numbers."""
+    with opened(path, options) as source:
+        index = NameIndex(source.names)
+        target = index.require(target, "for --target")
+        if target in [index.get(name) for name in ignore]:
+            raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
+        table = as_table(read_whole(source, options, kinds, ignore))
+        y, is_declared = table[target], target in declared_kinds(kinds, index)
+        table = table.select(name for name in table.names if name != target)
+
+        unlabelled = y.isna().to_numpy()
+        if not is_declared and y.dtype.kind == "O":
+            unlabelled = (
+                unlabelled
+                | y.isin([v for v in y.dropna().unique() if str(v).lower() in _NO_LABEL]).to_numpy()
+            )
+        if unlabelled.any():
+            count, first = plural(unlabelled.sum(), "row"), y.index[unlabelled.argmax()]
+            left_out = f"Left out {count} with no label; the first is row {first}."
+            table = replace(
+                table.take(np.flatnonzero(~unlabelled)),
+                file=replace(table.file, notes=(*table.file.notes, left_out)),
+            )
+            y = narrowed(y[~unlabelled])
+        if not len(y):
+            raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
+        if not is_declared and y.dtype.kind in "iufM":
+            _refuse_measurement(y, target)
+        read_labels(y, len(y))
+        return table, y
+
+
+def _refuse_measurement(y: pd.Series, target: str) -> None:
+    distinct = y.nunique()
+    if y.dtype.kind in "fM" or distinct > MEASUREMENT_VALUES or distinct > max(5, len(y) // 3):
+        raise LadleError(
+            f"Target {excerpt(target)} looks like a measurement, with {distinct:,} distinct values (row "
+            f"{y.index[0]}: {y.iloc[0]}). Cut it into classes, or give --kinds {target}=category if they are classes."
+        )

@@ -1,0 +1,133 @@
+"""The target: its classes, the weight of each row, and which class is positive."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, excerpt, suggestion
+from ladle.limits import MAX_CLASSES
+from ladle.table.cells import spell
+from ladle.table.table import name_key
+
+Label = str | int | float | bool
+
+_NEGATIVE_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """``classes`` are sorted and keep the type they came in; ``codes`` index them, one per row."""
+
+    name: str
+    classes: Array
+    codes: Array
+
+
+def read_labels(y: Any, n_rows: int) -> Labels:
+    """One label per row, none missing. Values are never changed."""
+    name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
+    mixed = isinstance(y, Sequence) and len({type(label) for label in y}) > 1
+    cells = y if isinstance(y, pd.Series) else None
+    if cells is None:
+        given = np.array(y, dtype=object) if mixed else np.asarray(y)
+        if given.ndim != 1:
+            raise LadleError(f"y should be a 1d array with one label per row; its shape is {given.shape}.")
+        cells = pd.Series(given, copy=False)
+    if len(cells) != n_rows:
+        raise LadleError(f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(cells)} labels.")
+    codes, distinct = cells.array.factorize()
+    values = [v.item() if isinstance(v, np.generic) else v for v in np.asarray(distinct, dtype=object)]
+    blank = np.array([*(isinstance(value, str) and not value.strip() for value in values), True])[codes]
+    if blank.any():
+        raise LadleError(
+            f"Target {excerpt(name)} is missing (NaN) in {blank.sum()} of {n_rows} rows, first in row "
+            f"{cells.index[np.argmax(blank)]}. Leave those rows out."
+        )
+    _check_classes(name, values)
+    if values and isinstance(values[0], str):
+        dtype = y.dtype if isinstance(y, np.ndarray) and y.dtype.kind == "U" else object
+    else:
+        dtype = cells.dtype if isinstance(cells.dtype, np.dtype) and cells.dtype != object else None
+    classes, ranks = np.unique(np.array(values, dtype), return_inverse=True)
+    return Labels(name, classes, ranks.astype(np.uint8)[codes])
+
+
+def _check_classes(name: str, values: list[Any]) -> None:
+    if any(isinstance(value, complex) for value in values):
+        raise LadleError(f"Complex data not supported: target {excerpt(name)}.")
+    if not all(isinstance(value, str) for value in values):
+        if not all(isinstance(value, numbers.Real) for value in values):
+            raise LadleError(f"Unknown label type in target {excerpt(name)}: give all text or all numbers.")
+        if odd := [value for value in values if not float(value).is_integer()]:
+            raise LadleError(
+                f"Unknown label type: target {excerpt(name)} holds {odd[0]}, and looks like a continuous "
+                "measurement. Cut it into classes, or name another target."
+            )
+    if len(values) > MAX_CLASSES:
+        raise LadleError(
+            f"Target {excerpt(name)} has {len(values):,} classes, over the limit of {MAX_CLASSES}. If it is "
+            "a measurement or an id, cut it into classes or name another target."
+        )
+
+
+def find_label(wanted: object, classes: Sequence[Label], purpose: str) -> int:
+    """The index of a class that the user names, as a value or as text."""
+    for same in (spell, lambda label: name_key(spell(label))):
+        found = [i for i, label in enumerate(classes) if same(label) == same(wanted)]
+        if len(found) == 1:
+            return found[0]
+    if isinstance(wanted, numbers.Real | np.bool_) and wanted in list(classes):
+        return [wanted == label for label in classes].index(True)
+    raise LadleError(f"There is no class {excerpt(wanted)} {purpose}. {suggestion(wanted, classes)}")
+
+
+def positive_class(classes: Sequence[Label], totals: Array, pos_label: object) -> tuple[int | None, bool]:
+    """The index of the positive class (None for more than two), and whether it had to be guessed."""
+    if pos_label is not None:
+        return find_label(pos_label, classes, "for pos_label"), False
+    if len(classes) != 2:
+        return None, False
+    keys = [name_key(spell(label)) for label in classes]
+    for pair in _NEGATIVE_POSITIVE:
+        if set(keys) == set(pair):
+            return keys.index(pair[1]), False
+    return int(totals[1] <= totals[0]), True
+
+
+def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.asarray(sample_weight, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise LadleError("sample_weight must hold numbers.") from error
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,):
+        raise LadleError(f"sample_weight has shape {weights.shape}; expected one weight for {n_rows} rows.")
+    if (bad := ~np.isfinite(weights) | (weights < 0)).any():
+        raise LadleError(f"sample_weight is {weights[bad][0]} in row {np.argmax(bad)}; it must be 0 or more.")
+    if not weights.any():
+        raise LadleError("Sample weights must contain at least one non-zero number.")
+    return weights
+
+
+def class_factors(class_weight: Any, classes: Sequence[Label], totals: Array) -> Array:
+    """Each class's weight, rescaled so that rows weigh 1 on average."""
+    factors = np.ones(len(classes))
+    if class_weight is None:
+        return factors
+    if isinstance(class_weight, Mapping):
+        for label, factor in class_weight.items():
+            if not isinstance(factor, numbers.Real) or not 0 < float(factor) < np.inf:
+                raise LadleError(f"class_weight for {excerpt(label)} must be a number above 0.")
+            factors[find_label(label, classes, "for class_weight")] = float(factor)
+    elif isinstance(class_weight, str) and class_weight == "balanced":
+        factors = 1 / totals
+    else:
+        raise LadleError(f"class_weight must be 'balanced' or map classes to weights; got {class_weight!r}.")
+    return np.asarray(factors * totals.sum() / (factors * totals).sum())

@@ -1,0 +1,166 @@
+"""One view of every kind of input, which hands out a column at a time."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, excerpt, suggestion
+from ladle.limits import MAX_COLUMNS
+
+
+class ColumnSource(Protocol):
+    def __call__(self, position: int) -> pd.Series: ...
+
+
+@dataclass(frozen=True)
+class FileNotes:
+    """What reading a file found out; it travels in ``DataFrame.attrs["ladle"]``."""
+
+    notes: tuple[str, ...] = ()
+    spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def __deepcopy__(self, memo: object) -> "FileNotes":
+        return self  # pandas copies attrs on every operation
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns of equal length. Nothing is copied until a column is asked for.
+
+    ``named`` is false for arrays and lists, whose columns are matched by position.
+    """
+
+    source: ColumnSource
+    positions: Mapping[str, int]
+    n_rows: int
+    named: bool = True
+    file: FileNotes = FileNotes()
+    rows: Array | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        return list(self.positions)
+
+    @cached_property
+    def index(self) -> "NameIndex":
+        return NameIndex(self.positions)
+
+    def __len__(self) -> int:
+        return self.n_rows
+
+    def __getitem__(self, name: str) -> pd.Series:
+        cells = self.source(self.positions[name])
+        return cells if self.rows is None else cells.iloc[self.rows]
+
+    def take(self, rows: Array) -> "Table":
+        return replace(self, rows=rows if self.rows is None else self.rows[rows], n_rows=len(rows))
+
+    def select(self, names: Iterable[str]) -> "Table":
+        return replace(self, positions={name: self.positions[name] for name in names})
+
+    def to_frame(self) -> pd.DataFrame:
+        frame = pd.DataFrame({name: self[name].reset_index(drop=True) for name in self.names})
+        frame.attrs["ladle"] = self.file
+        return frame
+
+
+def name_key(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name)).strip().casefold()
+
+
+class NameIndex:
+    """Finds a column by its exact name, or else ignoring case, outer spaces and Unicode form."""
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self.names = dict.fromkeys(names)
+
+    @cached_property
+    def _alike(self) -> dict[str, list[str]]:
+        alike: dict[str, list[str]] = {}
+        for name in self.names:
+            alike.setdefault(name_key(name), []).append(name)
+        return alike
+
+    def get(self, name: object) -> str | None:
+        if isinstance(name, str) and name in self.names:
+            return name
+        found = self._alike.get(name_key(name), [])
+        if len(found) > 1:
+            raise LadleError(f"Column {excerpt(name)} could be any of {found}. Rename them.")
+        return found[0] if found else None
+
+    def require(self, name: object, purpose: str) -> str:
+        found = self.get(name)
+        if found is None:
+            raise LadleError(f"There is no column {excerpt(name)} {purpose}. {suggestion(name, self.names)}")
+        return found
+
+
+@dataclass(frozen=True)
+class _FrameColumns:
+    frame: pd.DataFrame
+
+    def __call__(self, position: int) -> pd.Series:
+        return self.frame[self.frame.columns[position]]
+
+
+@dataclass(frozen=True)
+class _ArrayColumns:
+    array: Array
+
+    def __call__(self, position: int) -> pd.Series:
+        return pd.Series(self.array[:, position], copy=False)
+
+
+def as_table(data: Any) -> Table:
+    """View a pandas, Polars or Arrow table, an array, a list of rows or a mapping as a ``Table``."""
+    if isinstance(data, Table):
+        return data
+    if hasattr(data, "toarray"):
+        raise LadleError("Sparse input is not supported. Convert it with .toarray().")
+    if isinstance(data, Mapping):
+        one_row = not any(pd.api.types.is_list_like(v) and not hasattr(v, "edges") for v in data.values())
+        data = pd.DataFrame([data] if one_row else data)
+    elif isinstance(data, Sequence) and len(data) and isinstance(data[0], Mapping):
+        data = pd.DataFrame(list(data))
+    elif not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | Sequence):
+        import narwhals
+
+        frame = narwhals.from_native(data, eager_only=True, pass_through=True)
+        data = frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else data
+
+    if isinstance(data, pd.DataFrame):
+        labels = data.columns.tolist()
+        named = any(isinstance(label, str) for label in labels)
+        names = [str(label) if named else f"x{i}" for i, label in enumerate(labels)]
+        check_names([str(label) for label in labels])
+        file = data.attrs.get("ladle")
+        positions = {name: i for i, name in enumerate(names)}
+        notes = file if isinstance(file, FileNotes) else FileNotes()
+        return Table(_FrameColumns(data), positions, len(data), named, notes)
+
+    # Lists stay objects, or one word among the columns would turn every number into text.
+    array = np.array(data, dtype=object) if isinstance(data, Sequence) else np.asarray(data)
+    if array.ndim != 2:
+        raise LadleError(
+            f"Expected a 2D table with rows of equal length, got {array.ndim}D data. Reshape your data: "
+            "X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+        )
+    names = [f"x{i}" for i in range(min(array.shape[1], MAX_COLUMNS + 1))]
+    check_names(names)
+    return Table(_ArrayColumns(array), {name: i for i, name in enumerate(names)}, len(array), named=False)
+
+
+def check_names(names: Sequence[str]) -> None:
+    if len(names) > MAX_COLUMNS:
+        raise LadleError(f"The table has more columns than the limit of {MAX_COLUMNS:,}.")
+    if len(set(names)) < len(names):
+        name = Counter(names).most_common(1)[0][0]
+        raise LadleError(f"More than one column is called {excerpt(name)}. Rename one of them.")

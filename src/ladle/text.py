@@ -1,0 +1,36 @@
+"""Laying out plain text that holds users' words."""
+
+import unicodedata
+from collections.abc import Sequence
+
+# Control characters, and the marks that reorder or break the lines around them.
+_UNSAFE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
+_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNSAFE}
+_ESCAPES_BUT_LAYOUT = {code: text for code, text in _ESCAPES.items() if chr(code) not in "\n\t"}
+
+
+def inert(text: str, *, keep_layout: bool = False) -> str:
+    """Text that cannot drive a terminal. ``keep_layout`` spares line feeds and tabs."""
+    return text.translate(_ESCAPES_BUT_LAYOUT if keep_layout else _ESCAPES)
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(c) in "WF") for c in text if not unicodedata.combining(c))
+
+
+def grid(rows: Sequence[Sequence[str]], align: str) -> list[str]:
+    """Lines of aligned cells; ``align`` has a ``<`` or ``>`` for each column. Nothing is cut short."""
+    cells = [[inert(cell) for cell in row] for row in rows]
+    widths = [min(100, max(map(_width, column))) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        parts = [c + pad if side == "<" else pad + c for c, pad, side in zip(row, pads, align, strict=True)]
+        lines.append("  ".join(parts).rstrip())
+    return lines
