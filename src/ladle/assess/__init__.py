@@ -1,0 +1,1 @@
+"""Validation: folds, metrics and the stability of rules."""

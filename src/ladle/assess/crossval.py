@@ -1,0 +1,131 @@
+"""Cross-validation, with everything that is learned from labels refitted in each fold."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from ladle.arrays import Array
+from ladle.assess.evaluation import Evaluation, Fold
+from ladle.errors import LadleWarning, check_number
+from ladle.parallel import Workers
+from ladle.rules.words import word
+from ladle.table.column import Column
+from ladle.table.folds import group_codes, make_folds, repeated_id
+from ladle.table.kinds import FORBIDDEN, fit_columns
+from ladle.table.labels import Labels, positive_class
+from ladle.table.table import Table
+from ladle.text import plural
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A table and its folds. Column kinds and the positive class are settled once, for all folds."""
+
+    table: Table
+    columns: tuple[Column, ...]
+    labels: Labels
+    weights: Array | None
+    positive: int | None
+    assignments: list[Array]
+    method: str
+    independent: float
+
+    def run(self, estimator: Any, workers: Workers, table: Table | None = None) -> Evaluation:
+        """Cross-validate ``estimator`` on these folds, perhaps on another encoding of the same rows."""
+        tasks = [(r, fold) for r, folds in enumerate(self.assignments) for fold in range(folds.max() + 1)]
+        trial = self if table is None else replace(self, table=table)
+        with warnings.catch_warnings(action="ignore", category=LadleWarning):  # the whole fit gives them once
+            folds = workers.spread("Cross-validating", _run_fold, (trial, estimator), tasks)
+        classes = tuple(self.labels.classes.tolist())
+        return Evaluation(
+            "cross-validation",
+            self.method,
+            classes,
+            self.positive,
+            tuple(folds),
+            len(self.assignments),
+            self.independent,
+        )
+
+
+def plan(
+    estimator: Any,
+    table: Table,
+    labels: Labels,
+    weights: Array | None,
+    cv: int,
+    repeats: int,
+    groups: Any,
+    seed: int,
+) -> tuple[Trial, Any]:
+    """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
+    check_number("cv", cv, 2, whole=True)
+    check_number("repeats", repeats, 1, whole=True)
+    settings = estimator.get_params(deep=False)
+    named_group = table.index.require(groups, "to group by") if isinstance(groups, str) else None
+    columns, left_out = fit_columns(table, settings.get("kinds"), settings.get("forbid"))
+    if groups is None:
+        named_group = repeated_id(table, left_out, cv)
+    if groups is not None and named_group is not None:
+        left_out.setdefault(named_group, "the group")
+    groups = groups if named_group is None else table[named_group]
+    codes = None if groups is None else group_codes(groups, len(table))
+
+    used = tuple(column for column in columns if column.name not in left_out)
+    assignments = make_folds(table, used, labels, cv, repeats, seed, codes)
+    positive, _ = positive_class(
+        labels.classes.tolist(), np.bincount(labels.codes, weights), settings.get("pos_label")
+    )
+    settled: dict[str, Any] = {
+        "kinds": {c.name: list(c.categories) if c.kind == "ordinal" else c.kind for c in used}
+    }
+    if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
+        settled["pos_label"] = labels.classes[positive]
+    if "forbid" in settings:
+        settled["forbid"] = list(left_out)
+    else:
+        table = table.select(
+            name for name in table.names if left_out.get(name, FORBIDDEN) == FORBIDDEN or not used
+        )
+    estimator = clone(estimator).set_params(
+        **{name: value for name, value in settled.items() if name in settings}
+    )
+
+    method = f"{assignments[0].max() + 1}-fold cross-validation on {plural(len(table), 'row')}"
+    method += f", repeated {repeats} times" * (repeats > 1)
+    if codes is not None:
+        method += f", with each {word(named_group) if named_group else 'group'} kept in one fold"
+    method += ". Everything was learned again in each fold." + " The figures are unweighted." * (
+        weights is not None
+    )
+    independent = 1.0 if codes is None else (codes.max() + 1 + (codes < 0).sum()) / len(codes)
+    return Trial(table, used, labels, weights, positive, assignments, method, float(independent)), estimator
+
+
+def _run_fold(shared: tuple[Trial, Any], task: tuple[int, int]) -> Fold:
+    trial, estimator = shared
+    tested = trial.assignments[task[0]] == task[1]
+    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+    labels, is_ours = trial.labels, type(estimator).__module__.startswith("ladle.")
+
+    def rows(chosen: Array) -> Any:
+        part = trial.table.take(chosen)
+        return part if is_ours else part.to_frame() if part.named else part.to_frame().to_numpy()
+
+    weighting = {} if trial.weights is None else {"sample_weight": trial.weights[train]}
+    fitted = clone(estimator).fit(rows(train), labels.classes[labels.codes[train]], **weighting)
+    new = rows(test)
+    chances = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class
+    chances[:, np.searchsorted(labels.classes, fitted.classes_)] = fitted.predict_proba(new)
+    model = getattr(fitted, "model_", None)
+    has_cut = model is not None and model.cut is not None
+    predicted = (
+        np.searchsorted(labels.classes, fitted.predict(new))
+        if has_cut or not is_ours
+        else chances.argmax(axis=1)
+    )
+    uncovered = None if model is None else int((~model.covered(new)).sum())
+    return Fold(test, labels.codes[test], predicted, chances, model, uncovered)

@@ -1,0 +1,194 @@
+"""``Evaluation``: predictions on test rows, and the figures that follow from them."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.assess import metrics
+from ladle.assess.metrics import CalibrationBin, Estimate
+from ladle.rules.model import RuleModel
+from ladle.rules.words import word
+from ladle.table.labels import Label
+from ladle.text import grid, plural
+
+Basis = Literal["cross-validation", "new rows", "training rows"]
+TITLES = {
+    "accuracy": "accuracy",
+    "auc": "AUC",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "ppv": "PPV",
+    "npv": "NPV",
+}
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One model's answers on rows it is tested on. Classes are indices into ``Evaluation.classes``."""
+
+    rows: Array
+    actual: Array
+    predicted: Array
+    chances: Array
+    model: RuleModel | None = None
+    uncovered: int | None = None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """What ``evaluate`` found. ``method`` says in words which rows the figures come from.
+
+    ``independent`` is the number of independent subjects per row: intervals count each group once,
+    however many rows or repeats it has. ``stability`` gives, for each rule of ``model``, the share of
+    folds that found it or one that covers much the same rows.
+    """
+
+    basis: Basis
+    method: str
+    classes: tuple[Label, ...]
+    positive: int | None
+    folds: tuple[Fold, ...] = field(repr=False)
+    repeats: int = 1
+    independent: float = 1.0
+    model: RuleModel | None = None
+    stability: tuple[float, ...] = ()
+    baselines: Mapping[str, "Evaluation"] = field(default_factory=dict, repr=False)
+
+    def pooled(self, part: str) -> Array:
+        """The ``rows``, ``actual``, ``predicted`` or ``chances`` of all folds, end to end."""
+        return np.concatenate([getattr(fold, part) for fold in self.folds])
+
+    @cached_property
+    def confusion(self) -> Array:
+        """Rows by actual class (down) and predicted class (across), averaged over repeats."""
+        k = len(self.classes)
+        pairs = self.pooled("actual").astype(np.int64) * k + self.pooled("predicted")
+        return np.bincount(pairs, minlength=k * k).reshape(k, k) / self.repeats
+
+    @cached_property
+    def metrics(self) -> dict[str, Estimate]:
+        """Accuracy and AUC and, where there is a positive class, sensitivity, specificity, PPV and NPV."""
+        subjects = self.confusion * self.independent
+        # Folds have different models, whose scores are not on one scale: pool them only if none has both classes.
+        areas = [
+            a for fold in self.folds if not math.isnan(a := metrics.mean_area(fold.actual, fold.chances))
+        ]
+        area = (
+            float(np.mean(areas))
+            if areas
+            else metrics.mean_area(self.pooled("actual"), self.pooled("chances"))
+        )
+        found = metrics.confusion_figures(subjects, self.positive) | {
+            "auc": metrics.area_estimate(area, subjects.sum(axis=1))
+        }
+        return {name: found[name] for name in TITLES if name in found}
+
+    @property
+    def accuracy(self) -> float:
+        return self.metrics["accuracy"].value
+
+    @property
+    def auc(self) -> float:
+        return self.metrics["auc"].value
+
+    @property
+    def sensitivity(self) -> float:
+        return self.metrics.get("sensitivity", metrics.UNDEFINED).value
+
+    @property
+    def specificity(self) -> float:
+        return self.metrics.get("specificity", metrics.UNDEFINED).value
+
+    @property
+    def by_class(self) -> dict[Label, dict[str, Estimate]]:
+        """Each class's figures against the rest."""
+        subjects = self.confusion * self.independent
+        return {label: metrics.confusion_figures(subjects, k) for k, label in enumerate(self.classes)}
+
+    @cached_property
+    def calibration(self) -> tuple[CalibrationBin, ...]:
+        """Of the positive class's probability or, without one, of the predicted class's."""
+        actual = self.pooled("actual")
+        about = self.pooled("predicted") if self.positive is None else np.full(len(actual), self.positive)
+        chances = self.pooled("chances")[np.arange(len(actual)), about]
+        return metrics.calibration(actual == about, chances, 1 / self.repeats)
+
+    @property
+    def uncovered(self) -> float | None:
+        """How many rows no rule fired for, averaged over repeats."""
+        counts = [fold.uncovered for fold in self.folds if fold.uncovered is not None]
+        return sum(counts) / self.repeats if counts else None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The figures as plain data, with None for those that are undefined."""
+
+        def plain(figures: Mapping[str, Estimate]) -> dict[str, Any]:
+            return {name: None if math.isnan(e.value) else asdict(e) for name, e in figures.items()}
+
+        rules = self.model.rules if self.model else ()
+        return {
+            "basis": self.basis,
+            "method": self.method,
+            "classes": list(self.classes),
+            "positive": None if self.positive is None else self.classes[self.positive],
+            "metrics": plain(self.metrics),
+            "by_class": [plain(figures) for figures in self.by_class.values()],
+            "confusion": self.confusion.tolist(),
+            "calibration": [asdict(b) for b in self.calibration],
+            "uncovered": self.uncovered,
+            "stability": [{"rule": str(r), "recurs": s} for r, s in zip(rules, self.stability, strict=False)],
+            "compare": {name: plain(other.metrics) for name, other in self.baselines.items()},
+        }
+
+    def summary(self) -> str:
+        """The method and the main figures."""
+        lines = [self.method]
+        if self.positive is not None:
+            lines.append(f"The positive class is {word(self.classes[self.positive])}.")
+        rows = [["", TITLES[name], str(figure)] for name, figure in self.metrics.items()]
+        lines += ["", *grid([["", "", "figure (95% interval)"], *rows], "<<<")]
+        if len(self.classes) > 2:
+            rows = [
+                ["", word(c), str(f["sensitivity"]), str(f["specificity"])] for c, f in self.by_class.items()
+            ]
+            lines += ["", *grid([["", "class", "sensitivity", "specificity"], *rows], "<<<<")]
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        names = [word(label) for label in self.classes]
+        counts = [
+            ["", name, *(f"{n:.1f}".removesuffix(".0") for n in row)]
+            for name, row in zip(names, self.confusion, strict=True)
+        ]
+        bins = [["", f"{b.predicted:.3f}", str(b.observed), f"{b.rows:.0f}"] for b in self.calibration]
+        parts = [
+            [self.summary()],
+            grid([["", "actual \\ predicted", *names], *counts], "<<" + ">" * len(names)),
+            ["Calibration:", *grid([["", "predicted", "observed", "rows"], *bins], "<><>")],
+        ]
+        if self.uncovered is not None:
+            parts.append([f"No rule fired for {plural(self.uncovered, 'row')}."])
+        if self.model and self.stability:
+            rows = [
+                ["", f"R{n}", f"{s:.0%}", str(r)]
+                for n, (r, s) in enumerate(zip(self.model.rules, self.stability, strict=True), 1)
+            ]
+            parts.append(
+                ["Folds that found each rule, or one that covers much the same rows:", *grid(rows, "<<><")]
+            )
+        if self.baselines:
+            shown = [name for name in TITLES if name in self.metrics][:4]
+            everyone = {"Ladle": self, **self.baselines}
+            rows = [["", name, *(f"{e.metrics[m].value:.3f}" for m in shown)] for name, e in everyone.items()]
+            parts.append(
+                [
+                    "On the same folds:",
+                    *grid([["", "", *(TITLES[m] for m in shown)], *rows], "<<" + ">" * len(shown)),
+                ]
+            )
+        return "\n\n".join("\n".join(lines) for lines in parts)

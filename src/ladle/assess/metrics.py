@@ -1,0 +1,105 @@
+"""Figures of merit, each with a 95% interval."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import rankdata
+
+from ladle.arrays import Array
+
+Z = 1.959963984540054
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 95% interval. All three are NaN where no row bears on it."""
+
+    value: float
+    low: float
+    high: float
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __str__(self) -> str:
+        return "-" if math.isnan(self.value) else f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+
+
+UNDEFINED = Estimate(math.nan, math.nan, math.nan)
+
+
+def proportion(hits: float, total: float) -> Estimate:
+    """With Wilson's score interval."""
+    if total <= 0:
+        return UNDEFINED
+    share, prior = float(hits / total), float(Z**2 / total)
+    centre = (share + prior / 2) / (1 + prior)
+    reach = math.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
+    return Estimate(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)))
+
+
+def area_under_curve(is_own: Array, scores: Array) -> float:
+    own, other = int(is_own.sum()), int((~is_own).sum())
+    if not own or not other:
+        return math.nan
+    return float((rankdata(scores)[is_own].sum() - own * (own + 1) / 2) / (own * other))
+
+
+def mean_area(y: Array, chances: Array) -> float:
+    """The mean AUC of each class that is present against the rest."""
+    classes = [1] if chances.shape[1] == 2 else range(chances.shape[1])
+    areas = [area for k in classes if not math.isnan(area := area_under_curve(y == k, chances[:, k]))]
+    return float(np.mean(areas)) if areas else math.nan
+
+
+def area_estimate(area: float, class_rows: Array) -> Estimate:
+    """With the interval of Hanley and McNeil, in Newcombe's score form, which stays open at an AUC of 1."""
+    if math.isnan(area):
+        return UNDEFINED
+    own = class_rows[class_rows > 0].astype(float)[:, None]
+    other = own.sum() - own
+    grid = np.linspace(0, 1, 2001)
+    spread = 1 + np.maximum((own + other) / 2 - 1, 0) * ((1 - grid) / (2 - grid) + grid / (1 + grid))
+    error = np.sqrt(grid * (1 - grid) * spread / (own * other)).mean(axis=0)
+    inside = np.append(grid[np.abs(grid - area) <= Z * error], area)
+    return Estimate(area, float(inside.min()), float(inside.max()))
+
+
+def confusion_figures(confusion: Array, positive: int | None) -> dict[str, Estimate]:
+    """From a confusion matrix with a row for each true class."""
+    figures = {"accuracy": proportion(np.trace(confusion), confusion.sum())}
+    if positive is not None:
+        hit, actual, flagged = (
+            confusion[positive, positive],
+            confusion[positive].sum(),
+            confusion[:, positive].sum(),
+        )
+        cleared = np.delete(np.delete(confusion, positive, 0), positive, 1).sum()
+        figures["sensitivity"] = proportion(hit, actual)
+        figures["specificity"] = proportion(cleared, cleared + flagged - hit)
+        figures["ppv"] = proportion(hit, flagged)
+        figures["npv"] = proportion(cleared, cleared + actual - hit)
+    return figures
+
+
+@dataclass(frozen=True)
+class CalibrationBin:
+    predicted: float
+    observed: Estimate
+    rows: float
+
+
+def calibration(came_true: Array, chances: Array, share: float) -> tuple[CalibrationBin, ...]:
+    """Predicted against observed frequency, in bins of about equal size. A prediction is ``share`` of a row."""
+    n_bins = int(np.clip(len(chances) * share // 30, 2, 10))
+    bins = np.searchsorted(np.quantile(chances, np.arange(1, n_bins) / n_bins), chances)
+    members = [bins == b for b in np.unique(bins)]
+    return tuple(
+        CalibrationBin(
+            float(chances[rows].mean()),
+            proportion(came_true[rows].sum() * share, rows.sum() * share),
+            float(rows.sum() * share),
+        )
+        for rows in members
+    )

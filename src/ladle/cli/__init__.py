@@ -1,0 +1,51 @@
+"""The ``ladle`` command. Each subcommand imports the heavy libraries only when it runs."""
+
+import io
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+import ladle
+from ladle.cli import demo, fit, predict, show
+from ladle.cli.output import note
+from ladle.errors import LadleError, LadleWarning
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for _command in (demo.demo, fit.fit, show.show, predict.predict):
+    app.command()(_command)
+
+
+@app.callback(invoke_without_command=True)
+def _top(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """Turn a table into about a dozen readable rules, with the evidence to approve them."""
+    if context.invoked_subcommand is None:
+        print(f"ladle {ladle.__version__}" if version else context.get_help())
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command and return its exit status. A user's mistake gets a message and status 2."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("default", LadleWarning)
+        warnings.showwarning = lambda message, *_, **__: note(str(message))
+        try:
+            return int(app(list(arguments), prog_name="ladle", standalone_mode=False) or 0)
+        except LadleError as error:
+            note(f"ladle: {error}")
+        except typer.TyperException as error:
+            note(f"ladle: {getattr(error, 'format_message', error.__str__)()} See --help.")
+        except OSError as error:
+            note(f"ladle: {error.filename or 'output'}: {error.strerror}.")
+    return 2
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))

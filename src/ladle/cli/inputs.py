@@ -1,0 +1,21 @@
+"""Reading a command's training file."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ladle.table.files.source import ReadOptions
+    from ladle.table.table import Table
+
+
+def training_data(
+    path: str, target: str, options: "ReadOptions", estimator: Any, ignore: list[str] | None
+) -> "tuple[Table, pd.Series]":
+    """The features and labels. The estimator keeps only the kinds of columns that it will see."""
+    from ladle.table.labelled import read_labelled
+
+    table, y = read_labelled(path, target, options, estimator.kinds, ignore or ())
+    kinds = {name: kind for name, kind in (estimator.kinds or {}).items() if table.index.get(name)}
+    estimator.set_params(kinds=kinds or None)
+    return table, y

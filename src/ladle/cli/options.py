@@ -1,0 +1,184 @@
+"""Options that several commands share. A group is a function from its flags to one value."""
+
+import functools
+import inspect
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from ladle.errors import LadleError, excerpt, suggestion
+
+if TYPE_CHECKING:
+    from ladle.table.files.source import ReadOptions
+
+Data = Annotated[
+    str, Argument(metavar="DATA", help="CSV, TSV, workbook, Parquet or ARFF; - is standard input.")
+]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from ladle fit.")]
+Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
+Ignore = Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out. Repeatable.")]
+Kinds = Annotated[
+    list[str] | None,
+    Option(
+        metavar="COL=KIND",
+        help="number, category, ordinal, low<high, date, molecule or sequence. Repeatable.",
+    ),
+]
+Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
+Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this column in one fold.")]
+Jobs = Annotated[int | None, Option(help="Threads; -1 for all.")]
+Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+Raw = Annotated[bool, Option("--raw", help="Do not escape text that a spreadsheet would run as a formula.")]
+
+
+def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command each group's flags, and pass it the group's value under the group's name."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
+        own = [p for name, p in inspect.signature(command).parameters.items() if name not in groups]
+        parameters = [
+            p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *(p for f in flags.values() for p in f.values()))
+        ]
+
+        @functools.wraps(command)
+        def spliced(**given: Any) -> None:
+            values = {
+                name: groups[name](**{flag: given.pop(flag) for flag in flags[name]}) for name in groups
+            }
+            command(**given, **values)
+
+        spliced.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        spliced.__annotations__ = {p.name: p.annotation for p in parameters}
+        return spliced
+
+    return decorate
+
+
+def reading(
+    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None,
+    encoding: Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")] = None,
+    separator: Annotated[
+        str | None, Option(help="The separator, if not comma, semicolon, tab or bar.")
+    ] = None,
+    decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="Day or month first.")] = None,
+    header_row: Annotated[int | None, Option(help="The row of column names, from 1.")] = None,
+    skip_row: Annotated[list[int] | None, Option(help="A row to pass over. Repeatable.")] = None,
+    missing: Annotated[list[str] | None, Option(metavar="WORD", help="Marks a gap. Repeatable.")] = None,
+    keep_case: Annotated[list[str] | None, Option(metavar="COL", help="Case tells its values apart.")] = None,
+) -> "ReadOptions":
+    from ladle.table.files.source import ReadOptions
+
+    conventions: Any = decimal, date_order
+    separator = "\t" if separator == r"\t" else separator
+    return ReadOptions(
+        sheet,
+        encoding,
+        separator,
+        conventions[0],
+        conventions[1],
+        header_row,
+        skip_row or (),
+        missing or (),
+        keep_case or (),
+    )
+
+
+def learning(
+    columns: Annotated[
+        str | None, Option(metavar="reduct", help="Keep only a reduct of the columns.")
+    ] = None,
+    binarizer: Annotated[str | None, Option(help="quantile, width, boundaries or merged.")] = None,
+    support: Annotated[str | None, Option(help="A support set: greedy, exact or importance.")] = None,
+    patterns: Annotated[
+        str, Option(help="residual, maximum, pareto, enumerated or sequential.")
+    ] = "residual",
+    select: Annotated[str, Option(help="auto, informative, cover or none.")] = "auto",
+    vote: Annotated[str, Option(help="fitted, simple, weighted or first.")] = "fitted",
+    max_rules: Annotated[int | None, Option(help="The most rules.")] = None,
+    max_conditions: Annotated[int | None, Option(help="The most conditions in a rule.")] = None,
+    min_rows: Annotated[int | None, Option(help="The fewest rows that a rule covers.")] = None,
+    kinds: Kinds = None,
+    pos_label: Annotated[str | None, Option(metavar="LABEL", help="The class of interest.")] = None,
+    class_weight: Annotated[
+        list[str] | None, Option(metavar="LABEL=W", help="Or balanced. Repeatable.")
+    ] = None,
+    min_sensitivity: Annotated[
+        float | None, Option(help="Find at least this share of positive rows.")
+    ] = None,
+    forbid: Annotated[list[str] | None, Option(metavar="COL", help="No rule may use it. Repeatable.")] = None,
+    monotone: Annotated[
+        list[str] | None, Option(metavar="COL=+|-", help="The way risk may move. Repeatable.")
+    ] = None,
+    rules: Annotated[
+        list[str] | None, Option("--rules", "--rule", metavar="RULE", help="A rule to keep. Repeatable.")
+    ] = None,
+    n_jobs: Jobs = None,
+    random_state: Seed = 0,
+    nested: Annotated[
+        list[str] | None, Option("--set", metavar="STAGE__NAME=VALUE", help="A stage's setting. Repeatable.")
+    ] = None,
+) -> Any:
+    from ladle.lad.classifier import LADClassifier
+    from ladle.lad.stages import stage_named
+
+    weights = (
+        "balanced" if class_weight == ["balanced"] else pairs(class_weight, "--class-weight", parse_value)
+    )
+    estimator = LADClassifier(
+        columns=columns,
+        binarizer=binarizer,
+        support=support,
+        patterns=patterns,
+        select=None if select.lower() == "none" else select,
+        vote=vote,
+        max_rules=max_rules,
+        max_conditions=max_conditions,
+        min_rows=min_rows,
+        kinds=parse_kinds(kinds),
+        pos_label=pos_label,
+        class_weight=weights,
+        min_sensitivity=min_sensitivity,
+        forbid=forbid,
+        monotone=pairs(monotone, "--monotone", str),
+        rules=rules,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        verbose=True,
+    )
+    for name, value in (pairs(nested, "--set", parse_value) or {}).items():
+        stage = name.partition("__")[0]
+        if "__" in name and stage in estimator.get_params():
+            estimator.set_params(**{stage: stage_named(estimator, stage)})
+        if name not in estimator.get_params():
+            raise LadleError(
+                f"--set knows no setting {excerpt(name)}. {suggestion(name, estimator.get_params())}"
+            )
+        estimator.set_params(**{name: value})
+    return estimator
+
+
+def pairs(items: list[str] | None, flag: str, parse: Callable[[str], Any]) -> dict[str, Any] | None:
+    split = [item.rpartition("=") for item in items or []]
+    if bad := [value for name, _, value in split if not name]:
+        raise LadleError(f"{flag} takes NAME=VALUE; got {excerpt(bad[0])}.")
+    return {name: parse(value) for name, _, value in split} or None
+
+
+def parse_kinds(items: list[str] | None) -> dict[str, Any] | None:
+    return pairs(
+        items, "--kinds", lambda kind: [part.strip() for part in kind.split("<")] if "<" in kind else kind
+    )
+
+
+def parse_value(text: str) -> Any:
+    """A number, true, false, none or JSON; anything else is text."""
+    try:
+        return json.loads({"none": "null", "true": "true", "false": "false"}.get(text.lower(), text))
+    except ValueError:
+        return text

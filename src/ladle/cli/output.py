@@ -1,0 +1,48 @@
+"""Results go to standard output and notes to standard error. Neither can drive the terminal."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+from ladle.errors import LadleError
+from ladle.text import inert
+
+
+def say(*paragraphs: object) -> None:
+    print(inert("\n\n".join(map(str, paragraphs)), keep_layout=True), flush=True)
+
+
+def say_json(content: Any) -> None:
+    print(json.dumps(content, indent=2, default=str))
+
+
+def note(*paragraphs: object) -> None:
+    print(inert("\n\n".join(map(str, paragraphs)), keep_layout=True), file=sys.stderr, flush=True)
+
+
+def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:
+    """Before any work is done: refuse to overwrite an input, or to write where there is no folder."""
+    named = [output for output in outputs if output is not None]
+    if len({output.resolve() for output in named}) < len(named):
+        raise LadleError("Two outputs have the same name.")
+    for output in named:
+        if not output.resolve().parent.is_dir():
+            raise LadleError(f"Cannot write {output}: its folder does not exist.")
+        for source in filter(None, inputs):
+            if _is_within(output, source):
+                raise LadleError(
+                    f"{output} is also an input, and will not be overwritten. Name another file."
+                )
+
+
+def _is_within(output: Path, source: str | Path) -> bool:
+    try:
+        if source == "-":
+            return output.is_file() and os.path.samestat(os.fstat(sys.stdin.fileno()), output.stat())
+        if Path(source).is_dir():
+            return Path(source).resolve() in output.resolve().parents
+        return output.is_file() and output.samefile(source)
+    except (OSError, ValueError):  # an input that cannot be opened is reported when it is read
+        return False

@@ -1,0 +1,21 @@
+"""``ladle show``"""
+
+from ladle.cli import options
+from ladle.cli.output import say
+
+
+def show(model_file: options.ModelFile, as_json: options.AsJson = False) -> None:
+    """Print a saved model's rules."""
+    from ladle.rules.store import load, to_json
+
+    model = load(model_file)
+    if as_json:
+        print(to_json(model), end="")
+        return
+    say(model)
+    if figures := dict(model.history.validation or {}):
+        method = figures.pop("method", "")
+        say(
+            f"\n{method}\n"
+            + ", ".join(f"{name} {v:.3f}" for name, v in figures.items() if isinstance(v, float))
+        )

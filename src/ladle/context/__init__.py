@@ -1,0 +1,1 @@
+"""Rows against conditions: the one structure that every learner searches."""

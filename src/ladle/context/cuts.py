@@ -1,0 +1,138 @@
+"""Where to cut a column of numbers, and how to write the cut.
+
+Each way of cutting takes the column's distinct values in order and returns gaps: gap i lies between
+distinct values i and i + 1.
+"""
+
+import datetime
+import heapq
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.table.cells import EPOCH
+
+_EXACT = Context(prec=800)  # enough digits for any float64
+
+
+def quantile_gaps(mass: Array, n_cuts: int) -> Array:
+    """Cuts between bins of equal weight. A very common value counts for one bin, and leaves the rest theirs."""
+    if len(mass) <= n_cuts + 1:
+        return np.arange(len(mass) - 1)
+    total = cap = float(mass.sum())
+    for _ in range(8):
+        if min(cap, mass.max()) <= total / (n_cuts + 1):
+            break
+        cap = total / (n_cuts + 1)
+        total = float(np.minimum(mass, cap).sum())
+    reached = np.cumsum(np.minimum(mass, cap))
+    targets = np.arange(1, n_cuts + 1) * (total / (n_cuts + 1))
+    after = np.minimum(np.searchsorted(reached, targets), len(mass) - 1)
+    before = np.maximum(after - 1, 0)
+    nearest = np.where(reached[after] - targets <= targets - reached[before], after, before)
+    return np.unique(np.minimum(nearest, len(mass) - 2))
+
+
+def tail_gaps(mass: Array, n_cuts: int) -> Array:
+    """Cuts that halve the outermost quantiles again and again, so that rare extremes can make a rule."""
+    sizes = mass.sum() / (n_cuts + 1) * 0.5 ** np.arange(1, 8)
+    sizes = sizes[sizes >= 5]
+    if not len(sizes):
+        return np.zeros(0, int)
+    ends = math.ceil(sizes[0])
+    lower = np.searchsorted(np.cumsum(mass[:ends]), sizes)
+    upper = len(mass) - 2 - np.searchsorted(np.cumsum(mass[::-1][:ends]), sizes)
+    return np.concatenate([lower, upper]).clip(0, len(mass) - 2).astype(int)
+
+
+def width_gaps(distinct: Array, n_cuts: int) -> Array:
+    finite = distinct[np.isfinite(distinct)]
+    if len(finite) < 2:
+        return np.arange(len(distinct) - 1)[:n_cuts]
+    steps = np.arange(1, n_cuts + 1) / (n_cuts + 1)
+    gaps = np.searchsorted(distinct, finite[0] * (1 - steps) + finite[-1] * steps) - 1
+    return np.unique(np.clip(gaps, 0, len(distinct) - 2))
+
+
+def boundary_gaps(class_mass: Array) -> Array:
+    """Every gap, except between neighbours that both belong to one and the same class."""
+    present = class_mass > 0
+    return np.flatnonzero((present[1:] | present[:-1]).sum(axis=1) > 1)
+
+
+def merged_gaps(class_mass: Array, n_cuts: int) -> Array:
+    """The boundaries left after merging neighbouring zones, least loss of information first."""
+    gaps = boundary_gaps(class_mass)
+    zones = np.add.reduceat(class_mass, np.append(0, gaps + 1)).tolist()
+    before, after = list(range(-1, len(zones) - 1)), list(range(1, len(zones) + 1))
+    losses = {z: _merging_loss(zones[z], zones[z + 1]) for z in range(len(gaps))}  # by the zone on the left
+    heap = [(loss, z) for z, loss in losses.items()]
+    heapq.heapify(heap)
+    while len(losses) > n_cuts:
+        loss, left = heapq.heappop(heap)
+        if losses.get(left) != loss:
+            continue
+        right = after[left]
+        zones[right] = [a + b for a, b in zip(zones[left], zones[right], strict=True)]
+        del losses[left]
+        before[right] = before[left]
+        if before[right] >= 0:
+            after[before[right]] = right
+        for z in (before[right], right):
+            if z in losses:
+                losses[z] = _merging_loss(zones[z], zones[after[z]])
+                heapq.heappush(heap, (losses[z], z))
+    return np.asarray(gaps[sorted(losses)])
+
+
+def _merging_loss(left: list[float], right: list[float]) -> float:
+    def entropy(zone: list[float]) -> float:
+        total = sum(zone)
+        return sum(mass * math.log(total / mass) for mass in zone if mass)
+
+    return entropy([a + b for a, b in zip(left, right, strict=True)]) - entropy(left) - entropy(right)
+
+
+def shortest_cut(below: float, above: float, whole: bool) -> float:
+    """The shortest decimal between two neighbouring values, and of those the nearest to the middle.
+
+    In a column of whole numbers it is whole, and may equal ``above``. Otherwise it is strictly between
+    them, also in single precision.
+    """
+    if math.isinf(below) or math.isinf(above):
+        if math.isinf(below) and math.isinf(above):
+            return 0.0
+        reach = max(1.0, abs(below if math.isinf(above) else above))
+        limit = np.finfo(float).max.item()
+        below, above = (
+            (below, min(below + reach, limit))
+            if above > 0 and math.isinf(above)
+            else (max(above - reach, -limit), above)
+        )
+    middle = Decimal(below / 2 + above / 2 + 0.5 * whole)
+    with np.errstate(over="ignore"):
+        for exponent in range(Decimal(max(abs(below), abs(above))).adjusted() + 1, -345, -1):
+            step = Decimal(1).scaleb(exponent)
+            pair = [float(middle.quantize(step, way, _EXACT)) for way in (ROUND_CEILING, ROUND_FLOOR)]
+            for cut in sorted(pair, key=lambda cut: abs(cut - float(middle))):
+                inside = below < cut < above and float(np.float32(cut)) not in (below, above)
+                if inside or (whole and below < cut <= above):
+                    return cut + 0.0
+            if pair[0] == pair[1]:
+                break
+    return float(middle) if below < middle < above else above
+
+
+def shortest_moment(below: float, above: float) -> datetime.datetime:
+    """The roundest time after ``below`` and not after ``above``, both in seconds since 1970."""
+    low, high = (EPOCH + datetime.timedelta(seconds=value) for value in (below, above))
+    middle = low + (high - low) / 2
+    finer = {"month": 1, "day": 1, "hour": 0, "minute": 0, "second": 0, "microsecond": 0}
+    for start in range(len(finer)):
+        for moment in (middle, high):
+            cut = moment.replace(**dict(list(finer.items())[start:]))  # type: ignore[arg-type]
+            if low < cut:
+                return cut
+    return high

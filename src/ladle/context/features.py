@@ -1,0 +1,169 @@
+"""Features: columns as one byte per cell, and the way back from a set of codes to a condition.
+
+A feature's filled cells have codes below ``levels``, and a missing cell has the code ``levels``. A set
+of codes is a mask: an int with a bit for each. A column too fine for a byte becomes several features.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.cuts import shortest_cut, shortest_moment
+from ladle.kernels.codes import bin_values
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject, position
+from ladle.rules.words import Bound
+from ladle.table.column import MISSING, Column
+
+MAX_SPLITS = 253
+
+
+@dataclass(frozen=True, eq=False)
+class Feature(ABC):
+    """``flags_missing`` allows ``is missing`` as a condition."""
+
+    column: Column
+    flags_missing: bool
+
+    @property
+    def subject(self) -> Subject:
+        return self.column.name, None
+
+    @property
+    @abstractmethod
+    def levels(self) -> int: ...
+
+    @property
+    def filled(self) -> int:
+        """The mask of every code but the missing one."""
+        return (1 << self.levels) - 1
+
+    @abstractmethod
+    def encode(self, values: Array) -> Array:
+        """The codes of training values, as ``Column.read`` gave them."""
+
+    @abstractmethod
+    def _splits(self) -> list[tuple[int, int]]: ...
+
+    @abstractmethod
+    def _condition(self, mask: int) -> Condition: ...
+
+    @abstractmethod
+    def _keeping(self, splits: Sequence[int]) -> tuple["Feature", Array]: ...
+
+    def splits(self) -> list[tuple[int, int]]:
+        """LAD's binary features: the masks on which each is true and false. A gap is neither."""
+        return self._splits() + [(1 << self.levels, self.filled)] * self.flags_missing
+
+    def condition(self, mask: int) -> Condition:
+        if mask in (self.filled, 1 << self.levels):
+            return IsMissing(self.column.name, negated=mask == self.filled)
+        return self._condition(mask)
+
+    def keeping(self, splits: Sequence[int]) -> tuple["Feature", Array]:
+        """The feature with only some of its ``splits``, and the new code for each old one."""
+        ordinary = [split for split in splits if split < len(self._splits())]
+        feature, recode = self._keeping(ordinary)
+        flagged = replace(feature, flags_missing=len(ordinary) < len(splits))
+        return flagged, np.append(recode, feature.levels).astype(np.uint8)
+
+
+@dataclass(frozen=True, eq=False)
+class Ordered(Feature):
+    """Numbers, dates, ranks or fragment counts. Cut i lies between training values ``below[i]`` and ``above[i]``."""
+
+    below: Array
+    above: Array
+    whole: bool
+    fragment: str | None = None
+    _bounds: dict[float, Bound] = field(default_factory=dict, repr=False)
+
+    @property
+    def subject(self) -> Subject:
+        return self.column.name, self.fragment
+
+    @property
+    def levels(self) -> int:
+        return len(self.above) + 1
+
+    def encode(self, values: Array) -> Array:
+        codes = np.empty(len(values), np.uint8)
+        numbers = as_numbers(self.column, values).view()
+        numbers.flags.writeable = False  # pandas hands out both sorts, and each would compile
+        bin_values(numbers, self.above, codes)
+        return codes
+
+    def bound(self, cut: int) -> Bound:
+        """A cut as it is printed. Few are ever asked for, so each is worked out on demand."""
+        below, above = self.below[cut].item(), self.above[cut].item()
+        if above not in self._bounds:
+            if self.column.kind == "ordinal":
+                self._bounds[above] = self.column.categories[int(above)]
+            elif self.column.kind == "date":
+                self._bounds[above] = shortest_moment(below, above)
+            else:
+                self._bounds[above] = shortest_cut(below, above, self.whole)
+        return self._bounds[above]
+
+    def _splits(self) -> list[tuple[int, int]]:
+        return [(self.filled >> code << code, (1 << code) - 1) for code in range(1, self.levels)]
+
+    def _condition(self, mask: int) -> Condition:
+        first, last = (mask & -mask).bit_length() - 1, mask.bit_length() - 1
+        name, is_top = self.column.name, last == self.levels - 1
+        if self.fragment is not None:
+            least = int(self.below[first - 1]) + 1 if first else 0
+            return Contains(name, self.fragment, least, None if is_top else int(self.below[last]))
+        low, high = self.bound(first - 1) if first else None, None if is_top else self.bound(last)
+        is_rank = isinstance(low, str) and isinstance(high, str)
+        if is_rank and position(high, self.column) == position(low, self.column) + 1:  # type: ignore[arg-type]
+            return OneOf(name, (str(low),))
+        return Interval(name, low, high)
+
+    def _keeping(self, splits: Sequence[int]) -> tuple[Feature, Array]:
+        kept = np.array(splits, int)
+        feature = replace(self, below=self.below[kept], above=self.above[kept])
+        return feature, np.searchsorted(kept, np.arange(self.levels))
+
+
+@dataclass(frozen=True, eq=False)
+class Nominal(Feature):
+    """Categories. Code i is the column's category ``members[i]``; the last code is any other category."""
+
+    members: Array
+
+    @property
+    def levels(self) -> int:
+        return len(self.members) + 1
+
+    def encode(self, values: Array) -> Array:
+        codes = np.full(self.column.unseen + 2, self.levels - 1, np.uint8)
+        codes[self.members] = np.arange(len(self.members))
+        codes[MISSING] = self.levels
+        return np.asarray(codes[values])
+
+    def _is_pair(self) -> bool:
+        return len(self.members) == 2 == self.column.unseen
+
+    def _splits(self) -> list[tuple[int, int]]:
+        if self._is_pair():
+            return [(0b10, 0b01)]
+        return [(1 << code, self.filled ^ (1 << code)) for code in range(len(self.members))]
+
+    def _condition(self, mask: int) -> Condition:
+        negated = bool(mask >> len(self.members) & 1)
+        listed = (member for code, member in enumerate(self.members) if (mask >> code & 1) != negated)
+        return OneOf(self.column.name, tuple(self.column.categories[member] for member in listed), negated)
+
+    def _keeping(self, splits: Sequence[int]) -> tuple[Feature, Array]:
+        kept = np.array([0, 1] if self._is_pair() and splits else splits, int)
+        recode = np.full(self.levels, len(kept))
+        recode[kept] = np.arange(len(kept))
+        return replace(self, members=self.members[kept]), recode
+
+
+def as_numbers(column: Column, values: Array) -> Array:
+    """Ranks as floats with NaN for gaps, as numbers and dates already are."""
+    return np.where(values == MISSING, np.nan, values) if column.is_coded else values

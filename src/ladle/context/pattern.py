@@ -1,0 +1,45 @@
+"""Patterns: rules in the context's own terms, before they are put into words."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ladle.arrays import Array
+
+# A feature's index, and the mask of its codes that pass.
+Term = tuple[int, int]
+
+
+@dataclass(frozen=True, order=True)
+class Pattern:
+    """A conjunction for class ``label``, an index into ``Context.classes``. It has a term to a feature."""
+
+    label: int
+    terms: tuple[Term, ...]
+    bases: int = field(default=1, compare=False)
+
+
+def conjunction(terms: Iterable[Term]) -> tuple[Term, ...]:
+    """The terms in feature order, those on one feature merged."""
+    masks: dict[int, int] = {}
+    for feature, mask in terms:
+        masks[feature] = masks.get(feature, mask) & mask
+    return tuple(sorted(masks.items()))
+
+
+def to_arrays(conjunctions: Sequence[Sequence[Term]]) -> tuple[Array, Array]:
+    """The ``features`` and ``masks`` that kernels take."""
+    depth = max([1, *map(len, conjunctions)])
+    padded = [term for terms in conjunctions for term in (*terms, *[(-1, 0)] * (depth - len(terms)))]
+    features = np.array([feature for feature, _ in padded], np.int64).reshape(-1, depth)
+    masks = np.frombuffer(b"".join(mask.to_bytes(32, "little") for _, mask in padded), "<u8")
+    return features, masks.reshape(-1, depth, 4).astype(np.uint64)
+
+
+def from_arrays(features: Array, masks: Array) -> tuple[Term, ...]:
+    """The terms of one row of ``features`` and ``masks``."""
+    words = zip(features.tolist(), masks.astype("<u8"), strict=True)
+    return conjunction(
+        (feature, int.from_bytes(mask.tobytes(), "little")) for feature, mask in words if feature >= 0
+    )

@@ -1,0 +1,121 @@
+"""What every learner does first: check the input, and settle the columns, classes and weights."""
+
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, excerpt
+from ladle.table.column import Column
+from ladle.table.kinds import fit_columns
+from ladle.table.labels import Labels, class_factors, read_labels, read_weights
+from ladle.table.table import Table, as_table
+
+# Fractional weights are rounded to this step, so that their sums are exact in any order.
+WEIGHT_STEP = 2.0**-20
+SURVEY_WEIGHT = 100
+
+
+@dataclass(frozen=True)
+class Training:
+    """A labelled table without its rows of weight zero.
+
+    ``weights`` is None where every row counts once. They are row counts if ``counts_rows``, and
+    otherwise have a mean of 1. ``totals`` and ``factors`` are each class's weight of rows and its
+    ``class_weight``. ``preference`` lists the classes by greater class weight, then commoner.
+    """
+
+    table: Table
+    columns: tuple[Column, ...]
+    left_out: dict[str, str]
+    labels: Labels
+    weights: Array | None
+    counts_rows: bool
+    totals: Array
+    factors: Array
+    preference: Array
+    notes: tuple[str, ...] = ()
+
+    @property
+    def usable(self) -> list[Column]:
+        """The columns that rules may use, in an order that does not depend on the table's."""
+        usable = (column for column in self.columns if column.name not in self.left_out)
+        return sorted(usable, key=lambda column: (column.name.casefold(), column.name))
+
+    def without(self, names: Iterable[str], reason: str) -> "Training":
+        return replace(self, left_out=dict.fromkeys(names, reason) | self.left_out)
+
+
+def prepare(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    *,
+    kinds: Any = None,
+    class_weight: Any = None,
+    forbid: Any = None,
+    min_classes: int = 2,
+) -> Training:
+    table = checked_table(X)
+    labels = _labels(y, len(table))
+    weights = read_weights(sample_weight, len(table))
+    if weights is not None and not weights.all():
+        rows = np.flatnonzero(weights)
+        present, codes = np.unique(labels.codes[rows], return_inverse=True)
+        labels = Labels(labels.name, labels.classes[present], codes.astype(np.uint8))
+        table, weights = table.take(rows), weights[rows]
+    if len(labels.classes) < min_classes:
+        raise LadleError(
+            f"Target {excerpt(labels.name)} has only one class, {excerpt(labels.classes[0])}. "
+            "Rules need rows of at least two."
+        )
+
+    notes = list(table.file.notes)
+    counts_rows = weights is None or bool((weights == np.floor(weights)).all())
+    if weights is not None and not counts_rows:
+        weights = (
+            np.maximum(np.round(weights / (math.fsum(weights) / len(weights)) / WEIGHT_STEP), 1) * WEIGHT_STEP
+        )
+    elif weights is not None and (weights == 1).all():
+        weights = None
+    elif weights is not None and weights.mean() > SURVEY_WEIGHT:
+        notes.append(
+            f"Whole sample weights count as rows, and these average {weights.mean():,.0f}. If they are survey "
+            "weights, divide them by their mean: the rules will otherwise be overfitted."
+        )
+    totals = np.bincount(labels.codes, weights).astype(float)
+    factors = class_factors(class_weight, labels.classes.tolist(), totals)
+
+    columns, left_out = fit_columns(table, kinds, forbid)
+    preference = np.lexsort((-totals, -factors))
+    return Training(
+        table, columns, left_out, labels, weights, counts_rows, totals, factors, preference, tuple(notes)
+    )
+
+
+def checked_table(X: Any) -> Table:
+    table = as_table(X)
+    shape = len(table), len(table.positions)
+    if not shape[0]:
+        raise LadleError(f"The table has no rows: found 0 sample(s) (shape={shape}).")
+    if not shape[1]:
+        raise LadleError(f"The table has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    return table
+
+
+def _labels(y: Any, n_rows: int) -> Labels:
+    if y is None:
+        raise LadleError("This estimator requires y to be passed, but the target y is None.")
+    if not isinstance(y, list | tuple) and not hasattr(y, "shape"):
+        y = np.asarray(y)
+    nested = isinstance(y, list | tuple) and len(y) and isinstance(y[0], list | tuple)
+    if (nested or hasattr(y, "shape")) and np.shape(y)[1:] == (1,):
+        message = "A column-vector y was passed when a 1d array was expected. Its only column is used."
+        warnings.warn(message, DataConversionWarning, stacklevel=4)
+        y = y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0]
+    return read_labels(y, n_rows)

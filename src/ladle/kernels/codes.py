@@ -1,0 +1,107 @@
+"""Making and reading the one-byte table. ``codes`` has shape (features, rows)."""
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.kernels.bits import has_bit
+from ladle.kernels.jit import kernel
+
+_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+@kernel
+def bin_values(values: Array, edges: Array, out: Array) -> None:
+    """Each value's number of ``edges`` at or below it; NaN gets one more than any value can."""
+    size = 1
+    while size <= len(edges):
+        size *= 2
+    padded = np.empty(size)
+    for e in range(size):
+        padded[e] = edges[e] if e < len(edges) else np.nan
+    for i in range(len(values)):
+        value = values[i]
+        code = np.uint64(0)
+        step = np.uint64(size >> 1)
+        while step:  # a binary search without branches, so that neighbouring rows overlap
+            code += step * np.uint64(value >= padded[code + step - np.uint64(1)])
+            step >>= np.uint64(1)
+        out[i] = code if value == value else np.uint64(len(edges) + 1)
+
+
+@kernel
+def mix_codes(hashes: Array, column: Array) -> None:
+    """Fold one more feature's codes into each row's hash."""
+    for i in range(len(column)):
+        word = (hashes[i] ^ np.uint64(column[i])) * _MULTIPLIER
+        hashes[i] = (word ^ (word >> _HALF)) + _MULTIPLIER
+
+
+@kernel
+def cover(codes: Array, features: Array, masks: Array) -> Array:
+    """Which rows each pattern covers, as bytes of shape (patterns, rows).
+
+    Pattern p asks, of each feature ``features[p, d]`` that is not -1, for a code whose bit is set in
+    the 256-bit ``masks[p, d]``.
+    """
+    covered = np.empty((len(features), codes.shape[1]), np.uint8)
+    allowed = np.empty(256, np.uint8)
+    for p in range(len(features)):
+        out = covered[p]
+        for i in range(len(out)):
+            out[i] = 1
+        for d in range(features.shape[1]):
+            if features[p, d] < 0:
+                continue
+            column, mask = codes[features[p, d]], masks[p, d]
+            first, last, size = 255, 0, 0
+            for code in range(256):
+                allowed[code] = has_bit(mask, code)
+                if allowed[code]:
+                    first, last, size = min(first, code), code, size + 1
+            if size == last - first + 1:  # a range vectorizes; a table lookup does not
+                low, high = np.uint8(first), np.uint8(last)
+                for i in range(len(out)):
+                    out[i] &= (column[i] >= low) & (column[i] <= high)
+            else:
+                for i in range(len(out)):
+                    out[i] &= allowed[column[i]]
+    return covered
+
+
+@kernel
+def lookup_errors(
+    codes: Array, levels: Array, nominal: Array, y: Array, count: Array, n_classes: int
+) -> Array:
+    """For each feature, the rows misclassified by the commonest class of each code, plus one per branch.
+
+    Neighbouring codes of an ordered feature that agree are one branch.
+    """
+    errors = np.zeros(len(codes))
+    table = np.zeros((256, n_classes))
+    for f in range(len(codes)):
+        column = codes[f]
+        for i in range(len(y)):
+            table[column[i], y[i]] += count[i]
+        previous = -1
+        for code in range(levels[f] + 1):
+            total, most, winner = 0.0, 0.0, -1
+            for k in range(n_classes):
+                total += table[code, k]
+                if table[code, k] > most:
+                    most, winner = table[code, k], k
+                table[code, k] = 0.0
+            if total > 0:
+                errors[f] += total - most + (nominal[f] or winner != previous)
+                previous = winner
+    return errors
+
+
+@kernel
+def sum_by_class(covers: Array, y: Array, per_row: Array, n_classes: int) -> Array:
+    """The sum of ``per_row`` over each cover's rows of each class, in shape (covers, classes)."""
+    sums = np.zeros((len(covers), n_classes))
+    for p in range(len(covers)):
+        for i in range(len(y)):
+            sums[p, y[i]] += covers[p, i] * per_row[i]
+    return sums

@@ -1,0 +1,49 @@
+"""How every kernel is compiled: serial, without the GIL, and cached on disk."""
+
+import hashlib
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:8]
+
+
+def kernel(function: F) -> F:
+    return _compiled(function)
+
+
+def summing_kernel(function: F) -> F:
+    """A kernel whose float sums may be reordered, so that they vectorize. NaN keeps its meaning."""
+    return _compiled(function, fastmath={"reassoc", "contract"})
+
+
+def _compiled(function: F, **options: Any) -> F:
+    # Numba's cache notices a change only in a kernel's own file, and is keyed on this name.
+    function.__qualname__ += f"_{_DIGEST}"
+    dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    with suppress(RuntimeError):  # no folder can be written: compile in every process
+        dispatcher.enable_caching()
+    return cast(F, dispatcher)
+
+
+class _CompileNotice(event.Listener):
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.said and started.data["dispatcher"].py_func.__module__.startswith("ladle."):
+            self.said = True
+            print("Ladle is compiling its kernels. Later runs use the cache.", file=sys.stderr, flush=True)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""Logical Analysis of Data: patterns, their selection and their vote."""

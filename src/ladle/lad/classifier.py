@@ -1,0 +1,173 @@
+"""``LADClassifier``: a raw table in, readable rules out."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ladle.arrays import Array
+from ladle.context.context import build_context
+from ladle.context.estimator import TableEstimator, draw_seed
+from ladle.context.training import Training, prepare
+from ladle.errors import check_number, excerpt
+from ladle.lad import settings
+from ladle.lad.assembly import assemble
+from ladle.lad.stage import Search
+from ladle.lad.stages import Stages
+from ladle.parallel import Workers
+from ladle.rules.explain import Explanation
+from ladle.rules.model import History
+from ladle.table.labels import positive_class
+
+
+class LADClassifier(ClassifierMixin, TableEstimator):
+    """Learn readable rules from a raw table, by Logical Analysis of Data.
+
+    Each stage of LAD is a parameter that takes a name or an object. Given the object, a grid search
+    reaches its settings, as in ``patterns__beam_width``.
+
+    Parameters
+    ----------
+    columns : selector or None
+        Picks among the raw columns first, for example ``ReductSelector()``.
+    binarizer : CutpointBinarizer or None
+        None leaves the choice to the pattern generator.
+    support : SupportSetSelector or None
+        Picks among the binary features.
+    patterns : {"residual", "maximum", "pareto", "enumerated", "sequential"} or generator
+    select : {"auto", "informative", "cover"}, selection or None
+        "auto" picks by gain under the fitted vote, and otherwise by informativeness. None keeps all.
+    vote : {"fitted", "simple", "weighted", "first"}
+        Whole points fitted together, the papers' two votes, or a decision list.
+    max_rules, max_conditions : int or None
+        Hard limits on the model and on each rule. None lets the learner decide.
+    min_rows : int or None
+        The fewest training rows that a rule covers. None means 5, or fewer under 100 rows.
+    kinds : dict or None
+        Overrides a column's kind: "number", "category", "ordinal" (or its values, lowest first),
+        "date", "molecule", "graph" or "sequence". It also brings back a column taken for an id.
+    pos_label : label or None
+        The class of interest. None means the second of 0/1, -1/1, False/True or no/yes, else the rarer.
+    class_weight : dict, "balanced" or None
+    min_sensitivity : float or None
+        Moves the decision cut until this share of positive rows is found, judged out of fold.
+    forbid : list of str or None
+        Columns that no rule may use.
+    monotone : dict or None
+        "+" or "-" for a column: the way that the positive class's chance may move as it rises.
+    rules : list of str or None
+        Rules to keep and build around, such as "age >= 60 -> die".
+    n_jobs : int or None
+        Threads. The model does not depend on it.
+    random_state : int, RandomState or None
+    verbose : bool
+        Show a progress bar on long fits.
+
+    Attributes
+    ----------
+    model_ : RuleModel
+    audit_ : Audit
+        Each column's kind and gaps, what was left out and why, and what looks wrong with the table.
+    classes_, n_features_in_, feature_names_in_
+        As usual in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        *,
+        columns: Any = None,
+        binarizer: Any = None,
+        support: Any = None,
+        patterns: Any = "residual",
+        select: Any = "auto",
+        vote: str = "fitted",
+        max_rules: int | None = None,
+        max_conditions: int | None = None,
+        min_rows: int | None = None,
+        kinds: Any = None,
+        pos_label: Any = None,
+        class_weight: Any = None,
+        min_sensitivity: float | None = None,
+        forbid: Any = None,
+        monotone: Any = None,
+        rules: Any = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.columns = columns
+        self.binarizer = binarizer
+        self.support = support
+        self.patterns = patterns
+        self.select = select
+        self.vote = vote
+        self.max_rules = max_rules
+        self.max_conditions = max_conditions
+        self.min_rows = min_rows
+        self.kinds = kinds
+        self.pos_label = pos_label
+        self.class_weight = class_weight
+        self.min_sensitivity = min_sensitivity
+        self.forbid = forbid
+        self.monotone = monotone
+        self.rules = rules
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Whole sample weights are row counts; others are rescaled to a mean of 1."""
+        stages = Stages.of(self)
+        for limit in ("max_rules", "max_conditions", "min_rows"):
+            check_number(limit, getattr(self, limit), 1, whole=True, optional=True)
+        training = prepare(
+            X, y, sample_weight, kinds=self.kinds, class_weight=self.class_weight, forbid=self.forbid
+        )
+        classes = training.labels.classes.tolist()
+        positive, guessed = positive_class(classes, training.totals, self.pos_label)
+        search = self._search(training)
+        context = build_context(training, stages.binarizer, (), search.workers)
+        ballot = stages.run(context, search)
+        history = History(
+            settings.record(self), context.data_hash, training.weights is not None, tuple(search.notes)
+        )
+        self.model_ = assemble(training, context, stages.vote, ballot, positive, history)
+        self.classes_ = training.labels.classes
+        self.audit_ = context.audit
+        if guessed and positive is not None:
+            said = f"The positive class is the rarer, {excerpt(classes[positive])}; pos_label changes that."
+            self.audit_ = replace(context.audit, notes=(*context.audit.notes, said))
+        self._record_columns(training)
+        return self
+
+    def _search(self, training: Training) -> Search:
+        rows = round(training.totals.sum())
+        return Search(
+            min_rows=self.min_rows or (min(max(rows // 20, 2), 5) if rows >= 8 else 1),
+            max_rules=self.max_rules,
+            max_conditions=self.max_conditions,
+            seed=draw_seed(self.random_state),
+            workers=Workers(self.n_jobs, self.verbose),
+        )
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.scores(X, type(self).__name__)
+
+    def predict(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return np.asarray(self.classes_[self.model_.tally.winners(scores)])
+
+    def predict_proba(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return self.model_.tally.probabilities(scores)
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """For each row: the rules for and against, the sum, the nearest misses and the unknown cells."""
+        check_is_fitted(self)
+        return self.model_.explain(X)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")

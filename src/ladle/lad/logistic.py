@@ -1,0 +1,170 @@
+"""The fitted vote's weights: a multinomial logistic model over patterns, with weights held non-negative."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.context import Context
+from ladle.context.pattern import Pattern
+from ladle.kernels.logistic import cross_terms, log_loss, residuals, split_cells
+from ladle.rules.voting import POINTS_TO_DOUBLE
+
+POINT = math.log(2) / POINTS_TO_DOUBLE
+RIDGE = 3.0
+# The penalty is quadratic up to about this weight and linear beyond, so that a strong rule is
+# neither held back nor worth splitting into near copies of itself.
+KNEE = 1.0
+_START_RIDGE = 1e-6  # the starting points are otherwise free to drift together
+
+
+@dataclass(frozen=True, eq=False)
+class LogisticVote:
+    """Patterns with their best weights. Every change gives a new vote.
+
+    Rows that fire the same patterns share a ``cell``, and all fitting is done on cells. The terms are
+    each class's start and then the patterns; ``floor`` is each term's least weight.
+    """
+
+    context: Context
+    patterns: tuple[Pattern, ...]
+    cell: Array
+    design: Array
+    term_class: Array
+    totals: Array
+    weights: Array
+    floor: Array
+    chances: Array
+    hessian: Array
+    loss: float
+
+    @classmethod
+    def empty(cls, context: Context) -> "LogisticVote":
+        k = context.n_classes
+        starts = np.log(context.totals / context.totals.max())
+        cell, design = np.zeros(len(context), np.uint32), np.ones((1, k), np.uint8)
+        terms = np.arange(k), context.totals[None].copy(), starts, np.full(k, -np.inf)
+        return cls(context, (), cell, design, *terms, np.zeros(0), np.zeros(0), 0.0).refitted()
+
+    @property
+    def rule_weights(self) -> Array:
+        return self.weights[self.context.n_classes :]
+
+    def adding(self, pattern: Pattern, floor: float = 0.0, guess: float = 0.0) -> "LogisticVote":
+        context = self.context
+        covered = context.cover([pattern.terms])[0]
+        cell, origins, totals = split_cells(
+            self.cell, len(self.design), covered, context.y, context.weight, context.n_classes
+        )
+        design = np.empty((len(origins), len(self.weights) + 1), np.uint8)
+        design[:, :-1], design[:, -1] = self.design[origins >> 1], origins & 1
+        return replace(
+            self,
+            patterns=(*self.patterns, pattern),
+            cell=cell,
+            design=design,
+            totals=totals,
+            term_class=np.append(self.term_class, pattern.label),
+            weights=np.append(self.weights, max(floor, guess)),
+            floor=np.append(self.floor, floor),
+        ).refitted()
+
+    def dropping(self, pattern: Pattern) -> "LogisticVote":
+        at = self.patterns.index(pattern)
+        kept = np.arange(len(self.weights)) != at + self.context.n_classes
+        cell, design, totals = self.cell, self.design.compress(kept, axis=1), self.totals
+        if len(design) > 2000:  # cells that only this pattern told apart are worth merging again
+            packed = np.packbits(design, axis=1)
+            _, first, merged = np.unique(
+                packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True
+            )
+            cell, design = merged.astype(np.uint32)[cell], design[first]
+            totals = np.column_stack([np.bincount(merged, column) for column in totals.T])
+        return replace(
+            self,
+            patterns=self.patterns[:at] + self.patterns[at + 1 :],
+            cell=cell,
+            design=design,
+            totals=totals,
+            term_class=self.term_class[kept],
+            weights=self.weights[kept],
+            floor=self.floor[kept],
+        ).refitted()
+
+    def _objective(self, weights: Array) -> tuple[float, Array, Array, Array]:
+        loss, gradient, hessian, chances = log_loss(self.design, self.term_class, self.totals, weights)
+        ridge = np.where(self.floor == -np.inf, _START_RIDGE, RIDGE)
+        root = np.sqrt(1 + (weights / KNEE) ** 2)
+        hessian.flat[:: len(weights) + 1] += ridge / root**3 + _START_RIDGE
+        return loss + KNEE**2 * float(ridge @ (root - 1)), gradient + ridge * weights / root, hessian, chances
+
+    def refitted(self, movable: Array | None = None) -> "LogisticVote":
+        """Projected Newton steps from the present weights."""
+        weights = self.weights
+        loss, gradient, hessian, chances = self._objective(weights)
+        for _ in range(50):
+            free = (weights > self.floor) | (gradient < 0)
+            free = free if movable is None else free & movable
+            step = np.zeros(len(weights))
+            step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
+            if step @ gradient < 1e-4:
+                break
+            step *= min(1, 4 / np.abs(step).max())
+            for _ in range(20):
+                trial = np.maximum(weights - step, self.floor)
+                outcome = self._objective(trial)
+                if outcome[0] < loss:
+                    break
+                step /= 2
+            else:
+                break
+            weights, (loss, gradient, hessian, chances) = trial, outcome
+        return replace(self, weights=weights, chances=chances, hessian=hessian, loss=loss)
+
+    @cached_property
+    def covariance(self) -> Array:
+        return np.linalg.inv(self.hessian)
+
+    def residuals(self, label: int, most: int | None = None) -> tuple[Array, Array]:
+        """Rows and their (gradient, curvature, count) for a class; about ``most`` of them, drawn by gradient."""
+        context, chance = self.context, self.chances[:, label]
+        rates, room = np.full((len(chance), 2), np.inf), len(context)
+        if most is not None and len(context) > most:
+            rates = np.column_stack([chance, 1 - chance]) + (chance * (1 - chance))[:, None] + 1e-9
+            own = self.totals[:, label]
+            rates *= most / (rates[:, 1] @ own + rates[:, 0] @ (self.totals.sum(axis=1) - own))
+            room = most + 1
+        return residuals(
+            self.cell, context.y, context.weight, context.count, self.chances, label, rates, room
+        )
+
+    def gains(self, covers: Array, label: int, min_rows: int) -> tuple[Array, Array]:
+        """How much loss each cover would save as a rule for ``label``, and about what weight it would get.
+
+        Only what the present patterns cannot explain counts. A cover that would read as nonsense, or
+        that repeats a present rule or its complement, gains nothing.
+        """
+        context = self.context
+        rows = self.cell, context.y, context.weight, context.count
+        sums, cross, shared = cross_terms(covers, label, *rows, self.design, self.term_class, self.chances)
+        gradient, curvature, count, weight, own = sums.T
+        unexplained = np.maximum(curvature - ((cross @ self.covariance) * cross).sum(axis=1), 0) + RIDGE
+
+        total, sizes = context.totals.sum(), self.totals.sum(axis=1) @ self.design
+        differing = weight[:, None] + sizes - 2 * shared
+        same, opposite = differing < 1e-9 * total, differing > (1 - 1e-9) * total
+        repeats = (same | opposite) if context.n_classes == 2 else same & (self.term_class == label)
+        commoner = own * total > weight * context.totals[label] * (1 + 1e-9)
+        sound = (gradient > 0) & (count >= min_rows) & commoner & ~repeats.any(axis=1)
+        return np.where(sound, 0.5 * gradient**2 / unexplained, 0.0), gradient / unexplained
+
+    def in_points(self) -> tuple[list[int], list[int]]:
+        """Each class's starting points and each pattern's, whole. The starts absorb the rounding."""
+        k = self.context.n_classes
+        is_start = np.arange(len(self.weights)) < k
+        rounded = np.where(is_start, self.weights, np.round(self.weights / POINT) * POINT)
+        weights = replace(self, weights=rounded).refitted(movable=is_start).weights
+        starts = np.round((weights[:k] - weights[:k].min()) / POINT)
+        return starts.astype(int).tolist(), np.round(weights[k:] / POINT).astype(int).tolist()
