@@ -1,0 +1,132 @@
+import pickle
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.model_selection import GridSearchCV
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
+from ladle.lad import residual
+from ladle.rules.conditions import OneOf
+from ladle.rules.store import to_json
+from tests.samples import clinic, texts
+
+
+@parametrize_with_checks([LADClassifier()])
+def test_scikit_learn(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_row_order_and_threads_do_not_matter(seed, monkeypatch):
+    monkeypatch.setattr(parallel, "THREADED_CELLS", 0)
+    if seed % 2:
+        monkeypatch.setattr(residual, "SEARCHED_ROWS", 150)
+    X, y = clinic(400, seed, classes=2 + seed % 3 // 2)
+    rng = np.random.default_rng(seed)
+    weights, order = rng.random(400) if seed > 2 else np.ones(400), rng.permutation(400)
+    first = LADClassifier().fit(X, y, weights).model_
+    second = LADClassifier(n_jobs=2).fit(X.iloc[order], y[order], weights[order]).model_
+    assert first.rules
+    assert to_json(first) == to_json(second)
+    assert LADClassifier().fit(X[X.columns[::-1]], y, weights).model_ == first
+
+
+def test_noise_gives_few_rules():
+    sizes = []
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        sizes.append(
+            len(LADClassifier().fit(rng.normal(size=(500, 20)), rng.integers(0, 2, 500)).model_.rules)
+        )
+    assert sum(size <= 2 for size in sizes) >= 85
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_reader_with_a_pencil_gets_the_same_answers(classes):
+    X, y = clinic(classes=classes)
+    model = LADClassifier().fit(X, y).model_
+    printout = str(model)
+    points = pd.DataFrame(0, X.index, model.classes)
+    for label, start in re.findall(r'"(\w+)" (?:starts )?(\d+)', printout.splitlines()[0]):
+        points[label] += int(start)
+    for premise, label, weight in re.findall(r"^R\d+ +(.*?)  +(\w+) +\+(\d+)", printout, re.MULTILINE):
+        fires = pd.Series(True, X.index)
+        for condition in premise.split(" and "):
+            query = re.sub(r"(\d{4}-\d\d-\d\d)", r"'\1'", condition)
+            if found := re.fullmatch(r"(job|smoker) (=|!=|in|not in) \{?(.*?)\}?", condition):
+                sign = "in" if found[2] in ("=", "in") else "not in"
+                query = f"{found[1]}.notna() and {found[1]} {sign} {found[3].split(', ')}"
+            fires &= X.eval(query.replace(" is missing", ".isna()").replace(" is not missing", ".notna()"))
+        points[label] += int(weight) * fires
+    odds = 2 ** (points / 10)
+    assert model.predict_proba(X) == pytest.approx(odds.div(odds.sum(axis=1), axis=0).to_numpy(), abs=1e-8)
+    assert (points.iloc[:, list(model.preference)].idxmax(axis=1) == model.predict(X)).all()
+
+
+def test_counts_are_those_of_the_raw_rows():
+    X, y = clinic(classes=3)
+    model = LADClassifier(class_weight="balanced").fit(X, y).model_
+    fires, frame = model.fires(X), model.to_frame()
+    assert frame["rows"].tolist() == fires.sum(axis=0).tolist()
+    assert frame["own"].tolist() == [
+        (y[fires[:, r]] == rule.label).sum() for r, rule in enumerate(model.rules)
+    ]
+    assert all(isinstance(rule.weight, int) and rule.weight > 0 for rule in model.rules)
+
+
+def test_class_weight_moves_the_answers():
+    X, y = clinic()
+    flagged = [
+        (LADClassifier(class_weight={"sick": w}).fit(X, y).predict(X) == "sick").sum() for w in (0.1, 1, 10)
+    ]
+    assert flagged[0] < flagged[1] < flagged[2]
+
+
+def test_sets_list_at_most_five_values_even_past_a_byte():
+    rng = np.random.default_rng(0)
+    town = rng.integers(0, 300, 9000)
+    X = pd.DataFrame({"town": [f"t{t:03}" for t in town]})
+    y = np.isin(town, [3, 7, 11, 50, 120, 200, 280, 299])
+    clf = LADClassifier().fit(X, y)
+    assert all(len(c.values) <= 5 for r in clf.model_.rules for c in r.conditions if isinstance(c, OneOf))
+    assert clf.score(X, y) == 1
+
+
+def test_a_rare_extreme_inside_one_quantile_is_found():
+    x = np.random.default_rng(0).normal(size=(3000, 3))
+    y = x[:, 1] > np.quantile(x[:, 1], 0.992)
+    assert LADClassifier().fit(x, y).predict(x)[y].mean() > 0.9
+
+
+def test_informative_gaps_make_a_rule():
+    X, _ = clinic()
+    assert texts(LADClassifier().fit(X, X.marker.isna()))[0].startswith("marker is missing -> True")
+
+
+def test_grid_search_and_pickle():
+    X, y = clinic()
+    search = GridSearchCV(
+        LADClassifier(patterns=ResidualPatterns()), {"patterns__beam_width": [1, 5]}, cv=2
+    ).fit(X, y)
+    assert (pickle.loads(pickle.dumps(search)).predict(X) == search.predict(X)).all()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"max_rules": 0},
+        {"min_rows": 1.5},
+        {"vote": "x"},
+        {"kinds": {"age": "x"}},
+        {"pos_label": "x"},
+        {"class_weight": {"x": 1}},
+        {"random_state": "x"},
+        {"n_jobs": 0},
+    ],
+)
+def test_bad_settings_are_named(settings):
+    with pytest.raises(LadleError, match=next(iter(settings)).rstrip("s")):
+        LADClassifier(**settings).fit(*clinic(60))
