@@ -45,6 +45,7 @@ VARIANTS = {
     "month names": TABLE.to_csv(index=False, date_format="%d %b %Y"),
     "decomposed accents": joined(HEADER, *ROWS[:70], unicodedata.normalize("NFD", joined(*ROWS[70:]))),
     "shouting rows": joined(HEADER, *(row.upper() for row in ROWS[:20]), *ROWS[20:]),
+    "wide letters": CLEAN.replace("night", "\uff4eight", 3),
     "column order": TABLE[TABLE.columns[::-1]].to_csv(index=False),
     "upper-case names": joined(HEADER.upper(), *ROWS),
 }
@@ -101,6 +102,8 @@ SETTLED = {
         ["--header-row", 2],
     ),
     "group names": (joined("Body,,Habits,,,", CLEAN), "Row 1 leaves column 2", ["--header-row", 2]),
+    "dashes for units": (joined(HEADER, "-,-,,,,", *ROWS), "Row 2 looks like units", ["--skip-row", 2]),
+    "totals": (joined(HEADER, *ROWS, "Total,300,,,,"), "Row 152 looks like a sum", ["--skip-row", 152]),
     "footer": (joined(HEADER, *ROWS, "150 rows"), "Row 152 has 1 cells", ["--skip-row", 152]),
     "repeated header": (joined(HEADER, *ROWS[:5], HEADER, *ROWS[5:]), "Row 7 repeats", ["--skip-row", 7]),
     "cp1252": (CLEAN.encode("cp1252"), "--encoding", ["--encoding", "cp1252"]),
@@ -191,7 +194,7 @@ def test_sheets_and_typed_cells(tmp_path):
         pd.DataFrame({"code": ["007", "120"], "cover": ["NA", "full"], "x": [1.234, "2.5"]}).to_excel(
             book, sheet_name="Data", index=False
         )
-        pd.DataFrame({"note": ["hello"]}).to_excel(book, sheet_name="Notes", index=False)
+        pd.DataFrame({"note": ["hello"], "by": ["me"]}).to_excel(book, sheet_name="Notes", index=False)
     with pytest.raises(LadleError, match=r"'Data', 'Notes'. Choose with --sheet"):
         read_table(path)
     with pytest.raises(LadleError, match="Did you mean 'Data'"):

@@ -59,7 +59,13 @@ def best_condition(
         low_g += histogram[code, G]
         low_h += histogram[code, H]
         low_rows += histogram[code, ROWS]
-        listed = min(split, used - split) if trait[NOMINAL] else 1
+        listed = 1
+        if trait[NOMINAL] and split < used:
+            listed = min(split, used - split)
+            if listed <= MAX_LISTED_VALUES and lists_upper_side(
+                order, used, split, split > listed, levels
+            ) != (split > listed):
+                listed = used - listed
         if listed > MAX_LISTED_VALUES:
             continue
         charge = prices[VALUE_CHARGE] * max(listed - 1, 0)
@@ -81,6 +87,15 @@ def best_condition(
 
 
 @kernel
+def lists_upper_side(order: Array, used: int, split: int, upper: bool, levels: int) -> bool:
+    """The shorter side of a split is the one listed, so codes that no row here has go with the longer."""
+    for at in range(used):
+        if order[at] == levels - 1:  # "any other category" cannot be listed
+            return at < split
+    return used - split < split or (used == 2 * split and upper)
+
+
+@kernel
 def write_mask(
     mask: Array, order: Array, used: int, split: int, upper: bool, levels: int, nominal: int
 ) -> None:
@@ -90,11 +105,7 @@ def write_mask(
         for code in range(levels if upper else 0, levels + upper):
             set_bit(mask, code)
     elif nominal:
-        # The shorter side is the one listed, so codes that no row here has go with the longer side.
-        lists_upper = used - split < split or (used == 2 * split and upper)
-        for at in range(used):
-            if order[at] == levels - 1:  # "any other category" cannot be listed
-                lists_upper = at < split
+        lists_upper = lists_upper_side(order, used, split, upper, levels)
         for code in range(levels):
             listed = False
             for at in range(split if lists_upper else 0, used if lists_upper else split):

@@ -72,7 +72,7 @@ class Table:
 
 
 def name_key(name: object) -> str:
-    return unicodedata.normalize("NFC", str(name)).strip().casefold()
+    return " ".join(unicodedata.normalize("NFKC", str(name)).casefold().split())
 
 
 class NameIndex:

@@ -23,6 +23,7 @@ from ladle.table.table import name_key
 Row = tuple[int, Sequence[Any]]
 SAMPLED_ROWS = 200
 SAMPLED_COLUMNS = 200
+_SUM_WORDS = {"total", "totals", "grand total", "sum"}
 
 
 def grid_source(
@@ -52,17 +53,30 @@ def grid_source(
         _check_first_rows(sample[at:], layout)
 
     def pieces() -> Iterator[pd.DataFrame]:
-        body = (layout.checked(row) for row in rows() if row[0] > layout.number)
+        body = _without_totals(layout.checked(row) for row in rows() if row[0] > layout.number)
         size = piece_rows(len(layout.names))
         first = list(islice(body, size))
         for run in chain([first], iter(lambda: list(islice(body, size)), [])):
             columns = list(zip(*(cells for _, cells in run), strict=False))
             made = {name: to_column(columns[i] if run else ()) for i, name in layout.names.items()}
-            piece = pd.DataFrame(made, index=pd.Index([number for number, _ in run], dtype=np.int64))
-            yield piece
+            yield pd.DataFrame(made, index=pd.Index([number for number, _ in run], dtype=np.int64))
 
     notes = [f"The header is row {layout.number}; the rows above it were skipped."] * (at > 0)
     return Source(list(layout.names.values()), pieces, notes)
+
+
+def _without_totals(rows: Iterator[Row]) -> Iterator[Row]:
+    """Refuse a last row that a spreadsheet summed, unless its word is also a value further up."""
+    sums, last = 0, None
+    for number, cells in rows:
+        first = next(filter(_is_filled, cells))
+        last = (number, first) if isinstance(first, str) and first.strip(" :").lower() in _SUM_WORDS else None
+        sums += last is not None
+        yield number, cells
+    if last and sums == 1:
+        raise LadleError(
+            f"Row {last[0]} looks like a sum: it starts {excerpt(last[1])}. Give --skip-row {last[0]}."
+        )
 
 
 def _is_filled(cell: Any) -> bool:
@@ -171,6 +185,8 @@ def _check_first_rows(sample: list[Row], layout: _Layout) -> None:
         raise LadleError(
             f"Row {top} looks like data, not column names. Add a header, or give --header-row {top} if it is one."
         )
+    if all(re.fullmatch("-*", cell) for cell in rows[1][1]):
+        words_below = [(name, rows[1][1][i]) for i, name in layout.names.items() if rows[1][1][i]] * 2
     bracketed = [cell for cell in words_below if re.fullmatch(r"[(\[].*[)\]]", cell[1])]
     if bracketed or len(words_below) > 1 or len(odd) == len(repetitive) > (0 if words_below else 2):
         name, text = (words_below or odd)[0]

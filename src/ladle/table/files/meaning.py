@@ -96,11 +96,16 @@ def interpreted_pieces(
         yield piece, pd.DataFrame({name: meant(piece[name], name) for name in needed}, index=piece.index)
 
 
+def _key(word: str) -> str:
+    """What spellings of one value share: all but case, spacing, Unicode form and a closing full stop."""
+    return name_key(word).removesuffix(".")
+
+
 def _as_stored(words: list[str | None], column: Column) -> list[str | None]:
     """In a file, case and Unicode form are ignored beyond A to Z too, unless they tell categories apart."""
-    keys = Counter(map(name_key, column.categories))
-    stored = {name_key(category): category for category in column.categories if keys[name_key(category)] == 1}
-    return [word and stored.get(name_key(word), word) for word in words]
+    keys = Counter(map(_key, column.categories))
+    stored = {_key(category): category for category in column.categories if keys[_key(category)] == 1}
+    return [word and stored.get(_key(word), word) for word in words]
 
 
 def _kind(written: Written) -> str | None:
@@ -145,7 +150,7 @@ def _one_spelling(name: str, words: list[str | None], counts: Array) -> dict[str
     alike: dict[str, Counter[str]] = defaultdict(Counter)
     for word, count in zip(words, counts.tolist(), strict=True):
         if word:
-            alike[word.casefold()][word] += count
+            alike[_key(word)][word] += count
     groups = [group for group in alike.values() if len(group) > 1]
     if not groups or len(alike) == 1 or identifiers.is_free_text(name, list(alike), int(counts.sum())):
         return {}
@@ -161,7 +166,9 @@ def _merge_notes(name: str, kept: list[str | None]) -> list[str]:
     """Counts only: the notes reach the report, which holds no cells."""
     values = Counter(word for word in kept if word)
     others = values.total() - len(values)
-    merged = f"merged {plural(others, 'spelling')} that differed only in case, spaces or Unicode form"
+    merged = (
+        f"merged {plural(others, 'spelling')} that differed only in case, spaces, Unicode form or a last dot"
+    )
     return [f"Column {excerpt(name)}: {merged}."] if others else []
 
 

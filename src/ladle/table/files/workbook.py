@@ -42,18 +42,19 @@ def _sheet_name(book: CalamineWorkbook, wanted: str | int | None) -> str:
     names = book.sheet_names
     if wanted is None:
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        filled = [
-            name
-            for name in shown
-            if len(shown) == 1 or book.get_sheet_by_name(name, load_merged_cells=False).start
-        ]
-        if len(filled) > 1:
+        widths = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).width
+            for name in shown[len(shown) == 1 :]
+        }
+        tables = [name for name, width in widths.items() if width > 1]  # one column is a page of notes
+        tables = tables or [name for name, width in widths.items() if width] or shown[:1]
+        if len(tables) > 1:
             raise LadleError(
-                f"It has several sheets: {', '.join(map(excerpt, filled))}. Choose with --sheet."
+                f"It has several sheets: {', '.join(map(excerpt, tables))}. Choose with --sheet."
             )
-        if not filled:
+        if not tables:
             raise LadleError("It is empty.")
-        return filled[0]
+        return tables[0]
     found = NameIndex(names).get(wanted)
     if found is None and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
         return names[int(wanted) - 1]
