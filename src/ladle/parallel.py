@@ -1,8 +1,9 @@
 """Spreading work. Kernels are serial and release the GIL, so threads are enough on one machine."""
 
 import numbers
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -58,3 +59,17 @@ SERIAL = Workers()
 def batches(count: int, size: int) -> list[range]:
     size = max(1, size)
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def interruptible(call: Callable[..., R], *arguments: Any, **keywords: Any) -> R:
+    """Run a long call into a library aside, so that the main thread still hears Ctrl-C."""
+    outcome: Future[R] = Future()
+
+    def run() -> None:
+        try:
+            outcome.set_result(call(*arguments, **keywords))
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return outcome.result()

@@ -105,3 +105,19 @@ def sum_by_class(covers: Array, y: Array, per_row: Array, n_classes: int) -> Arr
         for i in range(len(y)):
             sums[p, y[i]] += covers[p, i] * per_row[i]
     return sums
+
+
+@kernel
+def sum_over_bits(packed: Array, stats: Array) -> Array:
+    """For each row of ``np.packbits`` output, the sums of the first two columns of ``stats`` over its set bits."""
+    sums, table = np.zeros((len(packed), 2)), np.zeros((256, 2))
+    for octet in range(packed.shape[1]):
+        for bit in range(8):  # the sum for each of the 256 bytes, built from those with fewer bits
+            row = min(8 * octet + 7 - bit, len(stats) - 1)
+            for rest in range(1 << bit):
+                table[(1 << bit) + rest, 0] = table[rest, 0] + stats[row, 0]
+                table[(1 << bit) + rest, 1] = table[rest, 1] + stats[row, 1]
+        for p in range(len(packed)):
+            sums[p, 0] += table[packed[p, octet], 0]
+            sums[p, 1] += table[packed[p, octet], 1]
+    return sums

@@ -9,7 +9,6 @@ from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.context.training import Training
 from ladle.lad.logistic import LogisticVote
-from ladle.parallel import batches
 from ladle.rules.model import History, RuleModel, keep_used_categories
 from ladle.rules.rule import Rule
 from ladle.rules.voting import Vote
@@ -48,8 +47,8 @@ def assemble(
 ) -> RuleModel:
     labels, ranks = training.labels, np.argsort(training.preference)
     covered = np.zeros(len(context), bool)
-    for part in batches(len(ballot.patterns), 2**24 // len(context)):
-        covered |= context.cover([ballot.patterns[at].terms for at in part]).any(axis=0)
+    for covers in context.covers(ballot.patterns):
+        covered |= covers.any(axis=0)
     rules = tuple(ballot.rules)
     return RuleModel(
         target=labels.name,

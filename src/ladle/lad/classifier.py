@@ -128,8 +128,9 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         classes = training.labels.classes.tolist()
         positive, guessed = positive_class(classes, training.totals, self.pos_label)
         search = self._search(training)
+        training = stages.select_columns(training)
         context = build_context(training, stages.binarizer, (), search.workers)
-        ballot = stages.run(context, search)
+        context, ballot = stages.run(context, search)
         history = History(
             settings.record(self), context.data_hash, training.weights is not None, tuple(search.notes)
         )
@@ -139,13 +140,12 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         if guessed and positive is not None:
             said = f"The positive class is the rarer, {excerpt(classes[positive])}; pos_label changes that."
             self.audit_ = replace(context.audit, notes=(*context.audit.notes, said))
-        self._record_columns(training)
+        self._record_columns(training, context.audit)
         return self
 
     def _search(self, training: Training) -> Search:
-        rows = round(training.totals.sum())
         return Search(
-            min_rows=self.min_rows or (min(max(rows // 20, 2), 5) if rows >= 8 else 1),
+            min_rows=self.min_rows or training.min_rows,
             max_rules=self.max_rules,
             max_conditions=self.max_conditions,
             seed=draw_seed(self.random_state),

@@ -43,9 +43,11 @@ class ResidualPatterns(PatternGenerator):
     def generate(self, context: Context, search: Search) -> list[Pattern]:
         return list(self.fit_vote(context, search).patterns[len(context.given) :])
 
-    def fit_vote(self, context: Context, search: Search) -> LogisticVote:
+    def check(self) -> None:
         check_number("beam_width", self.beam_width, 1, 1000, whole=True)
         check_number("shuffles", self.shuffles, 0, whole=True)
+
+    def fit_vote(self, context: Context, search: Search) -> LogisticVote:
         seeker = _Seeker(context, search, self.beam_width)
         if not context.features:
             return stepwise.with_given_rules(context)

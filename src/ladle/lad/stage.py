@@ -39,6 +39,12 @@ class Search:
 class PatternGenerator(BaseEstimator):
     """A way of finding patterns. It holds settings only, and is never itself fitted."""
 
+    # Whether the order of its patterns is that of a decision list.
+    is_ordered = False
+
+    def check(self) -> None:
+        """Refuse bad settings, before any work is done."""
+
     def default_binarizer(self) -> CutpointBinarizer:
         return CutpointBinarizer()
 

@@ -64,8 +64,7 @@ def priced(context: Context, conjunctions: list[tuple[Term, ...]]) -> Candidates
             feature = context.features[index]
             charges[at] += per_feature[index]
             if isinstance(feature, Nominal):
-                listed = (mask ^ feature.filled if mask >> (feature.levels - 1) == 1 else mask).bit_count()
-                charges[at] += VALUE_CHARGE * max(listed - 1, 0)
+                charges[at] += VALUE_CHARGE * max(feature.listed(mask) - 1, 0)
             elif not mask & 1 and mask.bit_length() < feature.levels:
                 split[-1].append((index, mask))
                 charges[at] += per_feature[index]

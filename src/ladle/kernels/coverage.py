@@ -1,0 +1,105 @@
+"""Measuring conjunctions over bit columns, for one class against the rest."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.kernels.bits import FULL, ZERO, popcount
+from ladle.kernels.jit import kernel, summing_kernel
+
+COVERAGE, BOOSTING, DIVERSE = 0, 1, 2
+# The columns of a measurement: own and opposite weight covered; opposite weight within the margin; its
+# mean over margins, which falls with any progress; the objective; the most that adding more can reach.
+P, N, NEAR, PRESSURE, VALUE, BOUND = 0, 1, 2, 3, 4, 5
+SLACK = 1e-9
+
+
+class Problem(NamedTuple):
+    """What makes a pattern good.
+
+    ``own`` and ``opposite`` weigh each word of ``bits``, and only rows in ``alive`` count. An opposite
+    row is near if it fails fewer than ``margin`` of the literals. A pattern is feasible if the near
+    weight is within ``max_opposite`` and ``max_impurity``, and it covers ``min_own``. Under ``DIVERSE``
+    a row is worth the share of ``merit`` planes that hold it.
+    """
+
+    bits: Array
+    own: Array
+    opposite: Array
+    alive: Array
+    merit: Array
+    objective: int
+    margin: int
+    max_opposite: float
+    max_impurity: float
+    min_own: float
+    max_length: int
+
+
+@kernel
+def planes_of(problem: Problem, chosen: Array, skipped: int) -> Array:
+    """Plane k holds the rows that fail at most k of the ``chosen`` literals, less that at ``skipped``."""
+    n_words = len(problem.alive)
+    planes = np.empty((problem.margin, n_words), np.uint64)
+    for k in range(problem.margin):
+        for w in range(n_words):
+            planes[k, w] = problem.alive[w]
+    for at in range(len(chosen)):
+        if at != skipped:
+            column = problem.bits[chosen[at]]
+            for k in range(problem.margin - 1, 0, -1):
+                for w in range(n_words):
+                    planes[k, w] = (planes[k, w] & column[w]) | planes[k - 1, w]
+            for w in range(n_words):
+                planes[0, w] &= column[w]
+    return planes
+
+
+@summing_kernel
+def measure(problem: Problem, planes: Array, literals: Array) -> Array:
+    """A measurement for adding each of ``literals`` to a pattern; -1 adds nothing."""
+    bits, own, opposite, merit = problem.bits, problem.own, problem.opposite, problem.merit
+    n_words = len(own)
+    out = np.empty((len(literals), 6))
+    for a in range(len(literals)):
+        literal = max(literals[a], 0)
+        waived = FULL if literals[a] < 0 else ZERO
+        p = n = 0.0
+        for w in range(n_words):
+            count = float(popcount(planes[0, w] & (bits[literal, w] | waived)))
+            p += count * own[w]
+            n += count * opposite[w]
+        near = pressure = n
+        for k in range(1, len(planes)):
+            near = 0.0
+            for w in range(n_words):
+                near += (
+                    popcount((planes[k, w] & (bits[literal, w] | waived)) | planes[k - 1, w]) * opposite[w]
+                )
+            pressure += near
+        value = bound = p
+        if problem.objective == BOOSTING:
+            bound = math.sqrt(p)
+            value = bound - math.sqrt(n)
+        elif problem.objective == DIVERSE:
+            worth = 0.0
+            for k in range(len(merit)):
+                for w in range(n_words):
+                    worth += popcount(planes[0, w] & (bits[literal, w] | waived) & merit[k, w]) * own[w]
+            value = bound = worth / len(merit)
+        if near > min(problem.max_opposite, problem.max_impurity * (p + near)) + SLACK:
+            value = -np.inf
+        if p < problem.min_own - SLACK or bound <= 0:
+            value = bound = -np.inf
+        out[a, P], out[a, N], out[a, NEAR], out[a, PRESSURE] = p, n, near, pressure / len(planes)
+        out[a, VALUE], out[a, BOUND] = value, bound
+    return out
+
+
+@kernel
+def measure_pattern(problem: Problem, chosen: Array, skipped: int) -> Array:
+    """The measurement of a pattern itself. An infeasible one has a ``VALUE`` of -inf."""
+    found: Array = measure(problem, planes_of(problem, chosen, skipped), np.full(1, -1))[0]
+    return found

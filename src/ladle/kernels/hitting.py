@@ -1,0 +1,20 @@
+"""Counting over entries: sets of features, each a row of uint64 words."""
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.kernels.bits import ONE, lowest_bit
+from ladle.kernels.jit import kernel
+
+
+@kernel
+def feature_counts(entries: Array, n_features: int) -> Array:
+    """How many of the entries hold each feature."""
+    counts = np.zeros(n_features, np.int64)
+    for e in range(len(entries)):
+        for w in range(entries.shape[1]):
+            word = entries[e, w]
+            while word:
+                counts[64 * w + lowest_bit(word)] += 1
+                word &= word - ONE
+    return counts

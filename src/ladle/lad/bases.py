@@ -1,0 +1,90 @@
+"""The base rows from which maximum and Pareto patterns start: training rows, or k-means centroids."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ladle.arrays import Array
+from ladle.context.literals import Literals, pack, unpack
+from ladle.errors import check_choice, check_number
+from ladle.lad.problem import per_class, permitted
+from ladle.lad.stage import Search
+from ladle.parallel import batches
+
+# A task should take a fraction of a second, so that threads share the work and Ctrl-C is heard.
+TASK_WORDS = 2 * 10**8
+
+
+@dataclass(frozen=True)
+class Bases:
+    """Some bases of one class. ``truths`` has each one's literals as bits, and ``votes`` the rows it stands for."""
+
+    label: int
+    first: int
+    truths: Array
+    votes: Array
+
+    def each(self, n_literals: int) -> Iterator[tuple[int, Array, int]]:
+        """Each base's number, literals and votes."""
+        for at, truths in enumerate(unpack(self.truths, n_literals)):
+            yield self.first + at, np.flatnonzero(truths), int(self.votes[at])
+
+
+def choose_bases(literals: Literals, search: Search, generator: Any, effort: list[int]) -> list[Bases]:
+    """The bases that a generator's settings ask for, in tasks.
+
+    ``effort`` is, for each class, about how many conjunctions are measured for one base.
+    """
+    check_choice("bases", generator.bases, ("all", "kmeans"))
+    check_number("max_bases", generator.max_bases, 1, whole=True, optional=True)
+    context = literals.context
+    centroids = per_class("n_centroids", generator.n_centroids, context, 1)
+    quota = _quota(np.bincount(context.y), generator.max_bases or len(context))
+    tasks = []
+    for label in range(context.n_classes):
+        rows = np.flatnonzero(context.y == label)[:quota]  # a random sample, since rows lie in hash order
+        parts = batches(len(rows), 2**22 // len(literals.terms))
+        truths = np.vstack([pack(literals.truths(rows[part.start : part.stop])) for part in parts])
+        votes = np.maximum(np.round(context.count[rows]), 1)
+        if generator.bases == "kmeans":
+            truths = _centroids(
+                unpack(truths, len(literals.terms)), context.weight[rows], centroids[label], search.seed
+            )
+            votes = np.ones(len(truths))
+        truths &= pack(permitted(literals, search, label))
+        size = min(64, TASK_WORDS // (effort[label] * (len(literals.everyone) + 50)))
+        tasks += [
+            Bases(label, p.start, truths[p.start : p.stop], votes[p.start : p.stop])
+            for p in batches(len(truths), size)
+        ]
+    if (used := np.minimum(np.bincount(context.y), quota).sum()) < len(context):
+        search.notes.append(
+            f"Bases came from {used:,} of {len(context):,} distinct rows; max_bases allows more."
+        )
+    return tasks
+
+
+def _quota(sizes: Array, total: int) -> int:
+    """The most bases in a class, such that small classes keep all theirs."""
+    for rank, size in enumerate(np.sort(sizes)):
+        if size * (len(sizes) - rank) > total:
+            return max(1, total // (len(sizes) - rank))
+        total -= size
+    return int(sizes.max())
+
+
+def _centroids(truths: Array, weights: Array, count: int, seed: int) -> Array:
+    """A centroid has the literals that hold for most of its cluster."""
+    from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
+
+    # One thread, because the order of its sums would otherwise depend on their number.
+    with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        means = KMeans(min(count, len(truths)), random_state=seed).fit(
+            truths.astype(np.float32), sample_weight=weights
+        )
+    return pack(means.cluster_centers_ > 0.501)

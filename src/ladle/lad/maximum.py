@@ -1,0 +1,194 @@
+"""Maximum patterns: the three optimization models of the compact paper (sections 2.3 to 2.5)."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.context import Context
+from ladle.context.literals import Literals
+from ladle.context.pattern import Pattern
+from ladle.errors import check_choice, check_number
+from ladle.kernels import coverage, maximum, nsga
+from ladle.kernels.coverage import Problem
+from ladle.lad.bases import Bases, choose_bases
+from ladle.lad.growth import grow
+from ladle.lad.problem import permitted, pooled, pose, random_state
+from ladle.lad.stage import PatternGenerator, Search
+from ladle.progress import progress
+from ladle.text import plural
+
+OBJECTIVES = {"coverage": coverage.COVERAGE, "boosting": coverage.BOOSTING, "diverse": coverage.DIVERSE}
+RESTARTS = 3
+POPULATION, GENERATIONS = 30, 40
+
+# A base's class, its pattern, the rows it stands for, and whether the search ran to its end.
+Found = tuple[int, tuple[int, ...], int, bool]
+
+
+class MaximumPatterns(PatternGenerator):
+    """For each base row, the best conjunction of conditions that are true of it.
+
+    Below, p and n are the own and the opposite rows that a pattern covers.
+
+    Parameters
+    ----------
+    objective : {"boosting", "coverage", "diverse"}
+        Maximize √p - √n; or p; or the weight of own rows, which starts at 1 and falls by
+        1 / ``max_covers`` with each pattern that covers the row.
+    max_impurity : float
+        The most that n / (p + n) may be: the fuzziness φ. 0 gives pure patterns.
+    max_opposite : int or None
+        The paper's G, a bound on n itself. If given, it replaces ``max_impurity``.
+    margin : int
+        The paper's g: an opposite row counts against those bounds unless it fails this many literals.
+    solver : {"greedy", "local", "genetic", "exact"}
+        "local" is random local search with stabilization, and "exact" is branch and bound.
+    growth : {None, "useful", "closure"}
+        Add conditions that lose no own row: those that lower n, or all.
+    bases : {"all", "kmeans"}
+    n_centroids : int or dict
+        Centroids in each class, for ``bases="kmeans"``.
+    max_bases : int or None
+        Past this many distinct rows, a sample of them is used.
+    max_covers : int
+        The paper's N_max.
+    budget : int
+        The most nodes that the exact solver opens for one base. The model notes where it ran out.
+    """
+
+    def __init__(
+        self,
+        objective: str = "boosting",
+        *,
+        max_impurity: float = 0.1,
+        max_opposite: int | None = None,
+        margin: int = 1,
+        solver: str = "greedy",
+        growth: str | None = None,
+        bases: str = "all",
+        n_centroids: Any = 20,
+        max_bases: int | None = 10_000,
+        max_covers: int = 3,
+        budget: int = 2000,
+    ) -> None:
+        self.objective = objective
+        self.max_impurity = max_impurity
+        self.max_opposite = max_opposite
+        self.margin = margin
+        self.solver = solver
+        self.growth = growth
+        self.bases = bases
+        self.n_centroids = n_centroids
+        self.max_bases = max_bases
+        self.max_covers = max_covers
+        self.budget = budget
+
+    def check(self) -> None:
+        check_choice("objective", self.objective, OBJECTIVES)
+        check_choice("solver", self.solver, ("greedy", "local", "genetic", "exact"))
+        check_choice("growth", self.growth, (None, "useful", "closure"))
+        check_number("max_impurity", self.max_impurity, 0, 1)
+        check_number("max_opposite", self.max_opposite, 0, optional=True)
+        check_number("margin", self.margin, 1, 100, whole=True)
+        check_number("max_covers", self.max_covers, 1, 1000, whole=True)
+        check_number("budget", self.budget, 1, 10**12, whole=True)
+
+    def problem(self, literals: Literals, search: Search, label: int) -> Problem:
+        bounded = self.max_opposite is not None
+        return pose(
+            literals,
+            search,
+            label,
+            objective=OBJECTIVES[self.objective],
+            margin=int(self.margin),
+            max_opposite=math.inf if self.max_opposite is None else float(self.max_opposite),
+            max_impurity=1.0 if bounded else float(self.max_impurity),
+        )
+
+    def generate(self, context: Context, search: Search) -> list[Pattern]:
+        literals = Literals.of(context)
+        return pooled(literals, self.search_bases(literals, search))
+
+    def search_bases(self, literals: Literals, search: Search) -> list[tuple[int, tuple[int, ...], int]]:
+        """Each base's class, literals and votes."""
+        labels = range(literals.context.n_classes)
+        solver = _Solver(
+            [self.problem(literals, search, k) for k in labels], self.solver, self.budget, search
+        )
+        scans = {"greedy": 3, "local": 40, "genetic": 20, "exact": self.budget}[self.solver]
+        tasks = choose_bases(literals, search, self, [scans * len(literals.terms) for _ in labels])
+        if self.objective == "diverse":
+            found = solver.in_turn(tasks, self.max_covers)
+        else:
+            found = [
+                base
+                for task in search.workers.spread("Finding patterns", _Solver.run, solver, tasks)
+                for base in task
+            ]
+        if unproved := sum(not proved for *_, proved in found):
+            search.notes.append(
+                f"The exact search ran out of budget for {unproved:,} of {plural(len(found), 'base')}; their "
+                "patterns are the best found, and are not proved optimal."
+            )
+        results = [(label, chosen, votes) for label, chosen, votes, _ in found if chosen]
+        if self.growth is None:
+            return results
+        allowed = [permitted(literals, search, k) for k in labels]
+        grown = {
+            (k, chosen): grow(literals, solver.problems[k], chosen, allowed[k], self.growth == "closure")
+            for k, chosen in {result[:2] for result in results}
+        }
+        return [(label, grown[label, chosen], votes) for label, chosen, votes in results]
+
+
+@dataclass(frozen=True)
+class _Solver:
+    problems: list[Problem]
+    name: str
+    budget: int
+    search: Search
+
+    def solve(self, problem: Problem, literals: Array, state: Array) -> tuple[tuple[int, ...], bool]:
+        proved = True
+        if self.name == "greedy":
+            chosen = maximum.greedy(problem, literals, 1.0, state)
+        elif self.name == "genetic":
+            genes = max(len(literals), 6)
+            plan = nsga.Evolution(POPULATION, POPULATION, GENERATIONS, 3 / genes, 1 / genes, True)
+            best = nsga.evolve(problem, literals, plan, state)[:1]
+            chosen = best[best >= 0]
+        else:
+            chosen = maximum.local_search(problem, literals, RESTARTS, state)
+        if self.name == "exact":
+            chosen, proved = maximum.branch_and_bound(problem, literals, chosen, int(self.budget))
+        return tuple(maximum.stabilize(problem, chosen, literals[:0]).tolist()), proved
+
+    def run(self, bases: Bases) -> list[Found]:
+        problem, state = self.problems[bases.label], random_state(self.search, bases.label, bases.first)
+        solved = (
+            (self.solve(problem, literals, state), votes)
+            for _, literals, votes in bases.each(len(problem.bits))
+        )
+        return [(bases.label, chosen, votes, proved) for (chosen, proved), votes in solved]
+
+    def in_turn(self, tasks: list[Bases], max_covers: int) -> list[Found]:
+        """Diverse patterns, each of which lowers the weights for the next."""
+        # Plane k holds the rows covered at most k times. Classes share them, since each weighs only its own.
+        merit = np.tile(self.problems[0].alive, (max_covers, 1))
+        found = []
+        with progress("Finding patterns", len(tasks), self.search.workers.verbose) as advance:
+            for bases in tasks:
+                problem = self.problems[bases.label]._replace(merit=merit)
+                state = random_state(self.search, bases.label, bases.first)
+                for _, literals, _ in bases.each(len(problem.bits)):
+                    chosen, proved = self.solve(problem, literals, state)
+                    found.append((bases.label, chosen, 1, proved))
+                    if chosen:
+                        covered = np.bitwise_and.reduce(problem.bits[list(chosen)]) * (problem.own > 0)
+                        merit[1:] = (merit[1:] & ~covered) | merit[:-1]
+                        merit[0] &= ~covered
+                advance(1)
+        return found

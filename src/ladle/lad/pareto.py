@@ -1,0 +1,98 @@
+"""Pareto patterns: the multi-criteria genetic algorithm, MGA-LAD."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from ladle.context.binarizer import CutpointBinarizer
+from ladle.context.context import Context
+from ladle.context.literals import Literals
+from ladle.context.pattern import Pattern
+from ladle.errors import check_number
+from ladle.kernels.coverage import Problem
+from ladle.kernels.nsga import Evolution, evolve
+from ladle.lad.bases import Bases, choose_bases
+from ladle.lad.problem import per_class, pooled, pose, random_state
+from ladle.lad.stage import PatternGenerator, Search
+
+
+class ParetoPatterns(PatternGenerator):
+    """For each base row, the patterns that best trade own rows against opposite rows covered.
+
+    No bound on impurity has to be guessed. A feature that is missing in the base cannot be fixed.
+
+    Parameters
+    ----------
+    population, offspring, generations : int or dict
+        One value, or one for each class. ``offspring=None`` makes as many as the population.
+    init_probability : float or None
+        The chance that a gene starts fixed. None means 3 / L, for L binary features.
+    mutation_rate : float or None
+        The chance that a gene flips. None means 1 / L.
+    bases, n_centroids, max_bases
+        As for ``MaximumPatterns``.
+    """
+
+    def __init__(
+        self,
+        population: Any = 20,
+        offspring: Any = None,
+        generations: Any = 10,
+        *,
+        init_probability: float | None = None,
+        mutation_rate: float | None = None,
+        bases: str = "all",
+        n_centroids: Any = 20,
+        max_bases: int | None = 2000,
+    ) -> None:
+        self.population = population
+        self.offspring = offspring
+        self.generations = generations
+        self.init_probability = init_probability
+        self.mutation_rate = mutation_rate
+        self.bases = bases
+        self.n_centroids = n_centroids
+        self.max_bases = max_bases
+
+    def default_binarizer(self) -> CutpointBinarizer:
+        return CutpointBinarizer(n_cuts=4)
+
+    def check(self) -> None:
+        check_number("init_probability", self.init_probability, 0, 1, optional=True)
+        check_number("mutation_rate", self.mutation_rate, 0, 1, optional=True)
+
+    def generate(self, context: Context, search: Search) -> list[Pattern]:
+        literals = Literals.of(context)
+        genes = len(literals.terms) // 2
+        start = min(3 / genes, 0.5) if self.init_probability is None else self.init_probability
+        rate = min(1 / genes, 0.5) if self.mutation_rate is None else self.mutation_rate
+        sizes = zip(
+            per_class("population", self.population, context, 2, 10_000),
+            per_class(
+                "offspring", self.population if self.offspring is None else self.offspring, context, 1, 10_000
+            ),
+            per_class("generations", self.generations, context, 0, 10**6),
+            strict=True,
+        )
+        plans = [Evolution(*size, float(start), float(rate), False) for size in sizes]
+        runs = _Runs([pose(literals, search, k) for k in range(context.n_classes)], plans, search)
+        tasks = choose_bases(
+            literals, search, self, [10 * plan.offspring * (plan.generations + 1) for plan in plans]
+        )
+        found = search.workers.spread("Evolving patterns", _Runs.run, runs, tasks)
+        return pooled(literals, (one for task in found for one in task))
+
+
+@dataclass(frozen=True)
+class _Runs:
+    problems: list[Problem]
+    plans: list[Evolution]
+    search: Search
+
+    def run(self, bases: Bases) -> list[tuple[int, list[int], int]]:
+        label = bases.label
+        problem, plan = self.problems[label], self.plans[label]
+        return [
+            (label, chosen, votes)
+            for number, literals, votes in bases.each(len(problem.bits))
+            for chosen in evolve(problem, literals, plan, random_state(self.search, label, number)).tolist()
+        ]

@@ -1,0 +1,83 @@
+"""Setting the bit-column searches their problem, and taking their answers back into patterns."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.context import Context
+from ladle.context.literals import Literals
+from ladle.context.pattern import Pattern
+from ladle.errors import LadleError, check_number, excerpt
+from ladle.kernels.coverage import BOOSTING, Problem
+from ladle.lad.stage import Search
+from ladle.table.labels import find_label
+
+UNLIMITED = 10**6
+
+
+def pose(literals: Literals, search: Search, label: int, **changes: Any) -> Problem:
+    """The problem for one class: by default the boosting objective, with no bound on impurity."""
+    problem = Problem(
+        literals.bits,
+        *literals.sides(label),
+        alive=literals.everyone,
+        merit=np.zeros((0, len(literals.everyone)), np.uint64),
+        objective=BOOSTING,
+        margin=1,
+        max_opposite=math.inf,
+        max_impurity=1.0,
+        min_own=float(search.min_rows * literals.context.factors[label]),
+        max_length=int(search.max_conditions or UNLIMITED),
+    )
+    return problem._replace(**changes)
+
+
+def permitted(literals: Literals, search: Search, label: int) -> Array:
+    """Which literals a pattern of this class may use under ``monotone``."""
+    context = literals.context
+    if not search.monotone:
+        return np.ones(len(literals.terms), bool)
+    directions = search.directions(context, label)
+
+    def allows(at: int, mask: int) -> bool:
+        levels = context.features[at].levels
+        return bool(
+            not directions[at] or mask >> (levels - 1 if directions[at] > 0 else 0) & 1 or mask >> levels
+        )
+
+    return np.array([allows(*term) for term in literals.terms], bool)
+
+
+def pooled(literals: Literals, found: Iterable[tuple[int, Iterable[int], int]]) -> list[Pattern]:
+    """Distinct patterns from (class, literals, bases), in the order found, each with all its bases."""
+    by_literals: Counter[tuple[int, tuple[int, ...]]] = Counter()
+    for label, chosen, bases in found:
+        by_literals[label, tuple(chosen)] += bases
+    by_terms: Counter[Pattern] = Counter()
+    for (label, chosen), bases in by_literals.items():
+        by_terms[Pattern(label, literals.conjunction(chosen))] += bases
+    return [
+        Pattern(pattern.label, pattern.terms, bases) for pattern, bases in by_terms.items() if pattern.terms
+    ]
+
+
+def per_class(name: str, value: Any, context: Context, low: int, high: float = math.inf) -> list[int]:
+    """A whole-number setting for each class, from one value or from a mapping that names them all."""
+    values = [value] * context.n_classes
+    if isinstance(value, Mapping):
+        given = {find_label(label, context.classes, f"for {name}"): item for label, item in value.items()}
+        if absent := [label for k, label in enumerate(context.classes) if k not in given]:
+            raise LadleError(f"{name} needs a value for class {excerpt(absent[0])} too.")
+        values = [given[k] for k in range(context.n_classes)]
+    for item in values:
+        check_number(name, item, low, high, whole=True)
+    return [int(item) for item in values]
+
+
+def random_state(search: Search, *task: int) -> Array:
+    """A kernel's own stream, which depends on the task and not on who runs it."""
+    return np.random.SeedSequence([search.seed, *task]).generate_state(1, np.uint64)

@@ -1,0 +1,94 @@
+"""The four votes: from selected patterns to weighted rules. The user's own rules come first and stay."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.context import Context
+from ladle.context.pattern import Pattern
+from ladle.errors import LadleError
+from ladle.kernels.codes import sum_over_bits
+from ladle.lad import stepwise
+from ladle.lad.assembly import Ballot, counted_rules, fitted_ballot
+from ladle.lad.logistic import RIDGE, LogisticVote
+from ladle.lad.selection import limited, rate
+from ladle.lad.stage import Search
+from ladle.lad.stepwise import Candidates
+from ladle.rules.rule import WEIGHT_DECIMALS, Rule
+
+SHORTLIST = 30
+SCREENED_ROWS = 10_000
+
+
+def fitted(context: Context, search: Search, pool: Sequence[Pattern]) -> Ballot:
+    """Pick from the pool by gain. It is screened on a sample, and only a shortlist is judged in full."""
+    sample = context.subset(np.arange(min(len(context), SCREENED_ROWS)))
+    by_class = [[pattern for pattern in pool if pattern.label == k] for k in range(context.n_classes)]
+    priced = [stepwise.priced(context, [pattern.terms for pattern in patterns]) for patterns in by_class]
+    covers = [sample.packed_covers(patterns) for patterns in by_class]
+
+    def propose(vote: LogisticVote, label: int) -> Candidates:
+        everyone, stats = (
+            priced[label],
+            vote.residuals(label)[1][: len(sample)] * (len(context) / len(sample)),
+        )
+        g, h = sum_over_bits(covers[label], stats).T
+        gains = 0.5 * g * np.abs(g) / (h * (1 - h / stats[:, 1].sum()) + RIDGE)
+        best: Array = np.argsort(everyone.charges - gains * everyone.discounts, kind="stable")[:SHORTLIST]
+        return Candidates(everyone.features[best], everyone.masks[best], everyone.charges[best])
+
+    return fitted_ballot(stepwise.choose_rules(context, search, propose))
+
+
+def shares(context: Context, search: Search, pool: Sequence[Pattern], weighted: bool) -> Ballot:
+    """The simple vote, in which a pattern votes once for each base, or the vote weighted by H."""
+    if weighted:
+        pool = [pattern for pattern, merit in zip(pool, rate(context, pool), strict=True) if merit > 0]
+    if search.max_rules is not None:
+        pool = limited(context, pool, search.max_rules - len(context.given))
+    patterns = [*context.given_patterns, *pool]
+    merits, labels = rate(context, patterns), np.array([pattern.label for pattern in patterns], int)
+    weights: Array = np.array([pattern.bases for pattern in patterns], int)
+    if weighted and patterns:
+        decimals = 4 if len(patterns) <= 100 else WEIGHT_DECIMALS
+        weights = weights * np.maximum(merits, 1e-9)
+        weights = np.round(
+            np.maximum(weights / np.bincount(labels, weights)[labels], 10.0**-decimals), decimals
+        )
+    order = np.lexsort((-merits, -weights, -labels, np.minimum(np.arange(len(patterns)), len(context.given))))
+    patterns = [patterns[at] for at in order]
+    return Ballot(
+        patterns, counted_rules(context, patterns, weights[order].tolist()), [0] * context.n_classes
+    )
+
+
+def first_match(context: Context, search: Search, pool: Sequence[Pattern]) -> Ballot:
+    """A decision list. A rule stays if enough rows reach it, and its class is the commonest among them."""
+    left = context
+    by_label = sorted(range(context.n_classes), key=context.classes.__getitem__)
+    patterns: list[Pattern] = []
+    rules: list[Rule] = []
+    for number, pattern in enumerate([*context.given_patterns, *pool]):
+        if len(rules) == search.max_rules:
+            break
+        reached = left.cover([pattern.terms])[0] == 1
+        counts, weights = (
+            np.bincount(left.y[reached], per[reached], context.n_classes) for per in (left.count, left.weight)
+        )
+        frequencies = np.round((weights + 1) / (weights + 1).sum(), 3)
+        leads = (frequencies >= frequencies[pattern.label]).sum() == 1
+        is_given = number < len(context.given)
+        if is_given and not leads:
+            raise LadleError(
+                f"A decision list cannot keep '{context.given[number]}': most rows that reach it disagree."
+            )
+        if is_given or (leads and counts.sum() >= search.min_rows):
+            rows, right = round(counts.sum()), round(counts[pattern.label])
+            conditions, label = context.conditions(pattern.terms), context.classes[pattern.label]
+            rules.append(
+                Rule(conditions, label, 1, rows, right, pattern.bases, tuple(frequencies[by_label].tolist()))
+            )
+            patterns.append(pattern)
+            left = left.subset(np.flatnonzero(~reached))
+    return Ballot(patterns, rules, [0] * context.n_classes)

@@ -1,0 +1,1 @@
+"""What leaves Python: plots, the HTML report, and SQL and Python export."""

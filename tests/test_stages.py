@@ -1,0 +1,220 @@
+"""Every allowed combination of stages gives an ordinary model, and the votes do as the papers say."""
+
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.feature_selection import SelectKBest
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from ladle import (
+    BalancedEnsembleClassifier,
+    CoverSelection,
+    CutpointBinarizer,
+    InformativeSelection,
+    LADClassifier,
+    LadleError,
+    MaximumPatterns,
+    SequentialPatterns,
+    SupportSetSelector,
+    load,
+)
+from ladle.rules.store import from_json, to_json
+from tests.samples import clinic, clinic_table
+
+GENERATORS = ["maximum", "pareto", "enumerated", "sequential"]
+X, y = clinic(200)
+
+
+@parametrize_with_checks(
+    [
+        CutpointBinarizer(),
+        CutpointBinarizer("merged"),
+        SupportSetSelector(),
+        BalancedEnsembleClassifier(),
+        *(LADClassifier(patterns=name) for name in GENERATORS),
+        LADClassifier(patterns="maximum", vote="weighted"),
+        LADClassifier(patterns="sequential", vote="first"),
+    ]
+)
+def test_scikit_learn(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize("select", ["auto", "informative", "cover", None])
+@pytest.mark.parametrize(
+    ("patterns", "vote"),
+    [
+        ("residual", "fitted"),
+        *((g, v) for g in GENERATORS for v in ("fitted", "simple", "weighted", "first")),
+    ],
+)
+def test_combinations(patterns, vote, select):
+    X, y = clinic(200, classes=3)
+    weights = np.random.default_rng(0).uniform(0.5, 2, 200)
+    limits = {"max_rules": 6, "max_conditions": 2, "support": "greedy"} if select == "cover" else {}
+    clf = LADClassifier(patterns=patterns, vote=vote, select=select, class_weight={"grave": 1.5}, **limits)
+    model = clf.fit(X, y, weights).model_
+    loaded = from_json(to_json(model))
+    assert (loaded, str(loaded)) == (model, str(model))
+    chances = loaded.predict_proba(X)
+    assert (chances == clf.predict_proba(X)).all()
+    assert (clf.classes_[chances.argmax(axis=1)] == clf.predict(X)).all()
+    assert [e.prediction for e in clf.explain(X.head(20))] == clf.predict(X.head(20)).tolist()
+    assert (clf.predict(X) == y)[model.covered(X)].mean() > 0.55
+    assert all(rule.rows >= 5 and rule.weight > 0 for rule in model.rules)
+    assert model.uncovered_rows == (~model.covered(X)).sum()
+    if limits:
+        assert len(model.rules) <= 6
+        assert max(len(rule.conditions) for rule in model.rules) <= 2
+
+
+@pytest.mark.parametrize(
+    "patterns",
+    [
+        *GENERATORS,
+        SequentialPatterns(prune=True),
+        MaximumPatterns("diverse", solver="local"),
+        MaximumPatterns(solver="genetic", bases="kmeans", growth="closure"),
+    ],
+)
+def test_row_order_and_threads_do_not_matter(patterns):
+    order = np.random.default_rng(0).permutation(len(X))
+    first = LADClassifier(patterns=patterns, vote="simple").fit(X, y).model_
+    second = LADClassifier(patterns=patterns, vote="simple", n_jobs=2).fit(X.iloc[order], y[order]).model_
+    assert to_json(first) == to_json(second)
+
+
+def test_growth_respects_max_conditions():
+    clf = LADClassifier(patterns=MaximumPatterns(growth="closure"), vote="simple", max_conditions=2).fit(X, y)
+    assert clf.model_.to_frame().degree.max() == 2
+
+
+@pytest.mark.parametrize("vote", ["simple", "weighted"])
+def test_share_votes_by_hand(vote):
+    model = (
+        LADClassifier(patterns="maximum", vote=vote, select="cover", class_weight={"sick": 1.001})
+        .fit(X, y)
+        .model_
+    )
+    new, _ = clinic(500, seed=1)
+    frame, fires = model.to_frame(), model.fires(new)
+    weights = frame.weight.map(lambda weight: Fraction(str(weight)))
+    expected = []
+    for row in fires:
+        share = {c: sum(weights[row & (frame.then == c)]) for c in ("sick", "well")}
+        if vote == "simple":
+            share = {c: share[c] / sum(weights[frame.then == c]) for c in share}
+        expected.append(max(share, key=share.get))  # "sick" is first, having the greater class weight
+    assert (~fires.any(axis=1)).any()
+    assert model.predict(new).tolist() == expected
+    assert f"{vote.capitalize()} vote" in str(model)
+
+
+def test_weights_are_normalized_informativeness():
+    frame = LADClassifier(patterns="maximum", vote="weighted", select="cover").fit(X, y).model_.to_frame()
+    own_total = frame.then.map(y.value_counts())
+    merit = frame.bases * (np.sqrt(frame.own / own_total) - np.sqrt(frame.opposite / (len(y) - own_total)))
+    assert frame.weight.tolist() == pytest.approx(
+        (merit / merit.groupby(frame.then).transform("sum")).tolist(), abs=6e-5
+    )
+
+
+def test_a_decision_list_by_hand():
+    model = LADClassifier(patterns="sequential", vote="first").fit(X, y).model_
+    first = np.column_stack([model.fires(X), np.ones(len(X))]).argmax(axis=1)
+    assert model.predict(X).tolist() == [[*(r.label for r in model.rules), y.mode()[0]][at] for at in first]
+    assert [rule.rows for rule in model.rules] == np.bincount(first)[: len(model.rules)].tolist()
+    rule = model.rules[0]
+    assert model.predict_proba(X[first == 0]).max() == pytest.approx(
+        (rule.right + 1) / (rule.rows + 2), abs=1e-3
+    )
+
+
+def test_pruning_shortens_a_list():
+    sizes = [
+        LADClassifier(patterns=SequentialPatterns(prune=p), vote="first")
+        .fit(*clinic(800))
+        .model_.n_conditions
+        for p in (False, True)
+    ]
+    assert sizes[1] < 0.7 * sizes[0]
+
+
+def test_selection():
+    def fit(select):
+        return LADClassifier(patterns="pareto", vote="simple", select=select).fit(X, y).model_
+
+    def own_covered(model):
+        return (
+            (model.fires(X) & (y.to_numpy()[:, None] == [rule.label for rule in model.rules]))
+            .any(axis=1)
+            .sum()
+        )
+
+    pool = fit(None)
+    frame = pool.to_frame()
+    above = np.sqrt(frame.own) - np.sqrt(frame.opposite) > 3
+    assert set(fit(InformativeSelection(3, measure="boosting")).to_frame()["if"]) == set(frame["if"][above])
+    for select in (CoverSelection(0.1), InformativeSelection(max_uncovered=0.1)):
+        assert len(fit(select).rules) < len(pool.rules) / 4
+        assert own_covered(fit(select)) >= 0.9 * own_covered(pool)
+
+
+def test_a_twin_in_another_class_has_no_pure_pattern():
+    clf = LADClassifier(patterns=MaximumPatterns(max_impurity=0), vote="simple", min_rows=1)
+    assert clf.fit([[0], [1], [1], [2]], [0, 0, 1, 1]).model_.uncovered_rows == 2
+
+
+def test_a_foreign_column_selector():
+    numbers = X[["age", "marker"]].fillna(2)
+    assert len(LADClassifier(columns=SelectKBest(k=1)).fit(numbers, y).model_.evaluator.columns) == 1
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "residual"),
+        ({"patterns": "maximum", "monotone": {"age": "+"}}, "monotone"),
+        ({"patterns": "pareto", "min_sensitivity": 0.9}, "min_sensitivity"),
+        ({"patterns": "best"}, "patterns must be"),
+    ],
+)
+def test_what_the_design_forbids_is_refused_by_name(settings, name):
+    with pytest.raises(LadleError, match=name):
+        LADClassifier(vote="simple", **settings).fit(X, y)
+
+
+def test_the_command_reaches_every_stage(cli):
+    clinic_table(n=200).to_csv("t.csv", index=False)
+    flags = "--patterns maximum --vote weighted --select cover --support greedy --binarizer merged --cv 2"
+    nested = "--set patterns__solver=local --set binarizer__n_cuts=3 --set support__separation=2"
+    cli("fit", "t.csv", "--target", "outcome", "-o", "m.json", *flags.split(), *nested.split())
+    stages = {
+        "binarizer": CutpointBinarizer("merged", 3),
+        "support": SupportSetSelector(separation=2),
+        "select": "cover",
+    }
+    assert (
+        load("m.json")
+        == LADClassifier(patterns=MaximumPatterns(solver="local"), vote="weighted", **stages).fit(X, y).model_
+    )
+
+
+def test_the_ensemble_is_a_majority_of_balanced_members():
+    X, y = clinic(900)
+    keep = (y == "well") | (X.index % 6 == 0)
+    X, y = X[keep], y[keep]
+    ensemble = BalancedEnsembleClassifier().fit(X, y)
+    sick, well = (y == "sick").sum(), (y == "well").sum()
+    rows = np.array([member.model_.class_rows for member in ensemble.estimators_])
+    assert (rows[:, 0] == sick).all()
+    assert (len(rows), rows[:, 1].sum()) == (round(well / sick), well)
+    votes = pd.DataFrame([member.predict(X) for member in ensemble.estimators_]).eq("sick").mean()
+    decided = (votes != 0.5).to_numpy()
+    assert ((ensemble.predict(X) == "sick") == (votes > 0.5))[decided].all()
+    explanation = ensemble.explain(X.head(1))[0]
+    assert (explanation.votes["sick"], len(explanation.members)) == (round(votes[0] * len(rows)), len(rows))
+    shuffled = BalancedEnsembleClassifier(n_jobs=2).fit(X[::-1], y[::-1])
+    assert (shuffled.predict_proba(X) == ensemble.predict_proba(X)).all()
