@@ -39,7 +39,7 @@ def load(folder: Path, name: str, target: str | None = None) -> tuple[pd.DataFra
     table = read_table(next(folder.glob(f"{name}.csv*")))
     target = target or TARGETS.get(name, table.columns[-1])
     table = table[table[target].notna()].reset_index(drop=True)
-    return table.drop(columns=[target, *LEFT_OUT.get(name, [])]), table[target]
+    return table.drop(columns=list({target, *LEFT_OUT.get(name, [])})), table[target]
 
 
 def prepared(*steps):

@@ -14,7 +14,7 @@ from ladle.parallel import Workers
 from ladle.rules.words import word
 from ladle.table.column import Column
 from ladle.table.folds import group_codes, make_folds, repeated_id
-from ladle.table.kinds import FORBIDDEN, fit_columns
+from ladle.table.kinds import fit_columns, kinds_of
 from ladle.table.labels import Labels, positive_class
 from ladle.table.table import Table
 from ladle.text import plural
@@ -64,7 +64,8 @@ def plan(
     """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
     check_number("cv", cv, 2, whole=True)
     check_number("repeats", repeats, 1, whole=True)
-    settings = estimator.get_params(deep=False)
+    # An ensemble's settings are its members'.
+    settings = (getattr(estimator, "estimator", None) or estimator).get_params(deep=False)
     named_group = table.index.require(groups, "to group by") if isinstance(groups, str) else None
     columns, left_out = fit_columns(table, settings.get("kinds"), settings.get("forbid"))
     if groups is None:
@@ -79,20 +80,15 @@ def plan(
     positive, _ = positive_class(
         labels.classes.tolist(), np.bincount(labels.codes, weights), settings.get("pos_label")
     )
-    settled: dict[str, Any] = {
-        "kinds": {c.name: list(c.categories) if c.kind == "ordinal" else c.kind for c in used}
-    }
+    settled: dict[str, Any] = {"kinds": kinds_of(used), "forbid": list(left_out)}
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
-    if "forbid" in settings:
-        settled["forbid"] = list(left_out)
-    else:
-        table = table.select(
-            name for name in table.names if left_out.get(name, FORBIDDEN) == FORBIDDEN or not used
-        )
-    estimator = clone(estimator).set_params(
-        **{name: value for name, value in settled.items() if name in settings}
-    )
+    if "forbid" not in settings and _is_ours(estimator) and used:
+        table = table.select(column.name for column in used)
+    estimator = clone(estimator)
+    if _is_ours(estimator):
+        inner = getattr(estimator, "estimator", None) or estimator
+        inner.set_params(**{name: value for name, value in settled.items() if name in settings})
 
     method = f"{assignments[0].max() + 1}-fold cross-validation on {plural(len(table), 'row')}"
     method += f", repeated {repeats} times" * (repeats > 1)
@@ -105,21 +101,27 @@ def plan(
     return Trial(table, used, labels, weights, positive, assignments, method, float(independent)), estimator
 
 
+def _is_ours(estimator: Any) -> bool:
+    return any(base.__module__.startswith("ladle.") for base in type(estimator).__mro__)
+
+
 def _run_fold(shared: tuple[Trial, Any], task: tuple[int, int]) -> Fold:
     trial, estimator = shared
     tested = trial.assignments[task[0]] == task[1]
     train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
-    labels, is_ours = trial.labels, type(estimator).__module__.startswith("ladle.")
+    labels, is_ours = trial.labels, _is_ours(estimator)
 
     def rows(chosen: Array) -> Any:
         part = trial.table.take(chosen)
         return part if is_ours else part.to_frame() if part.named else part.to_frame().to_numpy()
 
     weighting = {} if trial.weights is None else {"sample_weight": trial.weights[train]}
-    fitted = clone(estimator).fit(rows(train), labels.classes[labels.codes[train]], **weighting)
+    fitted = clone(estimator).fit(rows(train), labels.series(train), **weighting)
     new = rows(test)
     chances = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class
-    chances[:, np.searchsorted(labels.classes, fitted.classes_)] = fitted.predict_proba(new)
+    has_chances = hasattr(fitted, "predict_proba")
+    known = fitted.predict_proba(new) if has_chances else fitted.predict(new)[:, None] == fitted.classes_
+    chances[:, np.searchsorted(labels.classes, fitted.classes_)] = known
     model = getattr(fitted, "model_", None)
     has_cut = model is not None and model.cut is not None
     predicted = (

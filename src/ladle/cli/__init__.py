@@ -9,12 +9,12 @@ from typing import Annotated
 import typer
 
 import ladle
-from ladle.cli import demo, fit, predict, show
+from ladle.cli import concepts, demo, fit, lazy, predict, reduct, show
 from ladle.cli.output import note
 from ladle.errors import LadleError, LadleWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _command in (demo.demo, fit.fit, show.show, predict.predict):
+for _command in (demo.demo, fit.fit, show.show, predict.predict, lazy.lazy, reduct.reduct, concepts.concepts):
     app.command()(_command)
 
 

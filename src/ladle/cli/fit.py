@@ -1,7 +1,6 @@
 """``ladle fit``"""
 
 import json
-import warnings
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from ladle.cli import options
-from ladle.cli.inputs import training_data
+from ladle.cli.inputs import fit_quietly, training_data
 from ladle.cli.output import check_outputs, note, say, say_json
 from ladle.errors import LadleError
 
@@ -49,10 +48,7 @@ def fit_and_tell(
     from ladle.assess.evaluate import evaluate
     from ladle.rules.store import to_json
 
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Left out")  # the audit says so
-        model = estimator.fit(X, y).model_
-    note(f"{estimator.audit_}\n")
+    model = fit_quietly(estimator, X, y).model_
     if not as_json:
         say(model)
 

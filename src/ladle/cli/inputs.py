@@ -1,6 +1,10 @@
 """Reading a command's training file."""
 
+import warnings
 from typing import TYPE_CHECKING, Any
+
+from ladle.cli.output import note
+from ladle.errors import LadleWarning
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,3 +23,11 @@ def training_data(
     kinds = {name: kind for name, kind in (estimator.kinds or {}).items() if table.index.get(name)}
     estimator.set_params(kinds=kinds or None)
     return table, y
+
+
+def fit_quietly(estimator: Any, X: Any, y: Any) -> Any:
+    """Fit and print the audit, which says all that the warnings would."""
+    with warnings.catch_warnings(action="ignore", category=LadleWarning):
+        estimator.fit(X, y)
+    note(f"{estimator.audit_}\n")
+    return estimator

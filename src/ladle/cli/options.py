@@ -27,6 +27,16 @@ Kinds = Annotated[
         help="number, category, ordinal, low<high, date, molecule or sequence. Repeatable.",
     ),
 ]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or number.")]
+Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")]
+MinRows = Annotated[int | None, Option(help="The fewest rows that a rule covers.")]
+ClassWeight = Annotated[list[str] | None, Option(metavar="LABEL=W", help="Or balanced. Repeatable.")]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--set", metavar="NAME=VALUE", help="Any other setting, such as patterns__population=50. Repeatable."
+    ),
+]
 Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
 Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this column in one fold.")]
 Jobs = Annotated[int | None, Option(help="Threads; -1 for all.")]
@@ -60,8 +70,8 @@ def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]],
 
 
 def reading(
-    sheet: Annotated[str | None, Option(help="A workbook's sheet, by name or number.")] = None,
-    encoding: Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")] = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
     separator: Annotated[
         str | None, Option(help="The separator, if not comma, semicolon, tab or bar.")
     ] = None,
@@ -102,12 +112,10 @@ def learning(
     vote: Annotated[str, Option(help="fitted, simple, weighted or first.")] = "fitted",
     max_rules: Annotated[int | None, Option(help="The most rules.")] = None,
     max_conditions: Annotated[int | None, Option(help="The most conditions in a rule.")] = None,
-    min_rows: Annotated[int | None, Option(help="The fewest rows that a rule covers.")] = None,
+    min_rows: MinRows = None,
     kinds: Kinds = None,
     pos_label: Annotated[str | None, Option(metavar="LABEL", help="The class of interest.")] = None,
-    class_weight: Annotated[
-        list[str] | None, Option(metavar="LABEL=W", help="Or balanced. Repeatable.")
-    ] = None,
+    class_weight: ClassWeight = None,
     min_sensitivity: Annotated[
         float | None, Option(help="Find at least this share of positive rows.")
     ] = None,
@@ -120,16 +128,11 @@ def learning(
     ] = None,
     n_jobs: Jobs = None,
     random_state: Seed = 0,
-    nested: Annotated[
-        list[str] | None, Option("--set", metavar="STAGE__NAME=VALUE", help="A stage's setting. Repeatable.")
-    ] = None,
+    nested: Settings = None,
 ) -> Any:
     from ladle.lad.classifier import LADClassifier
     from ladle.lad.stages import stage_named
 
-    weights = (
-        "balanced" if class_weight == ["balanced"] else pairs(class_weight, "--class-weight", parse_value)
-    )
     estimator = LADClassifier(
         columns=columns,
         binarizer=binarizer,
@@ -142,7 +145,7 @@ def learning(
         min_rows=min_rows,
         kinds=parse_kinds(kinds),
         pos_label=pos_label,
-        class_weight=weights,
+        class_weight=parse_weights(class_weight),
         min_sensitivity=min_sensitivity,
         forbid=forbid,
         monotone=pairs(monotone, "--monotone", str),
@@ -151,16 +154,19 @@ def learning(
         random_state=random_state,
         verbose=True,
     )
-    for name, value in (pairs(nested, "--set", parse_value) or {}).items():
-        stage = name.partition("__")[0]
-        if "__" in name and stage in estimator.get_params():
+    for stage, nests, _ in (name.partition("__") for name in pairs(nested, "--set", str) or {}):
+        if nests and stage in estimator.get_params():
             estimator.set_params(**{stage: stage_named(estimator, stage)})
-        if name not in estimator.get_params():
-            raise LadleError(
-                f"--set knows no setting {excerpt(name)}. {suggestion(name, estimator.get_params())}"
-            )
-        estimator.set_params(**{name: value})
+    apply_settings(estimator, nested)
     return estimator
+
+
+def apply_settings(estimator: Any, items: list[str] | None) -> None:
+    for name, value in (pairs(items, "--set", parse_value) or {}).items():
+        known = estimator.get_params()
+        if name not in known:
+            raise LadleError(f"--set knows no setting {excerpt(name)}. {suggestion(name, known)}")
+        estimator.set_params(**{name: value})
 
 
 def pairs(items: list[str] | None, flag: str, parse: Callable[[str], Any]) -> dict[str, Any] | None:
@@ -174,6 +180,10 @@ def parse_kinds(items: list[str] | None) -> dict[str, Any] | None:
     return pairs(
         items, "--kinds", lambda kind: [part.strip() for part in kind.split("<")] if "<" in kind else kind
     )
+
+
+def parse_weights(items: list[str] | None) -> Any:
+    return "balanced" if items == ["balanced"] else pairs(items, "--class-weight", parse_value)
 
 
 def parse_value(text: str) -> Any:

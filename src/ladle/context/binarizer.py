@@ -8,9 +8,10 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context import cuts
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
+from ladle.context.fragments import fragment_features
 from ladle.context.training import Training
 from ladle.context.transformer import ConditionTransformer
-from ladle.errors import check_choice, check_number
+from ladle.errors import check_choice, check_number, excerpt
 from ladle.table.column import Column
 
 
@@ -29,6 +30,10 @@ class CutpointBinarizer(ConditionTransformer):
         Whether ordinal columns are compared by order or as categories.
     flag_missing : bool
         Whether a column with gaps also gives the feature ``is missing``.
+    fragment_size : int
+        The most atoms, nodes or items in a fragment of a molecule, graph or sequence.
+    max_fragments : int
+        How many of a column's commonest fragments are kept.
     kinds : dict or None
         Column kinds, as for ``LADClassifier``, whose own take their place when this is its stage.
 
@@ -45,18 +50,23 @@ class CutpointBinarizer(ConditionTransformer):
         *,
         ranks: str = "threshold",
         flag_missing: bool = False,
+        fragment_size: int = 5,
+        max_fragments: int = 3000,
         kinds: Any = None,
     ) -> None:
         self.method = method
         self.n_cuts = n_cuts
         self.ranks = ranks
         self.flag_missing = flag_missing
+        self.fragment_size = fragment_size
+        self.max_fragments = max_fragments
         self.kinds = kinds
 
     def check(self) -> None:
         check_choice("method", self.method, ("quantile", "width", "boundaries", "merged"))
         check_choice("ranks", self.ranks, ("threshold", "equality"))
         check_number("n_cuts", self.n_cuts, 1, whole=True, optional=True)
+        check_number("max_fragments", self.max_fragments, 1, whole=True)
 
     @property
     def needs_labels(self) -> bool:
@@ -65,10 +75,23 @@ class CutpointBinarizer(ConditionTransformer):
     def _binarizer(self, training: Training) -> "CutpointBinarizer":
         return self
 
-    def features(
+    def encode(
+        self, column: Column, training: Training
+    ) -> tuple[Array, list[tuple[Feature, Array]], list[str]]:
+        """A column's values, its features with their codes (none if its cells are all alike), and notes."""
+        if not column.is_structured:
+            values = column.read(training.table[column.name])
+            features = self._features(column, values, bool(column.gaps(values).any()), training)
+            return values, [(feature, feature.encode(values)) for feature in features], []
+        cells = column.structures(training.table[column.name])
+        sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS
+        coded = list(fragment_features(column, cells, training.weights, *sizes))
+        full = f"Column {excerpt(column.name)} is described by its {len(coded):,} commonest fragments only."
+        return cells.identities(), coded, cells.notes + [full] * (len(coded) == self.max_fragments)
+
+    def _features(
         self, column: Column, values: Array, has_gaps: bool, training: Training
     ) -> Iterator[Feature]:
-        """The features of one column; none if its cells are all alike."""
         flagged = self.flag_missing and has_gaps
         if column.kind == "category" or (column.kind == "ordinal" and self.ranks == "equality"):
             members = np.flatnonzero(np.bincount(values + 1, minlength=column.unseen + 1)[1:])

@@ -1,6 +1,7 @@
 """The ``Context``: the training rows as one byte per cell, merged and in a canonical order."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ from ladle.context.features import Feature, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.context.training import Training
 from ladle.kernels.codes import cover, lookup_errors, mix_codes, sum_by_class
+from ladle.limits import MAX_LISTED_VALUES
 from ladle.parallel import SERIAL, Workers, batches
 from ladle.rules.conditions import Condition, Subject
 from ladle.rules.evaluator import Evaluator
@@ -86,13 +88,17 @@ class Context:
         """Bytes of shape (conjunctions, rows): 1 where the row is covered."""
         return cover(self.codes, *to_arrays(conjunctions))
 
+    def covers(self, patterns: Sequence[Pattern]) -> Iterator[Array]:
+        """``cover`` for a few patterns at a time, so that a large pool needs little memory."""
+        for part in batches(len(patterns), 2**24 // max(len(self), 1)) or [range(0)]:
+            yield self.cover([patterns[at].terms for at in part])
+
+    def packed_covers(self, patterns: Sequence[Pattern]) -> Array:
+        return np.vstack([np.packbits(covers, axis=1) for covers in self.covers(patterns)])
+
     def class_sums(self, patterns: Sequence[Pattern], per_row: Array) -> Array:
         """The sum of ``per_row`` over each pattern's rows of each class, in shape (patterns, classes)."""
-        sums = np.zeros((len(patterns), self.n_classes))
-        for part in batches(len(patterns), 2**24 // len(self)):
-            covers = self.cover([patterns[at].terms for at in part])
-            sums[part.start : part.stop] = sum_by_class(covers, self.y, per_row, self.n_classes)
-        return sums
+        return np.vstack([sum_by_class(c, self.y, per_row, self.n_classes) for c in self.covers(patterns)])
 
     def conditions(self, terms: Sequence[Term]) -> tuple[Condition, ...]:
         """A conjunction in words, one condition to a column."""
@@ -104,11 +110,17 @@ class Context:
             return conditions
         return merged(conditions, {feature.column.name: feature.column for feature, _ in features})
 
-    def reweighted(self, share: Array) -> "Context":
-        """The rows with a positive ``share``, each counting that share of what it did."""
-        rows = np.flatnonzero(share)
-        count, weight = (self.count * share)[rows], (self.weight * share)[rows]
-        return replace(self, codes=self.codes.take(rows, axis=1), y=self.y[rows], count=count, weight=weight)
+    def is_listable(self, terms: Sequence[Term]) -> bool:
+        """Whether no condition of a conjunction lists more values than a reader should have to scan."""
+        listed: Counter[int] = Counter()
+        for at, mask in terms:
+            if self.nominal[at]:
+                listed[self.subjects[at]] += self.features[at].listed(mask)
+        return max(listed.values(), default=0) <= MAX_LISTED_VALUES
+
+    def subset(self, rows: Array) -> "Context":
+        codes = self.codes.take(rows, axis=1)
+        return replace(self, codes=codes, y=self.y[rows], count=self.count[rows], weight=self.weight[rows])
 
     def keeping(self, splits: Sequence[tuple[int, int]]) -> "Context":
         """The context of some binary features only, each a feature's index and one of its ``splits``."""
@@ -132,21 +144,22 @@ def build_context(
     binarizer.check()
     size = len(table) * len(table.positions)
 
-    def encode(column: Column) -> tuple[Column, list[tuple[Feature, Array]], int, Array]:
-        values = column.read(table[column.name])
+    def encode(column: Column) -> tuple[Column, list[tuple[Feature, Array]], int, Array, list[str]]:
+        values, coded, notes = binarizer.encode(column, training)
         gaps = int(np.count_nonzero(column.gaps(values)))
-        coded = [(f, f.encode(values)) for f in binarizer.features(column, values, gaps > 0, training)]
-        return column, coded, gaps, fingerprint.cell_hashes(column, values)
+        return column, coded, gaps, fingerprint.cell_hashes(column, values), notes
 
     features: list[Feature] = []
     codes: list[Array] = []
     gaps = {name: int(table[name].isna().sum()) for name in training.left_out}
     reasons = dict(training.left_out)
     row_hashes = np.zeros(len(table), np.uint64)
-    for column, coded, gaps[column.name], hashes in workers.share(encode, training.usable, size):
+    notes = training.notes
+    for column, coded, gaps[column.name], hashes, found in workers.share(encode, training.usable, size):
         features += [feature for feature, _ in coded]
         codes += [feature_codes for _, feature_codes in coded]
         row_hashes += hashes
+        notes = (*notes, *found)
         if not coded:
             reasons[column.name] = "empty" if gaps[column.name] == len(table) else "constant"
     conflicts = count_conflicts(row_hashes, labels)
@@ -161,7 +174,7 @@ def build_context(
         ColumnAudit(c.name, c.kind, gaps[c.name], reasons.get(c.name), c.name in giveaways)
         for c in training.columns
     )
-    audit = Audit(len(table), columns, conflicts, training.notes)
+    audit = Audit(len(table), columns, conflicts, notes)
     return replace(context, given=tuple(given), audit=audit, data_hash=data_hash)
 
 

@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from ladle.context.training import Training
 from ladle.errors import LadleError, warn
 from ladle.table.align import align
+from ladle.table.audit import Audit
 from ladle.table.identifiers import FREE_TEXT, IDENTIFIER
 from ladle.table.table import Table
 
@@ -23,7 +24,7 @@ class TableEstimator(BaseEstimator):
         tags.target_tags.required = True
         return tags
 
-    def _record_columns(self, training: Training) -> None:
+    def _record_columns(self, training: Training, audit: Audit | None = None) -> None:
         table = training.table
         self.n_features_in_ = len(table.names)
         self.__dict__.pop("feature_names_in_", None)
@@ -34,7 +35,7 @@ class TableEstimator(BaseEstimator):
         ]
         if guessed:
             warn(f"Left out {', '.join(guessed)}. To use such a column, give its kind in kinds.")
-        for note in training.notes[len(table.file.notes) :]:
+        for note in (audit or training).notes[len(table.file.notes) :]:
             warn(note)
 
     @property

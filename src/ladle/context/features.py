@@ -62,6 +62,10 @@ class Feature(ABC):
             return IsMissing(self.column.name, negated=mask == self.filled)
         return self._condition(mask)
 
+    def listed(self, mask: int) -> int:
+        """How many values the condition for ``mask`` lists."""
+        return 0
+
     def keeping(self, splits: Sequence[int]) -> tuple["Feature", Array]:
         """The feature with only some of its ``splits``, and the new code for each old one."""
         ordinary = [split for split in splits if split < len(self._splits())]
@@ -143,6 +147,9 @@ class Nominal(Feature):
         codes[self.members] = np.arange(len(self.members))
         codes[MISSING] = self.levels
         return np.asarray(codes[values])
+
+    def listed(self, mask: int) -> int:
+        return (mask ^ self.filled if mask >> len(self.members) == 1 else mask & self.filled).bit_count()
 
     def _is_pair(self) -> bool:
         return len(self.members) == 2 == self.column.unseen

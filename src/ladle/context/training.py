@@ -47,6 +47,12 @@ class Training:
         usable = (column for column in self.columns if column.name not in self.left_out)
         return sorted(usable, key=lambda column: (column.name.casefold(), column.name))
 
+    @property
+    def min_rows(self) -> int:
+        """The fewest rows that a rule covers by default, so that none describes one person."""
+        rows = round(self.totals.sum())
+        return min(max(rows // 20, 2), 5) if rows >= 8 else 1
+
     def without(self, names: Iterable[str], reason: str) -> "Training":
         return replace(self, left_out=dict.fromkeys(names, reason) | self.left_out)
 

@@ -37,7 +37,7 @@ class ConditionTransformer(TransformerMixin, TableEstimator):
         labels = y if self.needs_labels else np.zeros(len(table), int)
         training = prepare(table, labels, sample_weight, kinds=self.kinds, min_classes=1 + self.needs_labels)
         context = self._narrow(build_context(training, self._binarizer(training)))
-        self._record_columns(training)
+        self._record_columns(training, context.audit)
         features = sorted(context.features, key=lambda feature: table.positions[feature.column.name])
         self.conditions_ = [feature.condition(true) for feature in features for true, _ in feature.splits()]
         self.columns_ = {feature.column.name: feature.column for feature in features}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.errors import warn
 from ladle.rules.conditions import Subject
 from ladle.rules.rule import Rule
 from ladle.table.column import Column
@@ -17,8 +18,22 @@ Values = Mapping[Subject, Any]
 
 def read_subjects(table: Table, columns: Mapping[str, Column], subjects: Iterable[Subject]) -> Values:
     """Read each column once, however many subjects look at it."""
-    names = dict.fromkeys(name for name, _ in subjects)
-    return {(name, None): columns[name].read(table[name]) for name in names}
+    fragments: dict[str, list[str]] = {}
+    for name, fragment in subjects:
+        fragments.setdefault(name, []).extend([] if fragment is None else [fragment])
+    values: dict[Subject, Array] = {}
+    for name, wanted in fragments.items():
+        if not columns[name].is_structured:
+            values[name, None] = columns[name].read(table[name])
+            continue
+        cells = columns[name].structures(table[name])
+        for note in cells.notes:
+            warn(note)
+        values[name, None] = np.array([np.nan if s is None else 0.0 for s in cells.structures])
+        values |= {
+            (name, fragment): counts for fragment, counts in zip(wanted, cells.counts(wanted), strict=True)
+        }
+    return values
 
 
 class Evaluator:

@@ -49,7 +49,7 @@ class Explanation:
     scores: Mapping[Label, float]
     values: Mapping[str, Any]
     unknown: Mapping[str, Unknown]
-    start: Mapping[Label, int] = field(default_factory=dict)
+    start: Mapping[Label, float] = field(default_factory=dict)
     near_misses: tuple[NearMiss, ...] = ()
     notes: tuple[str, ...] = ()
 

@@ -145,6 +145,12 @@ class RuleModel:
         """One row for each rule, with its counts on the training rows."""
         return printing.rule_frame(self)
 
+    def plot_coverage(self, X: Any = None, y: Any = None, ax: Any = None) -> Any:
+        """Plot the rules by own and opposite rows covered, in training or in ``X``, and return the axes."""
+        from ladle.publish.coverage import plot_coverage
+
+        return plot_coverage(self, X, y, ax)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         from ladle.rules.store import save
 

@@ -12,6 +12,7 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.table import cells as reading
+from ladle.table.fragments.column import StructureColumn
 
 Kind = Literal["number", "category", "ordinal", "date", "molecule", "graph", "sequence"]
 STRUCTURED = ("molecule", "graph", "sequence")
@@ -76,9 +77,14 @@ class Column:
         if self.is_coded:
             rows, texts = reading.spellings(cells, self.name)
             return np.asarray(np.array([*map(self.code, texts), MISSING], np.int32)[rows])
+        if self.is_structured:
+            return self.structures(cells).identities()
         if self.kind == "date":
             return reading.read_dates(cells, self.name)
         return reading.read_numbers(cells, self.name)
+
+    def structures(self, cells: pd.Series) -> StructureColumn:
+        return StructureColumn(cells, self.name, str(self.kind))
 
     def read_one(self, cell: Any) -> float:
         """``read`` for one cell, sparing the common types the cost of a Series."""

@@ -1,7 +1,7 @@
 """Deciding each column's kind from its cells and its name."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -32,6 +32,11 @@ def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
             check_choice(f"The kind of column {excerpt(name)}", kind, get_args(Kind))
         declared[index.require(f"x{name}" if isinstance(name, int) else name, "for kinds")] = kind
     return declared
+
+
+def kinds_of(columns: Iterable[Column]) -> dict[str, Declared]:
+    """The ``kinds`` that give these columns again, on any of the table's rows."""
+    return {c.name: list(c.categories) if c.kind == "ordinal" else str(c.kind) for c in columns}
 
 
 def fit_columns(table: Table, kinds: Any, forbid: Any) -> tuple[tuple[Column, ...], dict[str, str]]:
@@ -94,6 +99,8 @@ def _infer(cells: pd.Series, name: str, lone: bool) -> str:
     if is_numeric(cells):
         return _number_or_id(cells, name, lone)
 
+    if cells.dtype == object and any(hasattr(cell, "edges") for cell in cells.dropna()[:1]):
+        return "graph"
     codes, texts = spellings(cells, name)
     filled = int((codes >= 0).sum())
     if identifiers.is_id_by_name(name, len(texts), filled):

@@ -27,6 +27,14 @@ class Labels:
     classes: Array
     codes: Array
 
+    def series(self, rows: Array) -> pd.Series:
+        """The labels of some rows, to fit on."""
+        return pd.Series(
+            self.classes[self.codes[rows]],
+            name=self.name,
+            dtype=None if self.classes.dtype != object else object,
+        )
+
 
 def read_labels(y: Any, n_rows: int) -> Labels:
     """One label per row, none missing. Values are never changed."""
@@ -84,6 +92,12 @@ def find_label(wanted: object, classes: Sequence[Label], purpose: str) -> int:
     if isinstance(wanted, numbers.Real | np.bool_) and wanted in list(classes):
         return [wanted == label for label in classes].index(True)
     raise LadleError(f"There is no class {excerpt(wanted)} {purpose}. {suggestion(wanted, classes)}")
+
+
+def codes_among(labels: Labels, classes: Sequence[Label]) -> Array:
+    """Each row's label as an index into a model's classes."""
+    found = [find_label(label, classes, "in the model") for label in labels.classes.tolist()]
+    return np.asarray(np.array(found, np.uint8)[labels.codes])
 
 
 def positive_class(classes: Sequence[Label], totals: Array, pos_label: object) -> tuple[int | None, bool]:

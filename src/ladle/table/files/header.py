@@ -95,7 +95,7 @@ def _header_index(sample: list[Row]) -> int:
     left = min(in_use)
     for at, (number, cells) in enumerate(sample):
         filled = _filled(cells)
-        if len(filled) > 1 and in_use - {left} <= filled:  # an exported index has no name
+        if filled != {left} and in_use - {left} <= filled:  # an exported index has no name
             return at
         if len(in_use) == 1 and filled:
             return at

@@ -1,0 +1,1 @@
+"""The five papers' experiments, rebuilt by repeated cross-validation. Published figures are in brackets."""

@@ -1,0 +1,139 @@
+"""The compact paper's Tables 1 to 7."""
+
+import resource
+
+import numpy as np
+from sklearn.ensemble import AdaBoostClassifier
+from sklearn.tree import DecisionTreeClassifier
+
+from benchmarks.learners import forest
+from benchmarks.papers.folds import beside, mean_rules, rules_of, validate
+from benchmarks.tables import load, prepared
+from benchmarks.timing import seconds, show
+from ladle import LADClassifier, MaximumPatterns, SequentialPatterns
+
+# For each table: its negative and positive class, G, and centroids by class.
+PROBLEMS = {"wdbc": (("benign", "malignant"), 9, (20, 20)), "hepatitis": (("live", "die"), 9, (15, 8))}
+# Negative class, then positive: rules, degree, own and opposite rows covered, accuracy in percent.
+PUBLISHED = {
+    "wdbc": {
+        "coverage": ((269, 3, 233, 8, 92), (186, 3, 153, 9, 93)),
+        "boosting": ((269, 2, 226, 6, 94), (186, 2, 139, 3, 96)),
+        "diverse": ((24, 3, 229, 8, 94), (26, 3, 144, 8, 95)),
+        "centroids": ((20, 2, 253, 9, 90), (20, 3, 174, 9, 96)),
+        "grown": ((269, "-", 233, 7, 90), (186, "-", 153, 8, 96)),
+        "grown, reduced": ((41, "-", 243, 5, 90), (36, "-", 157, 6, 96)),
+    },
+    "hepatitis": {
+        "coverage": ((123, 1, 89, 8, 82), (23, 4, 11, 9, 64)),
+        "boosting": ((123, 1, 86, 7, 83), (23, 2, 8, 4, 77)),
+        "diverse": ((21, 1, 87, 8, 82), (20, 3, 10, 9, 62)),
+        "centroids": ((15, 2, 105, 10, 71), (8, 5, 18, 10, 78)),
+        "grown": ((123, "-", 89, 8, 79), (23, "-", 11, 6, 78)),
+        "grown, reduced": ((71, "-", 91, 8, 79), (20, "-", 11, 6, 78)),
+    },
+}
+PUBLISHED_H = {
+    "wdbc": {"coverage": (0.72, 0.71), "grown": (0.74, 0.73), "grown, reduced": (0.79, 0.77)},
+    "hepatitis": {"coverage": (0.29, 0.38), "grown": (0.3, 0.45), "grown, reduced": (0.33, 0.47)},
+}
+TABLE_7 = {"wdbc": (92.9, 92.9, 92.1, 97.4, 88.6, 93.2), "hepatitis": (65.2, 56.5, 69.5, 69.5, 65.2, 73.9)}
+
+
+def variants(name):
+    classes, bound, centroids = PROBLEMS[name]
+
+    def lad(objective="coverage", select=None, **settings):
+        patterns = MaximumPatterns(objective, max_opposite=bound, **settings)
+        return LADClassifier(patterns=patterns, vote="simple", select=select, min_rows=1)
+
+    return {
+        **{objective: lad(objective) for objective in ("coverage", "boosting", "diverse")},
+        "centroids": lad(bases="kmeans", n_centroids=dict(zip(classes, centroids, strict=True))),
+        "grown": lad(growth="useful"),
+        "grown, reduced": lad(growth="useful", select="informative"),
+    }
+
+
+def accuracy(folder, repeats):
+    comparison = []
+    for (name, (classes, _, _)), numbers in zip(PROBLEMS.items(), ("1, 3 and 5", "2, 4 and 6"), strict=True):
+        X, y = load(folder / "tables", name)
+        rows = []
+        for title, estimator in variants(name).items():
+            result = validate(estimator, X, y, repeats)
+            rules, folds = rules_of(result), len(result.folds)
+            fit = seconds(lambda estimator=estimator, X=X, y=y: estimator.fit(X, y))
+            for k, label in enumerate(classes):
+                own, published = rules[rules.then == label], PUBLISHED[name][title][k]
+                degree, p, n, merit = (
+                    np.average(own[c], weights=own.bases) for c in ("degree", "own", "opposite", "H")
+                )
+                recall = 100 * result.by_class[label]["sensitivity"].value
+                figures = map(
+                    beside, (own.bases.sum() / folds, degree, p, n, recall), published, (0, 1, 0, 0, 0)
+                )
+                merit = beside(merit, PUBLISHED_H[name].get(title, "--")[k], 2)
+                rows.append([title, label, f"{len(own) / folds:.0f}", *figures, merit, f"{fit:.2f}"])
+        header = [
+            "patterns",
+            "class",
+            "distinct",
+            "by base",
+            "degree",
+            "own",
+            "opposite",
+            "accuracy, %",
+            "H",
+            "fit, s",
+        ]
+        show(f"Tables {numbers}: {name}", header, rows)
+
+        rivals = [
+            LADClassifier(patterns=SequentialPatterns(prune=True), vote="first"),
+            prepared(DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0)),
+            prepared(DecisionTreeClassifier(ccp_alpha=0.01, random_state=0)),
+            prepared(AdaBoostClassifier(random_state=0)),
+            prepared(DecisionTreeClassifier(max_depth=1, random_state=0)),
+            variants(name)["boosting"],
+        ]
+        scores = [100 * validate(rival, X, y, repeats).accuracy for rival in rivals]
+        comparison.append([name, *map(beside, scores, TABLE_7[name], [1] * 6)])
+    header = [
+        "table",
+        "pruned list (RIPPER)",
+        "entropy tree (C4.5)",
+        "CART",
+        "AdaBoost",
+        "stump (1-R)",
+        "LAD",
+    ]
+    show("Table 7: accuracy, %", header, comparison)
+
+    X, y = load(folder / "tables", "wdbc")
+    defaults = {
+        "all bases": {"patterns": "maximum"},
+        "centroid bases": {"patterns": MaximumPatterns(bases="kmeans")},
+        "selection by cover": {"patterns": "maximum", "select": "cover"},
+    }
+    results = {
+        title: validate(LADClassifier(vote="weighted", **s), X, y, repeats) for title, s in defaults.items()
+    }
+    rows = [[title, result.accuracy, mean_rules(result)] for title, result in results.items()]
+    show("Our defaults with the weighted vote, on wdbc", ["", "accuracy", "rules"], rows)
+
+
+def speed(folder):
+    rows = []
+    for name, vote, repeats in (("wdbc", "weighted", 5), ("adult", "fitted", 1)):
+        X, y = load(folder / "tables", name)
+        estimator = LADClassifier(patterns="maximum", vote=vote)
+        ours = seconds(lambda X=X, y=y, estimator=estimator: estimator.fit(X, y), repeats)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        theirs = seconds(lambda X=X, y=y: forest().fit(X, y), repeats, warm=False)
+        rows.append([f"{name}, {vote} vote", f"{ours:.2f}", f"{ours / theirs:.2f}", peak])
+    show(
+        "Maximum patterns against a 300-tree forest, one thread",
+        ["table", "fit, s", "ratio", "peak MB"],
+        rows,
+    )

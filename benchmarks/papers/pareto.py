@@ -1,0 +1,194 @@
+"""The Pareto paper's Tables 1, 2 and 4 to 7."""
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from benchmarks.learners import forest
+from benchmarks.papers.folds import beside, mean_rules, rules_of, validate
+from benchmarks.tables import load, prepared
+from benchmarks.timing import seconds, show
+from ladle import CutpointBinarizer, InformativeSelection, LADClassifier, MaximumPatterns, ParetoPatterns
+
+# By initial probability: patterns by power, then accuracy and the percentage of rows uncovered.
+TABLES_1_AND_2 = {
+    0.5: (1240, 394, 106, 465, 0, 0.888, 18.5),
+    0.3: (200, 113, 268, 974, 3, 0.946, 1.0),
+    0.1: (20, 4, 545, 1770, 962, 0.932, 0.0),
+}
+TABLE_5 = {
+    0: (0.765, 0.794, 0.735),
+    1: (0.765, 0.794, 0.735),
+    2: (0.794, 0.853, 0.735),
+    3: (0.779, 0.882, 0.676),
+    4: (0.794, 0.912, 0.676),
+    5: (0.676, 0.471, 0.882),
+}
+TABLE_6 = {1: (96, 3, 6, 7, 7.8, 9, 16), 0: (103, 6, 9, 11, 11.5, 14, 19)}
+TABLE_7 = {
+    "bcw": (0.967, 0.951, 0.953, 0.957, 0.966, 0.966, 0.965),
+    "hepatitis": (0.858, 0.819, 0.826, 0.819, 0.806, 0.806, 0.847),
+    "pima": (0.736, 0.682, 0.687, 0.691, 0.687, 0.682, 0.749),
+    "voting": (0.961, 0.945, 0.952, 0.954, 0.954, 0.949, 0.973),
+}
+FUZZINESS = (0, 0.05, 0.1, 0.15, 0.2)
+INFARCTION = {"init_probability": 0.05, "mutation_rate": 0.005}
+
+
+def mga_lad(binarizer=None, select=None, **settings):
+    return LADClassifier(
+        binarizer=binarizer, patterns=ParetoPatterns(**settings), vote="simple", select=select, min_rows=1
+    )
+
+
+def filled_infarction(folder):
+    """The paper's first preparation, and its largest experiment."""
+    X, y = load(folder / "tables", "mi_complications")
+    X = X.loc[:, X.isna().sum() <= 100]
+    X = X.fillna(X.mode().iloc[0])
+    X = X.astype({name: "category" for name in X if X[name].nunique() <= 10})
+    return X, y, mga_lad(population={1: 50, 0: 20}, generations={1: 100, 0: 10}, **INFARCTION)
+
+
+def accuracy(folder, repeats):
+    X, y = load(folder / "tables", "bcw")
+    rows = []
+    for probability, published in TABLES_1_AND_2.items():
+        estimator = mga_lad(CutpointBinarizer(n_cuts=9), init_probability=probability, mutation_rate=0.05)
+        result = validate(estimator, X.dropna(), y[X.notna().all(axis=1)], repeats, cv=3)
+        powers = pd.cut(rules_of(result).own, [0, 1, 5, 100, 300, np.inf]).value_counts(sort=False) / len(
+            result.folds
+        )
+        figures = *powers, result.accuracy, 100 * result.uncovered / result.confusion.sum()
+        rows.append([str(probability), *map(beside, figures, published, (0, 0, 0, 0, 0, 3, 1))])
+    header = [
+        "initial probability",
+        "1 row",
+        "2 to 5",
+        "6 to 100",
+        "101 to 300",
+        "over 300",
+        "accuracy",
+        "uncovered, %",
+    ]
+    show("Tables 1 and 2: bcw patterns by own rows covered", header, rows)
+
+    X, y, estimator = filled_infarction(folder)
+    result = validate(estimator, X, y, repeats, cv=3)
+    figures = result.accuracy, result.sensitivity, result.specificity, mean_rules(result)
+    header = ["accuracy", "sensitivity", "specificity"]
+    row = list(map(beside, figures, (0.726, 0.426, 0.761, 8109), (3, 3, 3, 0)))
+    show("Table 4: atrial fibrillation, gaps filled", [*header, "patterns"], [row])
+    _balanced_infarction(folder, repeats, header)
+    _table_7(folder, repeats)
+
+
+def _balanced_infarction(folder, repeats, header):
+    X, y = load(folder / "tables", "mi_complications")
+    samples = [y.groupby(y).sample(y.sum(), random_state=seed).index for seed in range(repeats)]
+
+    def run(estimator):
+        results = [validate(estimator, X.loc[rows], y[rows], 1) for rows in samples]
+        return results, np.mean([(r.accuracy, r.sensitivity, r.specificity) for r in results], axis=0)
+
+    rows = []
+    for threshold, published in TABLE_5.items():
+        select = InformativeSelection(threshold, measure="boosting")
+        results, figures = run(mga_lad(CutpointBinarizer("width", 4), select, **INFARCTION))
+        rows.append([f"I > {threshold}", *map(beside, figures, published, [3] * 3)])
+        if threshold == 4:
+            rules, folds = pd.concat(map(rules_of, results)), 5 * repeats
+    rows.append(["300-tree forest", *map(float, run(forest())[1])])
+    show("Table 5: atrial fibrillation, balanced samples with gaps", ["selection", *header], rows)
+    rows = []
+    for label, published in TABLE_6.items():
+        degree = rules.degree[rules.then == label]
+        figures = (
+            len(degree) / folds,
+            *degree.quantile([0, 0.25, 0.5]),
+            degree.mean(),
+            *degree.quantile([0.75, 1]),
+        )
+        rows.append(
+            ["positive" if label else "negative", *map(beside, figures, published, (0, 0, 0, 0, 1, 0, 0))]
+        )
+    show(
+        "Table 6: degree at I > 4", ["class", "patterns", "least", "Q1", "median", "mean", "Q3", "most"], rows
+    )
+
+
+def _table_7(folder, repeats):
+    random_forest = prepared(RandomForestClassifier(random_state=0))
+    best_other = {"hepatitis": prepared(StandardScaler(), SVC()), "voting": prepared(LogisticRegression())}
+    rows, scores = [], []
+    for name, published in TABLE_7.items():
+        X, y = load(folder / "tables", name)
+        fuzzy = [MaximumPatterns("coverage", max_impurity=share) for share in FUZZINESS]
+        learners = [LADClassifier(patterns=p, vote="simple", select=None) for p in (*fuzzy, "pareto")]
+        learners = [best_other.get(name, random_forest), *learners, LADClassifier(patterns="pareto")]
+        results = [validate(learner, X, y, repeats, cv=10) for learner in learners]
+        scores.append([result.accuracy for result in results])
+        rows.append(
+            [name, *map(beside, scores[-1], published, [3] * 7), scores[-1][-1], mean_rules(results[-1])]
+        )
+    ours, theirs = np.mean(scores, axis=0), np.mean(list(TABLE_7.values()), axis=0).round(3)
+    rows.append(["mean", *map(beside, ours, theirs, [3] * 7), float(ours[-1]), ""])
+    header = [
+        "table",
+        "best other",
+        *(f"φ = {share}" for share in FUZZINESS),
+        "MGA-LAD",
+        "fitted vote",
+        "its rules",
+    ]
+    show("Table 7: accuracy", header, rows)
+
+
+def speed(folder):
+    X, y, estimator = filled_infarction(folder)
+    rows = y.sample(1190, random_state=0).index
+    X, y = X.loc[rows], y[rows]
+    ours, trees = seconds(lambda: estimator.fit(X, y)), seconds(lambda: forest().fit(X, y))
+    binary = CutpointBinarizer().fit_transform(X).astype(bool)
+    # pymoo is timed on five bases of each class, and scaled to them all.
+    theirs = sum(
+        (y == label).sum()
+        * np.mean([_pymoo_seconds(binary, y.to_numpy(), b, *size) for b in np.flatnonzero(y == label)[:5]])
+        for label, size in ((1, (50, 100)), (0, (20, 10)))
+    )
+    header = ["whole fit, s", "ratio to a 300-tree forest", "times faster than pymoo"]
+    show(
+        "The largest experiment, one thread",
+        header,
+        [[f"{ours:.2f}", f"{ours / trees:.2f}", f"{theirs / ours:.0f}"]],
+    )
+
+
+def _pymoo_seconds(binary, y, base, population, generations):
+    from pymoo.algorithms.moo.nsga2 import NSGA2
+    from pymoo.core.problem import Problem
+    from pymoo.operators.crossover.ux import UniformCrossover
+    from pymoo.operators.mutation.bitflip import BitflipMutation
+    from pymoo.optimize import minimize
+
+    differs, own = (binary != binary[base]).T.astype(np.float32), y == y[base]
+
+    class Coverage(Problem):
+        def _evaluate(self, genomes, out, *_, **__):
+            covered = genomes.astype(np.float32) @ differs == 0
+            out["F"] = np.column_stack([-covered[:, own].sum(axis=1), covered[:, ~own].sum(axis=1)])
+
+    start = np.random.default_rng(0).random((population, len(differs))) < INFARCTION["init_probability"]
+    mutation = BitflipMutation(prob=1.0, prob_var=INFARCTION["mutation_rate"])
+    algorithm = NSGA2(
+        population,
+        sampling=start,
+        crossover=UniformCrossover(),
+        mutation=mutation,
+        eliminate_duplicates=False,
+    )
+    problem = Coverage(n_var=len(differs), n_obj=2, xl=0, xu=1, vtype=bool)
+    return seconds(lambda: minimize(problem, algorithm, ("n_gen", generations + 1), seed=0), 1, warm=False)

@@ -1,0 +1,51 @@
+"""``ladle lazy``"""
+
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from ladle.cli import options
+from ladle.cli.inputs import fit_quietly, training_data
+from ladle.cli.output import check_outputs
+from ladle.cli.predict import Output, write_answers
+
+
+def lazy_learning(
+    max_conditions: Annotated[int, Option(help="The most conditions in a rule.")] = 3,
+    n_rules: Annotated[int, Option(help="How many rules vote.")] = 5,
+    criterion: Annotated[str, Option(help="evidence, gini, gain_ratio or pmi.")] = "evidence",
+    bound: Annotated[str, Option(help="What --max-conditions bounds: premise or intent.")] = "premise",
+    hypotheses: Annotated[str, Option(help="best or intersections.")] = "best",
+    max_counterexamples: Annotated[int, Option(help="Rows of other classes that a meet may fit.")] = 0,
+    budget: Annotated[int, Option(help="The most conjunctions tried for a row.")] = 1_000_000,
+    n_cuts: Annotated[int, Option(help="Cuts in a column of numbers.")] = 4,
+    fragment_size: Annotated[int, Option(help="Atoms or items in a fragment.")] = 5,
+    min_rows: options.MinRows = None,
+    kinds: options.Kinds = None,
+    class_weight: options.ClassWeight = None,
+    n_jobs: options.Jobs = None,
+) -> Any:
+    settings: dict[str, Any] = locals() | {
+        "kinds": options.parse_kinds(kinds),
+        "class_weight": options.parse_weights(class_weight),
+    }
+    from ladle.lazy.classifier import LazyRuleClassifier
+
+    return LazyRuleClassifier(**settings, verbose=True)
+
+
+@options.with_groups(estimator=lazy_learning, reading=options.reading)
+def lazy(
+    train: Annotated[str, Argument(metavar="TRAIN", help="The labelled table.")],
+    new: Annotated[str, Argument(metavar="NEW", help="The rows to classify.")],
+    target: options.Target,
+    estimator: Any,
+    reading: Any,
+    output: Output = None,
+    ignore: options.Ignore = None,
+    raw: options.Raw = False,
+) -> None:
+    """Classify each row of NEW by rules sought for it alone, and write what predict writes."""
+    check_outputs([output], [train, new])
+    fit_quietly(estimator, *training_data(train, target, reading, estimator, ignore))
+    write_answers(estimator.answers, estimator.columns_, estimator.search_.columns, new, reading, output, raw)

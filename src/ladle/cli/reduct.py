@@ -1,0 +1,77 @@
+"""``ladle reduct``"""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from typer import Option
+
+from ladle.cli import options
+from ladle.cli.inputs import training_data
+from ladle.cli.output import note, say, say_json
+from ladle.errors import LadleError
+
+
+@options.with_groups(reading=options.reading)
+def reduct(
+    data: options.Data,
+    target: options.Target,
+    reading: Any,
+    method: Annotated[
+        str, Option(help="harmony, quick, entropy, matrix, vertical, swarm or exact.")
+    ] = "harmony",
+    fuzzy: Annotated[bool, Option("--fuzzy/--crisp", help="Crisp takes every column as a category.")] = True,
+    tolerance: Annotated[float, Option(help="More gives shorter reducts of numbers.")] = 0.05,
+    nested: options.Settings = None,
+    ignore: options.Ignore = None,
+    kinds: options.Kinds = None,
+    cv: options.Folds = 5,
+    n_jobs: options.Jobs = None,
+    random_state: options.Seed = 0,
+    as_json: options.AsJson = False,
+) -> None:
+    """Find a few columns that tell the classes apart as well as all of them do."""
+    from ladle import LADClassifier, ReductSelector, evaluate
+    from ladle.rules.words import word
+
+    running: dict[str, Any] = {"n_jobs": n_jobs, "random_state": random_state, "verbose": True}
+    selector = ReductSelector(
+        method, fuzzy=fuzzy, tolerance=tolerance, kinds=options.parse_kinds(kinds), **running
+    )
+    options.apply_settings(selector, nested)
+    X, y = training_data(data, target, reading, selector, ignore)
+    for remark in X.file.notes:
+        note(remark)
+    selector.fit(X, y)
+    contradictions = y.index[selector.contradictions_].tolist()
+    accuracy = {}
+    try:
+        for title, columns in {"reduct": selector, "all columns": None}.items() if cv else ():
+            learner = LADClassifier(columns=columns, kinds=selector.kinds)
+            accuracy[title] = evaluate(learner, X, y, cv=cv, **running).metrics["accuracy"]
+    except LadleError as error:
+        note(f"Not cross-validated. {error}")
+
+    if as_json:
+        found = {
+            name: getattr(selector, f"{name}_")
+            for name in ("reduct", "core", "dependency", "full_dependency", "optimal")
+        }
+        say_json(
+            found
+            | {"contradictions": contradictions, "accuracy": {k: asdict(v) for k, v in accuracy.items()}}
+        )
+        return
+    usable = len(X.names) - len(selector.left_out_)
+    lines = [
+        f"Reduct, {len(selector.reduct_)} of {usable} columns{', proved smallest' * selector.optimal_}: "
+        + (", ".join(map(word, selector.reduct_)) or "none"),
+        f"Core, in every reduct: {', '.join(map(word, selector.core_)) or 'none'}",
+        f"Dependency on the training rows: {selector.dependency_:.3f}; with all columns {selector.full_dependency_:.3f}",
+    ]
+    if contradictions:
+        listed = ", ".join(map(str, contradictions[:20])) + ", ..." * (len(contradictions) > 20)
+        lines.append(f"Contradictory rows: {listed}")
+    if accuracy:
+        lines += ["", "Cross-validated accuracy of LADClassifier, the reduct being chosen in each fold:"]
+        lines += [f"  {title:<12} {figure}" for title, figure in accuracy.items()]
+    say("\n".join(lines))

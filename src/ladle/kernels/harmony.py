@@ -1,0 +1,69 @@
+"""The reduct paper's modified harmony search (Algorithm 4), over the entries of a discernibility matrix."""
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.kernels.bits import random_below, random_share
+from ladle.kernels.jit import kernel
+
+FIRST_ALPHA = 0.25
+
+
+@kernel
+def recount(holders: Array, hits: Array, old: Array, new: Array, out: Array) -> int:
+    """Update each entry's ``hits`` by the difference between two vectors, and count the entries that are hit.
+
+    ``holders[a, e]`` says whether entry e holds attribute a.
+    """
+    for e in range(len(hits)):
+        out[e] = hits[e]
+    for a in range(len(old)):
+        if old[a] != new[a]:
+            sign, row = np.int32(1 if new[a] else -1), holders[a]
+            for e in range(len(hits)):
+                out[e] += sign * np.int32(row[e])
+    covered = 0
+    for e in range(len(hits)):
+        covered += out[e] > 0
+    return covered
+
+
+@kernel
+def harmony_search(
+    holders: Array,
+    core: Array,
+    distribution: Array,
+    memory_size: int,
+    consider_rate: float,
+    iterations: int,
+    stop_at_first: bool,
+    state: Array,
+) -> Array:
+    """The fittest vector found. It may miss entries, or have attributes to spare."""
+    n_attributes, n_entries = holders.shape
+    memory = np.zeros((memory_size, n_attributes), np.bool_)
+    best, new = np.zeros(n_attributes, np.bool_), np.zeros(n_attributes, np.bool_)
+    hits, new_hits = np.zeros(n_entries, np.int32), np.zeros(n_entries, np.int32)
+    best_covered, best_size = -n_entries, 0
+    for step in range(-memory_size, iterations):  # the steps before 0 fill the memory
+        if stop_at_first and step >= 0 and best_covered == n_entries:
+            break
+        size = 0
+        for a in range(n_attributes):
+            if step >= 0 and random_share(state) < consider_rate:
+                new[a] = memory[random_below(state, memory_size), a]
+            else:
+                new[a] = core[a] or random_share(state) < distribution[a]
+            size += new[a]
+        covered = recount(holders, hits, best, new, new_hits)
+        alpha = FIRST_ALPHA * (1 - max(step, 0) / max(iterations, 1))
+        is_fitter = (1 - alpha) * (covered - best_covered) / n_entries > alpha * (
+            size - best_size
+        ) / n_attributes
+        if is_fitter or step < 0:
+            slot = memory_size + step if step < 0 else random_below(state, memory_size)
+            for a in range(n_attributes):
+                memory[slot, a] = new[a]
+        if is_fitter:
+            best, new, hits, new_hits, best_covered, best_size = new, best, new_hits, hits, covered, size
+    return best

@@ -1,0 +1,1 @@
+"""Formal concepts, and classification by rules sought afresh for each row."""

@@ -1,0 +1,104 @@
+"""The formal concepts of a context (Ganter and Wille): its closed sets of objects and attributes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.context.literals import pack, unpack
+from ladle.errors import LadleError, check_number
+from ladle.kernels.close_by_one import close_by_one
+
+
+@dataclass(frozen=True)
+class _Batch:
+    objects: Array
+    attributes: Array
+    extents: Array
+    intents: Array
+
+
+class Concept:
+    """All the objects that share an ``intent``, and all the attributes common to that ``extent``.
+
+    It unpacks as ``extent, intent``. The names are looked up only when asked for.
+    """
+
+    __slots__ = ("_at", "_batch")
+
+    def __init__(self, batch: _Batch, at: int) -> None:
+        self._batch, self._at = batch, at
+
+    @property
+    def extent(self) -> tuple[Any, ...]:
+        return tuple(self._batch.objects[unpack(self._batch.extents[self._at], len(self._batch.objects))])
+
+    @property
+    def intent(self) -> tuple[Any, ...]:
+        return tuple(
+            self._batch.attributes[unpack(self._batch.intents[self._at], len(self._batch.attributes))]
+        )
+
+    def __iter__(self) -> Iterator[tuple[Any, ...]]:
+        return iter((self.extent, self.intent))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Concept) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return f"Concept(extent={self.extent!r}, intent={self.intent!r})"
+
+
+def concepts(context: Any, *, max_intent: int | None = None, min_support: int = 0) -> Iterator[Concept]:
+    """Iterate over the concepts of a cross table, the top one first. They are found as they are asked for.
+
+    Parameters
+    ----------
+    context : DataFrame or array of booleans
+        Objects down and attributes across, as ``read_context`` returns.
+    max_intent : int or None
+        The most attributes in a concept.
+    min_support : int
+        The fewest objects.
+    """
+    check_number("max_intent", max_intent, 0, whole=True, optional=True)
+    check_number("min_support", min_support, 0, whole=True)
+    frame = (
+        pd.DataFrame(context, columns=getattr(context, "columns", None)) if np.ndim(context) == 2 else None
+    )
+    if frame is None or not frame.isin([0, 1]).all(axis=None):
+        raise LadleError(
+            "A context is a table of True and False. CutpointBinarizer makes one from raw columns."
+        )
+    most = frame.shape[1] if max_intent is None else min(max_intent, frame.shape[1])
+    batches = _batches(frame, int(most), int(min(min_support, len(frame) + 1)))
+    return chain.from_iterable(map(Concept, repeat(batch), range(len(batch.extents))) for batch in batches)
+
+
+def _batches(frame: pd.DataFrame, max_intent: int, min_support: int) -> Iterator[_Batch]:
+    crosses, names = frame.to_numpy(bool), (frame.index.to_numpy(object), frame.columns.to_numpy(object))
+    columns, common = pack(crosses.T), crosses.all(axis=0)
+    if common.sum() > max_intent or len(crosses) < min_support:
+        return
+    steps = min(max_intent, len(crosses)) + 2
+    extents, intents = (
+        np.tile(pack(np.ones(len(crosses), bool)), (steps, 1)),
+        np.tile(pack(common), (steps, 1)),
+    )
+    yield _Batch(*names, extents[:1].copy(), intents[:1].copy())
+    resume, depth = np.zeros(steps, np.int64), 0
+    room = min(4096, 1 + 2**19 // (1 + extents.shape[1] + intents.shape[1]))
+    effort = 1 + 10**8 // (1 + columns.size)  # come back often enough to hear Ctrl-C
+    while depth >= 0:
+        found = np.empty((room, extents.shape[1]), np.uint64), np.empty((room, intents.shape[1]), np.uint64)
+        count, depth = close_by_one(
+            columns, extents, intents, resume, depth, max_intent, min_support, *found, effort
+        )
+        yield _Batch(*names, found[0][:count].copy(), found[1][:count].copy())

@@ -1,0 +1,104 @@
+"""All intersections: the earlier lazy method, which on graphs is GLAC."""
+
+import datetime
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.context import Context
+from ladle.context.training import Training
+from ladle.kernels import meets
+from ladle.lazy.best import Verdict
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf
+from ladle.rules.evaluator import Values, read_subjects
+from ladle.rules.rule import WEIGHT_DECIMALS, Rule
+from ladle.rules.words import Bound
+from ladle.table.cells import EPOCH
+
+
+class Intersections:
+    """A row's meet with a training row votes for that row's class if few rows of other classes fit it.
+
+    A class scores the share of its rows that vote. Meets are taken on the cells themselves, not on cuts.
+    """
+
+    def __init__(self, context: Context, settings: Any, training: Training) -> None:
+        self.classes, self.allowed, self.budget = (
+            context.classes,
+            float(settings.max_counterexamples),
+            int(settings.budget),
+        )
+        self.start = np.zeros(context.n_classes)
+        self.columns = {feature.column.name: feature.column for feature in context.features}
+        self.subjects = list(dict.fromkeys(feature.subject for feature in context.features))
+        ways = {
+            "category": meets.EQUAL,
+            "number": meets.BETWEEN,
+            "date": meets.BETWEEN,
+            "ordinal": meets.BETWEEN,
+        }
+        self.ways = np.array(
+            [ways.get(str(self.columns[name].kind), meets.AT_LEAST) for name, _ in self.subjects], int
+        )
+
+        cells = self.describe(read_subjects(training.table, self.columns, self.subjects), len(training.table))
+        labelled = np.column_stack([cells, np.argsort(training.preference)[training.labels.codes]])
+        rows, inverse = np.unique(labelled.view(np.uint64), axis=0, return_inverse=True)
+        order = np.random.default_rng(0).permutation(len(rows))  # a budget then cuts off a fair sample
+        labelled = rows[order].view(float)
+        self.table, self.y = np.ascontiguousarray(labelled[:, :-1]), labelled[:, -1].astype(int)
+        self.count = np.bincount(inverse, training.weights).astype(float)[order]
+        self.vote = self.count / np.bincount(self.y, self.count)[self.y] * context.factors[self.y]
+
+    def describe(self, values: Values, n_rows: int) -> Array:
+        cells = np.empty((n_rows, len(self.subjects)))
+        for at, subject in enumerate(self.subjects):
+            column, read = self.columns[subject[0]], values[subject]
+            unknown = column.gaps(read) | (column.is_coded and read == column.unseen)
+            cells[:, at] = np.where(unknown, np.nan, read + 0.0)
+        return cells
+
+    def judge(self, description: Array, with_rules: bool) -> Verdict:
+        sound, complete = meets.hypotheses(
+            description, self.table, self.ways, self.y, self.count, self.allowed, self.budget
+        )
+        votes: Counter[Rule] = Counter()
+        for row in np.flatnonzero(sound) if with_rules else ():
+            votes[Rule(self._meet(description, self.table[row]), self.classes[self.y[row]])] += self.vote[row]
+        weights = {
+            rule: max(round(float(vote), WEIGHT_DECIMALS), 10**-WEIGHT_DECIMALS)
+            for rule, vote in votes.most_common()
+        }
+        rules = tuple(Rule(rule.conditions, rule.label, weight) for rule, weight in weights.items())
+        return Verdict(np.bincount(self.y, self.vote * sound, len(self.classes)).round(12), rules, complete)
+
+    def _meet(self, row: Array, other: Array) -> tuple[Condition, ...]:
+        at, low, high = np.zeros(len(row), np.int64), np.zeros(len(row)), np.zeros(len(row))
+        size = meets.meet(row, other, self.ways, at, low, high)
+        return tuple(map(self._condition, at[:size].tolist(), low.tolist(), high.tolist()))
+
+    def _condition(self, at: int, low: float, high: float) -> Condition:
+        name, fragment = self.subjects[at]
+        column = self.columns[name]
+
+        def bound(value: float) -> Bound | None:
+            if column.is_coded:
+                return column.categories[int(value)]
+            if column.kind == "date":
+                return EPOCH + datetime.timedelta(seconds=value)
+            return value if np.isfinite(value) else None
+
+        if fragment is not None:
+            return Contains(name, fragment, int(low))
+        if column.is_coded and low == high:
+            return OneOf(name, (column.categories[int(low)],))
+        if np.isinf(low) and np.isinf(high):
+            most = np.finfo(float).max.item()
+            beyond = Interval(name, low=most, low_closed=False) if low > 0 else Interval(name, high=-most)
+            return IsMissing(name, negated=True) if low < high else beyond
+        return Interval(name, bound(low), bound(high), True, np.isfinite(high).item())
+
+    def odds(self, scores: Array) -> Array:
+        return scores

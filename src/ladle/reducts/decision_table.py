@@ -1,0 +1,120 @@
+"""A decision table, scaled so that one formula gives crisp and fuzzy similarity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.features import as_numbers
+from ladle.context.training import Training
+from ladle.errors import LadleError, excerpt
+from ladle.kernels.discernibility import nearest
+from ladle.limits import MAX_ROW_PAIRS
+from ladle.parallel import Workers, batches
+from ladle.progress import progress
+from ladle.table.column import Column
+
+# Categories lie this far apart, where similarity is exactly 0.
+APART = 1e6
+WIDTH = 0.3
+
+
+def dissimilarity(distance: Array) -> Array:
+    return np.asarray(-np.expm1(-(np.minimum(distance, APART) ** 2) / 2))
+
+
+@dataclass(frozen=True, eq=False)
+class DecisionTable:
+    """Distinct rows, sorted by class and then by their cells.
+
+    ``cells`` has shape (attributes, rows); a fuzzy attribute is in units of its Gaussian's width. Class k
+    has the rows from ``starts[k]``, each standing for ``count`` input rows, and ``row_of`` leads from
+    the input to them.
+    """
+
+    names: list[str]
+    is_fuzzy: Array
+    cells: Array
+    y: Array
+    starts: Array
+    count: Array
+    row_of: Array
+    workers: Workers
+
+    @classmethod
+    def of(cls, training: Training, fuzzy: bool, workers: Workers) -> "DecisionTable":
+        columns, codes = training.usable, training.labels.codes
+        weights = np.ones(len(codes)) if training.weights is None else training.weights
+        is_fuzzy = np.array([fuzzy and column.kind != "category" for column in columns], bool)
+        raw = np.column_stack([codes, *(_read(c, training) for c in columns)])
+        # Ranks sort alike whatever the row order, and make NaN one value.
+        ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in raw.T])
+        ranks, first, row_of = np.unique(ranks, axis=0, return_index=True, return_inverse=True)
+        y, count = ranks[:, 0], np.bincount(row_of, weights)
+        sizes = np.bincount(y)
+        if (len(y) ** 2 - (sizes**2).sum()) // 2 > MAX_ROW_PAIRS:
+            raise LadleError(
+                f"Rough sets compare pairs of rows, and these are over the limit of {MAX_ROW_PAIRS:,}."
+            )
+        cells = np.ascontiguousarray(ranks[:, 1:].T * APART)
+        for at in np.flatnonzero(is_fuzzy):
+            cells[at] = _scaled(raw[first, at + 1], count)
+        starts = np.append(0, sizes.cumsum())
+        return cls([column.name for column in columns], is_fuzzy, cells, y, starts, count, row_of, workers)
+
+    def blocks(self, width: int) -> list[range]:
+        """Runs of rows whose pairs, over ``width`` attributes, take a fraction of a second."""
+        return batches(len(self.y), 10**8 // (len(self.y) * max(width, 1)))
+
+    def distances(self, base: Array, extras: Array, own_too: bool = False) -> Array:
+        """From each row to each class, over ``base`` and each of ``extras``: shape (rows, extras, classes)."""
+        blocks = self.blocks(len(base) + len(extras))
+
+        def measure(rows: range) -> Array:
+            found = nearest(self.cells, self.starts, base, extras, rows.start, rows.stop, own_too)
+            return found if own_too else found.min(axis=2, keepdims=True)
+
+        parts = []
+        with progress("Comparing rows", len(blocks), self.workers.verbose) as advance:
+            for part in self.workers.share(measure, blocks, len(self.y) ** 2):
+                parts.append(part)
+                advance(1)
+        return np.concatenate(parts)
+
+    def to_classes(self, attributes: Array, own_too: bool = False) -> Array:
+        """From each row to each class or, unless ``own_too``, just to the nearest other class."""
+        if not len(attributes):
+            return np.zeros((len(self.y), len(self.starts) - 1 if own_too else 1))
+        return self.distances(attributes, attributes[:1], own_too)[:, 0]
+
+    @cached_property
+    def margins(self) -> Array:
+        """Each row's distance, over all attributes, to the nearest row of another class."""
+        return self.to_classes(np.arange(len(self.names)))[:, 0]
+
+    def dependency(self, distances: Array) -> Array:
+        """The mean lower approximation, given each row's distance to another class down axis 0."""
+        return np.asarray(np.average(dissimilarity(distances), axis=0, weights=self.count))
+
+    def dependencies(self, chosen: Array) -> Array:
+        """The dependency of the ``chosen`` attributes together with each attribute in turn."""
+        return self.dependency(self.distances(np.flatnonzero(chosen), np.arange(len(chosen)))[:, :, 0])
+
+
+def _read(column: Column, training: Training) -> Array:
+    if column.is_structured:
+        raise LadleError(
+            f"Column {excerpt(column.name)} is a {column.kind} column, which rough sets cannot compare."
+        )
+    return as_numbers(column, column.read(training.table[column.name])) + 0.0
+
+
+def _scaled(values: Array, count: Array) -> Array:
+    finite = np.isfinite(values)
+    if not finite.any():
+        return values
+    values = values / (np.abs(values[finite]).max() or 1)  # so that squares neither overflow nor vanish
+    centred = values - np.average(values[finite], weights=count[finite])
+    deviation = np.sqrt(np.average(centred[finite] ** 2, weights=count[finite]))
+    return np.asarray(centred / (WIDTH * deviation if np.ptp(values[finite]) else 1))

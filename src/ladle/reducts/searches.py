@@ -1,0 +1,165 @@
+"""The ways of seeking a reduct. Each proposes attributes, which are then completed and pruned."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.hitting import HittingProblem
+from ladle.context.literals import unpack
+from ladle.kernels.harmony import FIRST_ALPHA, harmony_search
+from ladle.kernels.hitting import feature_counts
+from ladle.reducts.decision_table import WIDTH, DecisionTable
+from ladle.reducts.matrix import Matrix
+
+DAMPING = 0.75  # the paper's d
+AGENTS, AGENT_STEPS = 20, 100
+
+
+@dataclass
+class Searches:
+    """A method for each name. ``start`` is what the last round chose, if the matrix is only partly held."""
+
+    matrix: Matrix
+    settings: Any
+    rng: np.random.Generator
+
+    @property
+    def table(self) -> DecisionTable:
+        return self.matrix.table
+
+    @property
+    def problem(self) -> HittingProblem:
+        return self.matrix.problem
+
+    def harmony(self, start: Array) -> Array:
+        """Algorithm 4. Unless told to stop at the first cover, it starts afresh and keeps the shortest."""
+        problem, settings = self.problem, self.settings
+        holders = np.ascontiguousarray(unpack(problem.entries, problem.n_features).T)
+        state = self.rng.integers(2**63, size=1, dtype=np.uint64)
+        plan = (
+            int(settings.memory_size),
+            float(settings.consider_rate),
+            int(settings.iterations),
+            bool(settings.stop_at_first),
+        )
+        runs = range(1 if settings.stop_at_first else settings.restarts)
+        vectors = (harmony_search(holders, self.matrix.core, self._distribution, *plan, state) for _ in runs)
+        return min((problem.pruned(problem.completed(vector)) for vector in vectors), key=np.count_nonzero)
+
+    @cached_property
+    def _distribution(self) -> Array:
+        """Equation 25: each attribute's chance, from its ranks by t statistic and by dependency alone."""
+        from scipy.stats import rankdata
+
+        count = len(self.table.names)
+        rankings = (
+            [_t_statistic(self.table, at) for at in range(count)],
+            self.table.dependencies(np.zeros(count, bool)),
+        )
+        return np.asarray(DAMPING * rankdata(np.array(rankings).round(10), axis=1).mean(axis=0) / count)
+
+    def quick(self, start: Array) -> Array:
+        """QuickReduct, crisp or fuzzy: add the attribute that raises the dependency most."""
+        return self._forward(start, self.table.dependencies)
+
+    def entropy(self, start: Array) -> Array:
+        """Add the attribute that lowers the class's conditional entropy most. Numbers are binned for it."""
+        table = self.table
+        binned = np.where(table.is_fuzzy[:, None], np.floor(table.cells * WIDTH), table.cells)
+        codes = [np.unique(column, return_inverse=True)[1] for column in binned]
+
+        def entropy(groups: Array) -> float:
+            sizes = np.bincount(np.unique(groups, return_inverse=True)[1], table.count)
+            return float(-(sizes * np.log(sizes)).sum() / table.count.sum())
+
+        def merits(chosen: Array) -> Array:
+            groups = np.zeros(len(table.y), np.int64)
+            for at in np.flatnonzero(chosen):
+                groups = np.unique(groups * len(groups) + codes[at], return_inverse=True)[1]
+            finer = (groups * len(groups) + column for column in codes)
+            return np.array(
+                [entropy(split) - entropy(split * len(table.starts) + table.y) for split in finer]
+            )
+
+        return self._forward(start, merits)
+
+    def _forward(self, start: Array, merits: Any) -> Array:
+        """Where no attribute helps by itself, as with XOR, the one in most unmet entries goes next."""
+        problem, chosen = self.problem, start.copy()
+        while (unmet := problem.shortfall(chosen) > 0).any():
+            counts = feature_counts(problem.entries[unmet], problem.n_features)
+            chosen[np.lexsort((-counts, -merits(chosen).round(12), chosen))[0]] = True
+        return chosen
+
+    def greedy(self, start: Array) -> Array:
+        return self.problem.completed(self.matrix.core.copy())
+
+    def _fitness(self) -> Any:
+        """The paper's fitness, of many vectors at once."""
+        holders = unpack(self.matrix.entries, len(self.table.names)).T.astype(np.float32)
+        return lambda vectors: (
+            (1 - FIRST_ALPHA) * (vectors @ holders > 0).mean(axis=1) + FIRST_ALPHA * (~vectors).mean(axis=1)
+        )
+
+    def vertical(self, start: Array) -> Array:
+        """Our plain vertical harmony search: each musician names an attribute or none, and one vote keeps it."""
+        count, fitness, rng = len(start), self._fitness(), self.rng
+
+        def vectors(harmonies: Array) -> Array:
+            voted = np.zeros((len(harmonies), 2 * count), bool)
+            np.put_along_axis(voted, harmonies, True, axis=1)
+            return voted[:, :count]
+
+        memory = rng.integers(2 * count, size=(AGENTS, count))  # a note past the attributes is a rest
+        for _ in range(AGENT_STEPS):
+            recalled = np.take_along_axis(memory, rng.integers(AGENTS, size=memory.shape), axis=0)
+            is_recalled = rng.random(memory.shape) < self.settings.consider_rate
+            pool = np.vstack(
+                [memory, np.where(is_recalled, recalled, rng.integers(2 * count, size=memory.shape))]
+            )
+            memory = pool[np.argsort(-fitness(vectors(pool)), kind="stable")[:AGENTS]]
+        return np.asarray(vectors(memory)[0])
+
+    def swarm(self, start: Array) -> Array:
+        """Our plain binary particle swarm: a velocity sets the chance that a particle holds an attribute."""
+        fitness, rng = self._fitness(), self.rng
+        velocity = np.zeros((AGENTS, len(start)))
+        own_best = position = rng.random(velocity.shape) < 0.5
+        own_fitness = fitness(own_best)
+        for _ in range(AGENT_STEPS):
+            pulls = (
+                rng.random(velocity.shape) * (1.0 * best - position)
+                for best in (own_best, own_best[own_fitness.argmax()])
+            )
+            velocity = np.clip(velocity + 2 * sum(pulls), -4, 4)
+            position = rng.logistic(size=velocity.shape) < velocity
+            reached = fitness(position)
+            own_best, own_fitness = (
+                np.where((reached > own_fitness)[:, None], position, own_best),
+                np.maximum(reached, own_fitness),
+            )
+        return np.asarray(own_best[own_fitness.argmax()])
+
+
+def _t_statistic(table: DecisionTable, attribute: int) -> float:
+    """Welch's, for the class that stands out most from the rest. A category counts as its best common value."""
+    cells, best = table.cells[attribute], 0.0
+    known = np.isfinite(cells)
+    if table.is_fuzzy[attribute]:
+        series = np.where(known, cells, 0)[None]
+    else:
+        values, inverse = np.unique(cells, return_inverse=True)
+        series = cells == values[np.argsort(-np.bincount(inverse, table.count), kind="stable")[:20], None]
+    for label in range(len(table.starts) - 1):
+        sides = np.array([table.y == label, table.y != label]) * table.count * known
+        sizes = sides.sum(axis=1)
+        if sizes.all():
+            means = series @ sides.T / sizes
+            variances = np.maximum(series**2 @ sides.T / sizes - means**2, 1e-12)
+            best = max(
+                best, (np.abs(means[:, 0] - means[:, 1]) / np.sqrt((variances / sizes).sum(axis=1))).max()
+            )
+    return best

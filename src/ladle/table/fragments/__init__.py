@@ -1,0 +1,1 @@
+"""Molecules, graphs and sequences, described by the fragments that they contain."""

@@ -1,0 +1,159 @@
+"""The three structured kinds: how each parses a cell, lists its fragments, and counts given ones."""
+
+import re
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Sequence
+from typing import Any
+from urllib.parse import quote
+
+from ladle.errors import LadleError, excerpt, import_extra
+from ladle.limits import MAX_FRAGMENT_ITEMS, MAX_FRAGMENT_NODES
+from ladle.table.cells import spell
+from ladle.table.fragments.subgraphs import LabelledGraph, canonical_name, count_subgraphs, parse_name
+
+Counting = Callable[[Any], list[int]]
+
+
+class Structure(ABC):
+    max_size = MAX_FRAGMENT_NODES
+
+    @abstractmethod
+    def parse(self, cell: Any) -> Any:
+        """The structure in a filled cell, or None if it holds none that can be read."""
+
+    @abstractmethod
+    def identity(self, structure: Any) -> str:
+        """Text that equal structures share."""
+
+    @abstractmethod
+    def fragments(self, structure: Any, size: int) -> Counter[str]:
+        """How often it contains each of its fragments of up to ``size`` nodes or items."""
+
+    @abstractmethod
+    def counting(self, fragments: Sequence[str]) -> Counting:
+        """A function from a structure to its counts of these fragments, which may have been typed."""
+
+
+class Molecules(Structure):
+    """SMILES, by RDKit. A fragment is SMARTS of elements, aromaticity and bonds; a typed one is any SMARTS."""
+
+    _BONDS = (("SINGLE", "-"), ("DOUBLE", "="), ("TRIPLE", "#"), ("AROMATIC", ":"))
+
+    def __init__(self) -> None:
+        self.chem = import_extra("rdkit.Chem", "chem")
+        self.quietly = import_extra("rdkit.rdBase", "chem").BlockLogs
+
+    def parse(self, cell: Any) -> Any:
+        if isinstance(cell, self.chem.Mol):
+            return cell
+        text = spell(cell).strip()
+        if not text.isascii() or len(text.split()) != 1:  # RDKit would stop there, and call the rest a name
+            return None
+        with self.quietly():
+            return self.chem.MolFromSmiles(text)
+
+    def identity(self, structure: Any) -> str:
+        return str(self.chem.MolToSmiles(structure))
+
+    def fragments(self, structure: Any, size: int) -> Counter[str]:
+        signs = dict(self._BONDS)
+        bonds = (
+            (b.GetBeginAtomIdx(), b.GetEndAtomIdx(), signs.get(b.GetBondType().name))
+            for b in structure.GetBonds()
+        )
+        atoms = [self._atom(atom) for atom in structure.GetAtoms()]
+        return count_subgraphs(LabelledGraph.of(atoms, [(a, b, sign) for a, b, sign in bonds if sign]), size)
+
+    @staticmethod
+    def _atom(atom: Any) -> str:
+        symbol, aromatic = atom.GetSymbol(), atom.GetIsAromatic()
+        if symbol in ("C", "N", "O", "P", "S") or (symbol in ("F", "Cl", "Br", "I") and not aromatic):
+            return str(symbol.lower() if aromatic else symbol)
+        return f"[#{atom.GetAtomicNum()}&{'a' if aromatic else 'A'}]"
+
+    def counting(self, fragments: Sequence[str]) -> Counting:
+        with self.quietly():
+            queries = [self.chem.MolFromSmarts(f) if f.isascii() and f else None for f in fragments]
+        if None in queries:
+            raise LadleError(f"The fragment {excerpt(fragments[queries.index(None)])} is not valid SMARTS.")
+        # RDKit would otherwise stop counting at 1,000.
+        return lambda molecule: [
+            len(molecule.GetSubstructMatches(query, maxMatches=10**6)) for query in queries
+        ]
+
+
+class Graphs(Structure):
+    """Undirected NetworkX graphs, whose nodes and edges may have the attribute ``label``."""
+
+    def parse(self, cell: Any) -> LabelledGraph:
+        if not hasattr(cell, "edges") or cell.is_directed() or cell.is_multigraph():
+            raise LadleError("it is not a simple undirected NetworkX graph.")
+        nodes = {node: at for at, node in enumerate(cell.nodes)}
+        labels = [f"[{_escaped(label)}]" for _, label in cell.nodes(data="label", default="")]
+        edges = [
+            (nodes[a], nodes[b], f"<{_escaped(e)}>" if spell(e) else "-")
+            for a, b, e in cell.edges(data="label", default="")
+        ]
+        if any(a == b for a, b, _ in edges):
+            raise LadleError("it has an edge from a node to itself.")
+        return LabelledGraph.of(labels, edges)
+
+    def identity(self, structure: LabelledGraph) -> str:
+        return structure.invariant()
+
+    def fragments(self, structure: LabelledGraph, size: int) -> Counter[str]:
+        return count_subgraphs(structure, size)
+
+    def counting(self, fragments: Sequence[str]) -> Counting:
+        names, size = [], 1
+        for fragment in fragments:
+            graph = parse_name(fragment)
+            if graph is None or len(graph.labels) > MAX_FRAGMENT_NODES:
+                raise LadleError(
+                    f"The fragment {excerpt(fragment)} is not a graph of up to {MAX_FRAGMENT_NODES} nodes, written "
+                    "like [C]<single>[N](<double>[O])-[O]."
+                )
+            names.append(canonical_name(graph))
+            size = max(size, len(graph.labels))
+        return lambda structure: [*map(count_subgraphs(structure, size).__getitem__, names)]
+
+
+class Sequences(Structure):
+    """Text, whose items are its characters, or lists of items. Occurrences may overlap."""
+
+    max_size = MAX_FRAGMENT_ITEMS
+
+    def parse(self, cell: Any) -> str | tuple[str, ...]:
+        if isinstance(cell, str) or not hasattr(cell, "__iter__"):
+            return spell(cell)
+        return tuple(_escaped(item) for item in cell)
+
+    def identity(self, structure: Any) -> str:
+        return repr(structure)
+
+    def fragments(self, structure: Any, size: int) -> Counter[str]:
+        runs = (structure[at : at + n] for n in range(1, size + 1) for at in range(len(structure) - n + 1))
+        return Counter(runs if isinstance(structure, str) else map(" ".join, runs))
+
+    def counting(self, fragments: Sequence[str]) -> Counting:
+        searches = [re.compile(f"(?={re.escape(fragment)})").findall for fragment in fragments]
+        size = 1 + max((fragment.count(" ") for fragment in fragments), default=0)
+
+        def count(structure: Any) -> list[int]:
+            if isinstance(structure, str):
+                return [len(search(structure)) for search in searches]
+            return [*map(self.fragments(structure, size).__getitem__, fragments)]
+
+        return count
+
+
+def _escaped(label: object) -> str:
+    return re.sub(r"[\s\[\]<>%]", lambda found: quote(found[0]), spell(label))
+
+
+STRUCTURES: dict[str, Callable[[], Structure]] = {
+    "molecule": Molecules,
+    "graph": Graphs,
+    "sequence": Sequences,
+}
