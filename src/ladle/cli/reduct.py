@@ -66,7 +66,7 @@ def reduct(
         f"Reduct, {len(selector.reduct_)} of {usable} columns{', proved smallest' * selector.optimal_}: "
         + (", ".join(map(word, selector.reduct_)) or "none"),
         f"Core, in every reduct: {', '.join(map(word, selector.core_)) or 'none'}",
-        f"Dependency on the training rows: {selector.dependency_:.3f}; with all columns {selector.full_dependency_:.3f}",
+        f"Dependency on the training rows: {selector.dependency_:.3f} (all columns: {selector.full_dependency_:.3f})",
     ]
     if contradictions:
         listed = ", ".join(map(str, contradictions[:20])) + ", ..." * (len(contradictions) > 20)
