@@ -4,7 +4,7 @@ BIN := .venv/bin
 .PHONY: demo test bench-env
 
 demo: .venv/ladle.stamp
-	$(BIN)/ladle demo
+	$(BIN)/ladle demo --output ladle-demo
 
 test: .venv/test.stamp
 	$(BIN)/ruff check .

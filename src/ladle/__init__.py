@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ladle.lad.support import SupportSetSelector as SupportSetSelector
     from ladle.lazy.classifier import LazyRuleClassifier as LazyRuleClassifier
     from ladle.lazy.concepts import concepts as concepts
+    from ladle.publish.report import write_report as write_report
     from ladle.reducts.selector import ReductSelector as ReductSelector
     from ladle.rules.conditions import Condition as Condition
     from ladle.rules.model import RuleModel as RuleModel
@@ -50,6 +51,7 @@ _HOMES = {
     "lad.support": ["SupportSetSelector"],
     "lazy.classifier": ["LazyRuleClassifier"],
     "lazy.concepts": ["concepts"],
+    "publish.report": ["write_report"],
     "reducts.selector": ["ReductSelector"],
     "rules.conditions": ["Condition"],
     "rules.model": ["RuleModel"],

@@ -1,7 +1,7 @@
 """Cross-validation, with everything that is learned from labels refitted in each fold."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation, Fold
 from ladle.errors import LadleWarning, check_number
 from ladle.parallel import Workers
+from ladle.rules.expert import parse_given
 from ladle.rules.words import word
 from ladle.table.column import Column
 from ladle.table.folds import group_codes, make_folds, repeated_id
@@ -33,12 +34,20 @@ class Trial:
     method: str
     independent: float
 
-    def run(self, estimator: Any, workers: Workers, table: Table | None = None) -> Evaluation:
-        """Cross-validate ``estimator`` on these folds, perhaps on another encoding of the same rows."""
+    def rows(self, estimator: Any, chosen: Array) -> Any:
+        part = self.table.take(chosen)
+        return part if _is_ours(estimator) else part.to_frame() if part.named else part.to_frame().to_numpy()
+
+    def fit(self, estimator: Any, chosen: Array) -> Any:
+        """A copy of ``estimator``, fitted on some of the rows."""
+        name = f"{estimator.steps[-1][0]}__sample_weight" if hasattr(estimator, "steps") else "sample_weight"
+        weighting = {} if self.weights is None else {name: self.weights[chosen]}
+        return clone(estimator).fit(self.rows(estimator, chosen), self.labels.series(chosen), **weighting)
+
+    def run(self, estimator: Any, workers: Workers) -> Evaluation:
         tasks = [(r, fold) for r, folds in enumerate(self.assignments) for fold in range(folds.max() + 1)]
-        trial = self if table is None else replace(self, table=table)
         with warnings.catch_warnings(action="ignore", category=LadleWarning):  # the whole fit gives them once
-            folds = workers.spread("Cross-validating", _run_fold, (trial, estimator), tasks)
+            folds = workers.spread("Cross-validating", _run_fold, (self, estimator), tasks)
         classes = tuple(self.labels.classes.tolist())
         return Evaluation(
             "cross-validation",
@@ -83,6 +92,8 @@ def plan(
     settled: dict[str, Any] = {"kinds": kinds_of(used), "forbid": list(left_out)}
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
+    if settings.get("rules") is not None and _is_ours(estimator):
+        settled["rules"] = list(parse_given(settings["rules"], columns, labels.classes.tolist())[0])
     if "forbid" not in settings and _is_ours(estimator) and used:
         table = table.select(column.name for column in used)
     estimator = clone(estimator)
@@ -110,14 +121,7 @@ def _run_fold(shared: tuple[Trial, Any], task: tuple[int, int]) -> Fold:
     tested = trial.assignments[task[0]] == task[1]
     train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
     labels, is_ours = trial.labels, _is_ours(estimator)
-
-    def rows(chosen: Array) -> Any:
-        part = trial.table.take(chosen)
-        return part if is_ours else part.to_frame() if part.named else part.to_frame().to_numpy()
-
-    weighting = {} if trial.weights is None else {"sample_weight": trial.weights[train]}
-    fitted = clone(estimator).fit(rows(train), labels.series(train), **weighting)
-    new = rows(test)
+    fitted, new = trial.fit(estimator, train), trial.rows(estimator, test)
     chances = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class
     has_chances = hasattr(fitted, "predict_proba")
     known = fitted.predict_proba(new) if has_chances else fitted.predict(new)[:, None] == fitted.classes_

@@ -1,12 +1,17 @@
-"""``evaluate``: honest figures for an estimator."""
+"""``evaluate``: honest figures for an estimator or a saved model."""
 
+import warnings
+from dataclasses import replace
 from typing import Any
 
-from ladle.assess.crossval import plan
-from ladle.assess.evaluation import Evaluation
-from ladle.parallel import Workers
-from ladle.table.labels import read_labels, read_weights
-from ladle.table.table import as_table
+import numpy as np
+
+from ladle.assess.evaluation import Basis, Evaluation, Fold
+from ladle.errors import LadleError, LadleWarning, excerpt
+from ladle.rules.model import RuleModel
+from ladle.table.labels import codes_among, read_labels, read_weights
+from ladle.table.table import Table, as_table
+from ladle.text import plural
 
 
 def evaluate(
@@ -17,13 +22,124 @@ def evaluate(
     cv: int = 5,
     repeats: int = 1,
     groups: Any = None,
+    compare: bool = False,
     sample_weight: Any = None,
     n_jobs: int | None = None,
     random_state: int = 0,
     verbose: bool = False,
 ) -> Evaluation:
-    """Cross-validate an estimator."""
+    """Cross-validate an estimator, or test a ``RuleModel``.
+
+    A model given the table that it was fitted on is cross-validated from the settings in its file. Given
+    other rows, or after an edit, it is scored as it stands. ``Evaluation.method`` says which was done.
+
+    Parameters
+    ----------
+    subject : estimator or RuleModel
+    cv, repeats : int
+        Stratified folds, and how often to draw them.
+    groups : str, array or None
+        A column, or a value for each row: rows of one group stay in one fold. None uses an id column that
+        repeats, if there is one.
+    compare : bool
+        Add the commonest class, a small tree, logistic regression, AdaBoost and a forest, on the same folds.
+    sample_weight : array or None
+        Used for fitting. The figures count each row of positive weight once.
+    """
+    # Here, so that scoring a saved model needs no learner.
+    from ladle.assess.baselines import compare_with_baselines
+    from ladle.assess.crossval import plan
+    from ladle.assess.stability import stability
+    from ladle.parallel import Workers
+
     table = as_table(X)
     labels, weights = read_labels(y, len(table)), read_weights(sample_weight, len(table))
+    if weights is not None and not weights.all():
+        rows = np.flatnonzero(weights)
+        groups = groups if groups is None or isinstance(groups, str) else np.asarray(groups)[rows]
+        table, labels, weights = table.take(rows), read_labels(labels.series(rows), len(rows)), weights[rows]
+    y = labels.series(np.arange(len(table)))
+
+    model = subject if isinstance(subject, RuleModel) else None
+    if model is not None:
+        if not model.was_fitted_on(table, y) or _obstacle(model, weights is not None):
+            if compare:
+                raise LadleError(
+                    "compare needs cross-validation, and this model is being scored as it stands."
+                )
+            return score(model, table, y)
+        groups = (model.history.validation or {}).get("group") if groups is None else groups
+        if isinstance(groups, str) and groups not in model.column:
+            groups = table[table.index.require(groups, "to group by")]
+        subject, table = estimator_of(model, table)
+
+    workers = Workers(n_jobs, verbose)
     trial, estimator = plan(subject, table, labels, weights, cv, repeats, groups, random_state)
-    return trial.run(estimator, Workers(n_jobs, verbose))
+    result = trial.run(estimator, workers)
+    if model is not None:
+        result = replace(
+            result, method=f"This is the model's training table, so its settings were put to {result.method}"
+        )
+    elif result.folds[0].model is not None:
+        model = getattr(subject, "model_", None)
+        if model is None or not model.was_fitted_on(table, y):
+            with warnings.catch_warnings(action="ignore", category=LadleWarning):
+                model = trial.fit(estimator, np.arange(len(table))).model_
+    recurrence = (
+        ()
+        if model is None
+        else stability(model, [fold.model for fold in result.folds if fold.model], trial.table)
+    )
+    baselines = compare_with_baselines(trial, workers) if compare else {}
+    return replace(result, model=model, stability=recurrence, baselines=baselines, design=(trial, estimator))
+
+
+def estimator_of(model: RuleModel, table: Table) -> tuple[Any, Table]:
+    """A new estimator with a model's settings, and the columns of ``table`` that the model was given."""
+    from ladle.lad.settings import restore
+
+    table = model.align_present(table, model.column)
+    estimator = restore(model.history.settings)
+    forbid = [estimator.forbid] if isinstance(estimator.forbid, str) else estimator.forbid or []
+    kinds = {c.name: model.declared(c) for c in model.columns if c.kind}
+    return estimator.set_params(kinds=kinds, forbid=[name for name in forbid if table.index.get(name)]), table
+
+
+def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
+    """Why a model cannot be cross-validated from its settings."""
+    if model.history.edits:
+        return "it was edited after fitting"
+    if model.history.weighted and not has_weights:
+        return "it was fitted with sample weights, which were not given"
+    selector = model.history.settings.get("columns")
+    if isinstance(selector, dict) and "settings" not in selector:
+        return f"its file cannot hold its {excerpt(selector.get('class'))}"
+    return None
+
+
+def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
+    """A model's figures on these rows, as it stands."""
+    scores = model.scores(X)
+    n_rows = scores.shape[1]
+    if not n_rows:
+        raise LadleError("There are no rows to score.")
+    actual = codes_among(read_labels(y, n_rows), model.classes)
+    fold = Fold(
+        np.arange(n_rows),
+        actual,
+        model.tally.winners(scores),
+        model.tally.probabilities(scores),
+        model,
+        int((~model.covered(X)).sum()),
+    )
+    basis: Basis = "training rows" if model.was_fitted_on(X, y) else "new rows"
+    if basis == "training rows":
+        why = _obstacle(model, has_weights=False)
+        method = f"Scored on its {n_rows:,} TRAINING rows, so these figures are optimistic."
+        method += f" The model cannot be cross-validated, because {why}. Test it on new rows." if why else ""
+    else:
+        method = (
+            f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "
+            "honest only if it was fitted on none of them."
+        )
+    return Evaluation(basis, method, model.classes, model.positive, (fold,), model=model)

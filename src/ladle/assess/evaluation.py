@@ -11,12 +11,15 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.assess import metrics
 from ladle.assess.metrics import CalibrationBin, Estimate
+from ladle.rules.cut import OperatingPoint
 from ladle.rules.model import RuleModel
+from ladle.rules.voting import POINTS_TO_DOUBLE
 from ladle.rules.words import word
 from ladle.table.labels import Label
 from ladle.text import grid, plural
 
 Basis = Literal["cross-validation", "new rows", "training rows"]
+SENSITIVITIES = (0.5, 0.7, 0.8, 0.9, 0.95)
 TITLES = {
     "accuracy": "accuracy",
     "auc": "AUC",
@@ -58,6 +61,8 @@ class Evaluation:
     model: RuleModel | None = None
     stability: tuple[float, ...] = ()
     baselines: Mapping[str, "Evaluation"] = field(default_factory=dict, repr=False)
+    # The folds and the estimator, for running others on the same rows.
+    design: tuple[Any, Any] | None = field(default=None, repr=False)
 
     def pooled(self, part: str) -> Array:
         """The ``rows``, ``actual``, ``predicted`` or ``chances`` of all folds, end to end."""
@@ -124,6 +129,36 @@ class Evaluation:
         counts = [fold.uncovered for fold in self.folds if fold.uncovered is not None]
         return sum(counts) / self.repeats if counts else None
 
+    @cached_property
+    def cuts(self) -> tuple[OperatingPoint, ...]:
+        """The most specific cut for each of several sensitivities, under the fitted vote with two classes."""
+        model, is_positive = self.folds[0].model, self.pooled("actual") == self.positive
+        if (
+            self.positive is None
+            or model is None
+            or (model.vote, len(self.classes)) != ("fitted", 2)
+            or is_positive.all()
+            or not is_positive.any()
+        ):
+            return ()
+        points = POINTS_TO_DOUBLE * np.log2(self.pooled("chances").clip(1e-300))
+        lead = np.round(points[:, self.positive] - points[:, 1 - self.positive])
+        return tuple(
+            dict.fromkeys(OperatingPoint.reaching(share, lead, is_positive) for share in SENSITIVITIES)
+        )
+
+    def cut_table(self) -> str:
+        rows = [
+            ["", f"{point.cut:+d}", f"{point.sensitivity:.3f}", f"{point.specificity:.3f}"]
+            for point in self.cuts
+        ]
+        heading = f"Cuts to choose from with min_sensitivity, by {self.basis}:"
+        return (
+            "\n".join([heading, *grid([["", "lead to flag", "sensitivity", "specificity"], *rows], "<>>>")])
+            if rows
+            else ""
+        )
+
     def to_dict(self) -> dict[str, Any]:
         """The figures as plain data, with None for those that are undefined."""
 
@@ -140,6 +175,7 @@ class Evaluation:
             "by_class": [plain(figures) for figures in self.by_class.values()],
             "confusion": self.confusion.tolist(),
             "calibration": [asdict(b) for b in self.calibration],
+            "cuts": [asdict(point) for point in self.cuts],
             "uncovered": self.uncovered,
             "stability": [{"rule": str(r), "recurs": s} for r, s in zip(rules, self.stability, strict=False)],
             "compare": {name: plain(other.metrics) for name, other in self.baselines.items()},
@@ -171,6 +207,7 @@ class Evaluation:
             grid([["", "actual \\ predicted", *names], *counts], "<<" + ">" * len(names)),
             ["Calibration:", *grid([["", "predicted", "observed", "rows"], *bins], "<><>")],
         ]
+        parts += [[self.cut_table()]] * bool(self.cuts)
         if self.uncovered is not None:
             parts.append([f"No rule fired for {plural(self.uncovered, 'row')}."])
         if self.model and self.stability:

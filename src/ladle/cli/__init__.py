@@ -9,12 +9,38 @@ from typing import Annotated
 import typer
 
 import ladle
-from ladle.cli import concepts, demo, fit, lazy, predict, reduct, show
+from ladle.cli import (
+    concepts,
+    demo,
+    edit,
+    evaluate,
+    explain,
+    export,
+    fit,
+    lazy,
+    predict,
+    reduct,
+    report,
+    show,
+)
 from ladle.cli.output import note
 from ladle.errors import LadleError, LadleWarning
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for _command in (demo.demo, fit.fit, show.show, predict.predict, lazy.lazy, reduct.reduct, concepts.concepts):
+for _command in (
+    demo.demo,
+    fit.fit,
+    show.show,
+    predict.predict,
+    explain.explain,
+    evaluate.evaluate,
+    edit.edit,
+    report.report,
+    export.export,
+    lazy.lazy,
+    reduct.reduct,
+    concepts.concepts,
+):
     app.command()(_command)
 
 

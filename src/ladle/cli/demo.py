@@ -11,7 +11,7 @@ from ladle.cli.output import note, say
 
 def demo(
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FOLDER", help="Save the table and model here.")
+        Path | None, Option("--output", "-o", metavar="FOLDER", help="Save the table, model and report here.")
     ] = None,
 ) -> None:
     """Fit scikit-learn's bundled breast cancer table, start to finish."""
@@ -28,5 +28,12 @@ def demo(
         output.mkdir(parents=True, exist_ok=True)
         write_pieces([X.assign(diagnosis=y)], output / "breast_cancer.csv")
     estimator = LADClassifier(pos_label="malignant", verbose=True)
-    fit_and_tell(estimator, X, y, cv=5, output=output and output / "model.json")
+    fit_and_tell(
+        estimator,
+        X,
+        y,
+        cv=5,
+        output=output and output / "model.json",
+        report=output and output / "report.html",
+    )
     say("\nWhy the first row gets its answer:", estimator.explain(X.head(1))[0])

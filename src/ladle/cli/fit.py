@@ -20,19 +20,20 @@ def fit(
     estimator: Any,
     reading: Any,
     output: Annotated[Path | None, Option("--output", "-o", help="Where to save the model.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Also write the HTML report.")] = None,
     ignore: options.Ignore = None,
     cv: options.Folds = 5,
     group: options.Group = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Learn rules from a table, and cross-validate them."""
-    check_outputs([output], [data])
+    check_outputs([output, report], [data])
     if cv == 1:
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
     X, y = training_data(data, target, reading, estimator, ignore)
     if group is not None:
         estimator.set_params(forbid=[*(estimator.forbid or []), X.index.require(group, "for --group")])
-    fit_and_tell(estimator, X, y, cv=cv, group=group, output=output, as_json=as_json)
+    fit_and_tell(estimator, X, y, cv=cv, group=group, output=output, report=report, as_json=as_json)
 
 
 def fit_and_tell(
@@ -42,10 +43,11 @@ def fit_and_tell(
     *,
     cv: int,
     output: Path | None,
+    report: Path | None,
     group: str | None = None,
     as_json: bool = False,
 ) -> None:
-    from ladle.assess.evaluate import evaluate
+    from ladle.assess.evaluate import evaluate, score
     from ladle.rules.store import to_json
 
     model = fit_quietly(estimator, X, y).model_
@@ -72,7 +74,10 @@ def fit_and_tell(
             name: figure.value for name, figure in evaluation.metrics.items() if figure.value == figure.value
         }
         model = replace(
-            model, history=replace(model.history, validation={"method": evaluation.method, **figures})
+            model,
+            history=replace(
+                model.history, validation={"method": evaluation.method, "group": group, **figures}
+            ),
         )
     if output is not None:
         model.save(output)
@@ -84,6 +89,21 @@ def fit_and_tell(
         )
     elif evaluation is not None:
         say("\n" + evaluation.summary())
+    if not as_json and (model.cut is not None or any("flags" in remark for remark in model.history.notes)):
+        say("\n" + (evaluation or score(model, X, y)).cut_table())
+    if report is not None:
+        from ladle.publish.report import write_report
+
+        write_report(
+            model,
+            X,
+            y,
+            report,
+            evaluation=evaluation or score(model, X, y),
+            n_jobs=estimator.n_jobs,
+            verbose=True,
+        )
+        note(f"\nWrote the report to {report}.")
     note(
         f"\nSaved the model to {output}."
         if output

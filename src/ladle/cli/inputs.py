@@ -1,4 +1,4 @@
-"""Reading a command's training file."""
+"""Reading a command's labelled file."""
 
 import warnings
 from typing import TYPE_CHECKING, Any
@@ -9,6 +9,7 @@ from ladle.errors import LadleWarning
 if TYPE_CHECKING:
     import pandas as pd
 
+    from ladle.rules.model import RuleModel
     from ladle.table.files.source import ReadOptions
     from ladle.table.table import Table
 
@@ -31,3 +32,15 @@ def fit_quietly(estimator: Any, X: Any, y: Any) -> Any:
         estimator.fit(X, y)
     note(f"{estimator.audit_}\n")
     return estimator
+
+
+def model_data(
+    path: str, model: "RuleModel", target: str | None, options: "ReadOptions", group: str | None = None
+) -> "tuple[Table, pd.Series]":
+    """A labelled file, read by a model's kinds. Columns that it was never given stay unread."""
+    from ladle.table.labelled import read_labelled
+
+    target = target or model.target
+    kinds = {c.name: "category" if c.is_coded else c.kind for c in model.columns if c.kind}
+    kinds |= {target: "category"} if isinstance(model.classes[0], str) else {}
+    return read_labelled(path, target, options, kinds, only=[*model.column, *filter(None, [group])])

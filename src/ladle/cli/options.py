@@ -37,6 +37,11 @@ Settings = Annotated[
         "--set", metavar="NAME=VALUE", help="Any other setting, such as patterns__population=50. Repeatable."
     ),
 ]
+ModelTarget = Annotated[
+    str | None, Option(metavar="COL", help="The column of labels. A model knows its own.")
+]
+Repeats = Annotated[int, Option(min=1, help="How often to draw the folds.")]
+Compare = Annotated[bool, Option("--compare", help="Add familiar learners, on the same folds.")]
 Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
 Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this column in one fold.")]
 Jobs = Annotated[int | None, Option(help="Threads; -1 for all.")]

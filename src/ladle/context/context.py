@@ -1,17 +1,17 @@
 """The ``Context``: the training rows as one byte per cell, merged and in a canonical order."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.features import Feature, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
-from ladle.context.training import Training
+from ladle.context.training import Training, prepare
 from ladle.kernels.codes import cover, lookup_errors, mix_codes, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
 from ladle.parallel import SERIAL, Workers, batches
@@ -23,6 +23,7 @@ from ladle.table import fingerprint
 from ladle.table.audit import Audit, ColumnAudit, count_conflicts
 from ladle.table.column import Column
 from ladle.table.labels import Label
+from ladle.table.table import Table
 
 if TYPE_CHECKING:
     from ladle.context.binarizer import CutpointBinarizer
@@ -176,6 +177,17 @@ def build_context(
     )
     audit = Audit(len(table), columns, conflicts, notes)
     return replace(context, given=tuple(given), audit=audit, data_hash=data_hash)
+
+
+def audit_table(table: Table, y: Any, kinds: Mapping[str, Any]) -> Audit:
+    """The audit of a table for a model, whose ``kinds`` name the columns that it was given."""
+    from ladle.context.binarizer import CutpointBinarizer
+
+    kinds = {name: kind for name, kind in kinds.items() if name in table.positions}
+    training = prepare(table, y, kinds=kinds, min_classes=1).without(
+        table.positions.keys() - kinds, "not given to the model"
+    )
+    return build_context(training, CutpointBinarizer(n_cuts=None, flag_missing=True)).audit
 
 
 def _merge_rows(

@@ -53,6 +53,17 @@ class Training:
         rows = round(self.totals.sum())
         return min(max(rows // 20, 2), 5) if rows >= 8 else 1
 
+    def take(self, rows: Array) -> "Training":
+        """Some of the rows, with all that was settled for the whole."""
+        labels = replace(self.labels, codes=self.labels.codes[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        totals = np.bincount(labels.codes, weights, len(self.totals)).astype(float)
+        if not totals.all():
+            raise LadleError(
+                f"A fold is left without class {excerpt(labels.classes[totals.argmin()])}: it has too few groups."
+            )
+        return replace(self, table=self.table.take(rows), labels=labels, weights=weights, totals=totals)
+
     def without(self, names: Iterable[str], reason: str) -> "Training":
         return replace(self, left_out=dict.fromkeys(names, reason) | self.left_out)
 

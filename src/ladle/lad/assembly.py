@@ -1,17 +1,22 @@
 """From patterns and their weights to a ``RuleModel``."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.context.training import Training
 from ladle.lad.logistic import LogisticVote
 from ladle.rules.model import History, RuleModel, keep_used_categories
+from ladle.rules.printing import class_name
 from ladle.rules.rule import Rule
 from ladle.rules.voting import Vote
+from ladle.table.column import Column
+
+NOT_SELECTED = "not selected"
 
 
 @dataclass(frozen=True)
@@ -44,24 +49,46 @@ def fitted_ballot(vote: LogisticVote) -> Ballot:
 
 def assemble(
     training: Training, context: Context, vote: Vote, ballot: Ballot, positive: int | None, history: History
-) -> RuleModel:
-    labels, ranks = training.labels, np.argsort(training.preference)
-    covered = np.zeros(len(context), bool)
-    for covers in context.covers(ballot.patterns):
-        covered |= covers.any(axis=0)
-    rules = tuple(ballot.rules)
-    return RuleModel(
+) -> tuple[RuleModel, Array]:
+    """The model, and its scores on the context's rows."""
+    labels, ranks, rules = training.labels, np.argsort(training.preference), tuple(ballot.rules)
+    columns = (
+        Column(c.name, None) if training.left_out.get(c.name) == NOT_SELECTED else c for c in training.columns
+    )
+    model = RuleModel(
         target=labels.name,
         classes=tuple(labels.classes.tolist()),
-        columns=keep_used_categories(training.columns, rules),
+        columns=keep_used_categories(tuple(columns), rules),
         rules=rules,
         vote=vote,
         start=tuple(ballot.start[rank] for rank in ranks),
         preference=tuple(training.preference.tolist()),
         positive=positive,
         class_rows=tuple(round(rows) for rows in np.bincount(context.y, context.count)[ranks].tolist()),
-        uncovered_rows=round(context.count[~covered].sum()),
         label_dtype="str" if labels.classes.dtype.kind == "U" else labels.classes.dtype.name,
         named=training.table.named,
         history=history,
+    )
+    covered = np.zeros(len(context), bool)
+
+    def fired() -> Iterator[Array]:
+        for covers in context.covers(ballot.patterns):
+            np.logical_or(covered, covers.any(axis=0), out=covered)
+            yield from covers.view(bool)
+
+    scores = model.tally.scores(fired(), len(context))
+    return replace(model, uncovered_rows=round(context.count[~covered].sum())), scores
+
+
+def flagging_note(model: RuleModel, scores: Array) -> tuple[str, ...]:
+    """A plain word if the model gives every training row the same answer about the positive class."""
+    flagged = model.tally.winners(scores) == model.positive
+    if model.positive is None or (flagged.any() and not flagged.all()):
+        return ()
+    who, how_many = ("everybody", "every") if flagged.all() else ("nobody", "no")
+    advice = " Its probabilities may still rank rows; see min_sensitivity and class_weight." * bool(
+        model.rules
+    )
+    return (
+        f"This model flags {who}: {how_many} training row is predicted {class_name(model, model.positive)}.{advice}",
     )

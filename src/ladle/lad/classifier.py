@@ -8,18 +8,11 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
-from ladle.context.context import build_context
-from ladle.context.estimator import TableEstimator, draw_seed
-from ladle.context.training import Training, prepare
-from ladle.errors import check_number, excerpt
-from ladle.lad import settings
-from ladle.lad.assembly import assemble
-from ladle.lad.stage import Search
-from ladle.lad.stages import Stages
-from ladle.parallel import Workers
+from ladle.context.estimator import TableEstimator
+from ladle.context.training import prepare
+from ladle.lad.fitting import fit_model, refit_model
 from ladle.rules.explain import Explanation
-from ladle.rules.model import History
-from ladle.table.labels import positive_class
+from ladle.rules.model import RuleModel
 
 
 class LADClassifier(ClassifierMixin, TableEstimator):
@@ -119,38 +112,26 @@ class LADClassifier(ClassifierMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole sample weights are row counts; others are rescaled to a mean of 1."""
-        stages = Stages.of(self)
-        for limit in ("max_rules", "max_conditions", "min_rows"):
-            check_number(limit, getattr(self, limit), 1, whole=True, optional=True)
         training = prepare(
             X, y, sample_weight, kinds=self.kinds, class_weight=self.class_weight, forbid=self.forbid
         )
-        classes = training.labels.classes.tolist()
-        positive, guessed = positive_class(classes, training.totals, self.pos_label)
-        search = self._search(training)
-        training = stages.select_columns(training)
-        context = build_context(training, stages.binarizer, (), search.workers)
-        context, ballot = stages.run(context, search)
-        history = History(
-            settings.record(self), context.data_hash, training.weights is not None, tuple(search.notes)
-        )
-        self.model_ = assemble(training, context, stages.vote, ballot, positive, history)
+        self.model_, audit, remarks = fit_model(self, training)
+        self.audit_ = replace(audit, notes=(*audit.notes, *remarks))
         self.classes_ = training.labels.classes
-        self.audit_ = context.audit
-        if guessed and positive is not None:
-            said = f"The positive class is the rarer, {excerpt(classes[positive])}; pos_label changes that."
-            self.audit_ = replace(context.audit, notes=(*context.audit.notes, said))
-        self._record_columns(training, context.audit)
+        self._record_columns(training, audit)
         return self
 
-    def _search(self, training: Training) -> Search:
-        return Search(
-            min_rows=self.min_rows or training.min_rows,
-            max_rules=self.max_rules,
-            max_conditions=self.max_conditions,
-            seed=draw_seed(self.random_state),
-            workers=Workers(self.n_jobs, self.verbose),
-        )
+    def refit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, model: RuleModel | None = None
+    ) -> RuleModel:
+        """A new model with the rules of ``model`` (by default ``model_``) and points fitted to these rows.
+
+        Every rule keeps at least a point. This estimator's ``class_weight`` and ``min_sensitivity`` apply,
+        and it is itself left unchanged.
+        """
+        if model is None:
+            check_is_fitted(self)
+        return refit_model(self, model or self.model_, X, y, sample_weight)
 
     def _scores(self, X: Any) -> Array:
         check_is_fitted(self)

@@ -16,7 +16,7 @@ from ladle.context.pattern import Pattern
 from ladle.context.training import Training
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.lad import votes
-from ladle.lad.assembly import Ballot, fitted_ballot
+from ladle.lad.assembly import NOT_SELECTED, Ballot, fitted_ballot
 from ladle.lad.enumerated import EnumeratedPatterns
 from ladle.lad.maximum import MaximumPatterns
 from ladle.lad.pareto import ParetoPatterns
@@ -95,7 +95,7 @@ class Stages:
                 raise LadleError(f"{name} needs vote='fitted', and cannot be used with vote={stages.vote!r}.")
         return stages
 
-    def select_columns(self, training: Training) -> Training:
+    def select_columns(self, training: Training, keep: set[str]) -> Training:
         names = [column.name for column in training.usable]
         if self.columns is None or not names:
             return training
@@ -109,7 +109,7 @@ class Stages:
         selector.fit(
             X, labels.classes[labels.codes], **({"sample_weight": training.weights} if weighted else {})
         )
-        return training.without(np.array(names, object)[~selector.get_support()], "not selected")
+        return training.without(set(np.array(names, object)[~selector.get_support()]) - keep, NOT_SELECTED)
 
     def run(self, context: Context, search: Search) -> tuple[Context, Ballot]:
         """The context that the patterns refer to, and the vote."""

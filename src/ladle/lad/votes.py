@@ -16,6 +16,7 @@ from ladle.lad.selection import limited, rate
 from ladle.lad.stage import Search
 from ladle.lad.stepwise import Candidates
 from ladle.rules.rule import WEIGHT_DECIMALS, Rule
+from ladle.rules.voting import smoothed_frequencies
 
 SHORTLIST = 30
 SCREENED_ROWS = 10_000
@@ -76,14 +77,13 @@ def first_match(context: Context, search: Search, pool: Sequence[Pattern]) -> Ba
         counts, weights = (
             np.bincount(left.y[reached], per[reached], context.n_classes) for per in (left.count, left.weight)
         )
-        frequencies = np.round((weights + 1) / (weights + 1).sum(), 3)
-        leads = (frequencies >= frequencies[pattern.label]).sum() == 1
+        frequencies = smoothed_frequencies(weights, pattern.label)
         is_given = number < len(context.given)
-        if is_given and not leads:
+        if is_given and frequencies is None:
             raise LadleError(
                 f"A decision list cannot keep '{context.given[number]}': most rows that reach it disagree."
             )
-        if is_given or (leads and counts.sum() >= search.min_rows):
+        if frequencies is not None and (is_given or counts.sum() >= search.min_rows):
             rows, right = round(counts.sum()), round(counts[pattern.label])
             conditions, label = context.conditions(pattern.terms), context.classes[pattern.label]
             rules.append(

@@ -146,7 +146,9 @@ class ReductSelector(SelectorMixin, TableEstimator):
             return X.iloc[:, list(table.positions.values())]
         if as_table(X).named:
             return table.to_frame()
-        kept = np.asarray(X, object if isinstance(X, list | tuple) else None)[:, list(table.positions.values())]
+        kept = np.asarray(X, object if isinstance(X, list | tuple) else None)[
+            :, list(table.positions.values())
+        ]
         return pd.DataFrame(kept).infer_objects().to_numpy() if kept.dtype == object else kept
 
     def __sklearn_tags__(self) -> Any:

@@ -1,7 +1,7 @@
 """Why a row gets its answer."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from ladle.rules.printing import cut_sentence
 from ladle.rules.rule import Rule
 from ladle.rules.unknown import Unknown, judged_unknown
 from ladle.rules.words import word
+from ladle.table.cells import spell
 from ladle.table.labels import Label
 from ladle.table.table import Table
 from ladle.text import grid
@@ -64,6 +65,25 @@ class Explanation:
     @property
     def rules_against(self) -> tuple[Rule, ...]:
         return tuple(rule for rule in self.rules if rule.label != self.prediction)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The explanation as plain data."""
+        return {
+            "prediction": self.prediction,
+            "probabilities": {spell(label): chance for label, chance in self.probabilities.items()},
+            "start": {spell(label): points for label, points in self.start.items()},
+            "scores": {spell(label): score for label, score in self.scores.items()},
+            "rules": [
+                {"name": n, "rule": str(r), "for": r.label == self.prediction}
+                for n, r in zip(self.names, self.rules, strict=True)
+            ],
+            "near_misses": [
+                {"name": m.name, "rule": str(m.rule), "needs": str(m.failed)} for m in self.near_misses
+            ],
+            "values": {name: None if value is None else spell(value) for name, value in self.values.items()},
+            "unknown": [asdict(cell) for cell in self.unknown.values()],
+            "notes": list(self.notes),
+        }
 
     def _cells(self, conditions: tuple[Condition, ...]) -> str:
         names = dict.fromkeys(condition.column for condition in conditions)

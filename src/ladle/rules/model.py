@@ -1,8 +1,9 @@
 """``RuleModel``: rules and their vote as plain data, apart from any learner."""
 
 import os
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
+from ladle.errors import LadleError, LadleWarning
 from ladle.rules import printing
 from ladle.rules.evaluator import Evaluator, Values, blocks
 from ladle.rules.explain import Explanation, explain_rows
@@ -18,8 +20,10 @@ from ladle.rules.rule import Rule
 from ladle.rules.voting import Tally, Vote
 from ladle.table.align import align
 from ladle.table.column import Column
-from ladle.table.labels import Label
-from ladle.table.table import Table
+from ladle.table.fingerprint import row_hashes, table_hash
+from ladle.table.kinds import Declared, fit_column
+from ladle.table.labels import Label, read_labels
+from ladle.table.table import Table, as_table, name_key
 
 _PLAIN_CELLS = (str, float, int, type(None))
 
@@ -34,6 +38,13 @@ class History:
     notes: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()
     validation: Mapping[str, Any] | None = None
+
+    def pairs(self, setting: str) -> dict[Any, Any]:
+        """A recorded setting that is a mapping, or else an empty one."""
+        try:
+            return dict(self.settings[setting]["pairs"])
+        except (KeyError, TypeError, ValueError):
+            return {}
 
 
 @dataclass(frozen=True, repr=False)
@@ -85,6 +96,33 @@ class RuleModel:
     def align(self, X: Any, owner: str = "the model") -> Table:
         """The columns of ``X`` that the rules use."""
         return align(X, list(self.column), self.named, self.evaluator.columns, owner)
+
+    def align_present(self, X: Any, wanted: Iterable[str]) -> Table:
+        """Those of the ``wanted`` training columns that ``X`` has."""
+        table = as_table(X)
+        present = [name for name in wanted if not (self.named and table.named) or table.index.get(name)]
+        return replace(align(table, list(self.column), self.named, present, "the model"), named=self.named)
+
+    def declared(self, column: Column) -> Declared:
+        """The entry in ``kinds`` that gives a column again."""
+        if column.kind != "ordinal":
+            return str(column.kind)
+        given = {name_key(name): kind for name, kind in self.history.pairs("kinds").items()}
+        return list(column.categories) or given.get(name_key(column.name), "ordinal")
+
+    def hash_of(self, X: Any, y: Any) -> str | None:
+        """The hash that ``history.data_hash`` would be for this table; None if it lacks a column or cannot be read."""
+        kinds = {c.name: "category" if c.is_coded else c.kind for c in self.columns if c.kind}
+        try:
+            with warnings.catch_warnings(action="ignore", category=LadleWarning):
+                table = align(X, list(self.column), self.named, kinds, "the model")
+                columns = [fit_column(table, name, kind)[0] for name, kind in kinds.items()]
+                return table_hash(row_hashes(table, columns), read_labels(y, len(table)))
+        except LadleError:
+            return None
+
+    def was_fitted_on(self, X: Any, y: Any) -> bool:
+        return self.history.data_hash is not None and self.hash_of(X, y) == self.history.data_hash
 
     def read(self, X: Any, owner: str = "the model") -> tuple[Values, int]:
         """What the rules look at in ``X``, and the number of rows."""
@@ -150,6 +188,33 @@ class RuleModel:
         from ladle.publish.coverage import plot_coverage
 
         return plot_coverage(self, X, y, ax)
+
+    def add_rule(self, rule: str | Rule, X: Any = None, y: Any = None) -> "RuleModel":
+        """A new model with one more rule, such as "age >= 60 -> die +12". Without points it gets 10.
+
+        Given labelled rows, the record of the edit has figures from before and after it.
+        """
+        from ladle.rules.editing import add_rule
+
+        return add_rule(self, rule, X, y)
+
+    def remove_rule(self, rule: str | Rule, X: Any = None, y: Any = None) -> "RuleModel":
+        """A new model without a rule, given by its name ("R3") or its text."""
+        from ladle.rules.editing import remove_rule
+
+        return remove_rule(self, rule, X, y)
+
+    def to_sql(self, table: str, dialect: str = "postgres") -> str:
+        """A SELECT of ``table`` with its predictions, for "sqlite", "duckdb", "postgres" or "spark"."""
+        from ladle.publish.sql import to_sql
+
+        return to_sql(self, table, dialect)
+
+    def to_python(self) -> str:
+        """The source of a module with ``predict(row)``, which needs only the standard library."""
+        from ladle.publish.python import to_python
+
+        return to_python(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         from ladle.rules.store import save

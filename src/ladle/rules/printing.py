@@ -103,13 +103,22 @@ def footnotes(model: "RuleModel") -> list[str]:
         lines.append(f"{plural(len(model.rules), 'distinct rule')}, found {bases:,} times from base rows.")
     if model.uncovered_rows and model.vote != "fitted":
         lines.append(f"No rule covers {plural(model.uncovered_rows, 'training row')}.")
-    lines += [f"Note: {note}" for note in model.history.notes]
-    lines += [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)]
-    return [inert(line) for line in lines]
+    return lines
+
+
+def record(model: "RuleModel") -> list[str]:
+    notes = [f"Note: {note}" for note in model.history.notes]
+    return [
+        *map(inert, notes + [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)])
+    ]
 
 
 def model_text(model: "RuleModel") -> str:
-    parts = [vote_sentences(model), grid(rule_rows(model), "<<<>>>") if model.rules else [], footnotes(model)]
+    parts = [
+        vote_sentences(model),
+        grid(rule_rows(model), "<<<>>>") if model.rules else [],
+        footnotes(model) + record(model),
+    ]
     return "\n\n".join("\n".join(lines) for lines in parts if lines)
 
 
@@ -128,7 +137,7 @@ def model_html(model: "RuleModel") -> str:
     table = (
         f"<table>{row(heading, 'th')}{''.join(row(cells, 'td') for cells in rules)}</table>" if rules else ""
     )
-    body = paragraph(vote_sentences(model)) + table + paragraph(footnotes(model))
+    body = paragraph(vote_sentences(model)) + table + paragraph(footnotes(model) + record(model))
     return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
 
 

@@ -73,3 +73,9 @@ def normalized(odds: Array, winners: Array) -> Array:
     tied = np.flatnonzero((odds == odds.max(axis=0)).sum(axis=0) > 1)
     odds[winners[tied], tied] *= 1 + HAIR
     return np.ascontiguousarray((odds / odds.sum(axis=0)).T)
+
+
+def smoothed_frequencies(counts: Array, label: int) -> Array | None:
+    """A decision list's probabilities for a rule, as printed; None unless its class has the greatest."""
+    frequencies = np.round((counts + 1) / (counts + 1).sum(), 3)
+    return np.asarray(frequencies) if (frequencies >= frequencies[label]).sum() == 1 else None

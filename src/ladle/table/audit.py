@@ -52,10 +52,15 @@ class Audit:
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([vars(column) for column in self.columns]).set_index("name")
 
+    @property
+    def listed(self) -> tuple[ColumnAudit, ...]:
+        """The columns that there is room to show, those left out having first claim."""
+        if len(self.columns) <= LISTED_COLUMNS:
+            return self.columns
+        return tuple(sorted(self.columns, key=lambda column: not column.left_out)[:LISTED_COLUMNS])
+
     def __str__(self) -> str:
-        listed = self.columns
-        if len(listed) > LISTED_COLUMNS:
-            listed = tuple(sorted(listed, key=lambda column: not column.left_out)[:LISTED_COLUMNS])
+        listed = self.listed
         rows = [
             [c.name, c.kind or "", f"{c.gaps:,}", f"left out: {c.left_out}" if c.left_out else ""]
             for c in listed

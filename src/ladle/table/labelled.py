@@ -22,16 +22,27 @@ MEASUREMENT_VALUES = 20
 
 
 def read_labelled(
-    path: str, target: str, options: ReadOptions, kinds: Any = None, ignore: Sequence[str] = ()
+    path: str,
+    target: str,
+    options: ReadOptions,
+    kinds: Any = None,
+    ignore: Sequence[str] = (),
+    only: Sequence[str] | None = None,
 ) -> tuple[Table, pd.Series]:
-    """Rows without a label are left out, which the table's notes say. Rows keep the file's numbers."""
+    """Rows without a label are left out, which the table's notes say. Rows keep the file's numbers.
+
+    With ``only``, just those of its columns that the file has are read.
+    """
     with opened(path, options) as source:
         index = NameIndex(source.names)
         target = index.require(target, "for --target")
+        if only is not None:
+            ignore = list(set(source.names) - {target, *map(index.get, only)})
+            kinds = {name: kind for name, kind in kinds.items() if index.get(name)}
         if target in [index.get(name) for name in ignore]:
             raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
         table = as_table(read_whole(source, options, kinds, ignore))
-        y, is_declared = table[target], target in declared_kinds(kinds, index)
+        y, is_declared = table[target], only is None and target in declared_kinds(kinds, index)
         table = table.select(name for name in table.names if name != target)
 
         unlabelled = y.isna().to_numpy()
@@ -50,7 +61,7 @@ def read_labelled(
             y = narrowed(y[~unlabelled])
         if not len(y):
             raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
-        if not is_declared and y.dtype.kind in "iufM":
+        if not is_declared and only is None and y.dtype.kind in "iufM":
             _refuse_measurement(y, target)
         read_labels(y, len(y))
         return table, y

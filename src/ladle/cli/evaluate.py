@@ -1,0 +1,50 @@
+"""``ladle evaluate``"""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ladle.cli import options
+from ladle.cli.inputs import model_data, training_data
+from ladle.cli.output import note, say, say_json
+from ladle.errors import LadleError
+
+
+@options.with_groups(estimator=options.learning, reading=options.reading)
+def evaluate(
+    data: options.Data,
+    estimator: Any,
+    reading: Any,
+    target: options.ModelTarget = None,
+    model: Annotated[Path | None, Option(help="Test this saved model.")] = None,
+    ignore: options.Ignore = None,
+    cv: options.Folds = 5,
+    repeats: options.Repeats = 1,
+    group: options.Group = None,
+    compare: options.Compare = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Cross-validate the learner, or test a saved model."""
+    import ladle
+
+    if model is not None:
+        defaults = ladle.LADClassifier(
+            n_jobs=estimator.n_jobs, random_state=estimator.random_state, verbose=True
+        )
+        if ignore or estimator.get_params() != defaults.get_params():
+            raise LadleError(
+                "A saved model has its own settings and columns. Leave those flags out, or --model."
+            )
+        subject = ladle.load(model)
+        X, y = model_data(data, subject, target, reading, group)
+    elif target is None:
+        raise LadleError("Give --target, or --model.")
+    else:
+        subject = estimator
+        X, y = training_data(data, target, reading, estimator, ignore)
+    for remark in X.file.notes:
+        note(remark)
+    running = {"n_jobs": estimator.n_jobs, "random_state": estimator.random_state, "verbose": True}
+    result = ladle.evaluate(subject, X, y, cv=cv, repeats=repeats, groups=group, compare=compare, **running)
+    say_json(result.to_dict()) if as_json else say(result)

@@ -1,0 +1,35 @@
+"""``ladle export``"""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from ladle.atomic import write_text
+from ladle.cli import options
+from ladle.cli.output import check_outputs
+from ladle.errors import LadleError, check_choice
+from ladle.text import inert
+
+
+def export(
+    model_file: options.ModelFile,
+    to: Annotated[str, Option(metavar="sql|python", help="The language.")],
+    dialect: Annotated[str, Option(help="sqlite, duckdb, postgres or spark.")] = "postgres",
+    table: Annotated[str, Option(help="The table to select from.")] = "data",
+    output: Annotated[Path | None, Option("--output", "-o", help="Default: standard output.")] = None,
+) -> None:
+    """Write a model as a SELECT, or as Python that needs no library."""
+    from ladle.rules.store import load
+
+    check_choice("--to", to, ("sql", "python"))
+    check_outputs([output], [model_file])
+    model = load(model_file)
+    text = model.to_sql(table, dialect=dialect) + ";\n" if to == "sql" else model.to_python()
+    if output is not None:
+        write_text(output, text)
+    elif inert(text, keep_layout=True) != text:  # escaping them would change what the query means
+        raise LadleError("A name or value holds control characters, which will not be printed. Give -o FILE.")
+    else:
+        sys.stdout.write(text)

@@ -1,0 +1,60 @@
+"""Choosing the decision cut for ``min_sensitivity``, on scores from rows that each model did not see."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.training import Training
+from ladle.errors import LadleWarning, excerpt
+from ladle.parallel import Workers
+from ladle.rules.cut import OperatingPoint
+from ladle.rules.model import RuleModel
+from ladle.table.folds import group_codes, make_folds, repeated_id
+
+FOLDS = 5
+# With few positive rows one draw of the folds gives a shaky cut.
+FEW_POSITIVES, REPEATS = 500, 3
+
+Fitter = Callable[[Training], RuleModel]
+
+
+def with_cut(
+    model: RuleModel, training: Training, fit: Fitter, sensitivity: float, seed: int, workers: Workers
+) -> RuleModel:
+    assert model.positive is not None
+    table, is_positive = training.table, training.labels.codes == model.positive
+    subject = repeated_id(table, training.left_out, FOLDS)
+    groups = None if subject is None else group_codes(table[subject], len(table))
+    repeats = REPEATS if is_positive.sum() < FEW_POSITIVES else 1
+    assignments = make_folds(
+        table,
+        training.usable or model.evaluator.columns.values(),
+        training.labels,
+        FOLDS,
+        repeats,
+        seed,
+        groups,
+    )
+    tasks = [np.flatnonzero(folds == fold) for folds in assignments for fold in range(folds.max() + 1)]
+    with warnings.catch_warnings(action="ignore", category=LadleWarning):
+        lead = np.concatenate(workers.spread("Choosing the cut", _lead, (fit, training), tasks))
+    rows = np.concatenate(tasks)
+    tested = lead, is_positive[rows], None if training.weights is None else training.weights[rows]
+    chosen = OperatingPoint.reaching(sensitivity, *tested)
+    usual = OperatingPoint.at(int(model.preference[0] != model.positive), *tested)
+    note = (
+        f"The cut was chosen for a sensitivity of {sensitivity:g} to {excerpt(model.classes[model.positive])}. Out of fold "
+        f"it gave {chosen}; without it, {usual}."
+    )
+    return replace(model, cut=chosen.cut, history=replace(model.history, notes=(*model.history.notes, note)))
+
+
+def _lead(shared: tuple[Fitter, Training], test: Array) -> Array:
+    fit, training = shared
+    model = fit(training.take(np.setdiff1d(np.arange(len(training.table)), test)))
+    assert model.positive is not None
+    scores = model.scores(training.table.take(test))
+    return np.asarray(scores[model.positive] - scores[1 - model.positive])
