@@ -48,6 +48,7 @@ def fit_and_tell(
     as_json: bool = False,
 ) -> None:
     from ladle.assess.evaluate import evaluate, score
+    from ladle.lad.assembly import FLAGS
     from ladle.rules.store import to_json
 
     model = fit_quietly(estimator, X, y).model_
@@ -89,7 +90,7 @@ def fit_and_tell(
         )
     elif evaluation is not None:
         say("\n" + evaluation.summary())
-    if not as_json and (model.cut is not None or any("flags" in remark for remark in model.history.notes)):
+    if not as_json and (model.cut is not None or any(said.startswith(FLAGS) for said in model.history.notes)):
         say("\n" + (evaluation or score(model, X, y)).cut_table())
     if report is not None:
         from ladle.publish.report import write_report

@@ -179,15 +179,16 @@ def build_context(
     return replace(context, given=tuple(given), audit=audit, data_hash=data_hash)
 
 
-def audit_table(table: Table, y: Any, kinds: Mapping[str, Any]) -> Audit:
-    """The audit of a table for a model, whose ``kinds`` name the columns that it was given."""
+def audit_table(table: Table, y: Any, columns: Mapping[str, Column]) -> Audit:
+    """The audit of a table for a model with these columns. It may hold ranks that they do not know."""
     from ladle.context.binarizer import CutpointBinarizer
 
-    kinds = {name: kind for name, kind in kinds.items() if name in table.positions}
-    training = prepare(table, y, kinds=kinds, min_classes=1).without(
-        table.positions.keys() - kinds, "not given to the model"
-    )
-    return build_context(training, CutpointBinarizer(n_cuts=None, flag_missing=True)).audit
+    given = [columns[name] for name in table.names if columns[name].kind]
+    kinds = {column.name: "category" if column.is_coded else column.kind for column in given}
+    training = prepare(table, y, kinds=kinds, min_classes=1)
+    training = training.without(table.positions.keys() - kinds, "not given to the model")
+    audit = build_context(training, CutpointBinarizer(n_cuts=None, flag_missing=True)).audit
+    return replace(audit, columns=tuple(replace(c, kind=columns[c.name].kind) for c in audit.columns))
 
 
 def _merge_rows(

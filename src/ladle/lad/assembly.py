@@ -17,6 +17,7 @@ from ladle.rules.voting import Vote
 from ladle.table.column import Column
 
 NOT_SELECTED = "not selected"
+FLAGS = "This model flags"
 
 
 @dataclass(frozen=True)
@@ -90,5 +91,5 @@ def flagging_note(model: RuleModel, scores: Array) -> tuple[str, ...]:
         model.rules
     )
     return (
-        f"This model flags {who}: {how_many} training row is predicted {class_name(model, model.positive)}.{advice}",
+        f"{FLAGS} {who}: {how_many} training row is predicted {class_name(model, model.positive)}.{advice}",
     )

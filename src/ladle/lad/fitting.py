@@ -154,7 +154,8 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
     notes = fitted.history.notes + flagging_note(fitted, scores)
     if fitted.cut is not None:
         notes += (
-            "Only the points were refitted in those folds, so the figures are optimistic if these rows chose the rules.",
+            "Only the points were refitted in those folds, so the figures are optimistic if these rows "
+            "chose the rules.",
         )
     history = replace(fitted.history, data_hash=model.hash_of(X, y), weighted=training.weights is not None)
     after = replace(fitted, target=model.target, columns=model.columns, named=model.named, history=history)

@@ -46,8 +46,8 @@ def with_cut(
     chosen = OperatingPoint.reaching(sensitivity, *tested)
     usual = OperatingPoint.at(int(model.preference[0] != model.positive), *tested)
     note = (
-        f"The cut was chosen for a sensitivity of {sensitivity:g} to {excerpt(model.classes[model.positive])}. Out of fold "
-        f"it gave {chosen}; without it, {usual}."
+        f"The cut was chosen for a sensitivity of {sensitivity:g} to {excerpt(model.classes[model.positive])}. "
+        f"Out of fold it gave {chosen}; without it, {usual}."
     )
     return replace(model, cut=chosen.cut, history=replace(model.history, notes=(*model.history.notes, note)))
 

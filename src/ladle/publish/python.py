@@ -37,9 +37,7 @@ def to_python(model: RuleModel) -> str:
         kinds={column.name: column.kind for column in used},
         spellings=spellings,
         start=dict(zip(model.classes, model.start, strict=True)),
-        divisors={
-            label: int(tally.divisors[k % len(tally.divisors), 0]) for k, label in enumerate(model.classes)
-        },
+        divisors=dict(zip(model.classes, tally.divisors, strict=True)),
         preference=[model.classes[k] for k in model.preference],
         hair=HAIR,
         doubling=POINTS_TO_DOUBLE,
@@ -50,7 +48,8 @@ def _test(condition: Condition, column: Column) -> str:
     cell = f"cell[{column.name!a}]"
     if column.kind in ("molecule", "graph"):
         raise LadleError(
-            f"Plain Python cannot express '{condition}'. Predict with Ladle, or fit without column {excerpt(column.name)}."
+            f"Plain Python cannot express '{condition}'. Predict with Ladle, or fit without column "
+            f"{excerpt(column.name)}."
         )
     if isinstance(condition, IsMissing):
         return f"{cell} is {'not ' * condition.negated}None"
@@ -60,7 +59,8 @@ def _test(condition: Condition, column: Column) -> str:
     elif column.is_coded:
         passes = condition.test(column)
         negated = bool(passes(column.unseen))
-        test = f"{cell} {'not in' if negated else 'in'} {[c for code, c in enumerate(column.categories) if passes(code) != negated]!a}"
+        listed = [category for code, category in enumerate(column.categories) if passes(code) != negated]
+        test = f"{cell} {'not in' if negated else 'in'} {listed!a}"
     else:
         assert isinstance(condition, Interval)
         low, high = (

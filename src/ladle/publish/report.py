@@ -20,7 +20,6 @@ from ladle.rules.conditions import Condition, Contains, Interval, IsMissing
 from ladle.rules.model import RuleModel
 from ladle.rules.store import to_json
 from ladle.rules.voting import POINTS_TO_DOUBLE
-from ladle.table.audit import Audit
 from ladle.table.cells import spell
 from ladle.text import plural
 
@@ -46,7 +45,7 @@ def write_report(
         raise LadleError("write_report takes a RuleModel, such as a fitted classifier's model_.")
     evaluation = evaluation or evaluate(model, X, y, n_jobs=n_jobs, verbose=verbose)
     table = model.align_present(X, model.column)
-    audit: Audit = audit_table(table, y, {c.name: model.declared(c) for c in model.columns if c.kind})
+    audit = audit_table(table, y, model.column)
     by_size = influence.by_size(model, evaluation, table, Workers(n_jobs, verbose))
     lost = influence.importance(evaluation, table)
     stability = evaluation.stability if evaluation.model == model else ()
@@ -108,8 +107,8 @@ def _summary(model: RuleModel, evaluation: Evaluation) -> list[str]:
     if evaluation.positive is not None:
         name = printing.class_name(model, evaluation.positive)
         lines.append(
-            f"Of every 100 cases that really were {name}, it flagged {in_100(evaluation.sensitivity)}. Of every 100 that "
-            f"were not, it wrongly flagged {in_100(1 - evaluation.specificity)}."
+            f"Of every 100 cases that really were {name}, it flagged {in_100(evaluation.sensitivity)}. "
+            f"Of every 100 that were not, it wrongly flagged {in_100(1 - evaluation.specificity)}."
         )
         if not math.isnan(figures["ppv"].value):
             lines[-1] += f" Of every 100 that it flagged, {in_100(figures['ppv'].value)} were {name}."
@@ -159,7 +158,7 @@ def _calculator(model: RuleModel) -> dict[str, Any]:
             )
         ],
         "classes": [spell(label) for label in model.classes],
-        "divisors": [float(tally.divisors[k % len(tally.divisors), 0]) for k in range(len(model.classes))],
+        "divisors": tally.divisors,
         "doubling": POINTS_TO_DOUBLE,
         **{name: getattr(model, name) for name in ("vote", "start", "preference", "positive", "cut")},
     }

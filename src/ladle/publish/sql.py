@@ -40,18 +40,18 @@ def to_sql(model: RuleModel, table: str, dialect: str) -> str:
         _joined(exp.And, [cells.holds(c) for c in rule.conditions]) if rule.conditions else exp.true()
         for rule in model.rules
     ]
-    inner, prediction, chances = (_list if model.vote == "first" else _sums)(model, premises)
-    scored = exp.Select(
-        expressions=[exp.Column(this=exp.Star(), table=exp.to_identifier("t")), *inner]
-    ).from_(source, copy=False)
-    outputs = [exp.Star(), _named(prediction, "prediction")]
-    outputs += [
-        _named(chance, f"p_{spell(label)}") for label, chance in zip(model.classes, chances, strict=True)
-    ]
-    query = (
-        exp.Select(expressions=outputs).from_("scored", copy=False).with_("scored", as_=scored, copy=False)
+    inner, prediction, chances = (_list if model.vote == "first" else _sums)(model, premises, dialect)
+    outputs = [_named(prediction, "prediction")]
+    outputs += [_named(p, f"p_{spell(label)}") for label, p in zip(model.classes, chances, strict=True)]
+    # SQLGlot's own layout runs the rules together, so only the lines are its work.
+    between = ",\n    "
+    # An engine would otherwise copy the long sums into each place that names them.
+    once = "MATERIALIZED " * (len(model.rules) > RUN and dialect != "spark")
+    text = (
+        f"WITH scored AS {once}(\n  SELECT\n    {between.join(['t.*', *inner])}\n"
+        f"  FROM {source.sql(dialect)}\n)\n"
+        f"SELECT\n    {between.join(['*', *(output.sql(dialect) for output in outputs)])}\nFROM scored"
     )
-    text = query.sql(dialect=dialect, pretty=True, max_text_width=160, copy=False)
     if "\0" in text or (dialect == "spark" and "${" in text):
         raise LadleError(
             f"A name or value in the model has characters that {dialect} would not take as text."
@@ -104,17 +104,30 @@ def _divide(top: Sql, bottom: Any) -> Sql:
     return exp.Div(this=_cast(top, "double"), expression=exp.convert(bottom), typed=True)
 
 
-def _sums(model: RuleModel, premises: list[Sql]) -> tuple[list[Sql], Sql, list[Sql]]:
-    tally, classes = model.tally, range(len(model.classes))
-    terms: list[list[Sql]] = [[exp.convert(start)] for start in model.start]
-    for number, (k, units, premise) in enumerate(zip(tally.classes, tally.units, premises, strict=True), 1):
-        terms[k].append(_case([(premise, units)], 0))
-        terms[k][-1].add_comments([f"R{number}"])
-    sums = [_joined(exp.Add, own) for own in terms]
+def _remark(model: RuleModel, at: int) -> str:
+    """A rule's name as a comment, with its text unless that could confuse a tool that splits scripts."""
+    text = str(model.rules[at])
+    return f"-- R{at + 1}" + f": {text}" * bool(re.fullmatch(r'[\w .,<>=!{}"+-]*', text))
+
+
+def _total(model: RuleModel, k: int, premises: list[Sql], dialect: str) -> str:
+    tally = model.tally
+    terms = [str(model.start[k])] + [
+        f"{_remark(model, at)}\n      + {_case([(premises[at], tally.units[at])], 0).sql(dialect)}"
+        for at in range(len(premises))
+        if tally.classes[at] == k
+    ]
+    total = "\n      ".join(terms)
+    if len(terms) > RUN:
+        runs = ("\n      ".join(["0", *terms[at : at + RUN]]) for at in range(1, len(terms), RUN))
+        total = terms[0] + "".join(f"\n    + ({run})" for run in runs)
     if model.vote != "fitted":
-        sums = [
-            _divide(total, int(tally.divisors[k % len(tally.divisors), 0])) for k, total in enumerate(sums)
-        ]
+        total = f"CAST({total}\n    AS {exp.DataType.build('double').sql(dialect)}) / {tally.divisors[k]}"
+    return f"{total}\n    AS {_name(f'ladle_score_{k + 1}').sql(dialect)}"
+
+
+def _sums(model: RuleModel, premises: list[Sql], dialect: str) -> tuple[list[str], Sql, list[Sql]]:
+    tally, classes = model.tally, range(len(model.classes))
 
     def score(k: int) -> Sql:
         return exp.Column(this=_name(f"ladle_score_{k + 1}"))
@@ -149,24 +162,21 @@ def _sums(model: RuleModel, premises: list[Sql]) -> tuple[list[Sql], Sql, list[S
         total = _call("NULLIF", _joined(exp.Add, [score(j) for j in classes]), 0)
         return _call("COALESCE", _divide(score(k), total), 1 / len(classes))
 
-    return (
-        [_named(total, f"ladle_score_{k + 1}") for k, total in enumerate(sums)],
-        prediction,
-        [chance(k) for k in classes],
-    )
+    return [_total(model, k, premises, dialect) for k in classes], prediction, [*map(chance, classes)]
 
 
-def _list(model: RuleModel, premises: list[Sql]) -> tuple[list[Sql], Sql, list[Sql]]:
+def _list(model: RuleModel, premises: list[Sql], dialect: str) -> tuple[list[str], Sql, list[Sql]]:
     def by_rule(values: Sequence[Any], otherwise: Any) -> Sql:
-        return _case(
-            [
-                (_op(exp.EQ, exp.Column(this=_name("ladle_rule")), n), value)
-                for n, value in enumerate(values, 1)
-            ],
-            otherwise,
-        )
+        lookup = _case([(exp.convert(number), value) for number, value in enumerate(values, 1)], otherwise)
+        if values:
+            lookup.set("this", exp.Column(this=_name("ladle_rule")))
+        return lookup
 
-    first = _case([(premise, number) for number, premise in enumerate(premises, 1)], 0)
+    whens = "".join(
+        f"\n      {_remark(model, at)}\n      WHEN {premise.sql(dialect)} THEN {at + 1}"
+        for at, premise in enumerate(premises)
+    )
+    first = f"CASE{whens}\n      ELSE 0\n    END" if whens else "0"
     shares = [
         [share / sum(rule.frequencies or ()) for share in rule.frequencies or ()] for rule in model.rules
     ]
@@ -175,7 +185,7 @@ def _list(model: RuleModel, premises: list[Sql]) -> tuple[list[Sql], Sql, list[S
         for k in range(len(model.classes))
     ]
     return (
-        [_named(first, "ladle_rule")],
+        [f"{first} AS {_name('ladle_rule').sql(dialect)}"],
         by_rule([r.label for r in model.rules], model.classes[model.preference[0]]),
         chances,
     )

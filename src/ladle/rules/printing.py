@@ -36,9 +36,7 @@ def vote_sentences(model: "RuleModel") -> list[str]:
     elif model.vote == "first":
         lines = [f"{opening} A decision list: the first rule that fires decides.", fallback]
     elif model.vote == "simple":
-        totals = ", ".join(
-            f"{class_name(model, k)} {model.tally.divisors[k, 0]:.0f}" for k in model.preference
-        )
+        totals = ", ".join(f"{class_name(model, k)} {model.tally.divisors[k]}" for k in model.preference)
         how = f"Simple vote: a class's share is its votes that fire over all its votes ({totals})."
         lines = [f"{opening} {how}", f"The largest share wins. {ties} {fallback} {_UNCALIBRATED}"]
     else:

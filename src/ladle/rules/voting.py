@@ -26,8 +26,8 @@ class Tally:
         self.classes = [index[rule.label] for rule in model.rules]
         scale = 10**WEIGHT_DECIMALS if model.vote == "weighted" else 1
         self.units = [round(rule.weight * scale) for rule in model.rules]
-        totals = np.bincount(self.classes, self.units, len(index)) if model.vote == "simple" else [scale]
-        self.divisors = np.maximum(totals, 1.0)[:, None]
+        totals = np.bincount(self.classes, self.units, len(index)).tolist()
+        self.divisors = [max(int(total), 1) if model.vote == "simple" else scale for total in totals]
 
     def scores(self, fired: Iterable[Any], n_rows: int) -> Array:
         model = self.model
@@ -43,7 +43,7 @@ class Tally:
         scores = np.empty((len(sums), n_rows))
         for k, total in enumerate(sums):
             scores[k] = total
-        return scores if model.vote == "fitted" else scores / self.divisors
+        return scores if model.vote == "fitted" else scores / np.array(self.divisors)[:, None]
 
     def winners(self, scores: Array) -> Array:
         """The index of each row's class."""

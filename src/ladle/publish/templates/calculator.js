@@ -46,16 +46,20 @@ function update() {
   const unreadable = titles((input) => input.validity.badInput);
   const empty = titles((input) => input.value === "");
   const { fired, scores, winner, chances } = judge(model.fields.map((field, at) => cell(field, inputs[at])));
-  document.getElementById("answer").hidden = Boolean(unreadable);
-  say("caution", unreadable ? `Cannot read: ${unreadable}.` : empty && `Left empty, and taken as not known: ${empty}.`);
+  // An untouched form must not read as a verdict.
+  const blank = inputs.length > 0 && !unreadable && inputs.every((input) => input.value === "");
+  const gaps = empty && !blank ? `Left empty, and taken as not known: ${empty}.` : "";
+  document.getElementById("blank").hidden = !blank;
+  document.getElementById("answer").hidden = blank || Boolean(unreadable);
+  say("caution", unreadable ? `Cannot read: ${unreadable}.` : gaps);
   say("prediction", model.classes[winner]);
   model.classes.forEach((_, k) => {
     say(`score-${k}`, String(Number(scores[k].toFixed(6))));
     say(`chance-${k}`, `${(100 * chances[k]).toFixed(1)}%`);
   });
   const rows = [...document.querySelectorAll("#rules tbody tr")];
-  const firing = new Set(unreadable ? [] : fired);
-  rows.forEach((row, at) => row.classList.toggle("fires", firing.has(at) && Boolean(titles((input) => input.value))));
+  const firing = new Set(unreadable || blank ? [] : fired);
+  rows.forEach((row, at) => row.classList.toggle("fires", firing.has(at)));
   const items = fired.map((at) => {
     const [name, premise, label, weight] = [...rows[at].cells].map((part) => part.textContent.trim());
     return Object.assign(document.createElement("li"), { textContent: `${name}: ${premise} \u2192 ${label} ${weight}` });

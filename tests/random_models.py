@@ -1,0 +1,88 @@
+"""Random models over awkward columns, with rows that sit on, beside and outside their conditions."""
+
+import datetime
+import math
+
+import numpy as np
+import pandas as pd
+
+from ladle import Rule, RuleModel
+from ladle.rules.conditions import Interval, IsMissing, OneOf
+from ladle.table.column import Column
+
+HOSTILE = [
+    "O'Neil",
+    'say "x"',
+    "</script><script>alert(1)</script>",
+    "a;--",
+    "b\\",
+    "{{7*7}} %s",
+    "Größe\n*/",
+]
+CUTS = [-1e-7, 0.0, 0.1 + 0.2, 0.7, 1.7, 60.0, 100003.0, 2.0**53, 1e22]
+DAYS = [datetime.datetime(*day) for day in [(1969, 7, 20), (2020, 2, 29), (2021, 6, 1, 12, 30), (2024, 1, 1)]]
+JOBS = (*HOSTILE, "partime", "café", "AA", "Aa", "None")
+RANKS = ("low", "mid", "high", "top")
+STRANGERS = ["PARTIME ", "  Partime", "CAFÉ", "CAFé", "aa", "freelance", " LOW", "partime\t", "", "  ", None]
+
+
+def random_model(seed, vote="fitted", n_rules=12):
+    rng = np.random.default_rng(seed)
+
+    def pick(items, size):
+        return [items[at] for at in sorted(rng.choice(len(items), size, replace=False))]
+
+    names = [str(name) for name in rng.permutation([*HOSTILE, "class", "order"])]
+    kinds = [("number", ()), ("number", ()), ("date", ()), ("category", JOBS), ("ordinal", RANKS)]
+    columns = tuple(Column(name, *kind) for name, kind in zip(names, kinds, strict=False))
+
+    def condition(column):
+        if rng.random() < 0.12:
+            return IsMissing(column.name, bool(rng.integers(2)))
+        if column.kind == "category":
+            return OneOf(column.name, tuple(pick(JOBS, rng.integers(1, 5))), bool(rng.integers(2)))
+        low, high = pick({"number": CUTS, "date": DAYS, "ordinal": RANKS}[column.kind], 2)
+        ends = [(low, None), (None, high), (low, high)][rng.integers(3)]
+        return Interval(column.name, *ends, bool(rng.random() < 0.8), bool(rng.random() < 0.2))
+
+    classes = [(0, 1), (False, True), tuple(sorted(pick(HOSTILE, 3))), ("no", "yes")][seed % 4]
+
+    def rule():
+        k = int(rng.integers(len(classes)))
+        weight = {"weighted": round(rng.uniform(0.01, 0.3), 1 + seed % 4) or 0.1, "first": 1}.get(
+            vote, int(rng.integers(1, 6))
+        )
+        shares = tuple(0.6 if j == k else 0.2 for j in range(len(classes))) if vote == "first" else None
+        return Rule(
+            tuple(map(condition, pick(columns, rng.integers(1, 4)))), classes[k], weight, frequencies=shares
+        )
+
+    fitted = vote == "fitted"
+    return RuleModel(
+        target=names[-1],
+        classes=classes,
+        columns=columns,
+        rules=tuple(rule() for _ in range(n_rules)),
+        vote=vote,
+        start=tuple(int(rng.integers(3)) * fitted for _ in classes),
+        preference=tuple(rng.permutation(len(classes)).tolist()),
+        positive=1 if len(classes) == 2 else None,
+        cut=int(rng.integers(-3, 4)) if fitted and seed % 4 == 3 else None,
+    )
+
+
+def random_rows(model, seed, n=150):
+    """Dicts of plain cells, and the same as a table."""
+    rng = np.random.default_rng(seed)
+    beside = [math.nextafter(cut, way) for cut in CUTS if cut for way in (-math.inf, math.inf)]
+    second = datetime.timedelta(seconds=1)
+    choices = {
+        "number": [*CUTS, *beside, math.inf, -math.inf, math.nan, math.nan, None, None],
+        "date": [*(day + step * second for day in DAYS for step in (-1, 0, 1)), None],
+        "category": [*JOBS, *STRANGERS],
+        "ordinal": [*RANKS, *RANKS, *STRANGERS],
+    }
+    rows = [
+        {c.name: choices[c.kind][rng.integers(len(choices[c.kind]))] for c in model.columns} for _ in range(n)
+    ]
+    return rows, pd.DataFrame(rows)

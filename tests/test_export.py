@@ -1,0 +1,183 @@
+"""The model, its exported Python and its SQL in real engines agree on every row."""
+
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from dataclasses import replace
+
+import duckdb
+import numpy as np
+import pandas as pd
+import psycopg
+import pytest
+import sqlglot
+
+from ladle import LADClassifier, LadleError, Rule
+from ladle.rules.conditions import Contains, Interval, OneOf
+from ladle.table.column import Column
+from tests.random_models import random_model, random_rows
+from tests.samples import clinic, clinic_table
+
+VOTES = ["fitted", "simple", "weighted", "first"]
+TYPES = {"number": "DOUBLE PRECISION", "date": "TIMESTAMP"}
+TABLE = 'pa"tients;--'
+
+
+def quoted(name):
+    return '"' + name.replace('"', '""') + '"'
+
+
+def connect(engine):
+    if engine == "postgres":
+        if "LADLE_TEST_POSTGRES" not in os.environ:
+            pytest.skip("no PostgreSQL: set LADLE_TEST_POSTGRES to a connection string, as .ci/run does")
+        return psycopg.connect(os.environ["LADLE_TEST_POSTGRES"], cursor_factory=psycopg.RawCursor)
+    return sqlite3.connect(":memory:") if engine == "sqlite" else duckdb.connect()
+
+
+def in_database(engine, model, rows, types):
+    """Each row's prediction and probabilities."""
+    with closing(connect(engine)) as database:
+        declared = ", ".join(f"{quoted(name)} {kind}" for name, kind in types.items())
+        database.execute(f"CREATE TEMP TABLE {quoted(TABLE)} (n INTEGER, {declared})")
+        marks = ", ".join("?" if engine == "sqlite" else f"${at + 1}" for at in range(len(types) + 1))
+        for n, row in enumerate(rows):
+            cells = [str(c) if engine == "sqlite" and hasattr(c, "year") else c for c in map(row.get, types)]
+            database.execute(f"INSERT INTO {quoted(TABLE)} VALUES ({marks})", [n, *cells])
+        answers = sorted(
+            database.execute(model.to_sql(TABLE, dialect=engine)).fetchall(), key=lambda row: row[0]
+        )
+    k = len(model.classes)
+    return [row[-k - 1] for row in answers], np.array([row[-k:] for row in answers], float)
+
+
+def in_python(model, rows):
+    module = {}
+    exec(model.to_python(), module)
+    chances = [[module["predict_proba"](row)[label] for label in model.classes] for row in rows]
+    return [module["predict"](row) for row in rows], np.array(chances)
+
+
+@pytest.fixture(params=["python", "sqlite", "duckdb", "postgres"])
+def agrees(request):
+    def check(model, rows, table, types=None):
+        types = types or {column.name: TYPES.get(column.kind, "TEXT") for column in model.columns}
+        engine = request.param
+        predicted, chances = (
+            in_python(model, rows) if engine == "python" else in_database(engine, model, rows, types)
+        )
+        assert predicted == model.predict(table).tolist()
+        assert chances == pytest.approx(model.predict_proba(table), abs=1e-8)
+        assert len(np.unique(chances, axis=0)) > 1 or not model.rules
+
+    return check
+
+
+@pytest.mark.parametrize("vote", VOTES)
+@pytest.mark.parametrize("seed", range(8))
+def test_random_models(agrees, vote, seed):
+    model = random_model(seed, vote)
+    agrees(model, *random_rows(model, seed))
+
+
+@pytest.mark.parametrize(
+    ("vote", "n_rules"),
+    [("fitted", 2500), ("simple", 2500), ("first", 1200), ("fitted", 0), ("first", 0), ("weighted", 0)],
+)
+def test_thousands_of_rules_or_none(agrees, vote, n_rules):
+    model = random_model(2, vote, n_rules)
+    agrees(model, *random_rows(model, 2, 30))
+
+
+@pytest.mark.parametrize(
+    ("patterns", "vote"),
+    [
+        ("residual", "fitted"),
+        ("pareto", "simple"),
+        ("maximum", "weighted"),
+        ("sequential", "first"),
+        ("enumerated", "fitted"),
+    ],
+)
+def test_fitted_models(agrees, patterns, vote):
+    model = LADClassifier(patterns=patterns, vote=vote).fit(*clinic(150, classes=3)).model_
+    new, _ = clinic(100, seed=1)
+    rows = new.astype(object).where(new.notna(), None).to_dict("records")
+    agrees(model, [row | {"seen": row["seen"].to_pydatetime()} for row in rows], new)
+
+
+def test_categories_stored_as_numbers_and_truths(agrees):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {
+            "ward": rng.integers(1, 5, 200),
+            "bed": rng.integers(1, 4, 200) * 1.0,
+            "acute": rng.random(200) < 0.5,
+        }
+    )
+    y = (X.ward == 2).astype(int) + X.acute + (X.bed == 3) >= 2
+    model = LADClassifier(kinds={"ward": "category", "bed": "category"}).fit(X, y).model_
+    assert len(model.evaluator.columns) == 3
+    rows = [*X.head(40).to_dict("records"), {"ward": None, "bed": float("nan"), "acute": None}]
+    agrees(
+        model, rows, pd.DataFrame(rows), {"ward": "INTEGER", "bed": "DOUBLE PRECISION", "acute": "BOOLEAN"}
+    )
+
+
+def with_one_rule(column, condition):
+    return replace(random_model(0), columns=(column,), rules=(Rule((condition,), 1, 20),))
+
+
+def test_sqlite_takes_no_text_for_a_high_number_and_no_absent_column_for_text():
+    model = with_one_rule(Column("age", "number"), Interval("age", 60.0))
+    rows = [{"age": cell} for cell in ("", "?", 70, "70", 59)]
+    assert (
+        in_database("sqlite", model, rows, {"age": "REAL"})[0] == model.predict(pd.DataFrame(rows)).tolist()
+    )
+    model = with_one_rule(Column("job", "category", ("a",)), OneOf("job", ("a",), negated=True))
+    with pytest.raises(sqlite3.OperationalError, match="job"):
+        in_database("sqlite", model, rows, {"age": "REAL"})
+
+
+@pytest.mark.parametrize(("least", "most"), [(1, None), (0, 0)])
+def test_sequences(agrees, least, most):
+    rows = [{"dna": cell} for cell in ("ttaca", "ggg", "ACA", "", None)]
+    agrees(
+        with_one_rule(Column("dna", "sequence"), Contains("dna", "aca", least, most)),
+        rows,
+        pd.DataFrame(rows),
+    )
+
+
+def test_what_a_target_cannot_express_is_refused_by_name():
+    molecule = with_one_rule(Column("smiles", "molecule"), Contains("smiles", "[#7&A]"))
+    counted = with_one_rule(Column("dna", "sequence"), Contains("dna", "aca", 2))
+    for export, words in [
+        (molecule.to_python, "smiles contains"),
+        (lambda: molecule.to_sql("t"), "smiles contains"),
+        (lambda: counted.to_sql("t"), "dna contains at least 2"),
+        (lambda: counted.to_sql("t", "oracle"), "dialect"),
+    ]:
+        with pytest.raises(LadleError, match=words):
+            export()
+
+
+@pytest.mark.parametrize("vote", VOTES)
+def test_spark_gets_one_statement_with_the_names_whole(vote):
+    model = random_model(2, vote)
+    (query,) = sqlglot.parse(model.to_sql("db.patients", "spark"), "spark")
+    assert {column.name for column in query.find_all(sqlglot.exp.Column)} >= set(model.evaluator.columns)
+    assert {literal.this for literal in query.find_all(sqlglot.exp.Literal)} >= set(model.classes)
+
+
+def test_the_command_and_a_python_with_no_packages(cli):
+    clinic_table().to_csv("clinic.csv", index=False)
+    cli("fit", "clinic.csv", "--target", "outcome", "-o", "model.json", "--cv", 0)
+    assert "-- R1: " in cli("export", "model.json", "--to", "sql", "--table", "patients").out
+    cli("export", "model.json", "--to", "python", "-o", "rules.py")
+    script = "import csv, rules\nfor r in csv.DictReader(open('clinic.csv', encoding='utf8')): print(rules.predict(r))"
+    answers = subprocess.run([sys.executable, "-S", "-c", script], capture_output=True, text=True, check=True)
+    cli("predict", "model.json", "clinic.csv", "-o", "out.csv")
+    assert answers.stdout.split() == pd.read_csv("out.csv").prediction.tolist()
