@@ -1,13 +1,11 @@
 """The compact paper's Tables 1 to 7."""
 
-import resource
-
 import numpy as np
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.learners import forest
-from benchmarks.papers.folds import beside, mean_rules, rules_of, validate
+from benchmarks.papers.folds import beside, fit_alone, validate
 from benchmarks.tables import load, prepared
 from benchmarks.timing import seconds, show
 from ladle import LADClassifier, MaximumPatterns, SequentialPatterns
@@ -21,21 +19,26 @@ PUBLISHED = {
         "boosting": ((269, 2, 226, 6, 94), (186, 2, 139, 3, 96)),
         "diverse": ((24, 3, 229, 8, 94), (26, 3, 144, 8, 95)),
         "centroids": ((20, 2, 253, 9, 90), (20, 3, 174, 9, 96)),
-        "grown": ((269, "-", 233, 7, 90), (186, "-", 153, 8, 96)),
-        "grown, reduced": ((41, "-", 243, 5, 90), (36, "-", 157, 6, 96)),
+        "grown": ((269, None, 233, 7, 90), (186, None, 153, 8, 96)),
+        "grown, reduced": ((41, None, 243, 5, 90), (36, None, 157, 6, 96)),
     },
     "hepatitis": {
         "coverage": ((123, 1, 89, 8, 82), (23, 4, 11, 9, 64)),
         "boosting": ((123, 1, 86, 7, 83), (23, 2, 8, 4, 77)),
         "diverse": ((21, 1, 87, 8, 82), (20, 3, 10, 9, 62)),
         "centroids": ((15, 2, 105, 10, 71), (8, 5, 18, 10, 78)),
-        "grown": ((123, "-", 89, 8, 79), (23, "-", 11, 6, 78)),
-        "grown, reduced": ((71, "-", 91, 8, 79), (20, "-", 11, 6, 78)),
+        "grown": ((123, None, 89, 8, 79), (23, None, 11, 6, 78)),
+        "grown, reduced": ((71, None, 91, 8, 79), (20, None, 11, 6, 78)),
     },
 }
 PUBLISHED_H = {
     "wdbc": {"coverage": (0.72, 0.71), "grown": (0.74, 0.73), "grown, reduced": (0.79, 0.77)},
     "hepatitis": {"coverage": (0.29, 0.38), "grown": (0.3, 0.45), "grown, reduced": (0.33, 0.47)},
+}
+# Both classes together.
+PUBLISHED_SECONDS = {
+    "wdbc": {"coverage": 18.9, "boosting": 30.22, "diverse": 19.98},
+    "hepatitis": {"coverage": 6, "boosting": 8, "diverse": 6.7},
 }
 TABLE_7 = {"wdbc": (92.9, 92.9, 92.1, 97.4, 88.6, 93.2), "hepatitis": (65.2, 56.5, 69.5, 69.5, 65.2, 73.9)}
 
@@ -62,19 +65,20 @@ def accuracy(folder, repeats):
         rows = []
         for title, estimator in variants(name).items():
             result = validate(estimator, X, y, repeats)
-            rules, folds = rules_of(result), len(result.folds)
+            rules, folds = result.rules(), len(result.models)
             fit = seconds(lambda estimator=estimator, X=X, y=y: estimator.fit(X, y))
+            fit = beside(fit, PUBLISHED_SECONDS[name].get(title), 2)
             for k, label in enumerate(classes):
                 own, published = rules[rules.then == label], PUBLISHED[name][title][k]
                 degree, p, n, merit = (
                     np.average(own[c], weights=own.bases) for c in ("degree", "own", "opposite", "H")
                 )
-                recall = 100 * result.by_class[label]["sensitivity"].value
+                recall = 100 * result.recall(label)
                 figures = map(
                     beside, (own.bases.sum() / folds, degree, p, n, recall), published, (0, 1, 0, 0, 0)
                 )
-                merit = beside(merit, PUBLISHED_H[name].get(title, "--")[k], 2)
-                rows.append([title, label, f"{len(own) / folds:.0f}", *figures, merit, f"{fit:.2f}"])
+                merit = beside(merit, PUBLISHED_H[name].get(title, (None, None))[k], 2)
+                rows.append([title, label, f"{len(own) / folds:.0f}", *figures, merit, "" if k else fit])
         header = [
             "patterns",
             "class",
@@ -119,8 +123,8 @@ def accuracy(folder, repeats):
     results = {
         title: validate(LADClassifier(vote="weighted", **s), X, y, repeats) for title, s in defaults.items()
     }
-    rows = [[title, result.accuracy, mean_rules(result)] for title, result in results.items()]
-    show("Our defaults with the weighted vote, on wdbc", ["", "accuracy", "rules"], rows)
+    rows = [[title, result.accuracy, result.mean_rules] for title, result in results.items()]
+    show("Default maximum patterns with the weighted vote, on wdbc", ["setting", "accuracy", "rules"], rows)
 
 
 def speed(folder):
@@ -128,12 +132,8 @@ def speed(folder):
     for name, vote, repeats in (("wdbc", "weighted", 5), ("adult", "fitted", 1)):
         X, y = load(folder / "tables", name)
         estimator = LADClassifier(patterns="maximum", vote=vote)
-        ours = seconds(lambda X=X, y=y, estimator=estimator: estimator.fit(X, y), repeats)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+        _, ours, peak = fit_alone(estimator, X, y)
         theirs = seconds(lambda X=X, y=y: forest().fit(X, y), repeats, warm=False)
-        rows.append([f"{name}, {vote} vote", f"{ours:.2f}", f"{ours / theirs:.2f}", peak])
-    show(
-        "Maximum patterns against a 300-tree forest, one thread",
-        ["table", "fit, s", "ratio", "peak MB"],
-        rows,
-    )
+        rows.append([f"{name}, {vote} vote", *(f"{f:.2f}" for f in (ours, theirs, ours / theirs)), peak])
+    header = ["table", "fit, s", "300-tree forest, s", "ratio", "peak memory, MB"]
+    show("Speed of maximum patterns", header, rows)

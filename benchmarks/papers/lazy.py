@@ -6,23 +6,32 @@ import numpy as np
 import pandas as pd
 from sklearn.dummy import DummyClassifier
 from sklearn.feature_extraction import DictVectorizer
-from sklearn.model_selection import GridSearchCV, RepeatedStratifiedKFold, cross_val_score
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer
+from sklearn.metrics.pairwise import cosine_similarity
+from sklearn.model_selection import (
+    GridSearchCV,
+    RepeatedStratifiedKFold,
+    StratifiedShuffleSplit,
+    cross_val_score,
+)
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.learners import forest
+from benchmarks.papers.folds import fewer
 from benchmarks.tables import load, prepared
 from benchmarks.timing import seconds, show
 from ladle import LADClassifier, LazyRuleClassifier, concepts, read_graphs, read_table
 
 TABLES = ["bcw", "credit", "heart", "hepatitis", "ionosphere", "pima", "tictactoe", "voting", "wdbc"]
 PTC = ["PTC_MR", "PTC_FR", "PTC_MM", "PTC_FM"]
+HELD_OUT = 300
 
 
 def score(estimator, X, y, repeats):
+    """Accuracy over five folds or, past 2,000 rows, on ``HELD_OUT`` of them: a lazy search is paid by the row."""
     folds = RepeatedStratifiedKFold(n_splits=5, n_repeats=repeats, random_state=1)
+    if len(y) > 2000:
+        folds = StratifiedShuffleSplit(1, test_size=HELD_OUT, random_state=1)
     return float(cross_val_score(estimator, X, y, cv=folds, error_score="raise").mean())
 
 
@@ -38,29 +47,32 @@ def weisfeiler_lehman(labels, neighbours, rounds=3):
     return features
 
 
-def kernel_svm():
-    return make_pipeline(
-        DictVectorizer(), Normalizer(), GridSearchCV(SVC(kernel="linear"), {"C": [1, 10, 100]}, cv=3)
-    )
+def kernel_svm(subtrees):
+    """The learner and its input, the cosine of each pair of graphs, which no label enters."""
+    kernel = cosine_similarity(DictVectorizer().fit_transform(subtrees))
+    return GridSearchCV(SVC(kernel="precomputed"), {"C": [1, 10, 100]}, cv=3), kernel
 
 
 def accuracy(folder, repeats):
-    grid = {"max_conditions": [3, 5, 7], "n_rules": [1, 3, 5]}
-    tuned = GridSearchCV(LazyRuleClassifier(criterion="pmi", bound="intent", budget=10_000), grid, cv=3)
+    tuned = GridSearchCV(
+        LazyRuleClassifier(criterion="pmi", bound="intent", budget=10_000),
+        {"max_conditions": [3, 5, 7], "n_rules": [1, 5]},
+        cv=StratifiedShuffleSplit(1, test_size=0.2, random_state=0),
+        error_score="raise",
+    )
     tree = prepared(DecisionTreeClassifier(max_leaf_nodes=12, min_samples_leaf=5, random_state=0))
+    learners = {
+        "default": (LazyRuleClassifier(), repeats),
+        "Gini gain": (LazyRuleClassifier(criterion="gini"), fewer(repeats)),
+        "tuned PMI": (tuned, fewer(repeats)),
+        "12-leaf tree": (tree, repeats),
+    }
     rows = []
     for name in TABLES:
         X, y = load(folder / "tables", name)
-        rows.append(
-            [
-                name,
-                score(LazyRuleClassifier(), X, y, repeats),
-                score(tuned, X, y, 1),
-                score(tree, X, y, repeats),
-            ]
-        )
+        rows.append([name, *(score(learner, X, y, times) for learner, times in learners.values())])
     rows.append(["mean", *np.mean([row[1:] for row in rows], axis=0).tolist()])
-    show("Tables: accuracy", ["table", "our default", "tuned PMI", "12-leaf tree"], rows)
+    show("Accuracy on tables", ["table", *learners], rows)
 
     sets = {name: read_graphs(folder / "graphs" / name) for name in (*PTC, "MUTAG")}
     rows = []
@@ -68,18 +80,19 @@ def accuracy(folder, repeats):
         X, y = sets[name][["graph"]], sets[name]["class"]
         figures = [
             [
-                score(LazyRuleClassifier(hypotheses=h, fragment_size=k), X, y, 1)
+                score(LazyRuleClassifier(hypotheses=h, fragment_size=k), X, y, fewer(repeats))
                 for h in ("best", "intersections")
             ]
             for k in (2, 3, 4, 5)
         ]
         rows.append([name, *(f"{best:.3f} / {every:.3f}" for best, every in figures)])
-    show("PTC: best 5 / all intersections, by fragment size", ["set", "2", "3", "4", "5"], rows)
+    show("Accuracy on PTC by fragment size: best 5 / all intersections", ["set", "2", "3", "4", "5"], rows)
 
     rows = []
     for name, table in sets.items():
         subtrees = [weisfeiler_lehman(dict(graph.nodes(data="label")), graph.adj) for graph in table.graph]
-        rows.append([name, *_structured(table, "graph", "graph", subtrees, repeats)])
+        times = fewer(repeats) if name in PTC else repeats
+        rows.append([name, *_structured(table, "graph", "graph", subtrees, times)])
     rows.append(["BBBP", *_molecules(read_table(folder / "graphs" / "bbbp_smiles.csv"))])
     for name in ("promoters", "splice"):
         table = read_table(folder / "sequences" / f"{name}.csv")
@@ -90,18 +103,17 @@ def accuracy(folder, repeats):
             weisfeiler_lehman(dict(enumerate(s)), path, 2)
             for s, path in zip(table.sequence, paths, strict=True)
         ]
-        times = repeats if len(table) < 1000 else 1
-        rows.append([name, *_structured(table, "sequence", "sequence", subtrees, times)])
+        rows.append([name, *_structured(table, "sequence", "sequence", subtrees, repeats)])
         positions = pd.DataFrame(map(list, table.sequence))
         learners = DummyClassifier(), LazyRuleClassifier(), LADClassifier()
         rows.append(
             [
                 f"{name}, a column for each position",
-                *(score(e, positions, table["class"], times) for e in learners),
+                *(score(e, positions, table["class"], repeats) for e in learners),
                 "",
             ]
         )
-    show("Structures: accuracy", ["set", "commonest class", "lazy", "LADClassifier", "WL kernel SVM"], rows)
+    show("Accuracy on structures", ["set", "commonest class", "lazy", "LADClassifier", "WL kernel SVM"], rows)
 
 
 def _structured(table, column, kind, subtrees, repeats):
@@ -111,7 +123,7 @@ def _structured(table, column, kind, subtrees, repeats):
         LADClassifier(kinds={column: kind}),
     )
     ours = [score(learner, table[[column]], table["class"], repeats) for learner in learners]
-    return *ours, score(kernel_svm(), subtrees, table["class"], repeats)
+    return *ours, score(*kernel_svm(subtrees), table["class"], repeats)
 
 
 def _molecules(table):
@@ -123,7 +135,7 @@ def _molecules(table):
         ]
     subtrees = [
         weisfeiler_lehman(
-            {a.GetIdx(): a.GetSmarts() for a in own},
+            {a.GetIdx(): (a.GetSymbol(), a.GetIsAromatic()) for a in own},
             {a.GetIdx(): [n.GetIdx() for n in a.GetNeighbors()] for a in own},
         )
         for own in atoms
@@ -134,7 +146,7 @@ def _molecules(table):
 def speed(folder):
     import concepts as peer
 
-    ratios = []
+    rows = []
     for name in TABLES:
         X, y = load(folder / "tables", name)
         test = X.index % 5 == 0
@@ -142,27 +154,23 @@ def speed(folder):
             seconds(lambda e=e, X=X, y=y, test=test: e.fit(X[~test], y[~test]).predict(X[test]), 1)
             for e in (LazyRuleClassifier(), forest())
         )
-        ratios.append(ours / theirs)
-    rows = [
-        [
-            "fit and predict a fifth, over a 300-tree forest: median (most)",
-            f"{np.median(ratios):.2f} ({max(ratios):.2f})",
-        ]
-    ]
+        rows.append([name, ours, theirs, ours / theirs])
+    rows.append(["median", *np.median([row[1:] for row in rows], axis=0)])
+    rows = [[name, *(f"{figure:.2f}" for figure in figures)] for name, *figures in rows]
+    show(
+        "Speed of fitting, and predicting a fifth", ["table", "lazy, s", "300-tree forest, s", "ratio"], rows
+    )
 
-    crosses = np.random.default_rng(0).random((200, 28)) < 0.46
+    # Few objects and many attributes: the package's search takes a step for each object, so this suits it.
+    crosses = np.random.default_rng(0).random((28, 200)) < 0.46
+    names = [f"g{i}" for i in range(28)], [f"m{j}" for j in range(200)]
+    context, found = peer.Context(*names, list(map(tuple, crosses.tolist()))), []
+    # Its bare search, since its public ``lattice`` also builds the order. Neither side looks up names.
+    theirs = seconds(lambda: found.extend(context._lattice()), 1, warm=False)
+    count = len(found)
+    found.clear()
+    if count != len(list(concepts(crosses))):
+        raise RuntimeError("Ladle and the concepts package disagree on the number of concepts.")
     ours = seconds(lambda: list(concepts(crosses)), 5)
-    names = [f"g{i}" for i in range(200)], [f"m{j}" for j in range(28)]
-    context = peer.Context(*names, list(map(tuple, crosses.tolist())))
-    count = len(list(concepts(crosses)))
-    for title, call in (
-        ("lattice", lambda: len(context.lattice)),
-        ("FCbO", lambda: peer.algorithms.get_concepts(context)),
-    ):
-        rows.append(
-            [
-                f"{count:,} concepts: times faster than the package's {title}",
-                f"{seconds(call, 1, False) / ours:.0f}",
-            ]
-        )
-    show("Speed, one thread", ["", "ratio"], rows)
+    header = ["concepts", "Ladle, s", "the concepts package, s", "times faster"]
+    show("Speed of listing concepts", header, [[f"{count:,}", ours, theirs, f"{theirs / ours:.0f}"]])

@@ -1,23 +1,27 @@
 """The Pareto paper's Tables 1, 2 and 4 to 7."""
 
+import time
+
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from benchmarks.learners import forest
-from benchmarks.papers.folds import beside, mean_rules, rules_of, validate
+from benchmarks.papers.folds import beside, fewer, validate
 from benchmarks.tables import load, prepared
 from benchmarks.timing import seconds, show
 from ladle import CutpointBinarizer, InformativeSelection, LADClassifier, MaximumPatterns, ParetoPatterns
 
 # By initial probability: patterns by power, then accuracy and the percentage of rows uncovered.
+# The paper's two highest bands are joined, since no class has over 300 rows in our training folds.
 TABLES_1_AND_2 = {
-    0.5: (1240, 394, 106, 465, 0, 0.888, 18.5),
-    0.3: (200, 113, 268, 974, 3, 0.946, 1.0),
-    0.1: (20, 4, 545, 1770, 962, 0.932, 0.0),
+    0.5: (1240, 394, 106, 465 + 0, 0.888, 18.5),
+    0.3: (200, 113, 268, 974 + 3, 0.946, 1.0),
+    0.1: (20, 4, 545, 1770 + 962, 0.932, 0.0),
 }
 TABLE_5 = {
     0: (0.765, 0.794, 0.735),
@@ -55,30 +59,31 @@ def filled_infarction(folder):
 
 def accuracy(folder, repeats):
     X, y = load(folder / "tables", "bcw")
+    X, y = X.dropna(), y[X.notna().all(axis=1)]
+    every_value = CutpointBinarizer("width", 9)  # the values are 1 to 10
     rows = []
     for probability, published in TABLES_1_AND_2.items():
-        estimator = mga_lad(CutpointBinarizer(n_cuts=9), init_probability=probability, mutation_rate=0.05)
-        result = validate(estimator, X.dropna(), y[X.notna().all(axis=1)], repeats, cv=3)
-        powers = pd.cut(rules_of(result).own, [0, 1, 5, 100, 300, np.inf]).value_counts(sort=False) / len(
-            result.folds
+        estimator = mga_lad(every_value, init_probability=probability, mutation_rate=0.05)
+        result = validate(estimator, X, y, repeats, cv=3, count_uncovered=True)
+        powers = pd.cut(result.rules().own, [0, 1, 5, 100, np.inf]).value_counts(sort=False) / len(
+            result.models
         )
-        figures = *powers, result.accuracy, 100 * result.uncovered / result.confusion.sum()
-        rows.append([str(probability), *map(beside, figures, published, (0, 0, 0, 0, 0, 3, 1))])
+        figures = *powers, result.accuracy, 100 * result.uncovered
+        rows.append([str(probability), *map(beside, figures, published, (0, 0, 0, 0, 3, 1))])
     header = [
         "initial probability",
         "1 row",
         "2 to 5",
         "6 to 100",
-        "101 to 300",
-        "over 300",
+        "over 100",
         "accuracy",
         "uncovered, %",
     ]
     show("Tables 1 and 2: bcw patterns by own rows covered", header, rows)
 
     X, y, estimator = filled_infarction(folder)
-    result = validate(estimator, X, y, repeats, cv=3)
-    figures = result.accuracy, result.sensitivity, result.specificity, mean_rules(result)
+    result = validate(estimator, X, y, fewer(repeats), cv=3)
+    figures = result.accuracy, result.recall(1), result.recall(0), result.mean_rules
     header = ["accuracy", "sensitivity", "specificity"]
     row = list(map(beside, figures, (0.726, 0.426, 0.761, 8109), (3, 3, 3, 0)))
     show("Table 4: atrial fibrillation, gaps filled", [*header, "patterns"], [row])
@@ -92,7 +97,7 @@ def _balanced_infarction(folder, repeats, header):
 
     def run(estimator):
         results = [validate(estimator, X.loc[rows], y[rows], 1) for rows in samples]
-        return results, np.mean([(r.accuracy, r.sensitivity, r.specificity) for r in results], axis=0)
+        return results, np.mean([(r.accuracy, r.recall(1), r.recall(0)) for r in results], axis=0)
 
     rows = []
     for threshold, published in TABLE_5.items():
@@ -100,7 +105,7 @@ def _balanced_infarction(folder, repeats, header):
         results, figures = run(mga_lad(CutpointBinarizer("width", 4), select, **INFARCTION))
         rows.append([f"I > {threshold}", *map(beside, figures, published, [3] * 3)])
         if threshold == 4:
-            rules, folds = pd.concat(map(rules_of, results)), 5 * repeats
+            rules, folds = pd.concat(result.rules() for result in results), 5 * repeats
     rows.append(["300-tree forest", *map(float, run(forest())[1])])
     show("Table 5: atrial fibrillation, balanced samples with gaps", ["selection", *header], rows)
     rows = []
@@ -132,9 +137,9 @@ def _table_7(folder, repeats):
         results = [validate(learner, X, y, repeats, cv=10) for learner in learners]
         scores.append([result.accuracy for result in results])
         rows.append(
-            [name, *map(beside, scores[-1], published, [3] * 7), scores[-1][-1], mean_rules(results[-1])]
+            [name, *map(beside, scores[-1], published, [3] * 7), scores[-1][-1], results[-1].mean_rules]
         )
-    ours, theirs = np.mean(scores, axis=0), np.mean(list(TABLE_7.values()), axis=0).round(3)
+    ours, theirs = np.mean(scores, axis=0), np.mean(list(TABLE_7.values()), axis=0)
     rows.append(["mean", *map(beside, ours, theirs, [3] * 7), float(ours[-1]), ""])
     header = [
         "table",
@@ -147,24 +152,39 @@ def _table_7(folder, repeats):
     show("Table 7: accuracy", header, rows)
 
 
+class _TimedPatterns(ParetoPatterns):
+    """Times the search for patterns, which is all that pymoo does."""
+
+    took = 0.0
+
+    def generate(self, context, search):
+        started = time.perf_counter()
+        patterns = super().generate(context, search)
+        _TimedPatterns.took = time.perf_counter() - started
+        return patterns
+
+
 def speed(folder):
     X, y, estimator = filled_infarction(folder)
     rows = y.sample(1190, random_state=0).index
     X, y = X.loc[rows], y[rows]
     ours, trees = seconds(lambda: estimator.fit(X, y)), seconds(lambda: forest().fit(X, y))
-    binary = CutpointBinarizer().fit_transform(X).astype(bool)
+    patterns = _TimedPatterns(**estimator.patterns.get_params())
+    clone(estimator).set_params(patterns=patterns).fit(X, y)
+    binary = patterns.default_binarizer().fit_transform(X).astype(bool)
+    _pymoo_seconds(binary, y.to_numpy(), 0, 20, 1)  # its imports are not counted
     # pymoo is timed on five bases of each class, and scaled to them all.
     theirs = sum(
         (y == label).sum()
         * np.mean([_pymoo_seconds(binary, y.to_numpy(), b, *size) for b in np.flatnonzero(y == label)[:5]])
         for label, size in ((1, (50, 100)), (0, (20, 10)))
     )
-    header = ["whole fit, s", "ratio to a 300-tree forest", "times faster than pymoo"]
-    show(
-        "The largest experiment, one thread",
-        header,
-        [[f"{ours:.2f}", f"{ours / trees:.2f}", f"{theirs / ours:.0f}"]],
-    )
+    rows = [
+        [title, f"{took:.2f}", f"{took / trees:.2f}", f"{theirs / took:.0f}"]
+        for title, took in (("whole fit", ours), ("search for patterns alone", patterns.took))
+    ]
+    header = ["part", "seconds", "ratio to a 300-tree forest", "times faster than pymoo's search"]
+    show("Speed of the largest experiment", header, rows)
 
 
 def _pymoo_seconds(binary, y, base, population, generations):

@@ -1,6 +1,6 @@
 """The thesis's balanced ensemble on five complications of infarction."""
 
-from benchmarks.papers.folds import validate
+from benchmarks.papers.folds import fewer, validate
 from benchmarks.tables import load
 from benchmarks.timing import show
 from ladle import BalancedEnsembleClassifier, LADClassifier, MaximumPatterns
@@ -21,8 +21,10 @@ def accuracy(folder, repeats):
         members = [
             LADClassifier(patterns=p, vote="simple", select=None, min_rows=1) for p in PATTERNS.values()
         ]
-        results = [validate(BalancedEnsembleClassifier(member), X, y > 0, repeats) for member in members]
+        results = [
+            validate(BalancedEnsembleClassifier(member), X, y > 0, fewer(repeats)) for member in members
+        ]
         rows.append(
-            [target, int((y > 0).sum()), *(f"{r.sensitivity:.2f} / {r.specificity:.2f}" for r in results)]
+            [target, int((y > 0).sum()), *(f"{r.recall(True):.2f} / {r.recall(False):.2f}" for r in results)]
         )
-    show("Sensitivity / specificity", ["complication", "cases", *PATTERNS], rows)
+    show("Balanced ensembles: sensitivity / specificity", ["complication", "cases", *PATTERNS], rows)
