@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from ladle.arrays import Array
@@ -13,9 +14,10 @@ from ladle.errors import LadleWarning, check_number
 from ladle.parallel import Workers
 from ladle.rules.expert import parse_given
 from ladle.rules.words import word
+from ladle.table import fingerprint
 from ladle.table.column import Column
 from ladle.table.folds import group_codes, make_folds, repeated_id
-from ladle.table.kinds import fit_columns, kinds_of
+from ladle.table.kinds import column_name, fit_columns, kinds_of
 from ladle.table.labels import Labels, positive_class
 from ladle.table.table import Table
 from ladle.text import plural
@@ -69,12 +71,18 @@ def plan(
     repeats: int,
     groups: Any,
     seed: int,
+    pos_label: Any,
 ) -> tuple[Trial, Any]:
     """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
     check_number("cv", cv, 2, whole=True)
     check_number("repeats", repeats, 1, whole=True)
     # An ensemble's settings are its members'.
     settings = (getattr(estimator, "estimator", None) or estimator).get_params(deep=False)
+    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else None
+    pos_label = (
+        settings.get("pos_label", getattr(last, "pos_label", None)) if pos_label is None else pos_label
+    )
+    groups = column_name(settings.get("group")) if groups is None else groups
     named_group = table.index.require(groups, "to group by") if isinstance(groups, str) else None
     columns, left_out = fit_columns(table, settings.get("kinds"), settings.get("forbid"))
     if groups is None:
@@ -86,10 +94,8 @@ def plan(
 
     used = tuple(column for column in columns if column.name not in left_out)
     assignments = make_folds(table, used, labels, cv, repeats, seed, codes)
-    positive, _ = positive_class(
-        labels.classes.tolist(), np.bincount(labels.codes, weights), settings.get("pos_label")
-    )
-    settled: dict[str, Any] = {"kinds": kinds_of(used), "forbid": list(left_out)}
+    positive, _ = positive_class(labels.classes.tolist(), np.bincount(labels.codes, weights), pos_label)
+    settled: dict[str, Any] = {"kinds": kinds_of(used), "forbid": list(left_out), "group": named_group}
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
     if settings.get("rules") is not None and _is_ours(estimator):
@@ -108,6 +114,12 @@ def plan(
     method += ". Everything was learned again in each fold." + " The figures are unweighted." * (
         weights is not None
     )
+    hashes = fingerprint.labelled(fingerprint.row_hashes(table, used), labels)
+    copies = len(table) - len(pd.unique(hashes))
+    if codes is None and 4 * copies >= len(table):
+        method += (
+            f" {copies:,} rows are copies of others; if they are the same cases, the figures are optimistic."
+        )
     independent = 1.0 if codes is None else (codes.max() + 1 + (codes < 0).sum()) / len(codes)
     return Trial(table, used, labels, weights, positive, assignments, method, float(independent)), estimator
 

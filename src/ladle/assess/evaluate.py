@@ -6,9 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.assess.evaluation import Basis, Evaluation, Fold
-from ladle.errors import LadleError, LadleWarning, excerpt
+from ladle.errors import LadleError, LadleWarning, excerpt, warn
+from ladle.rules.evaluator import Values
+from ladle.rules.explain import deciding
 from ladle.rules.model import RuleModel
+from ladle.table.kinds import column_name, listed
 from ladle.table.labels import codes_among, read_labels, read_weights
 from ladle.table.table import Table, as_table
 from ladle.text import plural
@@ -25,7 +29,8 @@ def evaluate(
     compare: bool = False,
     sample_weight: Any = None,
     n_jobs: int | None = None,
-    random_state: int = 0,
+    pos_label: Any = None,
+    random_state: Any = 0,
     verbose: bool = False,
 ) -> Evaluation:
     """Cross-validate an estimator, or test a ``RuleModel``.
@@ -45,11 +50,14 @@ def evaluate(
         Add the commonest class, a small tree, logistic regression, AdaBoost and a forest, on the same folds.
     sample_weight : array or None
         Used for fitting. The figures count each row of positive weight once.
+    pos_label : label or None
+        The class that sensitivity is about, when cross-validating. None takes the estimator's.
     """
     # Here, so that scoring a saved model needs no learner.
     from ladle.assess.baselines import compare_with_baselines
     from ladle.assess.crossval import plan
     from ladle.assess.stability import stability
+    from ladle.context.estimator import draw_seed
     from ladle.parallel import Workers
 
     table = as_table(X)
@@ -68,13 +76,14 @@ def evaluate(
                     "compare needs cross-validation, and this model is being scored as it stands."
                 )
             return score(model, table, y)
-        groups = (model.history.validation or {}).get("group") if groups is None else groups
+        groups = model.history.settings.get("group") if groups is None else groups
         if isinstance(groups, str) and groups not in model.column:
             groups = table[table.index.require(groups, "to group by")]
         subject, table = estimator_of(model, table)
 
     workers = Workers(n_jobs, verbose)
-    trial, estimator = plan(subject, table, labels, weights, cv, repeats, groups, random_state)
+    seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
+    trial, estimator = plan(subject, table, labels, weights, cv, repeats, groups, seed, pos_label)
     result = trial.run(estimator, workers)
     if model is not None:
         result = replace(
@@ -83,6 +92,10 @@ def evaluate(
     elif result.folds[0].model is not None:
         model = getattr(subject, "model_", None)
         if model is None or not model.was_fitted_on(table, y):
+            if model is not None:
+                warn(
+                    "The estimator was fitted afresh on these rows. To test it as it stands, pass its model_."
+                )
             with warnings.catch_warnings(action="ignore", category=LadleWarning):
                 model = trial.fit(estimator, np.arange(len(table))).model_
     recurrence = (
@@ -100,9 +113,10 @@ def estimator_of(model: RuleModel, table: Table) -> tuple[Any, Table]:
 
     table = model.align_present(table, model.column)
     estimator = restore(model.history.settings)
-    forbid = [estimator.forbid] if isinstance(estimator.forbid, str) else estimator.forbid or []
+    forbid = [name for name in listed(estimator.forbid) if table.index.get(column_name(name))]
+    group = estimator.group if table.index.get(column_name(estimator.group)) else None
     kinds = {c.name: model.declared(c) for c in model.columns if c.kind}
-    return estimator.set_params(kinds=kinds, forbid=[name for name in forbid if table.index.get(name)]), table
+    return estimator.set_params(kinds=kinds, forbid=forbid, group=group), table
 
 
 def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
@@ -119,8 +133,8 @@ def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
 
 def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
     """A model's figures on these rows, as it stands."""
-    scores = model.scores(X)
-    n_rows = scores.shape[1]
+    values, n_rows = model.read(X)
+    scores = model.score_values(values, n_rows)
     if not n_rows:
         raise LadleError("There are no rows to score.")
     actual = codes_among(read_labels(y, n_rows), model.classes)
@@ -132,9 +146,11 @@ def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
         model,
         int((~model.covered(X)).sum()),
     )
-    basis: Basis = "training rows" if model.was_fitted_on(X, y) else "new rows"
+    known = {*model.history.earlier_hashes, model.history.data_hash} - {None}
+    is_training = model.hash_of(X, y) in known or _has_its_counts(model, values, actual)
+    basis: Basis = "training rows" if is_training else "new rows"
     if basis == "training rows":
-        why = _obstacle(model, has_weights=False)
+        why = _obstacle(model, has_weights=False) or "the table has changed in columns that no rule uses"
         method = f"Scored on its {n_rows:,} TRAINING rows, so these figures are optimistic."
         method += f" The model cannot be cross-validated, because {why}. Test it on new rows." if why else ""
     else:
@@ -142,4 +158,16 @@ def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
             f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "
             "honest only if it was fitted on none of them."
         )
+    method = f"{method} {model.unseen(values)}".strip()
     return Evaluation(basis, method, model.classes, model.positive, (fold,), model=model)
+
+
+def _has_its_counts(model: RuleModel, values: Values, actual: Array) -> bool:
+    """Whether classes and rules have exactly their training counts, as when an unused column was dropped."""
+    if not model.rules or tuple(np.bincount(actual, minlength=len(model.classes))) != model.class_rows:
+        return False
+    fires = deciding(model, model.evaluator.matrix(values, len(actual))).T
+    counts = (
+        (rows.sum(), (actual[rows] == k).sum()) for rows, k in zip(fires, model.tally.classes, strict=True)
+    )
+    return all((rule.rows, rule.right) == pair for rule, pair in zip(model.rules, counts, strict=True))

@@ -44,17 +44,9 @@ def edit(
     for text in add or ():
         model = model.add_rule(text, X, y)
     if refit:
-        from ladle.lad.settings import restore
+        from ladle.lad.classifier import LADClassifier
 
-        settings = model.history.settings
-        learner = restore(
-            {
-                name: settings[name]
-                for name in ("class_weight", "min_sensitivity", "random_state")
-                if name in settings
-            }
-        )
-        model = learner.refit(X, y, model=model)
+        model = LADClassifier(verbose=True).refit(X, y, model=model)
     model.save(output)
     print(to_json(model), end="") if as_json else say(model)
     note(

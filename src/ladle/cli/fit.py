@@ -32,8 +32,8 @@ def fit(
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
     X, y = training_data(data, target, reading, estimator, ignore)
     if group is not None:
-        estimator.set_params(forbid=[*(estimator.forbid or []), X.index.require(group, "for --group")])
-    fit_and_tell(estimator, X, y, cv=cv, group=group, output=output, report=report, as_json=as_json)
+        estimator.set_params(group=X.index.require(group, "for --group"))
+    fit_and_tell(estimator, X, y, cv=cv, output=output, report=report, as_json=as_json)
 
 
 def fit_and_tell(
@@ -44,7 +44,6 @@ def fit_and_tell(
     cv: int,
     output: Path | None,
     report: Path | None,
-    group: str | None = None,
     as_json: bool = False,
 ) -> None:
     from ladle.assess.evaluate import evaluate, score
@@ -63,7 +62,6 @@ def fit_and_tell(
                 X,
                 y,
                 cv=cv,
-                groups=group,
                 n_jobs=estimator.n_jobs,
                 random_state=estimator.random_state,
                 verbose=True,
@@ -76,9 +74,7 @@ def fit_and_tell(
         }
         model = replace(
             model,
-            history=replace(
-                model.history, validation={"method": evaluation.method, "group": group, **figures}
-            ),
+            history=replace(model.history, validation={"method": evaluation.method, **figures}),
         )
     if output is not None:
         model.save(output)

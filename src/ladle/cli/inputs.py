@@ -18,9 +18,16 @@ def training_data(
     path: str, target: str, options: "ReadOptions", estimator: Any, ignore: list[str] | None
 ) -> "tuple[Table, pd.Series]":
     """The features and labels. The estimator keeps only the kinds of columns that it will see."""
+    from ladle.table.identifiers import may_be_id
     from ladle.table.labelled import read_labelled
 
-    table, y = read_labelled(path, target, options, estimator.kinds, ignore or ())
+    # An ignored id is read all the same, so that its rows stay in one fold.
+    ids = [name for name in ignore or () if may_be_id(name)] if hasattr(estimator, "group") else []
+    table, y = read_labelled(
+        path, target, options, estimator.kinds, [n for n in ignore or () if n not in ids]
+    )
+    if ids:
+        estimator.set_params(forbid=[*(estimator.forbid or ()), *ids])
     kinds = {name: kind for name, kind in (estimator.kinds or {}).items() if table.index.get(name)}
     estimator.set_params(kinds=kinds or None)
     return table, y
@@ -43,4 +50,6 @@ def model_data(
     target = target or model.target
     kinds = {c.name: "category" if c.is_coded else c.kind for c in model.columns if c.kind}
     kinds |= {target: "category"} if isinstance(model.classes[0], str) else {}
-    return read_labelled(path, target, options, kinds, only=[*model.column, *filter(None, [group])])
+    return read_labelled(
+        path, target, options.with_gaps_of(model.columns), kinds, only=[*model.column, *filter(None, [group])]
+    )

@@ -57,8 +57,9 @@ def write_answers(
     raw: bool,
 ) -> None:
     from ladle.table.read import opened, read_pieces
-    from ladle.table.write import write_pieces
+    from ladle.table.write import check_writable, write_pieces
 
+    check_writable(output)
     rows = doubtful = 0
 
     def answered(source: Any) -> "Iterator[pd.DataFrame]":

@@ -94,8 +94,9 @@ class CutpointBinarizer(ConditionTransformer):
     ) -> Iterator[Feature]:
         flagged = self.flag_missing and has_gaps
         if column.kind == "category" or (column.kind == "ordinal" and self.ranks == "equality"):
-            members = np.flatnonzero(np.bincount(values + 1, minlength=column.unseen + 1)[1:])
-            if len(members) > 1 or (len(members) and has_gaps):
+            rows = np.bincount(values + 1, training.weights if training.counts_rows else None)[1:]
+            members = np.flatnonzero(rows >= training.rarest)
+            if len(members) and (has_gaps or np.count_nonzero(rows) > 1):
                 for start in range(0, len(members), MAX_SPLITS):
                     yield Nominal(column, flagged and not start, members[start : start + MAX_SPLITS])
             return

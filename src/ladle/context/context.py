@@ -162,7 +162,9 @@ def build_context(
         row_hashes += hashes
         notes = (*notes, *found)
         if not coded:
-            reasons[column.name] = "empty" if gaps[column.name] == len(table) else "constant"
+            varied = column.is_coded and len(column.categories) > 1 and training.rarest > 1
+            reason = "no value is common enough to name" if varied else "constant"
+            reasons[column.name] = "empty" if gaps[column.name] == len(table) else reason
     conflicts = count_conflicts(row_hashes, labels)
     data_hash = fingerprint.table_hash(row_hashes, labels)
     del row_hashes

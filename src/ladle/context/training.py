@@ -13,7 +13,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt
 from ladle.table.column import Column
 from ladle.table.kinds import fit_columns
-from ladle.table.labels import Labels, class_factors, read_labels, read_weights
+from ladle.table.labels import NO_LABEL, Labels, class_factors, read_labels, read_weights
 from ladle.table.table import Table, as_table
 
 # Fractional weights are rounded to this step, so that their sums are exact in any order.
@@ -40,6 +40,7 @@ class Training:
     factors: Array
     preference: Array
     notes: tuple[str, ...] = ()
+    rarest: int = 1  # a category of fewer rows is never named
 
     @property
     def usable(self) -> list[Column]:
@@ -93,6 +94,10 @@ def prepare(
         )
 
     notes = list(table.file.notes)
+    if gaps := [label for label in labels.classes.tolist() if str(label).lower() in NO_LABEL]:
+        notes.append(
+            f"The label {excerpt(gaps[0])} is taken as a class. If it marks a gap, leave those rows out."
+        )
     counts_rows = weights is None or bool((weights == np.floor(weights)).all())
     if weights is not None and not counts_rows:
         weights = (

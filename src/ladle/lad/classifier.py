@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 from ladle.arrays import Array
 from ladle.context.estimator import TableEstimator
 from ladle.context.training import prepare
-from ladle.lad.fitting import fit_model, refit_model
+from ladle.lad.fitting import fit_model
+from ladle.lad.refitting import refit_model
 from ladle.rules.explain import Explanation
 from ladle.rules.model import RuleModel
+from ladle.table.kinds import listed
 
 
 class LADClassifier(ClassifierMixin, TableEstimator):
@@ -48,6 +50,9 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         Moves the decision cut until this share of positive rows is found, judged out of fold.
     forbid : list of str or None
         Columns that no rule may use.
+    group : str or None
+        A column that says whose row each is. No rule uses it, and its rows stay in one fold wherever this
+        model is cross-validated. None uses an id column that repeats, if there is one.
     monotone : dict or None
         "+" or "-" for a column: the way that the positive class's chance may move as it rises.
     rules : list of str or None
@@ -84,6 +89,7 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         class_weight: Any = None,
         min_sensitivity: float | None = None,
         forbid: Any = None,
+        group: Any = None,
         monotone: Any = None,
         rules: Any = None,
         n_jobs: int | None = None,
@@ -104,6 +110,7 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         self.class_weight = class_weight
         self.min_sensitivity = min_sensitivity
         self.forbid = forbid
+        self.group = group
         self.monotone = monotone
         self.rules = rules
         self.n_jobs = n_jobs
@@ -113,7 +120,12 @@ class LADClassifier(ClassifierMixin, TableEstimator):
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole sample weights are row counts; others are rescaled to a mean of 1."""
         training = prepare(
-            X, y, sample_weight, kinds=self.kinds, class_weight=self.class_weight, forbid=self.forbid
+            X,
+            y,
+            sample_weight,
+            kinds=self.kinds,
+            class_weight=self.class_weight,
+            forbid=[*listed(self.forbid), *listed(self.group)],
         )
         self.model_, audit, remarks = fit_model(self, training)
         self.audit_ = replace(audit, notes=(*audit.notes, *remarks))
@@ -126,8 +138,8 @@ class LADClassifier(ClassifierMixin, TableEstimator):
     ) -> RuleModel:
         """A new model with the rules of ``model`` (by default ``model_``) and points fitted to these rows.
 
-        Every rule keeps at least a point. This estimator's ``class_weight`` and ``min_sensitivity`` apply,
-        and it is itself left unchanged.
+        Every rule keeps at least a point. This estimator's ``class_weight``, ``min_sensitivity`` and
+        ``group`` apply where it has them, and otherwise the model's. It is itself left unchanged.
         """
         if model is None:
             check_is_fitted(self)

@@ -1,30 +1,32 @@
-"""One fit from start to finish, and the refit of an edited model's points."""
+"""One fit from start to finish."""
 
+import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.binarizer import CutpointBinarizer
 from ladle.context.context import Context, build_context
 from ladle.context.estimator import draw_seed
-from ladle.context.training import Training, prepare
+from ladle.context.features import Nominal
+from ladle.context.training import Training
 from ladle.errors import LadleError, check_number, excerpt
 from ladle.lad import settings
-from ladle.lad.assembly import assemble, fitted_ballot, flagging_note
+from ladle.lad.assembly import assemble, flagging_note
 from ladle.lad.stage import Search
 from ladle.lad.stages import Stages
-from ladle.lad.stepwise import with_given_rules
 from ladle.lad.threshold import with_cut
 from ladle.parallel import Workers
-from ladle.rules.editing import edited
+from ladle.rules.conditions import OneOf
 from ladle.rules.expert import check_direction, parse_given, parse_monotone
 from ladle.rules.model import History, RuleModel
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
-from ladle.table.identifiers import named_as_id
-from ladle.table.labels import codes_among, positive_class, read_labels
+from ladle.table.column import Column
+from ladle.table.kinds import listed
+from ladle.table.labels import positive_class
 
 
 @dataclass(frozen=True)
@@ -46,11 +48,27 @@ class _Learner:
         whole = build_context(training, self.stages.binarizer, self.given, search.workers)
         context, ballot = self.stages.run(whole, search)
         history = replace(self.history, data_hash=whole.data_hash, notes=tuple(search.notes))
+        training = replace(training, columns=_nameable(training, whole))
         model, scores = assemble(training, context, self.stages.vote, ballot, self.positive, history)
         return model, whole, scores
 
     def __call__(self, training: Training) -> RuleModel:
         return self.learn(training)[0]
+
+
+def _nameable(training: Training, context: Context) -> tuple[Column, ...]:
+    """The columns without their rarest categories, any of which could be one person's."""
+    kept: dict[str, set[str]] = defaultdict(set)
+    for feature in context.features:
+        if isinstance(feature, Nominal):
+            kept[feature.column.name].update(feature.column.categories[at] for at in feature.members)
+    typed = {c.column for rule in context.given for c in rule.conditions} - kept.keys()
+    for condition in (c for rule in context.given for c in rule.conditions if isinstance(c, OneOf)):
+        kept[condition.column].update(condition.values)
+    return tuple(
+        c.keeping(kept[c.name]) if c.kind == "category" and c.name not in typed else c
+        for c in training.columns
+    )
 
 
 def fit_model(estimator: Any, training: Training) -> tuple[RuleModel, Audit, list[str]]:
@@ -61,7 +79,7 @@ def fit_model(estimator: Any, training: Training) -> tuple[RuleModel, Audit, lis
     positive, guessed = positive_class(classes, training.totals, estimator.pos_label)
     _check_needs_positive(estimator, classes, guessed)
     given, columns = parse_given(estimator.rules, training.columns, classes)
-    training = replace(training, columns=columns)
+    training = replace(training, columns=columns, rarest=min(estimator.min_rows or 5, training.min_rows))
     search = Search(
         min_rows=estimator.min_rows or training.min_rows,
         max_rules=estimator.max_rules,
@@ -84,16 +102,18 @@ def fit_model(estimator: Any, training: Training) -> tuple[RuleModel, Audit, lis
         search,
         given,
         positive,
-        History(settings.record(estimator), None, training.weights is not None),
+        History(settings.record(estimator), weighted=training.weights is not None),
     )
     model, context, scores = learner.learn(training)
     if estimator.min_sensitivity is not None:
-        model = with_cut(model, training, learner, estimator.min_sensitivity, search.seed, search.workers)
+        model = with_cut(model, training, learner, estimator)
     idle = [
         f"The rule '{rule.premise}' covers no training row."
         for rule in model.rules[: len(given)]
         if not rule.rows
     ]
+    if any(re.search(r"\s\+[\d.]+\s*$", rule) for rule in listed(estimator.rules) if isinstance(rule, str)):
+        idle.append("The points typed in rules were fitted again. To set points, add the rule to a model.")
     audit = replace(context.audit, notes=(*context.audit.notes, *idle))
     notes = model.history.notes + flagging_note(model, scores)
     said = [
@@ -111,52 +131,3 @@ def _check_needs_positive(estimator: Any, classes: list[Any], guessed: bool) -> 
             raise LadleError(
                 f"{name} needs pos_label: say which of {excerpt(classes[0])} and {excerpt(classes[1])} is at stake."
             )
-
-
-@dataclass(frozen=True)
-class _Refitter:
-    model: RuleModel
-
-    def learn(self, training: Training) -> tuple[RuleModel, Array]:
-        model = self.model
-        context = build_context(training, CutpointBinarizer(), model.rules)
-        return assemble(
-            training,
-            context,
-            "fitted",
-            fitted_ballot(with_given_rules(context)),
-            model.positive,
-            model.history,
-        )
-
-    def __call__(self, training: Training) -> RuleModel:
-        return self.learn(training)[0]
-
-
-def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> RuleModel:
-    if model.vote != "fitted":
-        raise LadleError(f"refit needs vote='fitted', and this model has vote={model.vote!r}.")
-    model.align(X)
-    table = model.align_present(X, model.column)
-    labels = model.classes_[codes_among(read_labels(y, len(table)), model.classes)]
-    # Only the rules are encoded, so no column needs a kind; an id is still wanted, to keep its rows in one fold.
-    unread = [name for name in table.names if model.column[name].kind or not named_as_id(name)]
-    training = prepare(table, labels, sample_weight, class_weight=estimator.class_weight, forbid=unread)
-    if len(training.totals) < len(model.classes):
-        raise LadleError("refit needs rows of every class that the model has.")
-    columns = tuple(model.column[name] for name in table.names)
-    training = replace(training.without(table.names, "not needed"), columns=columns)
-    refitter = _Refitter(replace(model, history=replace(model.history, notes=())))
-    fitted, scores = refitter.learn(training)
-    if estimator.min_sensitivity is not None:
-        seed, workers = draw_seed(estimator.random_state), Workers(estimator.n_jobs, estimator.verbose)
-        fitted = with_cut(fitted, training, refitter, estimator.min_sensitivity, seed, workers)
-    notes = fitted.history.notes + flagging_note(fitted, scores)
-    if fitted.cut is not None:
-        notes += (
-            "Only the points were refitted in those folds, so the figures are optimistic if these rows "
-            "chose the rules.",
-        )
-    history = replace(fitted.history, data_hash=model.hash_of(X, y), weighted=training.weights is not None)
-    after = replace(fitted, target=model.target, columns=model.columns, named=model.named, history=history)
-    return edited(model, after, "refitted the points", X, y, notes)

@@ -3,16 +3,19 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.context.estimator import draw_seed
 from ladle.context.training import Training
 from ladle.errors import LadleWarning, excerpt
 from ladle.parallel import Workers
 from ladle.rules.cut import OperatingPoint
 from ladle.rules.model import RuleModel
 from ladle.table.folds import group_codes, make_folds, repeated_id
+from ladle.table.kinds import column_name
 
 FOLDS = 5
 # With few positive rows one draw of the folds gives a shaky cut.
@@ -21,12 +24,14 @@ FEW_POSITIVES, REPEATS = 500, 3
 Fitter = Callable[[Training], RuleModel]
 
 
-def with_cut(
-    model: RuleModel, training: Training, fit: Fitter, sensitivity: float, seed: int, workers: Workers
-) -> RuleModel:
+def with_cut(model: RuleModel, training: Training, fit: Fitter, estimator: Any) -> RuleModel:
     assert model.positive is not None
     table, is_positive = training.table, training.labels.codes == model.positive
+    sensitivity, seed = estimator.min_sensitivity, draw_seed(estimator.random_state)
+    workers = Workers(estimator.n_jobs, estimator.verbose)
     subject = repeated_id(table, training.left_out, FOLDS)
+    if estimator.group is not None:
+        subject = table.index.require(column_name(estimator.group), "to group by")
     groups = None if subject is None else group_codes(table[subject], len(table))
     repeats = REPEATS if is_positive.sum() < FEW_POSITIVES else 1
     assignments = make_folds(

@@ -36,6 +36,7 @@ def to_python(model: RuleModel) -> str:
         rules=rules,
         kinds={column.name: column.kind for column in used},
         spellings=spellings,
+        gap_marks={c.name: (c.gap_marks, c.gap_values) for c in used if c.gap_marks},
         start=dict(zip(model.classes, model.start, strict=True)),
         divisors=dict(zip(model.classes, tally.divisors, strict=True)),
         preference=[model.classes[k] for k in model.preference],

@@ -145,7 +145,15 @@ def _calculator(model: RuleModel) -> dict[str, Any]:
         if column.kind == "date":
             kind = "datetime-local" if has_times(name) else "date"
         title = name if fragment is None else f"{name}: count of {fragment}"
-        fields.append({"title": title, "name": name, "kind": kind, "categories": column.categories})
+        fields.append(
+            {
+                "title": title,
+                "name": name,
+                "kind": kind,
+                "categories": column.categories,
+                "gaps": column.gap_values,
+            }
+        )
     return {
         "fields": fields,
         "conditions": [

@@ -29,7 +29,8 @@ class _OpenParser(Parser):
                 f"The model does not store the order of column {excerpt(column.name)}. Give the data."
             )
         warn(
-            f"The model stores no categories of column {excerpt(column.name)}, so {excerpt(text)} is unchecked."
+            f"The model stores no categories of column {excerpt(column.name)}, so {excerpt(text)} is unchecked, "
+            "and every other value will be listed as unknown. Give the data to avoid that."
         )
         return text
 

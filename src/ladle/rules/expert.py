@@ -9,6 +9,7 @@ from ladle.rules.conditions import Interval, IsMissing, OneOf
 from ladle.rules.parse import Parser
 from ladle.rules.rule import Rule
 from ladle.table.column import Column
+from ladle.table.kinds import column_name, listed
 from ladle.table.labels import Label
 from ladle.table.table import NameIndex
 
@@ -21,7 +22,7 @@ def parse_given(
     Text is checked against the columns' categories. A ``Rule`` has been checked before, perhaps on more
     rows than these, so any category that only it knows is added.
     """
-    given = [rules] if isinstance(rules, str | Rule) else [] if rules is None else list(rules)
+    given = listed(rules)
     named: dict[str, list[str]] = {}
     for condition in (c for rule in given if isinstance(rule, Rule) for c in rule.conditions):
         named.setdefault(condition.column, []).extend(
@@ -54,7 +55,7 @@ def parse_monotone(monotone: Any, columns: Iterable[Column]) -> dict[str, int]:
     directions = {}
     for name, sign in monotone.items():
         check_choice(f"monotone for column {excerpt(name)}", sign, ("+", "-"))
-        found = NameIndex(kinds).require(f"x{name}" if isinstance(name, int) else name, "for monotone")
+        found = NameIndex(kinds).require(column_name(name), "for monotone")
         if kinds[found] not in ("number", "date", "ordinal", None):
             raise LadleError(
                 f"monotone needs an order, and column {excerpt(found)} has none. Give one in kinds."

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, LadleWarning
+from ladle.errors import LadleError, LadleWarning, excerpt, warn
 from ladle.rules import printing
 from ladle.rules.evaluator import Evaluator, Values, blocks
 from ladle.rules.explain import Explanation, explain_rows
@@ -24,6 +24,7 @@ from ladle.table.fingerprint import row_hashes, table_hash
 from ladle.table.kinds import Declared, fit_column
 from ladle.table.labels import Label, read_labels
 from ladle.table.table import Table, as_table, name_key
+from ladle.text import plural
 
 _PLAIN_CELLS = (str, float, int, type(None))
 
@@ -34,6 +35,7 @@ class History:
 
     settings: Mapping[str, Any] = field(default_factory=dict)
     data_hash: str | None = None
+    earlier_hashes: tuple[str, ...] = ()  # of the tables that it was fitted on before a refit
     weighted: bool = False
     notes: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()
@@ -131,9 +133,24 @@ class RuleModel:
 
     def scores(self, X: Any, owner: str = "the model") -> Array:
         """Each class's points, or its share of the vote, in shape (classes, rows)."""
-        if (row := self._plain_row(X)) is not None:
-            return self.tally.scores(self.evaluator.fired(row), 1)
-        return self.score_values(*self.read(X, owner))
+        row = self._plain_row(X)
+        values, n_rows = self.read(X, owner) if row is None else (row, 1)
+        if unseen := self.unseen(values):
+            warn(unseen)
+        return (
+            self.score_values(values, n_rows)
+            if row is None
+            else self.tally.scores(self.evaluator.fired(row), 1)
+        )
+
+    def unseen(self, values: Values) -> str:
+        """A sentence on the cells that match no stored category, if there are any."""
+        coded = (column for column in self.evaluator.columns.values() if column.is_coded)
+        counts = {c.name: int(np.count_nonzero(values[c.name, None] == c.unseen)) for c in coded}
+        found = ", ".join(
+            f"{excerpt(name)} in {plural(count, 'row')}" for name, count in counts.items() if count
+        )
+        return found and f"Some categories are new to the model, or were too rare to store: {found}."
 
     def score_values(self, values: Values, n_rows: int) -> Array:
         scores = np.empty((len(self.classes), n_rows))
@@ -204,11 +221,15 @@ class RuleModel:
 
         return remove_rule(self, rule, X, y)
 
-    def to_sql(self, table: str, dialect: str = "postgres") -> str:
-        """A SELECT of ``table`` with its predictions, for "sqlite", "duckdb", "postgres" or "spark"."""
+    def to_sql(self, table: str, dialect: str = "postgres", prefix: str | None = None) -> str:
+        """A SELECT of ``table`` with its predictions, for "sqlite", "duckdb", "postgres" or "spark".
+
+        ``prefix`` starts the names of the answers, for a table that has a ``prediction`` already. By default
+        it is "ladle_" if the training table had one.
+        """
         from ladle.publish.sql import to_sql
 
-        return to_sql(self, table, dialect)
+        return to_sql(self, table, dialect, prefix)
 
     def to_python(self) -> str:
         """The source of a module with ``predict(row)``, which needs only the standard library."""
@@ -238,4 +259,4 @@ class RuleModel:
 def keep_used_categories(columns: tuple[Column, ...], rules: tuple[Rule, ...]) -> tuple[Column, ...]:
     """The columns as a model stores them: values from the data only where a rule needs them."""
     used = {condition.column for rule in rules for condition in rule.conditions}
-    return tuple(c if c.name in used or not c.categories else Column(c.name, c.kind) for c in columns)
+    return tuple(c if c.name in used or not c.categories else c.keeping(()) for c in columns)

@@ -81,6 +81,8 @@ class Parser:
             weight, outcome = round(float(outcome.words[-1]), WEIGHT_DECIMALS), outcome[:-1]
             if not 0 < weight <= MAX_WEIGHT:
                 raise LadleError(f"A rule's points must be above 0 and at most {MAX_WEIGHT:,}.")
+        elif len(outcome.tokens) > 1 and re.search(r"\s-[0-9.]+$", outcome.raw):
+            raise LadleError("Points cannot be negative. Give the rule to the other class instead.")
         label = self.classes[find_label(outcome.text, self.classes, "for this rule")]
         return Rule(self._premise(premise), label, int(weight) if weight.is_integer() else weight), weighed
 
@@ -111,6 +113,8 @@ class Parser:
             column = self._column(parts[1])
             low, high = self._bound(column, parts[0]), self._bound(column, parts[2])
             return Interval(column.name, low, high, signs[0] == "<=", signs[1] == "<=")
+        if len(signs) != 1 and "or" in words:
+            raise LadleError("A rule cannot say 'or'. Write two rules, or a set such as job in {a, b}.")
         if len(signs) != 1:
             raise LadleError(f"Cannot read the condition {excerpt(phrase.raw)}. {_FORMS}")
         column, sign = self._column(parts[0]), signs[0]

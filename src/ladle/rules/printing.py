@@ -49,6 +49,8 @@ def vote_sentences(model: "RuleModel") -> list[str]:
         for c in used
         if c.kind == "ordinal"
     ]
+    if marks := sorted({mark for column in used for mark in column.gap_marks}):
+        lines.append(f"A cell that reads {' or '.join(map(quoted, marks))} counts as empty.")
     if not model.rules:
         winner = model.tally.winners(model.tally.scores([], 1))[0]
         lines.append(f"There are no rules: every row is predicted {class_name(model, winner)}.")
@@ -92,6 +94,10 @@ def footnotes(model: "RuleModel") -> list[str]:
         counted = "that reach each rule" if model.vote == "first" else "that each rule covers"
         lines.append(
             f'"rows" and "right" count the training rows {counted}. An empty cell meets only "is missing".'
+        )
+    if model.history.settings.get("class_weight"):
+        lines.append(
+            "Classes were weighted, so the probabilities lean toward the heavier and are not real frequencies."
         )
     if model.vote == "first" and model.rules:
         lines.append(

@@ -35,6 +35,7 @@ class _Column(_Strict):
     kind: Kind | None = None
     categories: tuple[str, ...] = ()
     aliases: tuple[tuple[str, str], ...] = ()
+    gap_marks: tuple[str, ...] = ()
 
 
 class _Rule(_Strict):
@@ -48,6 +49,7 @@ class _Rule(_Strict):
 class _History(_Strict):
     settings: dict[str, Any] = {}
     data_hash: str | None = None
+    earlier_hashes: tuple[str, ...] = ()
     weighted: bool = False
     notes: tuple[str, ...] = ()
     edits: tuple[str, ...] = ()

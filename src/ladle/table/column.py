@@ -1,9 +1,10 @@
 """A fitted column: its kind, and how a cell of new data is matched to its categories."""
 
-import datetime
 import math
 import string
-from dataclasses import dataclass
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -11,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
+from ladle.errors import LadleError
 from ladle.table import cells as reading
 from ladle.table.fragments.column import StructureColumn
 
@@ -31,13 +33,15 @@ class Column:
     """A column as a model knows it.
 
     ``kind`` is None for a column that was left out. ``categories`` are in rank order for an ordinal
-    column, and ``aliases`` pairs each further known spelling with its category.
+    column, and ``aliases`` pairs each further known spelling with its category. ``gap_marks`` are the
+    folded words and codes, such as 999, that stood for a missing cell in the training file.
     """
 
     name: str
     kind: Kind | None
     categories: tuple[str, ...] = ()
     aliases: tuple[tuple[str, str], ...] = ()
+    gap_marks: tuple[str, ...] = ()
 
     @property
     def is_coded(self) -> bool:
@@ -66,11 +70,21 @@ class Column:
             owners.setdefault(fold(spelling), set()).add(code)
         return {key: min(codes) for key, codes in owners.items() if len(codes) == 1}
 
+    @cached_property
+    def gap_values(self) -> tuple[float, ...]:
+        """Those of ``gap_marks`` that are numbers or dates, on the scale of ``read``."""
+        values: list[float] = []
+        for mark in self.gap_marks * (self.kind in ("number", "date")):
+            with suppress(LadleError):
+                values += self._measures(pd.Series([mark])).tolist()
+        return tuple(value for value in values if math.isfinite(value))
+
     def code(self, spelling: str) -> int:
         found = self.exact.get(spelling)
         if found is not None:
             return found
-        return self.folded.get(fold(spelling), self.unseen) if spelling.strip(" ") else MISSING
+        key = fold(spelling)
+        return self.folded.get(key, self.unseen if key and key not in self.gap_marks else MISSING)
 
     def read(self, cells: pd.Series) -> Array:
         """Category codes (``MISSING`` for gaps), or else float64 values (NaN for gaps)."""
@@ -79,9 +93,15 @@ class Column:
             return np.asarray(np.array([*map(self.code, texts), MISSING], np.int32)[rows])
         if self.is_structured:
             return self.structures(cells).identities()
-        if self.kind == "date":
-            return reading.read_dates(cells, self.name)
-        return reading.read_numbers(cells, self.name)
+        if not self.gap_marks:
+            return self._measures(cells)
+        if cells.dtype.kind == "O":
+            cells = cells.mask(cells.map(lambda cell: fold(str(cell))).isin(self.gap_marks))
+        values = self._measures(cells)
+        return np.where(np.isin(values, self.gap_values), np.nan, values)
+
+    def _measures(self, cells: pd.Series) -> Array:
+        return (reading.read_dates if self.kind == "date" else reading.read_numbers)(cells, self.name)
 
     def structures(self, cells: pd.Series) -> StructureColumn:
         return StructureColumn(cells, self.name, str(self.kind))
@@ -93,11 +113,14 @@ class Column:
         if self.is_coded and isinstance(cell, str | int):
             return self.code(str(cell))
         if self.kind == "number" and isinstance(cell, float | int):
-            return float(cell)
-        if self.kind == "date" and type(cell) is datetime.datetime and cell.tzinfo is None:
-            return reading.seconds(cell)
+            return math.nan if cell in self.gap_values else float(cell)
         value: float = self.read(pd.Series([cell])).item()
         return value
+
+    def keeping(self, categories: Collection[str]) -> "Column":
+        """The column with only some of its categories."""
+        aliases = tuple(pair for pair in self.aliases if pair[1] in categories)
+        return replace(self, categories=tuple(c for c in self.categories if c in categories), aliases=aliases)
 
     def gaps(self, values: Array) -> Array:
         """Which of the values that ``read`` gave are missing."""

@@ -25,14 +25,23 @@ def group_codes(cells: Any, n_rows: int) -> Array:
 
 
 def repeated_id(table: Table, left_out: Mapping[str, str], n_folds: int) -> str | None:
-    """The id column whose repeats show that several rows belong to one subject, if there is one."""
-    ids = [name for name, reason in left_out.items() if reason == identifiers.IDENTIFIER]
-    repeated = [name for name in ids if n_folds <= table[name].nunique() < table[name].count()]
-    return min(
-        repeated,
-        key=lambda name: (not identifiers.names_a_person(name), -table[name].nunique(), name),
-        default=None,
-    )
+    """The left-out column of ids or names whose repeats show that several rows belong to one subject."""
+    subjects = {}
+    for name, reason in left_out.items():
+        is_name = reason == identifiers.FREE_TEXT
+        if not (is_name or reason == identifiers.IDENTIFIER or identifiers.may_be_id(name)):
+            continue
+        cells = table[name]
+        distinct, filled = cells.nunique(), cells.count()
+        if is_name:  # a few namesakes prove nothing
+            is_subject = 2 * distinct <= filled and (
+                identifiers.names_a_contact(name) or identifiers.are_full_names(spellings(cells, name)[1])
+            )
+        else:
+            is_subject = reason == identifiers.IDENTIFIER or identifiers.is_id_by_name(name, distinct, filled)
+        if is_subject and n_folds <= distinct < filled:
+            subjects[name] = not identifiers.names_a_person(name), is_name, -distinct, name
+    return min(subjects, key=subjects.__getitem__, default=None)
 
 
 def make_folds(

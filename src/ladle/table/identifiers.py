@@ -9,10 +9,27 @@ from ladle.arrays import Array
 _ID_WORDS = {"id", "uuid", "guid", "mrn", "ssn", "identifier"}
 _ID_NAMES = {"index", "row", "unnamed 0", "unnamed 1", "serial"}
 _PEOPLE = {"patient", "subject", "participant", "person", "customer", "client", "member", "user", "account"}
-_RECORDS = _PEOPLE | {"record", "row", "case", "sample", "serial", "visit", "order", "application"}
+_PEOPLE |= {"pt", "pat", "borrower", "applicant", "employee", "student", "respondent", "donor", "nhs"}
+_RECORDS = _PEOPLE | {
+    "loan",
+    "policy",
+    "claim",
+    "invoice",
+    "admission",
+    "encounter",
+    "record",
+    "row",
+    "case",
+    "sample",
+    "serial",
+    "visit",
+    "order",
+    "application",
+}
 _NUMBER_WORDS = {"id", "no", "nr", "num", "number", "code", "key", "ref"}
-_TEXT_WORDS = {"name", "surname", "firstname", "lastname", "email", "phone", "address"}
-_TEXT_WORDS |= {"note", "notes", "comment", "comments", "remarks", "description"}
+_CONTACT_WORDS = {"name", "surname", "firstname", "lastname", "fullname", "email", "phone", "address"}
+_CONTACT_WORDS |= {"nachname", "vorname", "nom", "nombre", "apellido", "nome", "cognome", "naam"}
+_TEXT_WORDS = _CONTACT_WORDS | {"note", "notes", "comment", "comments", "remarks", "description"}
 
 FEW_VALUES = 10
 IDENTIFIER = "an id"
@@ -38,6 +55,14 @@ def names_a_person(name: str) -> bool:
     return _names_a_record(_words(name), _PEOPLE) or name.lower() in _PEOPLE
 
 
+def may_be_id(name: str) -> bool:
+    return named_as_id(name) or names_a_person(name)
+
+
+def names_a_contact(name: str) -> bool:
+    return bool(_CONTACT_WORDS & set(_words(name)[-1:]))
+
+
 def is_id_by_name(name: str, distinct: int, filled: int) -> bool:
     """A name like ``store_id`` over a few repeated values is a category; ``patient_id`` never is."""
     if named_as_id(name):
@@ -58,6 +83,13 @@ def is_serial_number(values: Array) -> bool:
     return len(np.unique(values)) >= (0.98 * rows if dense else rows)
 
 
+def are_full_names(texts: list[str]) -> bool:
+    """Whether there are many values, nearly all of two to four capitalized words."""
+    if len(texts) <= 2 * FEW_VALUES:
+        return False
+    return sum(text.istitle() and 1 <= text.count(" ") <= 3 for text in texts) >= 0.9 * len(texts)
+
+
 def is_free_text(name: str, texts: list[str], filled: int) -> bool:
     distinct = len(texts)
     if distinct > FEW_VALUES and 2 * distinct > filled:
@@ -66,4 +98,4 @@ def is_free_text(name: str, texts: list[str], filled: int) -> bool:
     if named and (distinct > 2 * FEW_VALUES or (distinct > 2 and 2 * distinct > filled)):
         return True
     wordy = distinct > 2 * FEW_VALUES and sum(text.count(" ") for text in texts) >= 6 * distinct
-    return wordy or distinct == filled > 5
+    return wordy or are_full_names(texts) or distinct == filled > 5

@@ -20,8 +20,18 @@ Declared = str | Sequence[Any]
 FORBIDDEN = "forbidden"
 
 
+def column_name(name: Any) -> Any:
+    """An array's columns may be given by position."""
+    return f"x{name}" if isinstance(name, int | np.integer) else name
+
+
+def listed(value: Any) -> list[Any]:
+    """A setting that takes a list, given none, one item or several."""
+    return [] if value is None else list(value) if pd.api.types.is_list_like(value) else [value]
+
+
 def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
-    """The user's ``kinds``, checked, under the table's own names. Arrays may use positions."""
+    """The user's ``kinds``, checked, under the table's own names."""
     if kinds is None:
         return {}
     if not isinstance(kinds, Mapping):
@@ -30,7 +40,7 @@ def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
     for name, kind in kinds.items():
         if not isinstance(kind, list | tuple):
             check_choice(f"The kind of column {excerpt(name)}", kind, get_args(Kind))
-        declared[index.require(f"x{name}" if isinstance(name, int) else name, "for kinds")] = kind
+        declared[index.require(column_name(name), "for kinds")] = kind
     return declared
 
 
@@ -42,8 +52,7 @@ def kinds_of(columns: Iterable[Column]) -> dict[str, Declared]:
 def fit_columns(table: Table, kinds: Any, forbid: Any) -> tuple[tuple[Column, ...], dict[str, str]]:
     """Every column, and the reason for each that is left out."""
     declared = declared_kinds(kinds, table.index)
-    forbidden = [forbid] if isinstance(forbid, str) else () if forbid is None else forbid
-    left_out = {table.index.require(name, "to forbid"): FORBIDDEN for name in forbidden}
+    left_out = {table.index.require(column_name(name), "to forbid"): FORBIDDEN for name in listed(forbid)}
     columns = []
     for name in table.names:
         column, reason = (
@@ -67,8 +76,9 @@ def fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Colu
         declared = found
     if declared == "ordinal" and is_numeric(cells):
         declared = "number"
+    marks = table.file.gap_marks.get(name, ())
     if declared in ("number", "date", *STRUCTURED):
-        return Column(name, cast(Kind, declared)), None
+        return Column(name, cast(Kind, declared), gap_marks=marks), None
 
     codes, texts = spellings(cells, name)
     if declared == "category":
@@ -76,7 +86,9 @@ def fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Colu
     else:
         categories = _ranked(cells, name, texts) if declared == "ordinal" else [*map(spell, declared)]
     aliases = _aliases(categories, table.file.spellings.get(name, {}))
-    column = Column(name, "category" if declared == "category" else "ordinal", tuple(categories), aliases)
+    column = Column(
+        name, "category" if declared == "category" else "ordinal", tuple(categories), aliases, marks
+    )
     if column.kind == "ordinal":
         if len(set(categories)) < len(categories):
             raise LadleError(f"The order given for column {excerpt(name)} lists a value twice.")

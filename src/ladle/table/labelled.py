@@ -11,13 +11,11 @@ from ladle.errors import LadleError, excerpt
 from ladle.table.files.meaning import narrowed
 from ladle.table.files.source import ReadOptions
 from ladle.table.kinds import declared_kinds
-from ladle.table.labels import read_labels
+from ladle.table.labels import NO_LABEL, read_labels
 from ladle.table.read import opened, read_whole
 from ladle.table.table import NameIndex, Table, as_table
 from ladle.text import plural
 
-# "None" is left alone: it is a real grade of many outcomes.
-_NO_LABEL = ("na", "n/a", "nan", "null", "<na>")
 MEASUREMENT_VALUES = 20
 
 
@@ -48,8 +46,7 @@ def read_labelled(
         unlabelled = y.isna().to_numpy()
         if not is_declared and y.dtype.kind == "O":
             unlabelled = (
-                unlabelled
-                | y.isin([v for v in y.dropna().unique() if str(v).lower() in _NO_LABEL]).to_numpy()
+                unlabelled | y.isin([v for v in y.dropna().unique() if str(v).lower() in NO_LABEL]).to_numpy()
             )
         if unlabelled.any():
             count, first = plural(unlabelled.sum(), "row"), y.index[unlabelled.argmax()]

@@ -16,6 +16,8 @@ from ladle.table.table import name_key
 
 Label = str | int | float | bool
 
+# "None" is left alone: it is a real grade of many outcomes.
+NO_LABEL = ("na", "n/a", "nan", "null", "<na>")
 _NEGATIVE_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
 
 

@@ -90,6 +90,8 @@ def _year_first(text: str, order: DateOrder | None) -> str:
         day, month = (month, day) if order == "mdy" else (day, month)
         if len(found[3]) == 2:
             year += 1900 if year >= 69 else 2000
+    elif found := re.match(rf"(\d\d?[- ]{_MONTH}[- ])(\d\d)(?!\d)", text):
+        return f"{found[1]}{19 if int(found[2]) >= 69 else 20}{text[found.end(1) :]}"
     else:
         return text
     return f"{year:04}-{month:02}-{day:02}{text[found.end() :]}" if month <= 12 else ""

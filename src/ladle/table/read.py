@@ -21,7 +21,7 @@ from ladle.table.column import Column
 from ladle.table.files.delimited import DECOMPRESSORS
 from ladle.table.files.meaning import interpret, interpreted_pieces
 from ladle.table.files.source import ReadOptions, Source
-from ladle.table.kinds import declared_kinds
+from ladle.table.kinds import declared_kinds, listed
 from ladle.table.notation import DateOrder, Mark
 from ladle.table.table import NameIndex
 
@@ -75,16 +75,12 @@ def read_table(
     keep_case : list of str
         Columns whose values differ by case alone.
     """
-    lists = [_listed(value) for value in (skip_rows, missing, keep_case)]
+    lists = [listed(value) for value in (skip_rows, missing, keep_case)]
     options = ReadOptions(
         sheet, encoding, separator, decimal, date_order, header_row, lists[0], [*map(str, lists[1])], lists[2]
     )
     with opened(path, options) as source:
-        return read_whole(source, options, kinds, _listed(ignore)).reset_index(drop=True)
-
-
-def _listed(value: Any) -> list[Any]:
-    return [value] if isinstance(value, str | int | float) else list(value)
+        return read_whole(source, options, kinds, listed(ignore)).reset_index(drop=True)
 
 
 def read_whole(source: Source, options: ReadOptions, kinds: Any, ignore: Sequence[str]) -> pd.DataFrame:
@@ -102,7 +98,7 @@ def read_pieces(
     index = NameIndex(source.names)
     ours = {index.require(name, "in it, and the model needs one"): name for name in needed}
     known = {found: column for column in columns if column.kind and (found := index.get(column.name))}
-    for written, meant in interpreted_pieces(source, options, known, ours):
+    for written, meant in interpreted_pieces(source, options.with_gaps_of(known.values()), known, ours):
         yield written, meant.rename(columns=ours)
 
 

@@ -25,6 +25,7 @@ class FileNotes:
 
     notes: tuple[str, ...] = ()
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    gap_marks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: object) -> "FileNotes":
         return self  # pandas copies attrs on every operation
@@ -151,7 +152,7 @@ def as_table(data: Any) -> Table:
     if array.ndim != 2:
         raise LadleError(
             f"Expected a 2D table with rows of equal length, got {array.ndim}D data. Reshape your data: "
-            "X.reshape(-1, 1) for one column, X.reshape(1, -1) for one row."
+            "X.reshape(-1, 1) for one column; X.reshape(1, -1), or X.iloc[[0]] in pandas, for one row."
         )
     names = [f"x{i}" for i in range(min(array.shape[1], MAX_COLUMNS + 1))]
     check_names(names)

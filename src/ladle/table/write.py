@@ -28,6 +28,21 @@ def defused(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
 
 
+def check_writable(path: Path | None) -> None:
+    if path and path.suffix.lower() in (
+        ".xls",
+        ".xlsm",
+        ".xlsb",
+        ".ods",
+        ".arff",
+        ".json",
+        ".zip",
+        ".bz2",
+        ".xz",
+    ):
+        raise LadleError(f"Cannot write {path}. Name a .csv, .tsv, .csv.gz, .xlsx or .parquet file.")
+
+
 def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None, raw: bool = False) -> None:
     """Write CSV to standard output, or a file in the format that its name says. ``raw`` escapes nothing."""
     escape: Callable[[str], str] = str if raw else defused
@@ -37,8 +52,6 @@ def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None, raw: bool = 
         )
         return
     suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
-    if suffixes[-1] in (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".json", ".zip", ".bz2", ".xz"):
-        raise LadleError(f"Cannot write {path}. Name a .csv, .tsv, .csv.gz, .xlsx or .parquet file.")
     with replacing(path) as scratch:
         if suffixes[-1] == ".xlsx":
             _write_workbook(pieces, scratch)

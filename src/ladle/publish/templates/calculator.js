@@ -6,7 +6,8 @@ const inputs = model.fields.map((_, at) => document.getElementById(`field-${at}`
 // A cell on the scale of the conditions' limits, or NaN if it is empty.
 function cell(field, input) {
   if (input.value === "") return NaN;
-  return field.kind.startsWith("date") ? input.valueAsNumber / 1000 : Number(input.value);
+  const value = field.kind.startsWith("date") ? input.valueAsNumber / 1000 : Number(input.value);
+  return field.gaps.includes(value) ? NaN : value;
 }
 
 function holds(condition, value) {

@@ -128,5 +128,8 @@ class Conventions:
         stray = ~valid & ~notation.matches(texts, notation.GAP_WORDS)
         if stray.any():
             advice = f"Correct it, give --missing if it marks a gap, or fit with --kinds {name}=category."
+            advice += " If the row holds units, give --skip-row." * bool(written.per_row(stray, False)[0])
             refuse_cell(written.cells, name, written.per_row(stray, False), f"is not a {kind}. {advice}")
+        if kind == "number" and self.options.missing:  # -999 also marks -999.0
+            values[np.isin(values, self.options.missing_numbers)] = np.nan
         return written.per_row(values, np.nan if kind == "number" else np.datetime64("NaT"))

@@ -13,7 +13,7 @@ from ladle.arrays import Array
 from ladle.errors import excerpt
 from ladle.table import identifiers, notation
 from ladle.table.cells import refuse_cell
-from ladle.table.column import STRUCTURED, Column
+from ladle.table.column import STRUCTURED, Column, fold
 from ladle.table.files.conventions import Conventions, Written
 from ladle.table.files.source import ReadOptions, Source
 from ladle.table.kinds import Declared, text_kind
@@ -45,6 +45,7 @@ def interpret(
 
     columns: dict[str, Any] = {}
     notes, spellings = list(source.notes), {}
+    marks = dict.fromkeys(frame, tuple(sorted(set(map(fold, options.missing)) - {""})))
     for name in frame:
         if name not in texts:
             columns[name] = narrowed(_without_codes(frame[name], options))
@@ -62,12 +63,17 @@ def interpret(
             )
             kept = [merges.get(word, word) if word else None for word in words]
             notes += _merge_notes(name, kept)
-            spellings[name] = merges
+            notes += _nearly_numbers(written) if name not in kinds else []
+            signs = {fold(raw) for raw, word in zip(written.raw.to_pylist(), words, strict=True) if not word}
+            spellings[name], marks[name] = (
+                merges,
+                tuple(sorted(s for s in {*signs, *marks[name]} if s.strip())),
+            )
             is_category = found[name] == "category" or isinstance(frame[name].dtype, pd.CategoricalDtype)
             column = _spread(written, kept)
             columns[name] = _categorical(column, frame[name]) if is_category else column
     meant = pd.DataFrame(columns, index=frame.index)
-    meant.attrs["ladle"] = FileNotes(tuple(notes), spellings)
+    meant.attrs["ladle"] = FileNotes(tuple(notes), spellings, marks)
     return meant
 
 
@@ -123,6 +129,21 @@ def _kind(written: Written) -> str | None:
     return kind
 
 
+def _nearly_numbers(written: Written) -> list[str]:
+    texts = written.texts
+    numbers = notation.matches(texts, notation.ANY_NUMBER) & ~notation.matches(texts, notation.LEADING_ZERO)
+    others = ~numbers & ~notation.matches(texts, notation.GAP_WORDS)
+    if not 0 < written.counts[others].sum() < written.counts[numbers].sum() or identifiers.named_as_id(
+        written.name
+    ):
+        return []
+    row = written.cells.index[written.per_row(others, False).argmax()]
+    return [
+        f"Column {excerpt(written.name)} is mostly numbers, but is read as text because of cells such as row "
+        f"{row}. If it is a measurement, correct them or see --missing and --kinds."
+    ]
+
+
 def _words(written: Written, structured: bool) -> list[str | None]:
     """Each spelling trimmed and in one Unicode form, or None for a gap."""
     gaps = notation.matches(written.texts, notation.GAP_SIGNS)
@@ -176,7 +197,7 @@ def _without_codes(cells: pd.Series, options: ReadOptions) -> pd.Series:
     """Gaps in place of the stored numbers, such as -999, that the user names as missing."""
     if not options.missing or cells.dtype.kind not in "iuf":
         return cells
-    return cells.mask(cells.isin(pd.to_numeric(pd.Series(options.missing), errors="coerce").dropna()))
+    return cells.mask(cells.isin(options.missing_numbers))
 
 
 def narrowed(cells: pd.Series) -> pd.Series:

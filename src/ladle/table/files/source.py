@@ -1,12 +1,13 @@
 """What every file format offers: column names, and the cells as written, a piece at a time."""
 
 import codecs
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
 from ladle.errors import LadleError, check_choice, check_number, excerpt
+from ladle.table.column import Column
 from ladle.table.notation import DateOrder, Mark
 
 PIECE_CELLS = 500_000
@@ -38,6 +39,15 @@ class ReadOptions:
             raise LadleError(
                 f"There is no encoding {excerpt(self.encoding)}. Try cp1252 or utf-16."
             ) from error
+
+    def with_gaps_of(self, columns: Iterable[Column]) -> "ReadOptions":
+        """What marked a gap in a model's training file still does."""
+        marks = (mark for column in columns for mark in column.gap_marks)
+        return replace(self, missing=tuple(dict.fromkeys([*self.missing, *marks])))
+
+    @property
+    def missing_numbers(self) -> pd.Series:
+        return pd.to_numeric(pd.Series(self.missing, dtype="str"), errors="coerce").dropna()
 
     @property
     def codec(self) -> str:
