@@ -1,17 +1,22 @@
 """The kernels of the context and the default learner, each against a naive twin."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import logsumexp
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from ladle import CutpointBinarizer
 from ladle.context.context import build_context
 from ladle.context.pattern import Pattern, from_arrays, to_arrays
 from ladle.context.training import prepare
-from ladle.kernels import beam, bits, codes, logistic
+from ladle.kernels import beam, bits, codes, forest, logistic, newton, quantiles
+from ladle.lad import teacher
 from ladle.lad.logistic import LogisticVote
 from tests.samples import clinic
 
@@ -85,7 +90,7 @@ def test_a_wide_beam_finds_the_best_conjunctions(seed):
     table = rng.integers(0, [[6], [4], [2]], (3, 150)).astype(np.uint8)
     traits = np.array([[5, 0, 1, 0, 0], [4, 0, 0, 1, 0], [3, 1, 0, 2, 0]])
     stats = np.column_stack([rng.normal(size=150), rng.uniform(0.1, 0.25, 150), np.ones(150)])
-    charges, prices = np.array([1, 0.5, 0.7]), np.array([3, 0.9, 0.5, 5])
+    prices = np.array([3, 0.9, 0.7, 0.5, 5])
     options = [[(0, 1 << 5), (0, 31)], [], [(2, 1), (2, 2)]]
     for f, levels in enumerate([5, 4]):
         options[f] += [
@@ -95,9 +100,13 @@ def test_a_wide_beam_finds_the_best_conjunctions(seed):
     def score(terms):
         g, h, rows = stats[naive_cover(table, terms)].sum(axis=0)
         gain = 0.5 * 0.9 ** len(terms) * g * abs(g) / (h * (1 - h / stats[:, 1].sum()) + 3)
-        return gain - sum(charges[f] for f, _ in terms) if rows >= 5 else -np.inf
+        return gain - 0.7 * len(terms) if rows >= 5 else -np.inf
 
-    features, masks, sums = beam.beam_search(table, traits, charges, stats, prices, 20, 20, 2, 2)
+    def extend(parents, keep):
+        arrays = *to_arrays(parents, 2), np.array([0.7 * len(terms) for terms in parents])
+        *found, ranking = beam.extend(table, traits, stats, prices, *arrays, keep)
+        return [part[ranking] for part in found]
+
     firsts = [max(choices, key=lambda term: score([term])) for choices in options]
     pairs = [
         [a, b]
@@ -105,9 +114,12 @@ def test_a_wide_beam_finds_the_best_conjunctions(seed):
         for b in itertools.chain(*options)
         if (naive_cover(table, [a, b]) != naive_cover(table, [a])).any()
     ]
-    assert sums[:20, beam.SCORE].max() == pytest.approx(max(score([term]) for term in firsts))
-    assert sums[20:, beam.SCORE].max() == pytest.approx(max(map(score, pairs)))
-    for slot in np.flatnonzero(np.isfinite(sums[:, beam.SCORE])):
+    assert extend([()], 20)[2][:, beam.SCORE] == pytest.approx(
+        sorted((score([t]) for t in firsts), reverse=True)
+    )
+    features, masks, sums = extend([[term] for term in firsts], 1 + seed % 2 * 20)  # a short list prunes
+    assert sums[0, beam.SCORE] == pytest.approx(max(map(score, pairs)))
+    for slot in range(len(sums)):
         covered = naive_cover(table, from_arrays(features[slot], masks[slot]))
         assert sums[slot, :3] == pytest.approx(stats[covered].sum(axis=0))
 
@@ -132,13 +144,13 @@ def naive_loss(context, patterns, weights):
 def test_log_loss_over_cells(seed):
     vote = random_vote(seed)
     weights = np.random.default_rng(seed).normal(size=len(vote.weights))
-    loss, gradient, hessian, _ = logistic.log_loss(vote.design, vote.term_class, vote.totals, weights)
+    loss, gradient, hessian, _ = newton.log_loss(vote.design, vote.term_class, vote.totals, weights)
     assert loss == pytest.approx(naive_loss(vote.context, vote.patterns, weights))
     assert gradient == pytest.approx(
         approx_fprime(weights, lambda w: naive_loss(vote.context, vote.patterns, w)), abs=1e-3
     )
     numeric = approx_fprime(
-        weights, lambda w: logistic.log_loss(vote.design, vote.term_class, vote.totals, w)[1]
+        weights, lambda w: newton.log_loss(vote.design, vote.term_class, vote.totals, w)[1]
     )
     assert hessian == pytest.approx(numeric, abs=1e-3)
 
@@ -146,7 +158,12 @@ def test_log_loss_over_cells(seed):
 def test_newton_reaches_the_bounded_optimum(seed):
     vote = random_vote(seed)
     best = minimize(
-        lambda w: vote._objective(w)[0], np.zeros(len(vote.weights)), bounds=[(f, None) for f in vote.floor]
+        lambda w: (
+            naive_loss(vote.context, vote.patterns, w)
+            + vote.ridge * (np.hypot(1, w[vote.context.n_classes :]) - 1).sum()
+        ),
+        np.zeros(len(vote.weights)),
+        bounds=[(f, None) for f in vote.floor],
     )
     assert vote.loss == pytest.approx(best.fun, abs=2e-2)
     assert (vote.rule_weights >= 0).all()
@@ -168,6 +185,7 @@ def test_residuals_and_cross_terms(seed):
         context.y,
         context.weight,
         context.count,
+        vote.soft,
         vote.design,
         vote.term_class,
         vote.chances,
@@ -178,3 +196,88 @@ def test_residuals_and_cross_terms(seed):
     assert sums[0, :2] == pytest.approx([gradient[covered].sum(), curvature[covered].sum()])
     assert cross[0] == pytest.approx((context.weight * covered) @ pull)
     assert shared[0] == pytest.approx((context.weight * covered) @ design)
+
+
+def test_inverse(seed):
+    rng = np.random.default_rng(seed)
+    root, free = rng.normal(size=(20, 7)), rng.random(7) < 0.7
+    expected = np.zeros((7, 7))
+    expected[np.ix_(free, free)] = np.linalg.inv(root[:, free].T @ root[:, free])
+    assert newton.inverse(root.T @ root, free) == pytest.approx(expected)
+
+
+def test_soft_labels_are_rows_shared_among_classes(seed):
+    vote = random_vote(seed)
+    context, k = vote.context, vote.context.n_classes
+    soft = np.random.default_rng(seed).dirichlet(np.ones(k), len(context))
+    copies = context.subset(np.arange(len(context)).repeat(k))
+    shared = LogisticVote.empty(
+        replace(
+            copies, y=np.tile(np.arange(k, dtype=np.uint8), len(context)), weight=copies.weight * soft.ravel()
+        )
+    )
+    for pattern in vote.patterns:
+        shared = shared.adding(pattern)
+    aimed = vote.dropping(vote.patterns[0]).aimed_at(soft, vote.ridge).adding(vote.patterns[0])
+    assert aimed.loss == pytest.approx(shared.loss, abs=1e-2)
+    assert aimed.residuals(0)[1][:, 0] == pytest.approx(
+        shared.residuals(0)[1][:, 0].reshape(-1, k).sum(axis=1), abs=0.02
+    )
+
+
+def test_quantile_gaps(seed):
+    mass = np.random.default_rng(seed).uniform(1, 2, 400)
+    reached = mass.cumsum()
+    nearest = [np.abs(reached - reached[-1] * cut / 10).argmin() for cut in range(1, 10)]
+    assert np.flatnonzero(quantiles.quantile_gaps(mass, 9, False)).tolist() == nearest
+    tails = set(np.flatnonzero(quantiles.quantile_gaps(mass, 9, True))) - set(nearest)
+    assert {gap for gap in tails if gap < 200} == set(
+        reached.searchsorted(reached[-1] / np.array([20, 40, 80]))
+    )
+    mass[0] = 10_000
+    assert quantiles.quantile_gaps(mass, 9, False).sum() == 9
+
+
+def test_split_merit_and_partition(seed):
+    rng, k = np.random.default_rng(seed), 2 + seed % 2
+    column, rows = rng.integers(0, 9, 60).astype(np.uint8), rng.permutation(60)[:40].astype(np.uint32)
+    y, weight, inside = (
+        rng.integers(0, k, 40).astype(np.uint8),
+        rng.random(40),
+        np.isin(column[rows], [2, 3, 4]),
+    )
+    sides = [np.bincount(y[side], weight[side], k) for side in (inside, ~inside)]
+    merit = forest.split_merit(column, 2, 4, rows, y, weight, sum(sides), np.zeros(k))
+    assert merit == pytest.approx(sum((side**2).sum() / side.sum() for side in sides))
+    moved = rows.copy()
+    assert set(moved[: forest.partition(column, 2, 4, moved)]) == set(rows[inside])
+    assert sorted(moved) == sorted(rows)
+
+
+def test_the_teacher_never_sees_the_row_that_it_judges(seed):
+    X, y = clinic(400, seed)
+    for labels, low, high in ((y, 0.85, 1), (np.random.default_rng(seed).permutation(y), 0.3, 0.6)):
+        context = build_context(prepare(X, labels), CutpointBinarizer(n_cuts=32))
+        for opinion in (teacher._forest(context, seed), teacher._regression(context, np.eye(2)[context.y])):
+            assert low < roc_auc_score(context.y, opinion[:, 1] - opinion[:, 0]) < high
+
+
+@pytest.mark.parametrize("columns", [3, 60])
+def test_the_teachers_regression_is_leave_one_out(columns, monkeypatch):
+    monkeypatch.setattr(teacher, "RIDGES", [10])
+    rng = np.random.default_rng(0)
+    context = build_context(
+        prepare(rng.random((30, columns)), rng.integers(0, 2, 30)), CutpointBinarizer(n_cuts=40)
+    )
+    ranks, hard = (context.codes.T + 0.5) / 15, np.eye(2)[context.y]
+    expected = cross_val_predict(Ridge(10), ranks, hard, cv=LeaveOneOut()) - hard.mean(axis=0)
+    assert teacher._regression(context, hard) == pytest.approx(3 * expected)
+
+
+def test_stacking_is_a_logistic_regression(seed):
+    rng = np.random.default_rng(seed)
+    opinions = rng.normal(size=(2, 3000, 2))
+    leads = (opinions[:, :, 1] - opinions[:, :, 0]).T
+    y = leads @ [0.5, 1.5] + rng.logistic(size=3000) > 1
+    chances, _ = teacher._stacked(opinions, np.eye(2)[y * 1], np.ones(3000))
+    assert chances == pytest.approx(LogisticRegression(C=1e4).fit(leads, y).predict_proba(leads), abs=0.01)

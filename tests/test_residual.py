@@ -7,6 +7,7 @@ import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
+from benchmarks.planted import planted
 from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
 from ladle.lad import residual
 from ladle.rules.conditions import OneOf
@@ -32,6 +33,27 @@ def test_row_order_and_threads_do_not_matter(seed, monkeypatch):
     assert first.rules
     assert to_json(first) == to_json(second)
     assert LADClassifier().fit(X[X.columns[::-1]], y, weights).model_ == first
+
+
+@pytest.mark.parametrize(
+    ("rows", "columns", "rules", "noise"),
+    [(800, 10, 2, 0), (2000, 20, 3, 0.1), (5000, 30, 5, 0.05), (40_000, 20, 5, 0.05)],
+)
+def test_planted_rules_are_found_and_little_else(rows, columns, rules, noise):
+    extra = 0
+    for seed in range(3):
+        X, y, truth = planted(rows, columns, rules=rules, noise=noise, seed=seed)
+        found = [
+            frozenset(c.column for c in rule.conditions) for rule in LADClassifier().fit(X, y).model_.rules
+        ]
+        assert set(truth) <= set(found)
+        extra += len(found) - rules
+    assert extra <= 3
+
+
+def test_a_wide_table_of_noise_gives_no_rules():
+    rng = np.random.default_rng(0)
+    assert not LADClassifier().fit(rng.normal(size=(100, 2000)), rng.integers(0, 2, 100)).model_.rules
 
 
 def test_noise_gives_few_rules():

@@ -12,7 +12,12 @@ from ladle.context.fragments import fragment_features
 from ladle.context.training import Training
 from ladle.context.transformer import ConditionTransformer
 from ladle.errors import check_choice, check_number, excerpt
+from ladle.kernels.quantiles import all_whole, quantile_gaps
 from ladle.table.column import Column
+
+ROWS_PER_CUT = 20
+# Ages, counts and scores are cut at every value, so that a rule can name the one that matters.
+UNROUNDED_VALUES = 100
 
 
 class CutpointBinarizer(ConditionTransformer):
@@ -100,46 +105,43 @@ class CutpointBinarizer(ConditionTransformer):
                 for start in range(0, len(members), MAX_SPLITS):
                     yield Nominal(column, flagged and not start, members[start : start + MAX_SPLITS])
             return
-        distinct, gaps = self._cut(as_numbers(column, values), training)
-        whole = _all_whole(distinct[:: max(1, len(distinct) // 16)]) and _all_whole(distinct)
-        for start in range(0, max(len(gaps), flagged and len(distinct) > 0), MAX_SPLITS):
-            part = gaps[start : start + MAX_SPLITS]
-            yield Ordered(column, flagged and not start, distinct[part], distinct[part + 1], whole)
+        below, above, is_filled, whole = self._cut(as_numbers(column, values), training)
+        for start in range(0, max(len(above), flagged and is_filled), MAX_SPLITS):
+            part = slice(start, start + MAX_SPLITS)
+            yield Ordered(column, flagged and not start, below[part], above[part], whole)
 
-    def _cut(self, values: Array, training: Training) -> tuple[Array, Array]:
-        """The distinct values in order, and the gaps between them to cut at."""
+    def _cut(self, values: Array, training: Training) -> tuple[Array, Array, bool, bool]:
+        """The values on either side of each cut, whether there is any value, and whether all are whole."""
         weights = training.weights
         order = np.argsort(values) if weights is not None or self.needs_labels else None
         ordered = np.sort(values) if order is None else values[order]
-        ordered = ordered[: np.searchsorted(ordered, np.nan)]
+        ordered = ordered[: ordered.searchsorted(np.nan)]
         if not len(ordered) or ordered[0] == ordered[-1]:
-            return ordered[:1], np.zeros(0, int)
-        is_new = np.ones(len(ordered) + 1, bool)
-        np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:-1])
-        edges = np.flatnonzero(is_new)
-        distinct = ordered if len(edges) > len(ordered) else ordered[edges[:-1]]
-        n_cuts = self.n_cuts or int(min(max(training.totals.sum() // 100, 32), 230))
+            return ordered[:0], ordered[:0], len(ordered) > 0, True
+        edges = cuts.run_edges(ordered, thinned=self.method == "quantile")
+        whole = all_whole(ordered)
+        n_cuts = self.n_cuts or int(min(max(training.totals.sum() // ROWS_PER_CUT, 32), 230))
         if self.method == "width":
-            return distinct, cuts.width_gaps(distinct, n_cuts)
-        if order is None:
-            mass = edges[1:] - edges[:-1]
+            gaps = cuts.width_gaps(ordered[edges[:-1]], n_cuts)
+        elif self.n_cuts is None and whole and len(edges) <= UNROUNDED_VALUES and not self.needs_labels:
+            gaps = np.arange(len(edges) - 2)
         else:
-            order, n_classes = order[: len(ordered)], len(training.totals)
-            slots = (np.cumsum(is_new[:-1]) - 1) * n_classes + training.labels.codes[order]
-            class_mass = np.bincount(
-                slots, None if weights is None else weights[order], len(distinct) * n_classes
+            order = None if order is None else order[: len(ordered)]
+            gaps = self._weighed_gaps(edges, order, n_cuts, training)
+        starts = edges[gaps + 1]
+        return ordered[starts - 1], ordered[starts], True, whole
+
+    def _weighed_gaps(self, edges: Array, order: Array | None, n_cuts: int, training: Training) -> Array:
+        mass = edges[1:] - edges[:-1]
+        weights = None if order is None or training.weights is None else training.weights[order]
+        if self.needs_labels:
+            n_classes = len(training.totals)
+            slots = np.repeat(np.arange(len(mass)) * n_classes, mass) + training.labels.codes[order]
+            class_mass = np.bincount(slots, weights, len(mass) * n_classes).reshape(-1, n_classes)
+            return (
+                cuts.merged_gaps(class_mass, n_cuts)
+                if self.method == "merged"
+                else cuts.boundary_gaps(class_mass)
             )
-            class_mass = class_mass.reshape(-1, n_classes)
-            if self.method == "boundaries":
-                return distinct, cuts.boundary_gaps(class_mass)
-            if self.method == "merged":
-                return distinct, cuts.merged_gaps(class_mass, n_cuts)
-            mass = class_mass.sum(axis=1)
-        gaps = cuts.quantile_gaps(mass, n_cuts)
-        if self.n_cuts is None and len(gaps) < len(mass) - 1:
-            gaps = np.union1d(gaps, cuts.tail_gaps(mass, n_cuts))
-        return distinct, gaps
-
-
-def _all_whole(values: Array) -> bool:
-    return bool((values == np.floor(values)).all())
+        mass = mass.astype(float) if weights is None else np.add.reduceat(weights, edges[:-1])
+        return np.flatnonzero(quantile_gaps(mass, n_cuts, self.n_cuts is None))

@@ -14,37 +14,24 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.table.cells import EPOCH
 
+RUNS = 10_000
 _EXACT = Context(prec=800)  # enough digits for any float64
 
 
-def quantile_gaps(mass: Array, n_cuts: int) -> Array:
-    """Cuts between bins of equal weight. A very common value counts for one bin, and leaves the rest theirs."""
-    if len(mass) <= n_cuts + 1:
-        return np.arange(len(mass) - 1)
-    total = cap = float(mass.sum())
-    for _ in range(8):
-        if min(cap, mass.max()) <= total / (n_cuts + 1):
-            break
-        cap = total / (n_cuts + 1)
-        total = float(np.minimum(mass, cap).sum())
-    reached = np.cumsum(np.minimum(mass, cap))
-    targets = np.arange(1, n_cuts + 1) * (total / (n_cuts + 1))
-    after = np.minimum(np.searchsorted(reached, targets), len(mass) - 1)
-    before = np.maximum(after - 1, 0)
-    nearest = np.where(reached[after] - targets <= targets - reached[before], after, before)
-    return np.unique(np.minimum(nearest, len(mass) - 2))
+def run_edges(ordered: Array, thinned: bool) -> Array:
+    """Where each run of equal values starts, and then the end.
 
-
-def tail_gaps(mass: Array, n_cuts: int) -> Array:
-    """Cuts that halve the outermost quantiles again and again, so that rare extremes can make a rule."""
-    sizes = mass.sum() / (n_cuts + 1) * 0.5 ** np.arange(1, 8)
-    sizes = sizes[sizes >= 5]
-    if not len(sizes):
-        return np.zeros(0, int)
-    ends = math.ceil(sizes[0])
-    lower = np.searchsorted(np.cumsum(mass[:ends]), sizes)
-    upper = len(mass) - 2 - np.searchsorted(np.cumsum(mass[::-1][:ends]), sizes)
-    return np.concatenate([lower, upper]).clip(0, len(mass) - 2).astype(int)
+    If ``thinned``, a column with very many runs has them joined into fewer, which is enough for quantiles.
+    """
+    is_new = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:-1])
+    if not thinned or len(ordered) <= 2 * RUNS or np.count_nonzero(is_new) <= 2 * RUNS:
+        return np.flatnonzero(is_new)
+    places = np.arange(0, len(ordered), len(ordered) // RUNS)
+    ends = np.geomspace(1, len(ordered) // 100, 200).astype(int)
+    picked = ordered[np.union1d(places, [ends - 1, len(ordered) - ends])]
+    repeated = np.append(picked[1:][picked[1:] == picked[:-1]], picked[-1])
+    return np.union1d(ordered.searchsorted(picked), ordered.searchsorted(repeated, "right"))
 
 
 def width_gaps(distinct: Array, n_cuts: int) -> Array:

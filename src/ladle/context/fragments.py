@@ -6,9 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.cuts import quantile_gaps
 from ladle.context.features import Feature, Ordered
 from ladle.errors import LadleError, excerpt
+from ladle.kernels.quantiles import quantile_gaps
 from ladle.limits import MAX_DISTINCT_FRAGMENTS
 from ladle.table.column import Column
 from ladle.table.fragments.column import StructureColumn
@@ -53,7 +53,14 @@ def fragment_features(
         if len(distinct) > 1 and key not in seen:
             seen.add(key)
             gaps = np.union1d(
-                [0], quantile_gaps(np.bincount(inverse, weights[filled]), min(n_cuts, MAX_COUNT_CUTS))
+                [0],
+                np.flatnonzero(
+                    quantile_gaps(
+                        np.bincount(inverse, weights[filled]).astype(float),
+                        min(n_cuts, MAX_COUNT_CUTS),
+                        False,
+                    )
+                ),
             )
             feature = Ordered(column, False, distinct[gaps], distinct[gaps + 1], True, fragment)
             yield feature, feature.encode(values)

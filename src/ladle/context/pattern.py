@@ -28,9 +28,9 @@ def conjunction(terms: Iterable[Term]) -> tuple[Term, ...]:
     return tuple(sorted(masks.items()))
 
 
-def to_arrays(conjunctions: Sequence[Sequence[Term]]) -> tuple[Array, Array]:
-    """The ``features`` and ``masks`` that kernels take."""
-    depth = max([1, *map(len, conjunctions)])
+def to_arrays(conjunctions: Sequence[Sequence[Term]], depth: int = 1) -> tuple[Array, Array]:
+    """The ``features`` and ``masks`` that kernels take, with room for at least ``depth`` terms."""
+    depth = max([depth, *map(len, conjunctions)])
     padded = [term for terms in conjunctions for term in (*terms, *[(-1, 0)] * (depth - len(terms)))]
     features = np.array([feature for feature, _ in padded], np.int64).reshape(-1, depth)
     masks = np.frombuffer(b"".join(mask.to_bytes(32, "little") for _, mask in padded), "<u8")

@@ -1,10 +1,10 @@
-"""Beam search for the conjunction on which a vote is most wrong, over histograms of its gradient."""
+"""One step of the beam search for the conjunction on which a vote is most wrong, over histograms."""
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import ZERO, has_bit, set_bit
-from ladle.kernels.jit import kernel
+from ladle.kernels.bits import ZERO, add_four, has_bit, set_bit
+from ladle.kernels.jit import inner_kernel, kernel
 from ladle.limits import MAX_LISTED_VALUES
 
 # The columns of ``traits``, which has a row for each feature.
@@ -12,10 +12,10 @@ LEVELS, NOMINAL, MISSING_ALLOWED, COLUMN, DIRECTION = 0, 1, 2, 3, 4
 # The columns of ``stats`` and of a histogram; a node's sums add its score and its charge.
 G, H, ROWS, SCORE, CHARGE = 0, 1, 2, 3, 4
 # The entries of ``prices``.
-RIDGE, DISCOUNT, VALUE_CHARGE, MIN_ROWS = 0, 1, 2, 3
+RIDGE, DISCOUNT, CONDITION_CHARGE, VALUE_CHARGE, MIN_ROWS = 0, 1, 2, 3, 4
 
 
-@kernel
+@inner_kernel
 def best_condition(
     histogram: Array,
     trait: Array,
@@ -86,7 +86,7 @@ def best_condition(
         write_mask(mask, order, used, best_split, best_upper, levels, trait[NOMINAL])
 
 
-@kernel
+@inner_kernel
 def lists_upper_side(order: Array, used: int, split: int, upper: bool, levels: int) -> bool:
     """The shorter side of a split is the one listed, so codes that no row here has go with the longer."""
     for at in range(used):
@@ -95,7 +95,7 @@ def lists_upper_side(order: Array, used: int, split: int, upper: bool, levels: i
     return used - split < split or (used == 2 * split and upper)
 
 
-@kernel
+@inner_kernel
 def write_mask(
     mask: Array, order: Array, used: int, split: int, upper: bool, levels: int, nominal: int
 ) -> None:
@@ -119,75 +119,82 @@ def write_mask(
 
 
 @kernel
-def beam_search(
+def extend(
     codes: Array,
     traits: Array,
-    charges: Array,
     stats: Array,
     prices: Array,
-    width: int,
+    parents: Array,
+    parent_masks: Array,
+    charges: Array,
     keep: int,
-    depth: int,
-    sure_depth: int,
-) -> tuple[Array, Array, Array]:
-    """The best ``keep`` conjunctions of each length, grown from the best ``width`` of the length before.
+) -> tuple[Array, Array, Array, Array]:
+    """The best ``keep`` conjunctions that add one condition to one of ``parents``.
 
     ``stats`` holds each row's gradient, curvature and count. A conjunction of c conditions scores
-    ½ · discountᶜ · G² / (H (1 - H / H_all) + ridge) less its features' ``charges``. Past ``sure_depth``
-    the search goes on only while longer conjunctions score better. Returns ``features`` and ``masks``,
-    as ``cover`` takes them, and ``sums``; an unused slot scores -inf.
+    ½ · discountᶜ · G² / (H (1 - H / H_all) + ridge) less its charge. Conjunctions are ``features`` and
+    ``masks`` as ``cover`` takes them, with room for one more. Returns those, their ``sums``, and the
+    slots in use, best first.
     """
-    n = len(stats)
-    features = np.full((depth * keep, depth), -1, np.int64)
-    masks = np.zeros((depth * keep, depth, 4), np.uint64)
-    sums = np.full((depth * keep, 5), -np.inf)
-    histogram, local, found = np.zeros((256, 3)), np.zeros((n, 3)), np.zeros(5)
-    rows, order, mask = np.zeros(n, np.uint32), np.zeros(256, np.int64), np.zeros(4, np.uint64)
-    ranking = np.zeros(depth * keep, np.int64)  # slots in order of score, within each length
+    n, depth = len(stats), parents.shape[1]
+    histogram, local, found = np.zeros((256, 4)), np.empty((n, 4)), np.zeros(5)
+    rows, order, mask = np.empty(n, np.uint32), np.zeros(256, np.int64), np.zeros(4, np.uint64)
+    features, masks = np.zeros((keep, depth), np.int64), np.zeros((keep, depth, 4), np.uint64)
+    sums, ranking, filled = np.zeros((keep, 5)), np.zeros(keep, np.int64), 0
     h_all = 0.0
     for i in range(n):
         h_all += stats[i, H]
-
-    record = -np.inf
-    for length in range(depth):
-        first, filled = length * keep, 0
-        scale = 0.5 * prices[DISCOUNT] ** (length + 1)
-        for rank in range(width if length else 1):
-            parent = ranking[first - keep + rank] if length else 0
-            if length and (parent < first - keep or (rank and parent == ranking[first - keep])):
-                break
-            size = gather(codes, features[parent], masks[parent], length, stats, rows, local)
-            for f in range(len(traits)):
-                repeats = False
-                for d in range(length):
-                    repeats |= traits[features[parent, d], COLUMN] == traits[f, COLUMN]
-                if repeats and traits[f, NOMINAL]:  # two sets would merge into one too long
+    for parent in range(len(parents)):
+        length, scale = 0, 0.5 * prices[DISCOUNT]
+        while parents[parent, length] >= 0:
+            length, scale = length + 1, scale * prices[DISCOUNT]
+        size = gather(codes, parents[parent], parent_masks[parent], length, stats, rows, local)
+        charge = charges[parent] + prices[CONDITION_CHARGE]
+        for f in range(len(traits)):
+            repeats = False
+            for d in range(length):
+                repeats |= traits[parents[parent, d], COLUMN] == traits[f, COLUMN]
+            if repeats and traits[f, NOMINAL]:  # two sets would merge into one too long
+                continue
+            levels = traits[f, LEVELS]
+            for code in range(levels + 1):
+                histogram[code, G] = histogram[code, H] = histogram[code, ROWS] = 0.0
+            for j in range(size):
+                add_four(histogram, codes[f, rows[j]], local, j)
+            if filled == keep and not (traits[f, NOMINAL] or traits[f, MISSING_ALLOWED]):
+                needed = (sums[ranking[keep - 1], SCORE] + charge) / scale
+                if not can_reach(histogram, levels, needed, 1 / h_all, prices[RIDGE]):
                     continue
-                for code in range(traits[f, LEVELS] + 1):
-                    histogram[code, G] = histogram[code, H] = histogram[code, ROWS] = 0.0
-                column = codes[f]
-                for j in range(size):
-                    code = column[rows[j]]
-                    histogram[code, G] += local[j, G]
-                    histogram[code, H] += local[j, H]
-                    histogram[code, ROWS] += local[j, ROWS]
-                best_condition(histogram, traits[f], h_all, scale, prices, mask, found, order)
-                charge = charges[f] + (sums[parent, CHARGE] if length else 0.0)
-                found[SCORE] -= charge
-                found[CHARGE] += charge
-                slot, filled = admit(sums, ranking, first, filled, keep, found)
-                if slot >= 0:
-                    for d in range(length + 1):
-                        features[slot, d] = features[parent, d] if d < length else f
-                        for word in range(4):
-                            masks[slot, d, word] = masks[parent, d, word] if d < length else mask[word]
-        if not filled or (length + 1 >= sure_depth and sums[ranking[first], SCORE] <= record):
-            break
-        record = max(record, sums[ranking[first], SCORE])
-    return features, masks, sums
+            best_condition(histogram, traits[f], h_all, scale, prices, mask, found, order)
+            found[SCORE] -= charge
+            found[CHARGE] += charge
+            slot, filled = admit(sums, ranking, filled, found)
+            if slot >= 0:
+                for d in range(depth):
+                    features[slot, d] = f if d == length else parents[parent, d]
+                    for word in range(4):
+                        masks[slot, d, word] = mask[word] if d == length else parent_masks[parent, d, word]
+    return features, masks, sums, ranking[:filled]
 
 
-@kernel
+@inner_kernel
+def can_reach(histogram: Array, levels: int, needed: float, per_h: float, ridge: float) -> bool:
+    """Whether either side of any cut has G |G| / spread above ``needed``. Most features end here."""
+    all_g = all_h = g = h = 0.0
+    for code in range(levels):
+        all_g += histogram[code, G]
+        all_h += histogram[code, H]
+    reached = False
+    for code in range(levels - 1):
+        g += histogram[code, G]
+        h += histogram[code, H]
+        rest_g, rest_h = all_g - g, all_h - h
+        reached |= g * abs(g) > needed * (h * (1 - h * per_h) + ridge)
+        reached |= rest_g * abs(rest_g) > needed * (rest_h * (1 - rest_h * per_h) + ridge)
+    return reached
+
+
+@inner_kernel
 def gather(
     codes: Array, features: Array, masks: Array, length: int, stats: Array, rows: Array, local: Array
 ) -> int:
@@ -204,19 +211,19 @@ def gather(
     for j in range(size):
         for column_of_stats in range(3):
             local[j, column_of_stats] = stats[rows[j], column_of_stats]
+        local[j, 3] = 0.0
     return size
 
 
-@kernel
-def admit(sums: Array, ranking: Array, first: int, filled: int, keep: int, found: Array) -> tuple[int, int]:
-    """Give ``found`` a slot among the best of its length, or -1. Equal sums mean equal rows, kept once."""
-    if found[SCORE] == -np.inf or (
-        filled == keep and found[SCORE] <= sums[ranking[first + keep - 1], SCORE] + 1e-9
-    ):
+@inner_kernel
+def admit(sums: Array, ranking: Array, filled: int, found: Array) -> tuple[int, int]:
+    """Give ``found`` a slot among the best, or -1. Equal sums mean equal rows, kept once."""
+    keep = len(ranking)
+    if found[SCORE] == -np.inf or (filled == keep and found[SCORE] <= sums[ranking[keep - 1], SCORE] + 1e-9):
         return -1, filled
     at = -1
     for rank in range(filled):
-        other = ranking[first + rank]
+        other = ranking[rank]
         if (
             abs(sums[other, G] - found[G]) + abs(sums[other, H] - found[H]) < 1e-9
             and sums[other, ROWS] == found[ROWS]
@@ -225,14 +232,14 @@ def admit(sums: Array, ranking: Array, first: int, filled: int, keep: int, found
                 return -1, filled
             at = rank
     if at < 0 and filled < keep:
-        ranking[first + filled] = first + filled
+        ranking[filled] = filled
         filled += 1
     at = filled - 1 if at < 0 else at
-    slot = ranking[first + at]
-    while at and sums[ranking[first + at - 1], SCORE] + 1e-9 < found[SCORE]:
-        ranking[first + at] = ranking[first + at - 1]
+    slot = ranking[at]
+    while at and sums[ranking[at - 1], SCORE] + 1e-9 < found[SCORE]:
+        ranking[at] = ranking[at - 1]
         at -= 1
-    ranking[first + at] = slot
+    ranking[at] = slot
     for column in range(5):
         sums[slot, column] = found[column]
     return slot, filled

@@ -1,8 +1,9 @@
-"""Operations on 64-bit words that other kernels share."""
+"""Operations on machine words that other kernels share."""
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
@@ -21,7 +22,25 @@ def _popcount(typing_context: Any, word: Any) -> Any:
     return types.int64(types.uint64), generate
 
 
+def _add_four(typing_context: Any, target: Any, at: Any, source: Any, row: Any) -> Any:
+    """``target[at] += source[row]`` for contiguous rows of four doubles, in one instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def address(array: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, arguments[array]).data
+            index = context.cast(builder, arguments[array + 1], signature.args[array + 1], types.int64)
+            return builder.gep(builder.bitcast(data, ir.VectorType(ir.DoubleType(), 4).as_pointer()), [index])
+
+        into = address(0)
+        builder.store(
+            builder.fadd(builder.load(into, align=8), builder.load(address(2), align=8)), into, align=8
+        )
+
+    return types.void(target, at, source, row), generate
+
+
 popcount: Any = intrinsic(_popcount)
+add_four: Any = intrinsic(_add_four)
 
 
 @kernel

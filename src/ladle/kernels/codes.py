@@ -19,14 +19,19 @@ def bin_values(values: Array, edges: Array, out: Array) -> None:
     padded = np.empty(size)
     for e in range(size):
         padded[e] = edges[e] if e < len(edges) else np.nan
-    for i in range(len(values)):
-        value = values[i]
-        code = np.uint64(0)
-        step = np.uint64(size >> 1)
-        while step:  # a binary search without branches, so that neighbouring rows overlap
-            code += step * np.uint64(value >= padded[code + step - np.uint64(1)])
-            step >>= np.uint64(1)
-        out[i] = code if value == value else np.uint64(len(edges) + 1)
+    found = np.zeros(512, np.uint32)
+    for start in range(0, len(values), 512):
+        block = values[start : start + 512]
+        for i in range(len(block)):
+            found[i] = 0
+        step = size >> 1
+        while step:  # a binary search of many rows in step, which vectorizes and has no branch to mispredict
+            middles = padded[step - 1 :]
+            for i in range(len(block)):
+                found[i] += step * (block[i] >= middles[found[i]])
+            step >>= 1
+        for i in range(len(block)):
+            out[start + i] = found[i] if block[i] == block[i] else len(edges) + 1
 
 
 @kernel

@@ -20,6 +20,11 @@ def kernel(function: F) -> F:
     return _compiled(function)
 
 
+def inner_kernel(function: F) -> F:
+    """A short kernel that makes no array. It skips reference counts, which would cost more than its work."""
+    return _compiled(function, _nrt=False)
+
+
 def summing_kernel(function: F) -> F:
     """A kernel whose float sums may be reordered, so that they vectorize. NaN keeps its meaning."""
     return _compiled(function, fastmath={"reassoc", "contract"})

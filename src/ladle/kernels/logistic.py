@@ -1,10 +1,9 @@
 """A multinomial logistic vote over cells: groups of rows that fire the same rules.
 
 ``design`` (cells, terms) says which terms fire in each cell, ``term_class`` whose score each term
-raises, and ``totals`` (cells, classes) the weight of each class's rows there.
+raises, and ``totals`` (cells, classes) the weight of each class's rows there. ``soft`` (rows, classes)
+shares each row's weight among the classes; if it has no rows, all the weight goes to ``y``.
 """
-
-import math
 
 import numpy as np
 
@@ -14,12 +13,12 @@ from ladle.kernels.jit import kernel
 
 @kernel
 def split_cells(
-    cell: Array, n_cells: int, covered: Array, y: Array, weight: Array, n_classes: int
+    cell: Array, n_cells: int, covered: Array, y: Array, weight: Array, soft: Array
 ) -> tuple[Array, Array, Array]:
     """Split cells by a new rule: each row's new cell, each new cell's 2 * parent + fires, and ``totals``."""
     renamed = np.full(2 * n_cells, -1, np.int64)
     origins = np.zeros(2 * n_cells, np.int64)
-    totals = np.zeros((2 * n_cells, n_classes))
+    totals = np.zeros((2 * n_cells, soft.shape[1]))
     split = np.zeros(len(cell), np.uint32)
     made = 0
     for i in range(len(cell)):
@@ -28,57 +27,25 @@ def split_cells(
             renamed[origin], origins[made] = made, origin
             made += 1
         split[i] = renamed[origin]
-        totals[renamed[origin], y[i]] += weight[i]
+        if len(soft):
+            for k in range(soft.shape[1]):
+                totals[renamed[origin], k] += weight[i] * soft[i, k]
+        else:
+            totals[renamed[origin], y[i]] += weight[i]
     return split, origins[:made], totals[:made]
 
 
 @kernel
-def log_loss(
-    design: Array, term_class: Array, totals: Array, weights: Array
-) -> tuple[float, Array, Array, Array]:
-    """The vote's loss, its gradient and Hessian in ``weights``, and each cell's probabilities."""
-    n_cells, n_terms = design.shape
-    n_classes = totals.shape[1]
-    gradient, hessian = np.zeros(n_terms), np.zeros((n_terms, n_terms))
-    chances, scores = np.zeros((n_cells, n_classes)), np.zeros(n_classes)
-    firing = np.zeros(n_terms + 1, np.int64)
-    loss = 0.0
-    for c in range(n_cells):
-        count = 0
-        for j in range(n_terms):
-            firing[count] = j
-            count += design[c, j]
-        for k in range(n_classes):
-            scores[k] = 0.0
-        for a in range(count):
-            scores[term_class[firing[a]]] += weights[firing[a]]
-        top, odds, size = -np.inf, 0.0, 0.0
-        for k in range(n_classes):
-            top = max(top, scores[k])
-        for k in range(n_classes):
-            chances[c, k] = math.exp(scores[k] - top) if scores[k] < top else 1.0
-            odds += chances[c, k]
-            size += totals[c, k]
-            loss -= totals[c, k] * (scores[k] - top)
-        loss += size * math.log(odds)
-        for k in range(n_classes):
-            chances[c, k] /= odds
-        for a in range(count):
-            j, k = firing[a], term_class[firing[a]]
-            expected = size * chances[c, k]
-            gradient[j] += expected - totals[c, k]
-            for b in range(a + 1):
-                other = term_class[firing[b]]
-                hessian[j, firing[b]] += expected * ((k == other) - chances[c, other])
-    for j in range(n_terms):
-        for b in range(j):
-            hessian[b, j] = hessian[j, b]
-    return loss, gradient, hessian, chances
-
-
-@kernel
 def residuals(
-    cell: Array, y: Array, weight: Array, count: Array, chances: Array, k: int, rates: Array, room: int
+    cell: Array,
+    y: Array,
+    weight: Array,
+    count: Array,
+    soft: Array,
+    chances: Array,
+    k: int,
+    rates: Array,
+    room: int,
 ) -> tuple[Array, Array]:
     """Rows, with their gradient, curvature and count for class ``k``.
 
@@ -95,7 +62,7 @@ def residuals(
             due -= 1
             chance, stands_for = chances[cell[i], k], weight[i] / share
             rows[taken] = i
-            stats[taken, 0] = stands_for * (own - chance)
+            stats[taken, 0] = stands_for * ((soft[i, k] if len(soft) else own) - chance)
             stats[taken, 1] = stands_for * chance * (1 - chance)
             stats[taken, 2] = count[i] / share
             taken += 1
@@ -110,6 +77,7 @@ def cross_terms(
     y: Array,
     weight: Array,
     count: Array,
+    soft: Array,
     design: Array,
     term_class: Array,
     chances: Array,
@@ -129,7 +97,7 @@ def cross_terms(
     picked = np.zeros(4097, np.int64)
     for p in range(len(covers)):
         covered = covers[p]
-        own = rows = 0.0
+        own = aimed = rows = 0.0
         for start in range(0, len(cell), 4096):
             size = 0
             for i in range(start, min(start + 4096, len(cell))):  # listing first avoids a mispredicted branch
@@ -139,8 +107,9 @@ def cross_terms(
                 i = picked[a]
                 inside[cell[i]] += weight[i]
                 own += weight[i] * (y[i] == k)
+                aimed += weight[i] * (soft[i, k] if len(soft) else y[i] == k)
                 rows += count[i]
-        sums[p, 0], sums[p, 2], sums[p, 4] = own, rows, own
+        sums[p, 0], sums[p, 2], sums[p, 4] = aimed, rows, own
         for c in range(n_cells):
             mass = inside[c]
             if mass > 0:

@@ -1,23 +1,19 @@
 """The fitted vote's weights: a multinomial logistic model over patterns, with weights held non-negative."""
 
 import math
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern
-from ladle.kernels.logistic import cross_terms, log_loss, residuals, split_cells
+from ladle.kernels.logistic import cross_terms, residuals, split_cells
+from ladle.kernels.newton import newton
 from ladle.rules.voting import POINTS_TO_DOUBLE
 
 POINT = math.log(2) / POINTS_TO_DOUBLE
-RIDGE = 3.0
-# The penalty is quadratic up to about this weight and linear beyond, so that a strong rule is
-# neither held back nor worth splitting into near copies of itself.
-KNEE = 1.0
-_START_RIDGE = 1e-6  # the starting points are otherwise free to drift together
+RIDGE = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +25,7 @@ class LogisticVote:
     """
 
     context: Context
+    soft: Array
     patterns: tuple[Pattern, ...]
     cell: Array
     design: Array
@@ -36,9 +33,10 @@ class LogisticVote:
     totals: Array
     weights: Array
     floor: Array
-    chances: Array
-    hessian: Array
-    loss: float
+    ridge: float
+    chances: Array = field(default_factory=lambda: np.zeros(0))
+    covariance: Array = field(default_factory=lambda: np.zeros(0))
+    loss: float = 0.0
 
     @classmethod
     def empty(cls, context: Context) -> "LogisticVote":
@@ -46,7 +44,23 @@ class LogisticVote:
         starts = np.log(context.totals / context.totals.max())
         cell, design = np.zeros(len(context), np.uint32), np.ones((1, k), np.uint8)
         terms = np.arange(k), context.totals[None].copy(), starts, np.full(k, -np.inf)
-        return cls(context, (), cell, design, *terms, np.zeros(0), np.zeros(0), 0.0).refitted()
+        return cls(context, np.zeros((0, k)), (), cell, design, *terms, RIDGE).refitted()
+
+    def aimed_at(self, soft: Array, ridge: float) -> "LogisticVote":
+        """The same patterns, fitted to soft labels of shape (rows, classes)."""
+        totals = np.column_stack([np.bincount(self.cell, self.context.weight * share) for share in soft.T])
+        return replace(self, soft=soft, totals=totals, ridge=ridge).refitted()
+
+    @property
+    def misfit(self) -> float:
+        """The loss without the penalty on weights."""
+        return -float((self.totals * np.log(self.chances + 1e-300)).sum())
+
+    @property
+    def is_faultless(self) -> bool:
+        return not self.totals[
+            np.arange(self.context.n_classes) != self.chances.argmax(axis=1)[:, None]
+        ].any()
 
     @property
     def rule_weights(self) -> Array:
@@ -56,7 +70,7 @@ class LogisticVote:
         context = self.context
         covered = context.cover([pattern.terms])[0]
         cell, origins, totals = split_cells(
-            self.cell, len(self.design), covered, context.y, context.weight, context.n_classes
+            self.cell, len(self.design), covered, context.y, context.weight, self.soft
         )
         design = np.empty((len(origins), len(self.weights) + 1), np.uint8)
         design[:, :-1], design[:, -1] = self.design[origins >> 1], origins & 1
@@ -93,39 +107,16 @@ class LogisticVote:
             floor=self.floor[kept],
         ).refitted()
 
-    def _objective(self, weights: Array) -> tuple[float, Array, Array, Array]:
-        loss, gradient, hessian, chances = log_loss(self.design, self.term_class, self.totals, weights)
-        ridge = np.where(self.floor == -np.inf, _START_RIDGE, RIDGE)
-        root = np.sqrt(1 + (weights / KNEE) ** 2)
-        hessian.flat[:: len(weights) + 1] += ridge / root**3 + _START_RIDGE
-        return loss + KNEE**2 * float(ridge @ (root - 1)), gradient + ridge * weights / root, hessian, chances
+    def tidied(self) -> "LogisticVote":
+        """Without the patterns that would get no point."""
+        spent = np.flatnonzero(self.rule_weights < POINT / 2)
+        return self.dropping(self.patterns[spent[0]]).tidied() if len(spent) else self
 
     def refitted(self, movable: Array | None = None) -> "LogisticVote":
-        """Projected Newton steps from the present weights."""
-        weights = self.weights
-        loss, gradient, hessian, chances = self._objective(weights)
-        for _ in range(50):
-            free = (weights > self.floor) | (gradient < 0)
-            free = free if movable is None else free & movable
-            step = np.zeros(len(weights))
-            step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
-            if step @ gradient < 1e-4:
-                break
-            step *= min(1, 4 / np.abs(step).max())
-            for _ in range(20):
-                trial = np.maximum(weights - step, self.floor)
-                outcome = self._objective(trial)
-                if outcome[0] < loss:
-                    break
-                step /= 2
-            else:
-                break
-            weights, (loss, gradient, hessian, chances) = trial, outcome
-        return replace(self, weights=weights, chances=chances, hessian=hessian, loss=loss)
-
-    @cached_property
-    def covariance(self) -> Array:
-        return np.linalg.inv(self.hessian)
+        movable = np.ones(len(self.weights), bool) if movable is None else movable
+        cells = self.design, self.term_class, self.totals
+        weights, loss, chances, covariance = newton(*cells, self.weights, self.floor, movable, self.ridge)
+        return replace(self, weights=weights, chances=chances, covariance=covariance, loss=loss)
 
     def residuals(self, label: int, most: int | None = None) -> tuple[Array, Array]:
         """Rows and their (gradient, curvature, count) for a class; about ``most`` of them, drawn by gradient."""
@@ -137,7 +128,7 @@ class LogisticVote:
             rates *= most / (rates[:, 1] @ own + rates[:, 0] @ (self.totals.sum(axis=1) - own))
             room = most + 1
         return residuals(
-            self.cell, context.y, context.weight, context.count, self.chances, label, rates, room
+            self.cell, context.y, context.weight, context.count, self.soft, self.chances, label, rates, room
         )
 
     def gains(self, covers: Array, label: int, min_rows: int) -> tuple[Array, Array]:
@@ -147,10 +138,10 @@ class LogisticVote:
         that repeats a present rule or its complement, gains nothing.
         """
         context = self.context
-        rows = self.cell, context.y, context.weight, context.count
+        rows = self.cell, context.y, context.weight, context.count, self.soft
         sums, cross, shared = cross_terms(covers, label, *rows, self.design, self.term_class, self.chances)
         gradient, curvature, count, weight, own = sums.T
-        unexplained = np.maximum(curvature - ((cross @ self.covariance) * cross).sum(axis=1), 0) + RIDGE
+        unexplained = np.maximum(curvature - ((cross @ self.covariance) * cross).sum(axis=1), 0) + self.ridge
 
         total, sizes = context.totals.sum(), self.totals.sum(axis=1) @ self.design
         differing = weight[:, None] + sizes - 2 * shared

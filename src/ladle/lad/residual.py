@@ -1,6 +1,7 @@
 """Residual patterns: seek each pattern where the vote so far is wrong, and fit all weights together."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,14 +11,15 @@ from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import check_number
 from ladle.kernels import beam
-from ladle.lad import stepwise
-from ladle.lad.logistic import RIDGE, LogisticVote
+from ladle.lad.fitted_vote import fit_vote
+from ladle.lad.logistic import LogisticVote
 from ladle.lad.stage import PatternGenerator, Search
-from ladle.lad.stepwise import Candidates
+from ladle.lad.stepwise import DISCOUNT, VALUE_CHARGE, Candidates, one_sided, priced
 
 SEARCHED_ROWS = 30_000
 FINALISTS = 4
-SURE_DEPTH, MAX_DEPTH = 3, 3
+# Past SURE_DEPTH conditions the search goes on only while longer conjunctions score better.
+SURE_DEPTH, MAX_DEPTH = 3, 4
 TINY_TABLE = 60
 
 
@@ -49,14 +51,19 @@ class ResidualPatterns(PatternGenerator):
 
     def fit_vote(self, context: Context, search: Search) -> LogisticVote:
         seeker = _Seeker(context, search, self.beam_width)
-        if not context.features:
-            return stepwise.with_given_rules(context)
-        if self.shuffles and not seeker.beats_shuffles(self.shuffles):
-            if context.count.sum() >= TINY_TABLE:
-                search.notes.append("No pattern did better than on shuffled labels, so no rule was learned.")
-                return stepwise.with_given_rules(context)
-            search.notes.append("With so few rows these rules may be chance: shuffled labels gave as good.")
-        return stepwise.choose_rules(context, search, seeker.propose)
+
+        def has_signal() -> bool:
+            if not self.shuffles or seeker.beats_shuffles(self.shuffles):
+                return True
+            is_tiny = bool(context.count.sum() < TINY_TABLE)
+            search.notes.append(
+                "With so few rows these rules may be chance: shuffled labels gave as good."
+                if is_tiny
+                else "No pattern did better than on shuffled labels, so no rule was learned."
+            )
+            return is_tiny
+
+        return fit_vote(context, search, seeker, has_signal)
 
 
 class _Seeker:
@@ -65,8 +72,6 @@ class _Seeker:
     def __init__(self, context: Context, search: Search, width: int) -> None:
         self.context, self.search, self.width = context, search, width
         self.depth = min(search.max_conditions or MAX_DEPTH, 16)
-        self.charges = stepwise.feature_charges(context)
-        self.prices = np.array([RIDGE, stepwise.DISCOUNT, stepwise.VALUE_CHARGE, search.min_rows])
         flags = np.array([feature.flags_missing for feature in context.features])
         shared = [context.levels, context.nominal, flags, context.subjects]
         self.traits = [
@@ -74,21 +79,54 @@ class _Seeker:
             for label in range(context.n_classes)
         ]
 
-    def _beam(self, codes: Array, stats: Array, label: int, charges: Array) -> tuple[Array, Array, Array]:
-        sizes = self.width, 2 * self.width, self.depth, SURE_DEPTH
-        return beam.beam_search(codes, self.traits[label], charges, stats, self.prices, *sizes)
+    def _extend(
+        self, codes: Array, stats: Array, label: int, charge: float, ridge: float, parents: Sequence[Array]
+    ) -> list[Array]:
+        """Features, masks and sums, best first, from the parents' features, masks and charges."""
+        prices = np.array([ridge, DISCOUNT, charge, VALUE_CHARGE * charge, self.search.min_rows])
+        stems = parents[0], parents[1], parents[2]
+        *found, ranking = beam.extend(codes, self.traits[label], stats, prices, *stems, 2 * self.width)
+        return [part[ranking] for part in found]
+
+    def _beam(self, codes: Array, stats: Array, label: int, charge: float, ridge: float) -> list[Array]:
+        parents = np.full((1, self.depth), -1), np.zeros((1, self.depth, 4), np.uint64), np.zeros(1)
+        layers, record = [], -np.inf
+        for length in range(1, self.depth + 1):
+            features, masks, sums = self._extend(codes, stats, label, charge, ridge, parents)
+            layers.append((features, masks, sums))
+            if not len(sums) or (length >= SURE_DEPTH and sums[0, beam.SCORE] <= record):
+                break
+            record = max(record, sums[0, beam.SCORE])
+            parents = features[: self.width], masks[: self.width], sums[: self.width, beam.CHARGE].copy()
+        return [np.concatenate(parts) for parts in zip(*layers, strict=True)]
 
     def _codes(self, rows: Array) -> Array:
         codes = self.context.codes
         return codes if len(rows) == codes.shape[1] else codes.take(rows, axis=1)
 
-    def propose(self, vote: LogisticVote, label: int) -> Candidates:
+    def _shortlist(self, found: list[Array], charge: float) -> Candidates:
+        features, masks, sums = found
+        kept = np.flatnonzero(sums[:, beam.G] > 0)
+        if len(self.context) > SEARCHED_ROWS:
+            kept = kept[np.argsort(-sums[kept, beam.SCORE], kind="stable")[:FINALISTS]]
+        return Candidates(features[kept], masks[kept], sums[kept, beam.CHARGE] / charge)
+
+    def propose(self, vote: LogisticVote, label: int, charge: float) -> Candidates:
         rows, stats = vote.residuals(label, SEARCHED_ROWS)
-        features, masks, sums = self._beam(self._codes(rows), stats, label, self.charges)
-        found = np.flatnonzero(sums[:, beam.G] > 0)
-        if len(rows) < len(self.context):
-            found = found[np.argsort(-sums[found, beam.SCORE], kind="stable")[:FINALISTS]]
-        return Candidates(features[found], masks[found], sums[found, beam.CHARGE])
+        return self._shortlist(self._beam(self._codes(rows), stats, label, charge, vote.ridge), charge)
+
+    def vary(self, vote: LogisticVote, pattern: Pattern, charge: float) -> Candidates:
+        """The pattern with a condition dropped, exchanged or added."""
+        terms = one_sided(self.context, pattern.terms)
+        shorter = [terms[:at] + terms[at + 1 :] for at in range(len(terms))]
+        stems = priced(self.context, [*shorter, terms], self.depth)
+        count = len(shorter) + (len(terms) < self.depth)
+        parents = stems.features[:count], stems.masks[:count], charge * stems.charges[:count]
+        rows, stats = vote.residuals(pattern.label, SEARCHED_ROWS)
+        found = self._shortlist(
+            self._extend(self._codes(rows), stats, pattern.label, charge, vote.ridge, parents), charge
+        )
+        return stems.joined(found)
 
     def beats_shuffles(self, shuffles: int) -> bool:
         """Whether the labels hold a better pattern than random labels in the same proportions do."""
@@ -99,7 +137,7 @@ class _Seeker:
         unit = context.weight[rows] / context.factors[y] / count
         # Charging for the size of the search lets a short real pattern beat a long lucky one.
         choices = math.log(2 * context.levels.sum())
-        charges = np.full(len(context.features), 0.4 * choices)
+        charge = 0.4 * choices
 
         def strength(labelled: Array) -> float:
             shares = unit @ labelled / (unit @ count)
@@ -113,7 +151,9 @@ class _Seeker:
                 if 0 < share < 1:
                     best = max(
                         best,
-                        self._beam(codes, np.column_stack(columns), label, charges)[2][:, beam.SCORE].max(),
+                        self._beam(codes, np.column_stack(columns), label, charge, 3.0)[2][:, beam.SCORE].max(
+                            initial=-np.inf
+                        ),
                     )
             return float(best)
 

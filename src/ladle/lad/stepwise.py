@@ -1,8 +1,9 @@
 """Choosing the fitted vote's rules: add the best candidate, refit, and at the end try replacing each."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Protocol
 
 import numpy as np
 
@@ -15,16 +16,16 @@ from ladle.lad.logistic import POINT, LogisticVote
 from ladle.lad.stage import Search
 from ladle.progress import progress
 
-# A pattern of c conditions scores gain * DISCOUNT**c, less a charge for each condition and listed value.
-DISCOUNT = 0.9
-CHARGE = 1.0
+# A pattern of c conditions scores gain * DISCOUNT**c, less a charge for each condition and, at this
+# share of it, for each further listed value.
+DISCOUNT = 0.93
 VALUE_CHARGE = 0.5
-RULES = 20
+ROUNDS = 3
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """Conjunctions for one class, as ``cover`` takes them, with what each is charged."""
+    """Conjunctions for one class, as ``cover`` takes them, with how many times each pays the charge."""
 
     features: Array
     masks: Array
@@ -34,8 +35,16 @@ class Candidates:
     def discounts(self) -> Array:
         return np.asarray(DISCOUNT ** (self.features >= 0).sum(axis=1))
 
+    def joined(self, other: "Candidates") -> "Candidates":
+        return Candidates(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
-Proposer = Callable[[LogisticVote, int], Candidates]
+
+class Proposer(Protocol):
+    def propose(self, vote: LogisticVote, label: int, charge: float) -> Candidates:
+        """Promising additions to a vote."""
+
+    def vary(self, vote: LogisticVote, pattern: Pattern, charge: float) -> Candidates:
+        """Promising additions that could stand in for ``pattern``."""
 
 
 @dataclass(frozen=True)
@@ -43,36 +52,32 @@ class Choice:
     score: float
     pattern: Pattern | None = None
     weight: float = 0.0
+    price: float = 0.0
 
     def beats(self, other: "Choice") -> bool:
         """By more than the slack of Newton's method."""
         return self.score > other.score + 0.002 * abs(other.score)
 
 
-def feature_charges(context: Context) -> Array:
-    return np.full(len(context.features), CHARGE)
+def one_sided(context: Context, terms: Sequence[Term]) -> list[Term]:
+    """The terms, with each interval as its two ends."""
+    ends = []
+    for at, mask in terms:
+        feature = context.features[at]
+        if isinstance(feature, Nominal) or mask & 1 or mask.bit_length() >= feature.levels:
+            ends.append((at, mask))
+        else:
+            ends += [(at, feature.filled & -(mask & -mask)), (at, (1 << mask.bit_length()) - 1)]
+    return ends
 
 
-def priced(context: Context, conjunctions: list[tuple[Term, ...]]) -> Candidates:
+def priced(context: Context, conjunctions: Sequence[Sequence[Term]], depth: int = 1) -> Candidates:
     """Candidates charged as the beam search would have: each end of an interval is a condition."""
-    per_feature = feature_charges(context)
-    split: list[list[Term]] = []
-    charges = np.zeros(len(conjunctions))
-    for at, terms in enumerate(conjunctions):
-        split.append(list(terms))
-        for index, mask in terms:
-            feature = context.features[index]
-            charges[at] += per_feature[index]
-            if isinstance(feature, Nominal):
-                charges[at] += VALUE_CHARGE * max(feature.listed(mask) - 1, 0)
-            elif not mask & 1 and mask.bit_length() < feature.levels:
-                split[-1].append((index, mask))
-                charges[at] += per_feature[index]
-    return Candidates(*to_arrays(split), charges)
-
-
-def rule_limit(context: Context, search: Search) -> int:
-    return max(RULES, 5 * context.n_classes) if search.max_rules is None else search.max_rules
+    split = [one_sided(context, terms) for terms in conjunctions]
+    values = [sum(max(context.features[at].listed(mask) - 1, 0) for at, mask in terms) for terms in split]
+    return Candidates(
+        *to_arrays(split, depth), np.array([*map(len, split)]) + VALUE_CHARGE * np.array(values)
+    )
 
 
 def with_given_rules(context: Context) -> LogisticVote:
@@ -83,51 +88,71 @@ def with_given_rules(context: Context) -> LogisticVote:
     return vote
 
 
-def choose_rules(context: Context, search: Search, propose: Proposer) -> LogisticVote:
+def choose_rules(
+    vote: LogisticVote, search: Search, proposer: Proposer, charge: float, limit: int, thorough: bool
+) -> LogisticVote:
+    """Grow a vote to at most ``limit`` rules. If ``thorough``, any rule may replace one, and not only a near one."""
+    context = vote.context
+
     def judge(vote: LogisticVote, label: int, candidates: Candidates) -> Choice:
         if not len(candidates.charges):
             return Choice(0.0)
-        gains, weights = vote.gains(
-            cover(context.codes, candidates.features, candidates.masks), label, search.min_rows
-        )
+        covers = cover(context.codes, candidates.features, candidates.masks)
+        gains, weights = vote.gains(covers, label, search.min_rows)
         # Rounded, so that the last bits of a sum cannot decide between equal candidates.
-        scores = (gains * candidates.discounts - candidates.charges).astype(np.float32)
+        scores = (gains * candidates.discounts - charge * candidates.charges).astype(np.float32)
         at = int(np.argmax(scores))
-        terms = from_arrays(candidates.features[at], candidates.masks[at])
-        return Choice(float(scores[at]), Pattern(label, terms), weights[at])
+        pattern = Pattern(label, from_arrays(candidates.features[at], candidates.masks[at]))
+        return Choice(float(scores[at]), pattern, weights[at], charge * candidates.charges[at])
 
     def best(vote: LogisticVote) -> Choice:
-        labels = range(context.n_classes)
-        choices = search.workers.share(lambda k: judge(vote, k, propose(vote, k)), labels, context.codes.size)
+        choices = search.workers.share(
+            lambda k: judge(vote, k, proposer.propose(vote, k, charge)),
+            range(context.n_classes),
+            context.codes.size,
+        )
         # Of a rule and its complement, which score alike, name the rarer class.
         return reduce(lambda commoner, rarer: commoner if commoner.beats(rarer) else rarer, choices)
 
-    def tidied(vote: LogisticVote) -> LogisticVote:
-        while spent := [
-            p for p, weight in zip(vote.patterns, vote.rule_weights, strict=True) if weight < POINT / 2
-        ]:
-            vote = vote.dropping(spent[0])
+    def tried(vote: LogisticVote, choice: Choice) -> tuple[float, LogisticVote]:
+        """The vote with a choice, and its cost. A score is only an estimate, and too high for rare classes."""
+        if choice.pattern is None or choice.score <= 0:
+            return vote.loss, vote
+        longer = vote.adding(choice.pattern, guess=choice.weight)
+        return (
+            (longer.loss + choice.price, longer)
+            if longer.loss + choice.price < vote.loss
+            else (vote.loss, vote)
+        )
+
+    def grown(vote: LogisticVote) -> LogisticVote:
+        for _ in range(2 * limit):
+            longer = tried(vote, best(vote))[1] if len(vote.patterns) < limit else vote
+            if longer is vote:
+                break
+            vote = longer.tidied()
+            advance(1)
         return vote
 
-    limit = rule_limit(context, search)
-    vote = with_given_rules(context)
-    with progress("Fitting rules", 2 * limit, search.workers.verbose) as advance:
-        for _ in range(2 * limit):
-            choice = best(vote) if len(vote.patterns) < limit else Choice(0.0)
-            if choice.pattern is None or choice.score <= 0:
-                break
-            vote = tidied(vote.adding(choice.pattern, guess=choice.weight))
-            advance(1)
+    def replaced(vote: LogisticVote, pattern: Pattern) -> LogisticVote:
+        without = vote.dropping(pattern)
+        choice = judge(without, pattern.label, proposer.vary(without, pattern, charge))
+        if thorough and (other := best(without)).beats(choice):
+            choice = other
+        cost = vote.loss + charge * priced(context, [pattern.terms]).charges[0]
+        if choice.pattern == pattern and cost < without.loss:
+            return vote
+        other_cost, changed = tried(without, choice)
+        return changed.tidied() if other_cost < cost - 0.01 else vote
 
-        for pattern in vote.patterns[len(context.given) :]:
-            if pattern not in vote.patterns:
-                continue
-            without = vote.dropping(pattern)
-            standing = judge(without, pattern.label, priced(context, [pattern.terms]))
-            choice = best(without)
-            if max(choice.score, standing.score) <= 0:
-                vote = tidied(without)
-            elif choice.pattern is not None and choice.beats(standing):
-                vote = tidied(without.adding(choice.pattern, guess=choice.weight))
-            advance(1)
+    with progress("Fitting rules", 2 * limit, search.workers.verbose) as advance:
+        vote = grown(vote.tidied())
+        for _ in range(ROUNDS if thorough else 1):
+            before = vote
+            for pattern in vote.patterns[len(context.given) :]:
+                vote = replaced(vote, pattern) if pattern in vote.patterns else vote
+                advance(1)
+            if vote is before:
+                break
+            vote = grown(vote)
     return vote

@@ -9,12 +9,12 @@ from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import LadleError
 from ladle.kernels.codes import sum_over_bits
-from ladle.lad import stepwise
 from ladle.lad.assembly import Ballot, counted_rules, fitted_ballot
-from ladle.lad.logistic import RIDGE, LogisticVote
+from ladle.lad.fitted_vote import fit_vote
+from ladle.lad.logistic import LogisticVote
 from ladle.lad.selection import limited, rate
 from ladle.lad.stage import Search
-from ladle.lad.stepwise import Candidates
+from ladle.lad.stepwise import Candidates, priced
 from ladle.rules.rule import WEIGHT_DECIMALS, Rule
 from ladle.rules.voting import smoothed_frequencies
 
@@ -22,24 +22,32 @@ SHORTLIST = 30
 SCREENED_ROWS = 10_000
 
 
-def fitted(context: Context, search: Search, pool: Sequence[Pattern]) -> Ballot:
-    """Pick from the pool by gain. It is screened on a sample, and only a shortlist is judged in full."""
-    sample = context.subset(np.arange(min(len(context), SCREENED_ROWS)))
-    by_class = [[pattern for pattern in pool if pattern.label == k] for k in range(context.n_classes)]
-    priced = [stepwise.priced(context, [pattern.terms for pattern in patterns]) for patterns in by_class]
-    covers = [sample.packed_covers(patterns) for patterns in by_class]
+class _Pool:
+    """Proposes from patterns already found. They are screened on a sample, and a shortlist is judged in full."""
 
-    def propose(vote: LogisticVote, label: int) -> Candidates:
-        everyone, stats = (
-            priced[label],
-            vote.residuals(label)[1][: len(sample)] * (len(context) / len(sample)),
-        )
-        g, h = sum_over_bits(covers[label], stats).T
-        gains = 0.5 * g * np.abs(g) / (h * (1 - h / stats[:, 1].sum()) + RIDGE)
-        best: Array = np.argsort(everyone.charges - gains * everyone.discounts, kind="stable")[:SHORTLIST]
+    def __init__(self, context: Context, pool: Sequence[Pattern]) -> None:
+        self.sample = context.subset(np.arange(min(len(context), SCREENED_ROWS)))
+        by_class = [[pattern for pattern in pool if pattern.label == k] for k in range(context.n_classes)]
+        self.priced = [priced(context, [pattern.terms for pattern in patterns]) for patterns in by_class]
+        self.discounts = [candidates.discounts for candidates in self.priced]
+        self.covers = [self.sample.packed_covers(patterns) for patterns in by_class]
+
+    def propose(self, vote: LogisticVote, label: int, charge: float) -> Candidates:
+        everyone, size = self.priced[label], len(self.sample)
+        stats = vote.residuals(label)[1][:size] * (len(vote.context) / size)
+        g, h = sum_over_bits(self.covers[label], stats).T
+        gains = 0.5 * g * np.abs(g) / (h * (1 - h / stats[:, 1].sum()) + vote.ridge)
+        best = np.argsort(charge * everyone.charges - gains * self.discounts[label], kind="stable")[
+            :SHORTLIST
+        ]
         return Candidates(everyone.features[best], everyone.masks[best], everyone.charges[best])
 
-    return fitted_ballot(stepwise.choose_rules(context, search, propose))
+    def vary(self, vote: LogisticVote, pattern: Pattern, charge: float) -> Candidates:
+        return self.propose(vote, pattern.label, charge)
+
+
+def fitted(context: Context, search: Search, pool: Sequence[Pattern]) -> Ballot:
+    return fitted_ballot(fit_vote(context, search, _Pool(context, pool)))
 
 
 def shares(context: Context, search: Search, pool: Sequence[Pattern], weighted: bool) -> Ballot:

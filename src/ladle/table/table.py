@@ -107,9 +107,17 @@ class NameIndex:
 @dataclass(frozen=True)
 class _FrameColumns:
     frame: pd.DataFrame
+    labels: Sequence[Any]
+    # Views, kept because pandas takes longer to make one than a short column takes to encode.
+    seen: dict[int, pd.Series] = field(default_factory=dict)
 
     def __call__(self, position: int) -> pd.Series:
-        return self.frame[self.frame.columns[position]]
+        if position not in self.seen:
+            self.seen[position] = self.frame[self.labels[position]]
+        return self.seen[position]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _FrameColumns, (self.frame, self.labels)
 
 
 @dataclass(frozen=True)
@@ -145,7 +153,7 @@ def as_table(data: Any) -> Table:
         file = data.attrs.get("ladle")
         positions = {name: i for i, name in enumerate(names)}
         notes = file if isinstance(file, FileNotes) else FileNotes()
-        return Table(_FrameColumns(data), positions, len(data), named, notes)
+        return Table(_FrameColumns(data, labels), positions, len(data), named, notes)
 
     # Lists stay objects, or one word among the columns would turn every number into text.
     array = np.array(data, dtype=object) if isinstance(data, Sequence) else np.asarray(data)
