@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 
 
-def planted(rows, columns, *, rules=5, positives=0.35, noise=0.05, seed=0):
-    """Features, labels, and each rule's columns. ``noise`` is the share of positives moved to other rows."""
-    rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.random((columns, rows)).T, copy=False).add_prefix("c")
+def planted(rows, columns, *, rules=5, positives=0.35, noise=0.05, seed=0, part=0):
+    """Features, labels, and each rule's columns.
+
+    ``noise`` is the share of positive labels moved to other rows. Another ``part`` has the same rules.
+    """
+    rng, cells = np.random.default_rng(seed), np.random.default_rng([seed, part, 1])
+    X = pd.DataFrame(cells.random((columns, rows)).T, copy=False).add_prefix("c")
     unused, y, truth = iter(rng.permutation(X.columns)), np.zeros(rows, bool), []
     for number in range(rules):
         names = [str(next(unused)) for _ in range(2 + number % 2)]
@@ -17,4 +20,4 @@ def planted(rows, columns, *, rules=5, positives=0.35, noise=0.05, seed=0):
             fires &= (X[name] < share if rng.random() < 0.5 else X[name] >= 1 - share).to_numpy()
         y |= fires
         truth.append(frozenset(names))
-    return X, y ^ (rng.random(rows) < np.where(y, noise, noise * positives / (1 - positives))), truth
+    return X, y ^ (cells.random(rows) < np.where(y, noise, noise * positives / (1 - positives))), truth

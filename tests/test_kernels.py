@@ -48,8 +48,16 @@ def test_bin_values(seed):
 def test_row_hashes_tell_rows_apart(seed):
     table = np.random.default_rng(seed).integers(0, 3, (7, 3000)).astype(np.uint8)
     hashes = np.ones(3000, np.uint64)
-    for column in table:
-        codes.mix_codes(hashes, column)
+    for span in ((0, 1000), (1000, 3000)):
+        codes.hash_rows(hashes, table[0], table[1:], *span)
+    order, weights = np.argsort(hashes), np.random.default_rng(seed).random(3000)
+    distinct, inverse = np.unique(hashes, return_inverse=True)
+    count, weight = codes.merge_equal(order, hashes, weights)
+    assert (hashes[order[: len(count)]] == distinct).all()
+    assert (count, weight) == (
+        pytest.approx(np.bincount(inverse)),
+        pytest.approx(np.bincount(inverse, weights)),
+    )
     rows = [tuple(row) for row in table.T]
     assert len(set(rows)) == len(set(hashes)) == len(set(zip(rows, hashes, strict=True)))
 
@@ -262,10 +270,9 @@ def test_the_teacher_never_sees_the_row_that_it_judges(seed):
             assert low < roc_auc_score(context.y, opinion[:, 1] - opinion[:, 0]) < high
 
 
-@pytest.mark.parametrize("columns", [3, 60])
-def test_the_teachers_regression_is_leave_one_out(columns, monkeypatch):
+def test_the_teachers_regression_is_leave_one_out(seed, monkeypatch):
     monkeypatch.setattr(teacher, "RIDGES", [10])
-    rng = np.random.default_rng(0)
+    rng, columns = np.random.default_rng(seed), 60 if seed % 2 else 3
     context = build_context(
         prepare(rng.random((30, columns)), rng.integers(0, 2, 30)), CutpointBinarizer(n_cuts=40)
     )
@@ -281,3 +288,12 @@ def test_stacking_is_a_logistic_regression(seed):
     y = leads @ [0.5, 1.5] + rng.logistic(size=3000) > 1
     chances, _ = teacher._stacked(opinions, np.eye(2)[y * 1], np.ones(3000))
     assert chances == pytest.approx(LogisticRegression(C=1e4).fit(leads, y).predict_proba(leads), abs=0.01)
+
+
+def test_drawn_rows_stand_for_their_class(seed):
+    rng = np.random.default_rng(seed)
+    y, weight = (rng.random(5000) < 0.01).astype(np.uint8), rng.integers(1, 4, 5000).astype(float)
+    weight[7] = 3000
+    rows, shares = logistic.draw_rows(y, weight, 200 / np.bincount(y, weight), 401)
+    assert {7, *np.flatnonzero(y)} <= set(rows)
+    assert np.bincount(y[rows], weight[rows] / shares) == pytest.approx(np.bincount(y, weight), rel=0.01)

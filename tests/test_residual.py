@@ -119,8 +119,20 @@ def test_sets_list_at_most_five_values_even_past_a_byte():
 
 def test_a_rare_extreme_inside_one_quantile_is_found():
     x = np.random.default_rng(0).normal(size=(3000, 3))
-    y = x[:, 1] > np.quantile(x[:, 1], 0.992)
-    assert LADClassifier().fit(x, y).predict(x)[y].mean() > 0.9
+    y = x[:, 1] > np.quantile(x[:, 1], 0.997)  # 9 rows, where a bin holds 20
+    assert (LADClassifier().fit(x, y).predict(x) == y).all()
+
+
+@pytest.mark.parametrize("rows", [3000, 60_000])
+def test_a_sharp_rule_gets_its_own_cuts_and_not_a_bins(rows):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(
+        {"dose": rng.integers(0, 1000, rows), "ratio": rng.random(rows).round(3), "other": rng.random(rows)}
+    )
+    y = X.dose.between(317, 641) & (X.ratio < 0.777)
+    clf = LADClassifier().fit(X, y)
+    assert len(clf.model_.rules) == 1
+    assert (clf.predict(X) == y).all()
 
 
 def test_informative_gaps_make_a_rule():

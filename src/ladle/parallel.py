@@ -4,13 +4,16 @@ import numbers
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
+from uuid import uuid4
 
-from joblib import Parallel, delayed, effective_n_jobs
+from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib.parallel import get_active_backend
 
 from ladle.errors import LadleError
-from ladle.progress import progress
+from ladle.progress import inside_task, progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -32,7 +35,8 @@ class Workers:
 
     def share(self, work: Callable[[T], R], items: Iterable[T], cells: int) -> Iterator[R]:
         """Map short tasks that share memory, in order. ``cells`` is the size of the whole job."""
-        threads = effective_n_jobs(self.n_jobs) if self.n_jobs and cells >= THREADED_CELLS else 1
+        asked = (self.n_jobs or 1) if cells >= THREADED_CELLS else 1
+        threads = asked if asked > 0 else max(cpu_count() + 1 + asked, 1)
         if threads == 1:
             yield from map(work, items)
             return
@@ -44,13 +48,38 @@ class Workers:
 
     def spread(self, label: str, work: Callable[[Any, T], R], shared: Any, tasks: Sequence[T]) -> list[R]:
         """``work(shared, task)`` for each task, in order, through joblib's active backend."""
-        results = []
-        with progress(label, len(tasks), self.verbose) as advance:
+        results, stop = [], threading.Event()
+        with progress(label, len(tasks), self.verbose) as advance, ExitStack() as stack:
+            stack.callback(stop.set)
+            job: Any = _Job(work, shared, tasks, stop)
+            client = getattr(get_active_backend()[0], "client", None)
+            if client is not None:
+                import cloudpickle
+
+                # A task's result reaches each worker once and, unlike scattered data, outlives any of them.
+                job = client.submit(cloudpickle.loads, cloudpickle.dumps(job), key=f"ladle-job-{uuid4().hex}")
+                stack.callback(job.cancel)
             parallel = Parallel(n_jobs=self.n_jobs, prefer="threads", return_as="generator")
-            for result in parallel(delayed(work)(shared, task) for task in tasks):
+            for result in parallel(delayed(_Job.run)(job, number) for number in range(len(tasks))):
                 results.append(result)
                 advance(1)
         return results
+
+
+@dataclass
+class _Job:
+    work: Callable[[Any, Any], Any]
+    shared: Any
+    tasks: Sequence[Any]
+    stop: threading.Event | None
+
+    def run(self, number: int) -> Any:
+        # Loops inside a task stay on its worker.
+        with inside_task(self.stop), parallel_config(backend="threading", n_jobs=1):
+            return self.work(self.shared, self.tasks[number])
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"stop": None}
 
 
 SERIAL = Workers()

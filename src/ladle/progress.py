@@ -1,5 +1,6 @@
 """A progress bar on standard error that appears only once the work has proved long."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -7,13 +8,30 @@ from contextvars import ContextVar
 
 PATIENCE_SECONDS = 1.0
 _inside_bar = ContextVar("inside_bar", default=False)
+_stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
+
+
+@contextmanager
+def inside_task(stop: threading.Event | None) -> Iterator[None]:
+    """Draw no bar here, and end at the next step once ``stop`` is set: Ctrl-C reaches only the main thread."""
+    tokens = _inside_bar.set(True), _stop.set(stop)
+    try:
+        yield
+    finally:
+        _inside_bar.reset(tokens[0])
+        _stop.reset(tokens[1])
+
+
+def _heed_stop(steps: int) -> None:
+    if (stop := _stop.get()) is not None and stop.is_set():
+        raise InterruptedError
 
 
 @contextmanager
 def progress(label: str, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the bar. Only the outermost bar is drawn."""
     if not shown or _inside_bar.get():
-        yield lambda steps: None
+        yield _heed_stop
         return
 
     from rich.console import Console

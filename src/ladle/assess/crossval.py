@@ -1,7 +1,7 @@
 """Cross-validation, with everything that is learned from labels refitted in each fold."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,13 +10,13 @@ from sklearn.base import clone
 
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation, Fold
-from ladle.errors import LadleWarning, check_number
+from ladle.errors import LadleError, LadleWarning, check_number
 from ladle.parallel import Workers
 from ladle.rules.expert import parse_given
 from ladle.rules.words import word
 from ladle.table import fingerprint
 from ladle.table.column import Column
-from ladle.table.folds import group_codes, make_folds, repeated_id
+from ladle.table.folds import group_codes, make_folds, repeated_id, sample_rows
 from ladle.table.kinds import column_name, fit_columns, kinds_of
 from ladle.table.labels import Labels, positive_class
 from ladle.table.table import Table
@@ -72,10 +72,12 @@ def plan(
     groups: Any,
     seed: int,
     pos_label: Any,
+    max_rows: int | None,
 ) -> tuple[Trial, Any]:
     """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
     check_number("cv", cv, 2, whole=True)
     check_number("repeats", repeats, 1, whole=True)
+    check_number("max_rows", max_rows, 100, whole=True, optional=True)
     # An ensemble's settings are its members'.
     settings = (getattr(estimator, "estimator", None) or estimator).get_params(deep=False)
     last = estimator.steps[-1][1] if hasattr(estimator, "steps") else None
@@ -90,11 +92,18 @@ def plan(
     if groups is not None and named_group is not None:
         left_out.setdefault(named_group, "the group")
     groups = groups if named_group is None else table[named_group]
-    codes = None if groups is None else group_codes(groups, len(table))
-
-    used = tuple(column for column in columns if column.name not in left_out)
+    used, whole = tuple(column for column in columns if column.name not in left_out), len(table)
+    if groups is not None and len(groups) != whole:
+        raise LadleError(f"groups has {len(groups)} values for {whole} rows.")
+    if max_rows is not None and whole > max_rows:
+        rows = sample_rows(table, used, labels, groups, max_rows)
+        table, labels = table.take(rows).held(), replace(labels, codes=labels.codes[rows])
+        weights, groups = (None if part is None else np.asarray(part)[rows] for part in (weights, groups))
+    codes = None if groups is None else group_codes(groups)
     assignments = make_folds(table, used, labels, cv, repeats, seed, codes)
-    positive, _ = positive_class(labels.classes.tolist(), np.bincount(labels.codes, weights), pos_label)
+    positive, _ = positive_class(
+        labels.classes.tolist(), np.bincount(labels.codes, weights, len(labels.classes)), pos_label
+    )
     settled: dict[str, Any] = {"kinds": kinds_of(used), "forbid": list(left_out), "group": named_group}
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
@@ -108,6 +117,7 @@ def plan(
         inner.set_params(**{name: value for name, value in settled.items() if name in settings})
 
     method = f"{assignments[0].max() + 1}-fold cross-validation on {plural(len(table), 'row')}"
+    method += f", a sample of the {whole:,}" * (len(table) < whole)
     method += f", repeated {repeats} times" * (repeats > 1)
     if codes is not None:
         method += f", with each {word(named_group) if named_group else 'group'} kept in one fold"

@@ -12,6 +12,7 @@ from ladle.errors import LadleError, LadleWarning, excerpt, warn
 from ladle.rules.evaluator import Values
 from ladle.rules.explain import deciding
 from ladle.rules.model import RuleModel
+from ladle.table.folds import FOLDED_ROWS
 from ladle.table.kinds import column_name, listed
 from ladle.table.labels import codes_among, read_labels, read_weights
 from ladle.table.table import Table, as_table
@@ -30,6 +31,7 @@ def evaluate(
     sample_weight: Any = None,
     n_jobs: int | None = None,
     pos_label: Any = None,
+    max_rows: int | None = FOLDED_ROWS,
     random_state: Any = 0,
     verbose: bool = False,
 ) -> Evaluation:
@@ -52,6 +54,8 @@ def evaluate(
         Used for fitting. The figures count each row of positive weight once.
     pos_label : label or None
         The class that sensitivity is about, when cross-validating. None takes the estimator's.
+    max_rows : int or None
+        A larger table is cross-validated on a sample of about this many rows. None uses them all.
     """
     # Here, so that scoring a saved model needs no learner.
     from ladle.assess.baselines import compare_with_baselines
@@ -66,7 +70,7 @@ def evaluate(
         rows = np.flatnonzero(weights)
         groups = groups if groups is None or isinstance(groups, str) else np.asarray(groups)[rows]
         table, labels, weights = table.take(rows), read_labels(labels.series(rows), len(rows)), weights[rows]
-    y = labels.series(np.arange(len(table)))
+    y = labels.series(slice(None))
 
     model = subject if isinstance(subject, RuleModel) else None
     if model is not None:
@@ -83,7 +87,7 @@ def evaluate(
 
     workers = Workers(n_jobs, verbose)
     seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
-    trial, estimator = plan(subject, table, labels, weights, cv, repeats, groups, seed, pos_label)
+    trial, estimator = plan(subject, table, labels, weights, cv, repeats, groups, seed, pos_label, max_rows)
     result = trial.run(estimator, workers)
     if model is not None:
         result = replace(
@@ -97,7 +101,7 @@ def evaluate(
                     "The estimator was fitted afresh on these rows. To test it as it stands, pass its model_."
                 )
             with warnings.catch_warnings(action="ignore", category=LadleWarning):
-                model = trial.fit(estimator, np.arange(len(table))).model_
+                model = trial.fit(estimator, np.arange(len(trial.table))).model_
     recurrence = (
         ()
         if model is None

@@ -11,7 +11,7 @@ from ladle.cli.output import note, say, say_json
 from ladle.errors import LadleError
 
 
-@options.with_groups(estimator=options.learning, reading=options.reading)
+@options.with_groups(estimator=options.learning, reading=options.reading, cluster=options.cluster)
 def evaluate(
     data: options.Data,
     estimator: Any,

@@ -13,7 +13,7 @@ from ladle.cli.output import check_outputs, note, say, say_json
 from ladle.errors import LadleError
 
 
-@options.with_groups(estimator=options.learning, reading=options.reading)
+@options.with_groups(estimator=options.learning, reading=options.reading, cluster=options.cluster)
 def fit(
     data: options.Data,
     target: options.Target,

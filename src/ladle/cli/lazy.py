@@ -34,7 +34,7 @@ def lazy_learning(
     return LazyRuleClassifier(**settings, verbose=True)
 
 
-@options.with_groups(estimator=lazy_learning, reading=options.reading)
+@options.with_groups(estimator=lazy_learning, reading=options.reading, cluster=options.cluster)
 def lazy(
     train: Annotated[str, Argument(metavar="TRAIN", help="The labelled table.")],
     new: Annotated[str, Argument(metavar="NEW", help="The rows to classify.")],

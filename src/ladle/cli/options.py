@@ -3,13 +3,14 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ladle.errors import LadleError, excerpt, suggestion
+from ladle.errors import LadleError, excerpt, import_extra, suggestion
 
 if TYPE_CHECKING:
     from ladle.table.files.source import ReadOptions
@@ -51,7 +52,10 @@ Raw = Annotated[bool, Option("--raw", help="Do not escape text that a spreadshee
 
 
 def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command each group's flags, and pass it the group's value under the group's name."""
+    """Give a command each group's flags, and pass it the group's value under the group's name.
+
+    The command is not passed the group called ``cluster``, but runs inside it.
+    """
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
@@ -65,13 +69,42 @@ def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]],
             values = {
                 name: groups[name](**{flag: given.pop(flag) for flag in flags[name]}) for name in groups
             }
-            command(**given, **values)
+            with values.pop("cluster", nullcontext()):
+                command(**given, **values)
 
         spliced.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         spliced.__annotations__ = {p.name: p.annotation for p in parameters}
         return spliced
 
     return decorate
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    from joblib import parallel_config
+
+    try:
+        client = import_extra("distributed", "dask").Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise LadleError(f"Cannot use the Dask scheduler at {excerpt(address)}. {error}") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=60)
+        except TimeoutError as error:
+            raise LadleError(
+                f"The Dask scheduler at {excerpt(address)} has had no worker for a minute."
+            ) from error
+        with parallel_config(backend="dask"):
+            yield
+
+
+def cluster(
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Run folds and base rows on this Dask cluster. It gets the data."),
+    ] = None,
+) -> AbstractContextManager[None]:
+    return nullcontext() if scheduler is None else _joined(scheduler)
 
 
 def reading(

@@ -11,7 +11,10 @@ from ladle.text import inert
 
 
 def say(*paragraphs: object) -> None:
-    print(inert("\n\n".join(map(str, paragraphs)), keep_layout=True), flush=True)
+    try:
+        print(inert("\n\n".join(map(str, paragraphs)), keep_layout=True), flush=True)
+    except BrokenPipeError:  # piped to head: the files are still wanted
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def say_json(content: Any) -> None:

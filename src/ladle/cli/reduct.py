@@ -11,7 +11,7 @@ from ladle.cli.output import note, say, say_json
 from ladle.errors import LadleError
 
 
-@options.with_groups(reading=options.reading)
+@options.with_groups(reading=options.reading, cluster=options.cluster)
 def reduct(
     data: options.Data,
     target: options.Target,

@@ -10,7 +10,7 @@ from ladle.cli.inputs import model_data
 from ladle.cli.output import check_outputs, note
 
 
-@options.with_groups(reading=options.reading)
+@options.with_groups(reading=options.reading, cluster=options.cluster)
 def report(
     model_file: options.ModelFile,
     data: options.Data,

@@ -12,9 +12,9 @@ from ladle.arrays import Array
 from ladle.context.features import Feature, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.context.training import Training, prepare
-from ladle.kernels.codes import cover, lookup_errors, mix_codes, sum_by_class
+from ladle.kernels.codes import cover, hash_rows, lookup_errors, merge_equal, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
-from ladle.parallel import SERIAL, Workers, batches
+from ladle.parallel import SERIAL, Workers, batches, interruptible
 from ladle.rules.conditions import Condition, Subject
 from ladle.rules.evaluator import Evaluator
 from ladle.rules.merge import merged
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # A column gives the label away if it leaves no more than this share of the commonest class's errors.
 GIVEAWAY_ERRORS = 0.07
+DIGESTS: tuple[Any, ...] = count_conflicts, fingerprint.table_hash
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,22 +106,32 @@ class Context:
         """A conjunction in words, one condition to a column."""
         if terms and terms[0][0] >= len(self.features):
             return self.given[terms[0][0] - len(self.features)].conditions
-        features = [(self.features[at], mask) for at, mask in terms]
-        conditions = tuple(feature.condition(mask) for feature, mask in features)
-        if len({condition.subject for condition in conditions}) == len(conditions):
+        for term in terms:
+            if term not in self._worded:
+                self._worded[term] = self.features[term[0]].condition(term[1])
+        conditions = tuple(map(self._worded.__getitem__, terms))
+        if len({condition.column for condition in conditions}) == len(conditions):
             return conditions
-        return merged(conditions, {feature.column.name: feature.column for feature, _ in features})
+        return merged(
+            conditions, {self.features[at].column.name: self.features[at].column for at, _ in terms}
+        )
+
+    @cached_property
+    def _worded(self) -> dict[Term, Condition]:
+        return {}
 
     def is_listable(self, terms: Sequence[Term]) -> bool:
         """Whether no condition of a conjunction lists more values than a reader should have to scan."""
+        if not any(self.nominal[at] for at, _ in terms):
+            return True
         listed: Counter[int] = Counter()
         for at, mask in terms:
             if self.nominal[at]:
                 listed[self.subjects[at]] += self.features[at].listed(mask)
         return max(listed.values(), default=0) <= MAX_LISTED_VALUES
 
-    def subset(self, rows: Array) -> "Context":
-        codes = self.codes.take(rows, axis=1)
+    def subset(self, rows: Array | slice) -> "Context":
+        codes = self.codes[:, rows].copy() if isinstance(rows, slice) else self.codes.take(rows, axis=1)
         return replace(self, codes=codes, y=self.y[rows], count=self.count[rows], weight=self.weight[rows])
 
     def keeping(self, splits: Sequence[tuple[int, int]]) -> "Context":
@@ -139,6 +150,7 @@ def build_context(
     binarizer: "CutpointBinarizer",
     given: Sequence[Rule] = (),
     workers: Workers = SERIAL,
+    audited: bool = True,
 ) -> Context:
     """Encode a table. It is read a column at a time, and only the codes are kept."""
     table, labels = training.table, training.labels
@@ -148,37 +160,42 @@ def build_context(
     def encode(column: Column) -> tuple[Column, list[tuple[Feature, Array]], int, Array, list[str]]:
         values, coded, notes = binarizer.encode(column, training)
         gaps = int(np.count_nonzero(column.gaps(values)))
-        return column, coded, gaps, fingerprint.cell_hashes(column, values), notes
+        return column, coded, gaps, fingerprint.cell_hashes(column, values[: len(row_hashes)]), notes
 
     features: list[Feature] = []
-    codes: list[Array] = []
-    gaps = {name: int(table[name].isna().sum()) for name in training.left_out}
+    codes = bytearray()  # it grows in place, so that the table is never held twice
+    gaps = {name: int(table[name].isna().sum()) for name in training.left_out if audited}
     reasons = dict(training.left_out)
-    row_hashes = np.zeros(len(table), np.uint64)
+    row_hashes = np.zeros(len(table) * audited, np.uint64)
     notes = training.notes
     for column, coded, gaps[column.name], hashes, found in workers.share(encode, training.usable, size):
         features += [feature for feature, _ in coded]
-        codes += [feature_codes for _, feature_codes in coded]
+        for _, feature_codes in coded:
+            codes += feature_codes.data
         row_hashes += hashes
+        del hashes
         notes = (*notes, *found)
         if not coded:
             varied = column.is_coded and len(column.categories) > 1 and training.rarest > 1
             reason = "no value is common enough to name" if varied else "constant"
             reasons[column.name] = "empty" if gaps[column.name] == len(table) else reason
-    conflicts = count_conflicts(row_hashes, labels)
-    data_hash = fingerprint.table_hash(row_hashes, labels)
-    del row_hashes
+    digests = list(workers.share(lambda digest: digest(row_hashes, labels), DIGESTS * audited, size))
+    row_hashes = row_hashes[:0].copy()
 
-    evaluator = Evaluator(given, {column.name: column for column in training.columns})
-    codes += list(evaluator.matrix(evaluator.read(table), len(table)).T.view(np.uint8))
-    context = _merge_rows(training, tuple(features), codes, workers)
+    for rule in given:
+        evaluator = Evaluator([rule], {column.name: column for column in training.columns})
+        codes += evaluator.matrix(evaluator.read(table), len(table)).tobytes()
+    context = _merge_rows(training, tuple(features), np.frombuffer(codes, np.uint8), workers)
+    context = replace(context, given=tuple(given))
+    if not audited:
+        return context
     giveaways = _giveaways(context, workers)
     columns = tuple(
         ColumnAudit(c.name, c.kind, gaps[c.name], reasons.get(c.name), c.name in giveaways)
         for c in training.columns
     )
-    audit = Audit(len(table), columns, conflicts, notes)
-    return replace(context, given=tuple(given), audit=audit, data_hash=data_hash)
+    audit = Audit(len(table), columns, digests[0], notes)
+    return replace(context, audit=audit, data_hash=digests[1])
 
 
 def audit_table(table: Table, y: Any, columns: Mapping[str, Column]) -> Audit:
@@ -193,36 +210,24 @@ def audit_table(table: Table, y: Any, columns: Mapping[str, Column]) -> Audit:
     return replace(audit, columns=tuple(replace(c, kind=columns[c.name].kind) for c in audit.columns))
 
 
-def _merge_rows(
-    training: Training, features: tuple[Feature, ...], columns: list[Array], workers: Workers
-) -> Context:
-    """Empties ``columns`` as it goes, so that the table is never held twice."""
+def _merge_rows(training: Training, features: tuple[Feature, ...], cells: Array, workers: Workers) -> Context:
+    """``cells`` holds the codes, a feature after a feature, and is rearranged in place."""
     preference = training.preference
     y = np.argsort(preference).astype(np.uint8)[training.labels.codes]
-    hashes = np.ones(len(y), np.uint64)
-    for column in (y, *columns):
-        mix_codes(hashes, column)
-    order = np.argsort(hashes)
-    hashes = hashes[order]
-    starts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1]))
-    del hashes
-    weight = None if training.weights is None else np.add.reduceat(training.weights[order], starts)
-    count = (
-        weight
-        if weight is not None and training.counts_rows
-        else np.diff(starts, append=len(y)).astype(float)
-    )
-    weight = count if weight is None else weight
-    rows = order[starts]
-    del order, starts
+    columns, hashes = cells.reshape(-1, len(y)), np.ones(len(y), np.uint64)
+    spans = [slice(part.start, part.stop) for part in batches(len(y), 2**16)]
+    list(workers.share(lambda span: hash_rows(hashes, y, columns, span.start, span.stop), spans, cells.size))
+    rows = interruptible(np.argsort, hashes) if len(y) > 10**6 else np.argsort(hashes)
+    weights = np.zeros(0) if training.weights is None else training.weights
+    count, weight = merge_equal(rows, hashes, weights)
+    rows, hashes = rows[: len(count)], hashes[:0].copy()
+    weight = count if training.weights is None else weight
+    count = weight if training.counts_rows else count
 
-    codes = np.empty((len(columns), len(rows)), np.uint8)
-
-    def gather(at: int) -> None:
-        columns[at].take(rows, out=codes[at], mode="clip")
-        columns[at] = y[:0]
-
-    list(workers.share(gather, range(len(columns)), codes.size))
+    codes = cells[: len(columns) * len(rows)].reshape(-1, len(rows))
+    for at, column in enumerate(workers.share(lambda column: column.take(rows), columns, cells.size)):
+        codes[at] = column  # this overwrites only features that are already read
+    codes = codes.copy() if 2 * len(rows) < len(y) else codes
     y, factors = y[rows], training.factors[preference]
     classes = tuple(training.labels.classes[preference].tolist())
     return Context(

@@ -29,9 +29,11 @@ def run_edges(ordered: Array, thinned: bool) -> Array:
         return np.flatnonzero(is_new)
     places = np.arange(0, len(ordered), len(ordered) // RUNS)
     ends = np.geomspace(1, len(ordered) // 100, 200).astype(int)
-    picked = ordered[np.union1d(places, [ends - 1, len(ordered) - ends])]
+    picked = ordered[np.sort(np.concatenate([places, ends - 1, len(ordered) - ends]))]
     repeated = np.append(picked[1:][picked[1:] == picked[:-1]], picked[-1])
-    return np.union1d(ordered.searchsorted(picked), ordered.searchsorted(repeated, "right"))
+    is_new[:] = False
+    is_new[ordered.searchsorted(picked)] = is_new[ordered.searchsorted(repeated, "right")] = True
+    return np.flatnonzero(is_new)
 
 
 def width_gaps(distinct: Array, n_cuts: int) -> Array:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import has_bit
+from ladle.kernels.bits import ONE, ZERO, has_bit, lowest_bit, popcount
 from ladle.kernels.jit import kernel
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
-_HALF = np.uint64(32)
+_HALF, _TOP = np.uint64(32), np.uint64(63)
 
 
 @kernel
@@ -35,11 +35,28 @@ def bin_values(values: Array, edges: Array, out: Array) -> None:
 
 
 @kernel
-def mix_codes(hashes: Array, column: Array) -> None:
-    """Fold one more feature's codes into each row's hash."""
-    for i in range(len(column)):
-        word = (hashes[i] ^ np.uint64(column[i])) * _MULTIPLIER
-        hashes[i] = (word ^ (word >> _HALF)) + _MULTIPLIER
+def hash_rows(hashes: Array, y: Array, codes: Array, start: int, stop: int) -> None:
+    """Fold the class and codes of some rows into their hashes."""
+    span = hashes[start:stop]
+    for f in range(-1, len(codes)):
+        column = y[start:stop] if f < 0 else codes[f, start:stop]
+        for i in range(len(span)):
+            word = (span[i] ^ np.uint64(column[i])) * _MULTIPLIER
+            span[i] = (word ^ (word >> _HALF)) + _MULTIPLIER
+
+
+@kernel
+def merge_equal(rows: Array, hashes: Array, weights: Array) -> tuple[Array, Array]:
+    """Move the first of each run of ``rows`` with one hash to the front. Returns each run's length and weight."""
+    count, weight, runs = np.zeros(len(rows)), np.zeros(len(weights)), 0
+    for row in rows:
+        if not runs or hashes[row] != hashes[rows[runs - 1]]:
+            rows[runs] = row
+            runs += 1
+        count[runs - 1] += 1
+        if len(weights):
+            weight[runs - 1] += weights[row]
+    return count[:runs], weight[:runs]
 
 
 @kernel
@@ -59,16 +76,19 @@ def cover(codes: Array, features: Array, masks: Array) -> Array:
             if features[p, d] < 0:
                 continue
             column, mask = codes[features[p, d]], masks[p, d]
-            first, last, size = 255, 0, 0
-            for code in range(256):
-                allowed[code] = has_bit(mask, code)
-                if allowed[code]:
-                    first, last, size = min(first, code), code, size + 1
-            if size == last - first + 1:  # a range vectorizes; a table lookup does not
+            first, size, runs, before = 0, 0, 0, ZERO
+            for word in range(4):
+                starts = mask[word] & ~((mask[word] << ONE) | before)
+                first += (64 * word + lowest_bit(starts)) * (starts != ZERO)
+                size, runs, before = size + popcount(mask[word]), runs + popcount(starts), mask[word] >> _TOP
+            last = first + size - 1
+            if runs == 1:  # a range vectorizes; a table lookup does not
                 low, high = np.uint8(first), np.uint8(last)
                 for i in range(len(out)):
                     out[i] &= (column[i] >= low) & (column[i] <= high)
             else:
+                for code in range(256):
+                    allowed[code] = has_bit(mask, code)
                 for i in range(len(out)):
                     out[i] &= allowed[column[i]]
     return covered

@@ -36,6 +36,25 @@ def split_cells(
 
 
 @kernel
+def draw_rows(y: Array, weight: Array, rates: Array, room: int) -> tuple[Array, Array]:
+    """Rows taken with probability min(1, weight * their class's rate), evenly within each class, and those shares."""
+    rows, shares, due, taken = (
+        np.zeros(room + len(rates), np.int64),
+        np.zeros(room + len(rates)),
+        np.zeros(len(rates)),
+        0,
+    )
+    for i in range(len(y)):
+        share = min(1.0, weight[i] * rates[y[i]])
+        due[y[i]] += share
+        if due[y[i]] >= 0.5 and taken < len(rows):
+            due[y[i]] -= 1
+            rows[taken], shares[taken] = i, share
+            taken += 1
+    return rows[:taken], shares[:taken]
+
+
+@kernel
 def residuals(
     cell: Array,
     y: Array,

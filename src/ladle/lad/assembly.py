@@ -1,15 +1,17 @@
 """From patterns and their weights to a ``RuleModel``."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.context import Context
-from ladle.context.pattern import Pattern
+from ladle.context.pattern import Pattern, to_arrays
 from ladle.context.training import Training
+from ladle.kernels.codes import cover
 from ladle.lad.logistic import LogisticVote
+from ladle.parallel import batches
 from ladle.rules.model import History, RuleModel, keep_used_categories
 from ladle.rules.printing import class_name
 from ladle.rules.rule import Rule
@@ -27,6 +29,7 @@ class Ballot:
     patterns: Sequence[Pattern]
     rules: Sequence[Rule]
     start: Sequence[int]
+    is_sharp: bool = False  # whether its rules have clear edges, which are worth placing exactly
 
 
 def counted_rules(context: Context, patterns: Sequence[Pattern], weights: Sequence[float]) -> list[Rule]:
@@ -51,7 +54,7 @@ def fitted_ballot(vote: LogisticVote) -> Ballot:
 def assemble(
     training: Training, context: Context, vote: Vote, ballot: Ballot, positive: int | None, history: History
 ) -> tuple[RuleModel, Array]:
-    """The model, and its scores on the context's rows."""
+    """The model, and its scores on the rows where the positive class leads most and least."""
     labels, ranks, rules = training.labels, np.argsort(training.preference), tuple(ballot.rules)
     columns = (
         Column(c.name, None) if training.left_out.get(c.name) == NOT_SELECTED else c for c in training.columns
@@ -70,15 +73,16 @@ def assemble(
         named=training.table.named,
         history=history,
     )
-    covered = np.zeros(len(context), bool)
-
-    def fired() -> Iterator[Array]:
-        for covers in context.covers(ballot.patterns):
-            np.logical_or(covered, covers.any(axis=0), out=covered)
-            yield from covers.view(bool)
-
-    scores = model.tally.scores(fired(), len(context))
-    return replace(model, uncovered_rows=round(context.count[~covered].sum())), scores
+    terms = to_arrays([pattern.terms for pattern in ballot.patterns])
+    uncovered, extremes = 0.0, []
+    for span in batches(len(context), 2**25 // (len(rules) + 100)):
+        part = context.subset(slice(span.start, span.stop))
+        covers = cover(part.codes, *terms).view(bool)
+        uncovered += part.count[~covers.any(axis=0)].sum()
+        scores = model.tally.scores(covers, len(part))
+        lead = scores[positive or 0] - np.delete(scores, positive or 0, axis=0).max(axis=0)
+        extremes.append(scores[:, [lead.argmin(), lead.argmax()]])
+    return replace(model, uncovered_rows=round(uncovered)), np.hstack(extremes)
 
 
 def flagging_note(model: RuleModel, scores: Array) -> tuple[str, ...]:

@@ -12,9 +12,11 @@ from ladle.context.context import Context, build_context
 from ladle.context.estimator import draw_seed
 from ladle.context.features import Nominal
 from ladle.context.training import Training
+from ladle.context.zoom import Zoom
 from ladle.errors import LadleError, check_number, excerpt
 from ladle.lad import settings
-from ladle.lad.assembly import assemble, flagging_note
+from ladle.lad.assembly import assemble, fitted_ballot, flagging_note
+from ladle.lad.sharpening import sharpened
 from ladle.lad.stage import Search
 from ladle.lad.stages import Stages
 from ladle.lad.threshold import with_cut
@@ -39,7 +41,7 @@ class _Learner:
     positive: int | None
     history: History
 
-    def learn(self, training: Training) -> tuple[RuleModel, Context, Array]:
+    def learn(self, training: Training) -> tuple[RuleModel, Audit, Array]:
         positive = None if self.positive is None else training.preference.tolist().index(self.positive)
         search = replace(self.search, positive=positive, notes=[])
         training = self.stages.select_columns(
@@ -48,9 +50,13 @@ class _Learner:
         whole = build_context(training, self.stages.binarizer, self.given, search.workers)
         context, ballot = self.stages.run(whole, search)
         history = replace(self.history, data_hash=whole.data_hash, notes=tuple(search.notes))
-        training = replace(training, columns=_nameable(training, whole))
-        model, scores = assemble(training, context, self.stages.vote, ballot, self.positive, history)
-        return model, whole, scores
+        audit, nameable = whole.audit, replace(training, columns=_nameable(training, whole))
+        if ballot.is_sharp and (zoom := Zoom(context, ballot.patterns[len(self.given) :])).is_useful:
+            del whole, context
+            context, patterns = zoom.apply(training, search.workers)
+            ballot = fitted_ballot(sharpened(context, search, patterns))
+        model, scores = assemble(nameable, context, self.stages.vote, ballot, self.positive, history)
+        return model, audit, scores
 
     def __call__(self, training: Training) -> RuleModel:
         return self.learn(training)[0]
@@ -104,7 +110,7 @@ def fit_model(estimator: Any, training: Training) -> tuple[RuleModel, Audit, lis
         positive,
         History(settings.record(estimator), weighted=training.weights is not None),
     )
-    model, context, scores = learner.learn(training)
+    model, audit, scores = learner.learn(training)
     if estimator.min_sensitivity is not None:
         model = with_cut(model, training, learner, estimator)
     idle = [
@@ -114,7 +120,7 @@ def fit_model(estimator: Any, training: Training) -> tuple[RuleModel, Audit, lis
     ]
     if any(re.search(r"\s\+[\d.]+\s*$", rule) for rule in listed(estimator.rules) if isinstance(rule, str)):
         idle.append("The points typed in rules were fitted again. To set points, add the rule to a model.")
-    audit = replace(context.audit, notes=(*context.audit.notes, *idle))
+    audit = replace(audit, notes=(*audit.notes, *idle))
     notes = model.history.notes + flagging_note(model, scores)
     said = [
         f"The positive class is the rarer, {excerpt(classes[positive or 0])}; pos_label changes that."

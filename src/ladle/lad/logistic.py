@@ -1,7 +1,9 @@
 """The fitted vote's weights: a multinomial logistic model over patterns, with weights held non-negative."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 
@@ -85,6 +87,9 @@ class LogisticVote:
             floor=np.append(self.floor, floor),
         ).refitted()
 
+    def joined_by(self, patterns: Iterable[Pattern]) -> "LogisticVote":
+        return reduce(LogisticVote.adding, patterns, self).tidied()
+
     def dropping(self, pattern: Pattern) -> "LogisticVote":
         at = self.patterns.index(pattern)
         kept = np.arange(len(self.weights)) != at + self.context.n_classes
@@ -150,6 +155,17 @@ class LogisticVote:
         commoner = own * total > weight * context.totals[label] * (1 + 1e-9)
         sound = (gradient > 0) & (count >= min_rows) & commoner & ~repeats.any(axis=1)
         return np.where(sound, 0.5 * gradient**2 / unexplained, 0.0), gradient / unexplained
+
+    def worth(self, pattern: Pattern) -> Array:
+        """The loss that a pattern saves by firing on a row of each cell and class, all weights staying as they are."""
+        term, is_own = (
+            self.patterns.index(pattern) + self.context.n_classes,
+            np.arange(self.context.n_classes) == pattern.label,
+        )
+        weight = self.weights[term]
+        odds = self.chances * np.exp(-weight * self.design[:, [term]] * is_own)
+        without = odds[:, [pattern.label]] / odds.sum(axis=1, keepdims=True)
+        return np.asarray(weight * is_own - np.log1p(without * np.expm1(weight)))
 
     def in_points(self) -> tuple[list[int], list[int]]:
         """Each class's starting points and each pattern's, whole. The starts absorb the rounding."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
@@ -50,10 +51,10 @@ class ResidualPatterns(PatternGenerator):
         check_number("shuffles", self.shuffles, 0, whole=True)
 
     def fit_vote(self, context: Context, search: Search) -> LogisticVote:
-        seeker = _Seeker(context, search, self.beam_width)
+        seeker_for = partial(_Seeker, search=search, width=self.beam_width)
 
         def has_signal() -> bool:
-            if not self.shuffles or seeker.beats_shuffles(self.shuffles):
+            if not self.shuffles or seeker_for(context).beats_shuffles(self.shuffles):
                 return True
             is_tiny = bool(context.count.sum() < TINY_TABLE)
             search.notes.append(
@@ -63,7 +64,7 @@ class ResidualPatterns(PatternGenerator):
             )
             return is_tiny
 
-        return fit_vote(context, search, seeker, has_signal)
+        return fit_vote(context, search, seeker_for, has_signal)
 
 
 class _Seeker:

@@ -1,7 +1,7 @@
 """The stages of one fit, from names to objects, and the order in which they run."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, get_args
 
@@ -116,7 +116,11 @@ class Stages:
         if self.support is not None:
             context = self.support.choose(context, search)[0]
         if isinstance(self.patterns, ResidualPatterns) and self.select is None:
-            return context, fitted_ballot(self.patterns.fit_vote(context, search))
+            vote = self.patterns.fit_vote(context, search)
+            is_free = (
+                self.binarizer.n_cuts is None and self.binarizer.method == "quantile" and self.support is None
+            )
+            return context, replace(fitted_ballot(vote), is_sharp=is_free and not len(vote.soft))
         pool = (
             _presentable(context, search, self.patterns.generate(context, search)) if context.features else []
         )

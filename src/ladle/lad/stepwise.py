@@ -1,6 +1,6 @@
 """Choosing the fitted vote's rules: add the best candidate, refit, and at the end try replacing each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Protocol
@@ -88,71 +88,85 @@ def with_given_rules(context: Context) -> LogisticVote:
     return vote
 
 
-def choose_rules(
-    vote: LogisticVote, search: Search, proposer: Proposer, charge: float, limit: int, thorough: bool
-) -> LogisticVote:
-    """Grow a vote to at most ``limit`` rules. If ``thorough``, any rule may replace one, and not only a near one."""
-    context = vote.context
+@dataclass(frozen=True)
+class Stepwise:
+    """A search for at most ``limit`` rules, each condition of which must save ``charge`` in loss."""
 
-    def judge(vote: LogisticVote, label: int, candidates: Candidates) -> Choice:
+    search: Search
+    proposer: Proposer
+    charge: float
+    limit: int
+
+    def price(self, vote: LogisticVote) -> float:
+        found = [pattern.terms for pattern in vote.patterns[len(vote.context.given) :]]
+        return float(self.charge * priced(vote.context, found).charges.sum())
+
+    def cost(self, vote: LogisticVote) -> float:
+        return vote.loss + self.price(vote)
+
+    def run(self, vote: LogisticVote, thorough: bool, labels: Sequence[int] = ()) -> LogisticVote:
+        """Add rules for ``labels``, or any class. If ``thorough``, any rule may replace one, not only a near one."""
+        labels = labels or range(vote.context.n_classes)
+        with progress("Fitting rules", 2 * self.limit, self.search.workers.verbose) as advance:
+            vote = self._grown(vote.tidied(), labels, advance)
+            for _ in range(ROUNDS if thorough else 1):
+                before = vote
+                for pattern in vote.patterns[len(vote.context.given) :]:
+                    if pattern in vote.patterns:
+                        vote = self._replaced(vote, pattern, labels if thorough else ())
+                    advance(1)
+                if vote is before:
+                    break
+                vote = self._grown(vote, labels, advance)
+        return vote
+
+    def _judge(self, vote: LogisticVote, label: int, candidates: Candidates) -> Choice:
         if not len(candidates.charges):
             return Choice(0.0)
-        covers = cover(context.codes, candidates.features, candidates.masks)
-        gains, weights = vote.gains(covers, label, search.min_rows)
+        covers = cover(vote.context.codes, candidates.features, candidates.masks)
+        gains, weights = vote.gains(covers, label, self.search.min_rows)
         # Rounded, so that the last bits of a sum cannot decide between equal candidates.
-        scores = (gains * candidates.discounts - charge * candidates.charges).astype(np.float32)
+        scores = (gains * candidates.discounts - self.charge * candidates.charges).astype(np.float32)
         at = int(np.argmax(scores))
         pattern = Pattern(label, from_arrays(candidates.features[at], candidates.masks[at]))
-        return Choice(float(scores[at]), pattern, weights[at], charge * candidates.charges[at])
+        return Choice(float(scores[at]), pattern, weights[at], self.charge * candidates.charges[at])
 
-    def best(vote: LogisticVote) -> Choice:
-        choices = search.workers.share(
-            lambda k: judge(vote, k, proposer.propose(vote, k, charge)),
-            range(context.n_classes),
-            context.codes.size,
-        )
+    def _best(self, vote: LogisticVote, labels: Sequence[int]) -> Choice:
+        def choose(label: int) -> Choice:
+            return self._judge(vote, label, self.proposer.propose(vote, label, self.charge))
+
+        choices = self.search.workers.share(choose, labels, vote.context.codes.size * (len(labels) > 1))
         # Of a rule and its complement, which score alike, name the rarer class.
         return reduce(lambda commoner, rarer: commoner if commoner.beats(rarer) else rarer, choices)
 
-    def tried(vote: LogisticVote, choice: Choice) -> tuple[float, LogisticVote]:
-        """The vote with a choice, and its cost. A score is only an estimate, and too high for rare classes."""
-        if choice.pattern is None or choice.score <= 0:
-            return vote.loss, vote
-        longer = vote.adding(choice.pattern, guess=choice.weight)
-        return (
-            (longer.loss + choice.price, longer)
-            if longer.loss + choice.price < vote.loss
-            else (vote.loss, vote)
-        )
-
-    def grown(vote: LogisticVote) -> LogisticVote:
-        for _ in range(2 * limit):
-            longer = tried(vote, best(vote))[1] if len(vote.patterns) < limit else vote
+    def _grown(
+        self, vote: LogisticVote, labels: Sequence[int], advance: Callable[[int], None]
+    ) -> LogisticVote:
+        for _ in range(2 * self.limit):
+            longer = _tried(vote, self._best(vote, labels))[1] if len(vote.patterns) < self.limit else vote
             if longer is vote:
                 break
             vote = longer.tidied()
             advance(1)
         return vote
 
-    def replaced(vote: LogisticVote, pattern: Pattern) -> LogisticVote:
+    def _replaced(self, vote: LogisticVote, pattern: Pattern, labels: Sequence[int]) -> LogisticVote:
         without = vote.dropping(pattern)
-        choice = judge(without, pattern.label, proposer.vary(without, pattern, charge))
-        if thorough and (other := best(without)).beats(choice):
+        choice = self._judge(without, pattern.label, self.proposer.vary(without, pattern, self.charge))
+        if labels and (other := self._best(without, labels)).beats(choice):
             choice = other
-        cost = vote.loss + charge * priced(context, [pattern.terms]).charges[0]
+        cost = vote.loss + self.charge * priced(vote.context, [pattern.terms]).charges[0]
         if choice.pattern == pattern and cost < without.loss:
             return vote
-        other_cost, changed = tried(without, choice)
+        other_cost, changed = _tried(without, choice)
         return changed.tidied() if other_cost < cost - 0.01 else vote
 
-    with progress("Fitting rules", 2 * limit, search.workers.verbose) as advance:
-        vote = grown(vote.tidied())
-        for _ in range(ROUNDS if thorough else 1):
-            before = vote
-            for pattern in vote.patterns[len(context.given) :]:
-                vote = replaced(vote, pattern) if pattern in vote.patterns else vote
-                advance(1)
-            if vote is before:
-                break
-            vote = grown(vote)
-    return vote
+
+def _tried(vote: LogisticVote, choice: Choice) -> tuple[float, LogisticVote]:
+    """The loss and price with a choice, and that vote, if it pays. A score is too hopeful for rare classes."""
+    if choice.pattern is None or choice.score <= 0:
+        return vote.loss, vote
+    longer = vote.adding(choice.pattern, guess=choice.weight)
+    return (
+        (longer.loss + choice.price, longer) if longer.loss + choice.price < vote.loss else (vote.loss, vote)
+    )

@@ -14,7 +14,7 @@ from ladle.errors import LadleWarning, excerpt
 from ladle.parallel import Workers
 from ladle.rules.cut import OperatingPoint
 from ladle.rules.model import RuleModel
-from ladle.table.folds import group_codes, make_folds, repeated_id
+from ladle.table.folds import FOLDED_ROWS, group_codes, make_folds, repeated_id, sample_rows
 from ladle.table.kinds import column_name
 
 FOLDS = 5
@@ -26,17 +26,22 @@ Fitter = Callable[[Training], RuleModel]
 
 def with_cut(model: RuleModel, training: Training, fit: Fitter, estimator: Any) -> RuleModel:
     assert model.positive is not None
-    table, is_positive = training.table, training.labels.codes == model.positive
+    table, columns = training.table, training.usable or list(model.evaluator.columns.values())
     sensitivity, seed = estimator.min_sensitivity, draw_seed(estimator.random_state)
     workers = Workers(estimator.n_jobs, estimator.verbose)
     subject = repeated_id(table, training.left_out, FOLDS)
     if estimator.group is not None:
         subject = table.index.require(column_name(estimator.group), "to group by")
-    groups = None if subject is None else group_codes(table[subject], len(table))
+    if len(table) > FOLDED_ROWS:
+        subjects = None if subject is None else table[subject]
+        training = training.take(sample_rows(table, columns, training.labels, subjects, FOLDED_ROWS))
+        training = replace(training, table=(table := training.table.held()))
+    is_positive = training.labels.codes == model.positive
+    groups = None if subject is None else group_codes(table[subject])
     repeats = REPEATS if is_positive.sum() < FEW_POSITIVES else 1
     assignments = make_folds(
         table,
-        training.usable or model.evaluator.columns.values(),
+        columns,
         training.labels,
         FOLDS,
         repeats,

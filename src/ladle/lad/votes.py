@@ -47,7 +47,7 @@ class _Pool:
 
 
 def fitted(context: Context, search: Search, pool: Sequence[Pattern]) -> Ballot:
-    return fitted_ballot(fit_vote(context, search, _Pool(context, pool)))
+    return fitted_ballot(fit_vote(context, search, lambda rows: _Pool(rows, pool)))
 
 
 def shares(context: Context, search: Search, pool: Sequence[Pattern], weighted: bool) -> Ballot:

@@ -1,5 +1,6 @@
 """``LazyRuleClassifier``: rules sought afresh for each row to be classified."""
 
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -109,6 +110,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
             context.audit,
         )
         self.columns_ = training.columns
+        self.task_rows_ = min(8, 10**11 // (self.budget * (len(context) + 5000)))
         self._record_columns(training, context.audit)
         return self
 
@@ -123,10 +125,11 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         distinct, inverse = np.unique(described.view(np.uint64), axis=0, return_inverse=True)
         tasks = [
             (distinct[part.start : part.stop].view(described.dtype), with_rules)
-            for part in batches(len(distinct), 8)
+            for part in batches(len(distinct), self.task_rows_)
         ]
         judged = Workers(self.n_jobs, self.verbose).spread("Classifying", _judge_rows, search, tasks)
-        verdicts = [judged[at // 8][at % 8] for at in inverse.tolist()]
+        each = list(chain.from_iterable(judged))
+        verdicts = [each[at] for at in inverse.tolist()]
 
         scores = np.zeros((len(self.classes_), len(table)))
         scores[self.preference_] = np.reshape([verdict.scores for verdict in verdicts], scores.T.shape).T

@@ -47,7 +47,9 @@ def write_report(
     table = model.align_present(X, model.column)
     audit = audit_table(table, y, model.column)
     by_size = influence.by_size(model, evaluation, table, Workers(n_jobs, verbose))
-    lost = influence.importance(evaluation, table)
+    lost = influence.importance(
+        evaluation, table if evaluation.design is None else evaluation.design[0].table
+    )
     stability = evaluation.stability if evaluation.model == model else ()
     page = render(
         "report.html.jinja",

@@ -73,13 +73,10 @@ class Audit:
 
 
 def count_conflicts(row_hashes: Array, labels: Labels) -> int:
-    ordered = np.sort(row_hashes)
-    repeated = ordered[1:][ordered[1:] == ordered[:-1]]
-    if not len(repeated):
-        return 0
     # The low bits make room for the class, so that one sort groups rows by features and then by label.
-    keys = np.sort((row_hashes << np.uint64(7)) | labels.codes)
-    features = keys >> np.uint64(7)
-    starts = np.flatnonzero(np.append(True, features[1:] != features[:-1]))
-    ends = np.append(starts[1:], len(keys))
-    return int((ends - starts)[keys[starts] != keys[ends - 1]].sum())
+    keys = row_hashes << 7
+    keys |= labels.codes
+    keys.sort()
+    steps = keys[1:] ^ keys[:-1]
+    mixed = np.unique(keys[1:][(steps > 0) & (steps < 128)] >> 7) << 7
+    return int((keys.searchsorted(mixed | 127, "right") - keys.searchsorted(mixed)).sum())

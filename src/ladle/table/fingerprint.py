@@ -11,6 +11,8 @@ from ladle.table.column import Column
 from ladle.table.labels import Labels
 from ladle.table.table import Table, name_key
 
+_STEPS = np.array([(32, 0xBF58476D1CE4E5B9), (29, 0x94D049BB133111EB)], np.uint64).tolist()
+
 
 def _text_hashes(texts: Iterable[str]) -> Array:
     digests = (hashlib.blake2b(text.encode(errors="replace"), digest_size=8).digest() for text in texts)
@@ -19,9 +21,11 @@ def _text_hashes(texts: Iterable[str]) -> Array:
 
 def _mix(words: Array) -> Array:
     """Scramble 64-bit words in place, with SplitMix64's multipliers."""
-    for shift, multiplier in ((32, 0xBF58476D1CE4E5B9), (29, 0x94D049BB133111EB)):
-        words ^= words >> np.uint64(shift)
-        words *= np.uint64(multiplier)
+    for start in range(0, len(words), 2**15):  # in blocks, so that the temporary stays in cache
+        block = words[start : start + 2**15]
+        for shift, multiplier in _STEPS:
+            block ^= block >> shift
+            block *= multiplier
     return words
 
 
@@ -38,7 +42,9 @@ def cell_hashes(column: Column, values: Array) -> Array:
 
 
 def labelled(row_hashes: Array, labels: Labels) -> Array:
-    return _mix(row_hashes + _text_hashes(map(spell, labels.classes))[labels.codes])
+    hashes = _text_hashes(map(spell, labels.classes))[labels.codes]
+    hashes += row_hashes
+    return _mix(hashes)
 
 
 def table_hash(row_hashes: Array, labels: Labels) -> str:

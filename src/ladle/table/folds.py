@@ -15,12 +15,13 @@ from ladle.table.column import Column
 from ladle.table.labels import Labels
 from ladle.table.table import Table
 
+# Cross-validation of a larger table is run on a sample of this many rows.
+FOLDED_ROWS = 1_000_000
 
-def group_codes(cells: Any, n_rows: int) -> Array:
+
+def group_codes(cells: Any) -> Array:
     """Each row's group, numbered in order of name. A row without one is a group of its own: -1."""
     codes, names = spellings(pd.Series(cells), "groups")
-    if len(codes) != n_rows:
-        raise LadleError(f"groups has {len(codes)} values for {n_rows} rows.")
     return np.asarray(np.append(np.argsort(np.argsort(np.array(names, object))), -1)[codes])
 
 
@@ -42,6 +43,19 @@ def repeated_id(table: Table, left_out: Mapping[str, str], n_folds: int) -> str 
         if is_subject and n_folds <= distinct < filled:
             subjects[name] = not identifiers.names_a_person(name), is_name, -distinct, name
     return min(subjects, key=subjects.__getitem__, default=None)
+
+
+def sample_rows(table: Table, columns: Iterable[Column], labels: Labels, groups: Any, most: int) -> Array:
+    """About ``most`` rows, the same in any order of the table, with each group whole."""
+    hashes = fingerprint.labelled(fingerprint.row_hashes(table, columns), labels)
+    if groups is not None:
+        subjects = pd.Series(groups, copy=False)
+        np.copyto(
+            hashes,
+            pd.util.hash_pandas_object(subjects, index=False).to_numpy(),
+            where=subjects.notna().to_numpy(),
+        )
+    return np.flatnonzero(hashes < np.uint64(most * 2**64 // len(table)))
 
 
 def make_folds(

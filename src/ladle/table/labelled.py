@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
+from ladle.table.files.large import is_large, large_table
 from ladle.table.files.meaning import narrowed
 from ladle.table.files.source import ReadOptions
 from ladle.table.kinds import declared_kinds
@@ -39,7 +40,13 @@ def read_labelled(
             kinds = {name: kind for name, kind in kinds.items() if index.get(name)}
         if target in [index.get(name) for name in ignore]:
             raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
-        table = as_table(read_whole(source, options, kinds, ignore))
+        if is_large(source):
+            ignored = {index.require(name, "to ignore") for name in ignore}
+            names = [name for name in source.names if name not in ignored]
+            table = large_table(source, options, declared_kinds(kinds, index), names)
+        else:
+            table = as_table(read_whole(source, options, kinds, ignore))
+        target = table.index.require(target, "that could be a target")
         y, is_declared = table[target], only is None and target in declared_kinds(kinds, index)
         table = table.select(name for name in table.names if name != target)
 

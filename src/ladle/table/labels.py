@@ -29,7 +29,7 @@ class Labels:
     classes: Array
     codes: Array
 
-    def series(self, rows: Array) -> pd.Series:
+    def series(self, rows: Array | slice) -> pd.Series:
         """The labels of some rows, to fit on."""
         return pd.Series(
             self.classes[self.codes[rows]],

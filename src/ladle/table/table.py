@@ -66,8 +66,12 @@ class Table:
     def select(self, names: Iterable[str]) -> "Table":
         return replace(self, positions={name: self.positions[name] for name in names})
 
+    def held(self) -> "Table":
+        """The same table in memory, with nothing left to read."""
+        return replace(as_table(self.to_frame()), named=self.named)
+
     def to_frame(self) -> pd.DataFrame:
-        frame = pd.DataFrame({name: self[name].reset_index(drop=True) for name in self.names})
+        frame = pd.DataFrame({name: self[name].reset_index(drop=True) for name in self.names}, copy=False)
         frame.attrs["ladle"] = self.file
         return frame
 

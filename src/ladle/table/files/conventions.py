@@ -24,8 +24,9 @@ class Written:
 
     def __init__(self, cells: pd.Series, name: str, options: ReadOptions) -> None:
         self.cells, self.name = cells, name
-        self.codes, distinct = cells.astype("str").array.factorize()
-        self.raw = pa.array(distinct, pa.string())
+        is_coded = isinstance(cells.dtype, pd.ArrowDtype | pd.CategoricalDtype)
+        self.codes, distinct = (cells if is_coded else cells.astype("str")).array.factorize()
+        self.raw = pa.array(distinct.astype("str"), pa.string())
         self.texts = notation.plain(self.raw)
         self.counts = np.bincount(self.codes + 1, minlength=len(distinct) + 1)[1:]
         self.declared_gaps = np.zeros(len(distinct), bool)

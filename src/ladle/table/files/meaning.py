@@ -28,7 +28,7 @@ def is_text(cells: pd.Series) -> bool:
     dtype = cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return not dtype.ordered and isinstance(dtype.categories.dtype, pd.StringDtype)
-    return isinstance(dtype, pd.StringDtype)
+    return isinstance(dtype, pd.StringDtype | pd.ArrowDtype)  # the second is how a large file holds text
 
 
 def interpret(
@@ -72,7 +72,7 @@ def interpret(
             is_category = found[name] == "category" or isinstance(frame[name].dtype, pd.CategoricalDtype)
             column = _spread(written, kept)
             columns[name] = _categorical(column, frame[name]) if is_category else column
-    meant = pd.DataFrame(columns, index=frame.index)
+    meant = pd.DataFrame(columns, index=frame.index, copy=False)
     meant.attrs["ladle"] = FileNotes(tuple(notes), spellings, marks)
     return meant
 
@@ -155,7 +155,9 @@ def _words(written: Written, structured: bool) -> list[str | None]:
 
 
 def _spread(written: Written, words: list[str | None]) -> pd.Series:
-    return pd.Series(pd.array(words, dtype="str").take(written.codes, allow_fill=True), written.cells.index)
+    is_large = isinstance(written.cells.dtype, pd.ArrowDtype)
+    distinct = pd.Categorical(pd.array(words, dtype="str")) if is_large else pd.array(words, dtype="str")
+    return pd.Series(distinct.take(written.codes, allow_fill=True), written.cells.index)
 
 
 def _categorical(column: pd.Series, original: pd.Series) -> pd.Series:
@@ -207,6 +209,8 @@ def narrowed(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind != "f":
         return cells.astype(getattr(cells.dtype, "numpy_dtype", cells.dtype))
     values = cells.to_numpy()
+    if (values[:64] != np.floor(values[:64])).any():
+        return cells
     return (
         cells.astype(np.int64) if ((values == np.floor(values)) & (np.abs(values) < 2**53)).all() else cells
     )

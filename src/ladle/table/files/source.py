@@ -59,13 +59,16 @@ class ReadOptions:
 class Source:
     """An open file. Each piece is indexed by row numbers as its user would count them.
 
-    ``pieces`` starts again from the top each time, and yields at least one, which may be empty.
+    ``pieces`` starts again from the top each time, and yields at least one, which may be empty. A format that can
+    hand out one whole ``column`` also knows ``n_rows``.
     """
 
     names: list[str]
     pieces: Callable[[], Iterator[pd.DataFrame]]
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
+    column: Callable[[str], pd.Series] | None = None
+    n_rows: int = 0
 
 
 def piece_rows(n_columns: int) -> int:

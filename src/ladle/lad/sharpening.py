@@ -1,0 +1,61 @@
+"""Moving each cut of a fitted vote to where it fits best. The search sees only the edges of bins."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.context import Context
+from ladle.context.pattern import Pattern, Term, conjunction
+from ladle.lad.fitted_vote import strict_charge
+from ladle.lad.logistic import LogisticVote
+from ladle.lad.stage import Search
+from ladle.lad.stepwise import one_sided, with_given_rules
+
+
+def sharpened(context: Context, search: Search, patterns: Sequence[Pattern]) -> LogisticVote:
+    """The vote of the patterns with their cuts moved, less the conditions and rules that only patched a bin."""
+    given = with_given_rules(context)
+    vote, charge = given.joined_by(patterns), strict_charge(given, search)
+    for drops in (False, True):
+        for pattern in vote.patterns[len(context.given) :]:
+            if pattern not in vote.patterns:
+                continue
+            terms, without = one_sided(context, pattern.terms), vote.dropping(pattern)
+            moved = _moved(vote, pattern, search.min_rows, charge if drops else -np.inf)
+            options = [(vote.loss + charge * len(terms), vote), *[(without.loss, without)] * drops]
+            if (new := Pattern(pattern.label, conjunction(moved))) not in vote.patterns and moved:
+                other = without.joined_by([new])
+                options.append((other.loss + charge * len(moved), other))
+            vote = min(options, key=lambda option: option[0])[1]
+    return vote.tidied()
+
+
+def _moved(vote: LogisticVote, pattern: Pattern, min_rows: int, charge: float) -> list[Term]:
+    """Each end of each interval at its best cut, or gone if it saves less than ``charge``."""
+    context, worth = vote.context, vote.worth(pattern)
+    kept: list[Term] = []
+    waiting = one_sided(context, pattern.terms)
+    while waiting:
+        feature, mask = waiting.pop(0)
+        levels, is_low = int(context.levels[feature]), mask & 1
+        if context.nominal[feature] or mask >> levels or mask.bit_count() == levels:
+            kept.append((feature, mask))
+            continue
+        rows = np.flatnonzero(context.cover([kept + waiting])[0])
+        saved = worth[vote.cell[rows], context.y[rows]] * context.weight[rows]
+        sums = (
+            np.bincount(context.codes[feature, rows], part, levels + 1)
+            for part in (saved, context.count[rows])
+        )
+        gains, counts = (np.cumsum(part[:levels] if is_low else part[levels - 1 :: -1])[:-1] for part in sums)
+        gains[counts < min_rows] = -np.inf
+        if gains.max() - saved.sum() > charge:
+            size = _middle_of_best(gains) + 1
+            kept.append((feature, (1 << size) - 1 << (0 if is_low else levels - size)))
+    return kept
+
+
+def _middle_of_best(gains: Array) -> int:
+    best = np.flatnonzero(gains >= gains.max() - 1e-9)
+    return int(best[len(best) // 2])
