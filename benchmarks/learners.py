@@ -2,8 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
+import numpy as np
 from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.preprocessing import StandardScaler
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.tables import prepared
 from ladle import LADClassifier
@@ -30,8 +35,90 @@ def ladle_size(fitted):
     return len(fitted.model_.rules), fitted.model_.n_conditions
 
 
+def leaves(node, depth=0):
+    """The depth of each leaf of one of FIGS's trees."""
+    return [depth] if node.left is None else leaves(node.left, depth + 1) + leaves(node.right, depth + 1)
+
+
+def figs():
+    from imodels import FIGSClassifier
+
+    return prepared(FIGSClassifier(random_state=0))
+
+
+def figs_size(fitted):
+    depths = [depth for tree in fitted[-1].trees_ for depth in leaves(tree)]
+    return len(depths), sum(depths)
+
+
+def tree_size(fitted):
+    tree = fitted[-1].tree_
+    depths = tree.compute_node_depths()[tree.children_left < 0] - 1
+    return len(depths), depths.sum()
+
+
+def rulefit():
+    from imodels import RuleFitClassifier
+
+    return prepared(RuleFitClassifier(random_state=0))
+
+
+def rulefit_size(fitted):
+    terms = fitted[-1]._get_rules().query("coef != 0").rule
+    return len(terms), sum(len({part.split()[0] for part in term.split(" and ")}) for term in terms)
+
+
+def rug():
+    from ruleopt import RUGClassifier
+
+    return prepared(RUGClassifier(max_depth=3, random_state=0))
+
+
+def rug_size(fitted):
+    rules = fitted[-1].decision_rules_.values()
+    return len(rules), sum(map(len, rules))
+
+
+class Ripper:
+    """wittgenstein's RIPPER, which takes categories as they are, with the rarer class as its positive."""
+
+    def _filled(self, X):
+        others = X.columns.difference(self.medians.index)
+        return X.fillna(self.medians).astype(dict.fromkeys(others, object)).fillna("?")
+
+    def fit(self, X, y):
+        from wittgenstein import RIPPER
+
+        self.medians, self.rarer = X.median(numeric_only=True).fillna(0), np.bincount(y).argmin()
+        self.model = RIPPER(random_state=0)
+        self.model.fit(self._filled(X), (y == self.rarer) * 1, pos_class=1)
+        return self
+
+    def predict(self, X):
+        return np.where(self.model.predict(self._filled(X)), self.rarer, 1 - self.rarer)
+
+    def predict_proba(self, X):
+        chances = np.asarray(self.model.predict_proba(self._filled(X)))
+        return chances if self.rarer else chances[:, ::-1]
+
+    def size(self):
+        return len(self.model.ruleset_), self.model.ruleset_.count_conds()
+
+
 LEARNERS = {
     "Ladle": Learner(LADClassifier, ladle_size),
     "forest": Learner(forest),
     "LightGBM": Learner(lambda: prepared(lightgbm())),
+    "logistic": Learner(lambda: prepared(StandardScaler(), LogisticRegression(max_iter=1000))),
+    "RuleFit": Learner(rulefit, rulefit_size, two_classes_only=True),
+    "RUG": Learner(rug, rug_size),
+    "tree": Learner(
+        lambda: prepared(DecisionTreeClassifier(max_leaf_nodes=12, min_samples_leaf=5, random_state=0)),
+        tree_size,
+    ),
+    "FIGS": Learner(figs, figs_size),
+    "RIPPER": Learner(Ripper, Ripper.size, two_classes_only=True),
+    **{
+        f"Ladle-{size}": Learner(partial(LADClassifier, max_rules=size), ladle_size) for size in (2, 4, 8, 40)
+    },
 }

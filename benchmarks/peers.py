@@ -11,12 +11,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import StratifiedKFold
 from threadpoolctl import threadpool_limits
 
 from benchmarks import tables
 from benchmarks.learners import LEARNERS
+from benchmarks.timing import show
 
 
 def run_folds(learner, X, y, seed):
@@ -62,11 +64,11 @@ def summarize(results):
     summary = per_table.groupby("learner", sort=False).mean()
     summary["fit_s"] = per_table["fit_s"].groupby("learner").median()
     if "LightGBM" in summary.index:
-        summary["fit / LightGBM"] = summary["fit_s"] / summary.loc["LightGBM", "fit_s"]
+        summary["fit / LightGBM"] = (summary["fit_s"] / summary.loc["LightGBM", "fit_s"]).map("{:.2f}".format)
     if "forest" in summary.index:
         for figure in ("AUC", "accuracy"):
             by_seed = results.pivot_table(figure, "seed", "learner")
-            summary[f"{figure} se"] = by_seed.sub(by_seed["forest"], axis=0).sem()
+            summary[f"{figure} se"] = by_seed.sub(by_seed["forest"], axis=0).sem().map("{:.4f}".format)
     return summary
 
 
@@ -76,25 +78,63 @@ def main():
     parser.add_argument(
         "--tables", nargs="+", help="default: the 19 standard tables if present, else every file"
     )
-    parser.add_argument("--learners", nargs="+", choices=LEARNERS, default=["Ladle", "forest", "LightGBM"])
+    parser.add_argument(
+        "--learners", nargs="+", choices=[*LEARNERS, "all"], default=["Ladle", "forest", "LightGBM"]
+    )
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5], help="develop on 0 only")
     parser.add_argument("--save", type=Path, help="write every fold's figures to this CSV file")
+    parser.add_argument("--plot", type=Path, help="draw AUC against model size in this file")
     arguments = parser.parse_args()
+    learners = list(LEARNERS) if "all" in arguments.learners else arguments.learners
 
     present = sorted(path.name.split(".")[0] for path in arguments.folder.glob("*.csv*"))
     standard = tables.TWO_CLASSES + tables.MORE_CLASSES
     names = arguments.tables or (standard if set(standard) <= set(present) else present)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        results = measure(arguments.folder, names, arguments.learners, arguments.seeds)
+        results = measure(arguments.folder, names, learners, arguments.seeds)
     if arguments.save:
         results.to_csv(arguments.save, index=False)
+    report(results, arguments.plot)
+
+
+def report(results, plot_path):
     for group, rows in results.groupby("group", sort=False):
-        figure = "AUC" if group == "two classes" else "accuracy"
-        print(
-            f"\n{group}: {figure} by table\n",
-            rows.pivot_table(figure, "table", "learner", sort=False).round(3).to_string(),
-        )
-        print(f"\n{group}\n", summarize(rows).round(4).to_string())
+        figure, summary = "AUC" if group == "two classes" else "accuracy", summarize(rows)
+        for title, table in {
+            group: summary,
+            f"{group}: {figure} by table": rows.pivot_table(figure, "table", "learner", sort=False),
+        }.items():
+            show(title, [table.index.name, *table], table.astype(object).fillna("").itertuples())
+        if plot_path and group == "two classes":
+            plot(summary, plot_path)
+
+
+def plot(summary, path):
+    """Learners without a size are level lines, and Ladle under several ``max_rules`` is a curve."""
+    figure = Figure((7, 4.2), layout="constrained")
+    ax = figure.subplots()
+    ours = summary[summary.index.str.startswith("Ladle")].sort_values("conditions")
+    ax.plot(ours.conditions, ours.AUC, ".-", color="#005c91")
+    for name, row in summary.iterrows():
+        if np.isnan(row.conditions):
+            ax.axhline(row.AUC, color="#999", linestyle=":", linewidth=1)
+            ax.text(1.01, row.AUC, name, transform=ax.get_yaxis_transform(), va="center", color="#555")
+        elif "-" not in name:
+            colour = "#005c91" if name == "Ladle" else "#b35900"
+            ax.plot(row.conditions, row.AUC, "o", color=colour, markersize=8)
+            ax.annotate(
+                name,
+                (row.conditions, row.AUC),
+                xytext=(0, -15),
+                textcoords="offset points",
+                ha="center",
+                color=colour,
+            )
+    ax.set(xscale="log", xlabel="conditions in the model", ylabel="mean AUC")
+    ax.set_xticks([5, 10, 25, 50, 100], [5, 10, 25, 50, 100])
+    ax.margins(0.08)
+    ax.spines[["top", "right"]].set_visible(False)
+    figure.savefig(path, dpi=110, metadata={"Software": None})
 
 
 if __name__ == "__main__":
