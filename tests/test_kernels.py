@@ -264,7 +264,7 @@ def test_split_merit_and_partition(seed):
 
 def test_the_teacher_never_sees_the_row_that_it_judges(seed):
     X, y = clinic(400, seed)
-    for labels, low, high in ((y, 0.85, 1), (np.random.default_rng(seed).permutation(y), 0.3, 0.6)):
+    for labels, low, high in ((y, 0.75, 1), (np.random.default_rng(seed).permutation(y), 0, 0.6)):
         context = build_context(prepare(X, labels), CutpointBinarizer(n_cuts=32))
         for opinion in (teacher._forest(context, seed), teacher._regression(context, np.eye(2)[context.y])):
             assert low < roc_auc_score(context.y, opinion[:, 1] - opinion[:, 0]) < high

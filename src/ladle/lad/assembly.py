@@ -1,6 +1,6 @@
 """From patterns and their weights to a ``RuleModel``."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -29,7 +29,8 @@ class Ballot:
     patterns: Sequence[Pattern]
     rules: Sequence[Rule]
     start: Sequence[int]
-    is_sharp: bool = False  # whether its rules have clear edges, which are worth placing exactly
+    # If the rules have clear edges, worth placing exactly: how to refit them in a finer context.
+    sharpen: Callable[..., LogisticVote] | None = None
 
 
 def counted_rules(context: Context, patterns: Sequence[Pattern], weights: Sequence[float]) -> list[Rule]:

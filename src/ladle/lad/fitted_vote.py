@@ -34,16 +34,19 @@ def fit_vote(
     search: Search,
     proposer_for: Callable[[Context], Proposer],
     has_signal: Callable[[], bool] = lambda: True,
+    taught: bool = True,
 ) -> LogisticVote:
     """``has_signal`` is asked only in doubt, and if it says no, only the user's own rules are kept."""
     given = with_given_rules(context)
     if not context.features:
         return given
-    if len(context) > 2 * SAMPLED_ROWS:
-        sample, thinning = _sample(context)
-        chosen = _chosen(with_given_rules(sample), search, proposer_for(sample), has_signal, thinning)
-        return given.joined_by(chosen.patterns[len(context.given) :])
-    return _chosen(given, search, proposer_for(context), has_signal, 1)
+    if len(context) <= 2 * SAMPLED_ROWS:
+        return _chosen(
+            given, search, proposer_for(context), has_signal, taught and len(context) <= TAUGHT_ROWS, 1
+        )
+    sample, thinning = _sample(context)
+    chosen = _chosen(with_given_rules(sample), search, proposer_for(sample), has_signal, False, thinning)
+    return given.joined_by(chosen.patterns[len(context.given) :])
 
 
 def _sample(context: Context) -> tuple[Context, float]:
@@ -64,7 +67,12 @@ def strict_charge(given: LogisticVote, search: Search, thinning: float = 1) -> f
 
 
 def _chosen(
-    given: LogisticVote, search: Search, proposer: Proposer, has_signal: Callable[[], bool], thinning: float
+    given: LogisticVote,
+    search: Search,
+    proposer: Proposer,
+    has_signal: Callable[[], bool],
+    taught: bool,
+    thinning: float,
 ) -> LogisticVote:
     context = given.context
     many = RULES_PER_CLASS * context.n_classes * (context.n_classes > 2)
@@ -79,7 +87,7 @@ def _chosen(
         return vote.is_faultless or vote.misfit < COMPLETE * strict.price(vote)
 
     vote = strict.run(given, thorough=True)
-    lesson = None if len(context) > TAUGHT_ROWS or is_complete(vote) else teach(context, search.seed)
+    lesson = teach(context, search.seed) if taught and not is_complete(vote) else None
     is_sure = given.misfit - described(vote) > SURE_RULES or (
         lesson and given.misfit - lesson.loss > SURE_TEACHER
     )

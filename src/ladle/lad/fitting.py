@@ -16,7 +16,6 @@ from ladle.context.zoom import Zoom
 from ladle.errors import LadleError, check_number, excerpt
 from ladle.lad import settings
 from ladle.lad.assembly import assemble, fitted_ballot, flagging_note
-from ladle.lad.sharpening import sharpened
 from ladle.lad.stage import Search
 from ladle.lad.stages import Stages
 from ladle.lad.threshold import with_cut
@@ -51,10 +50,10 @@ class _Learner:
         context, ballot = self.stages.run(whole, search)
         history = replace(self.history, data_hash=whole.data_hash, notes=tuple(search.notes))
         audit, nameable = whole.audit, replace(training, columns=_nameable(training, whole))
-        if ballot.is_sharp and (zoom := Zoom(context, ballot.patterns[len(self.given) :])).is_useful:
+        if ballot.sharpen and (zoom := Zoom(context, ballot.patterns[len(self.given) :])).is_useful:
             del whole, context
             context, patterns = zoom.apply(training, search.workers)
-            ballot = fitted_ballot(sharpened(context, search, patterns))
+            ballot = fitted_ballot(ballot.sharpen(context, search, patterns))
         model, scores = assemble(nameable, context, self.stages.vote, ballot, self.positive, history)
         return model, audit, scores
 

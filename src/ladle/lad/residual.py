@@ -12,16 +12,19 @@ from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import check_number
 from ladle.kernels import beam
-from ladle.lad.fitted_vote import fit_vote
+from ladle.lad.fitted_vote import fit_vote, strict_charge
 from ladle.lad.logistic import LogisticVote
+from ladle.lad.sharpening import sharpened
 from ladle.lad.stage import PatternGenerator, Search
-from ladle.lad.stepwise import DISCOUNT, VALUE_CHARGE, Candidates, one_sided, priced
+from ladle.lad.stepwise import DISCOUNT, VALUE_CHARGE, Candidates, one_sided, priced, units, with_given_rules
 
 SEARCHED_ROWS = 30_000
 FINALISTS = 4
 # Past SURE_DEPTH conditions the search goes on only while longer conjunctions score better.
 SURE_DEPTH, MAX_DEPTH = 3, 4
 TINY_TABLE = 60
+# With a misfit below this share, the bins' own errors may have bent the search, so it is run again.
+CLEAN = 0.15
 
 
 class ResidualPatterns(PatternGenerator):
@@ -65,6 +68,18 @@ class ResidualPatterns(PatternGenerator):
             return is_tiny
 
         return fit_vote(context, search, seeker_for, has_signal)
+
+    def sharpen(self, context: Context, search: Search, patterns: Sequence[Pattern]) -> LogisticVote:
+        """The vote of patterns found before, in a context with finer cuts."""
+        given = with_given_rules(context)
+        charge = strict_charge(given, search)
+        votes = [sharpened(given.joined_by(patterns), charge, search.min_rows)]
+        if len(patterns) > 1 and votes[0].misfit < CLEAN * given.misfit:
+            fresh = fit_vote(
+                context, search, partial(_Seeker, search=search, width=self.beam_width), taught=False
+            )
+            votes.append(sharpened(fresh, charge, search.min_rows))
+        return min(votes, key=lambda vote: vote.loss + charge * units(vote))
 
 
 class _Seeker:

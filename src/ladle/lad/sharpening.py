@@ -1,28 +1,22 @@
 """Moving each cut of a fitted vote to where it fits best. The search sees only the edges of bins."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.context import Context
 from ladle.context.pattern import Pattern, Term, conjunction
-from ladle.lad.fitted_vote import strict_charge
 from ladle.lad.logistic import LogisticVote
-from ladle.lad.stage import Search
-from ladle.lad.stepwise import one_sided, with_given_rules
+from ladle.lad.stepwise import one_sided
 
 
-def sharpened(context: Context, search: Search, patterns: Sequence[Pattern]) -> LogisticVote:
-    """The vote of the patterns with their cuts moved, less the conditions and rules that only patched a bin."""
-    given = with_given_rules(context)
-    vote, charge = given.joined_by(patterns), strict_charge(given, search)
+def sharpened(vote: LogisticVote, charge: float, min_rows: int) -> LogisticVote:
+    """The vote with its cuts moved, less the conditions and rules that only patched a bin."""
+    context = vote.context
     for drops in (False, True):
         for pattern in vote.patterns[len(context.given) :]:
             if pattern not in vote.patterns:
                 continue
             terms, without = one_sided(context, pattern.terms), vote.dropping(pattern)
-            moved = _moved(vote, pattern, search.min_rows, charge if drops else -np.inf)
+            moved = _moved(vote, pattern, min_rows, charge if drops else -np.inf)
             options = [(vote.loss + charge * len(terms), vote), *[(without.loss, without)] * drops]
             if (new := Pattern(pattern.label, conjunction(moved))) not in vote.patterns and moved:
                 other = without.joined_by([new])

@@ -120,7 +120,9 @@ class Stages:
             is_free = (
                 self.binarizer.n_cuts is None and self.binarizer.method == "quantile" and self.support is None
             )
-            return context, replace(fitted_ballot(vote), is_sharp=is_free and not len(vote.soft))
+            return context, replace(
+                fitted_ballot(vote), sharpen=self.patterns.sharpen if is_free and not len(vote.soft) else None
+            )
         pool = (
             _presentable(context, search, self.patterns.generate(context, search)) if context.features else []
         )

@@ -80,6 +80,12 @@ def priced(context: Context, conjunctions: Sequence[Sequence[Term]], depth: int 
     )
 
 
+def units(vote: LogisticVote) -> float:
+    """How many times a vote's learned rules pay the charge."""
+    found = [pattern.terms for pattern in vote.patterns[len(vote.context.given) :]]
+    return float(priced(vote.context, found).charges.sum())
+
+
 def with_given_rules(context: Context) -> LogisticVote:
     """The vote of the user's own rules, each of which keeps at least a point."""
     vote = LogisticVote.empty(context)
@@ -98,8 +104,7 @@ class Stepwise:
     limit: int
 
     def price(self, vote: LogisticVote) -> float:
-        found = [pattern.terms for pattern in vote.patterns[len(vote.context.given) :]]
-        return float(self.charge * priced(vote.context, found).charges.sum())
+        return self.charge * units(vote)
 
     def cost(self, vote: LogisticVote) -> float:
         return vote.loss + self.price(vote)

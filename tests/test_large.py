@@ -1,0 +1,118 @@
+"""The paths for large tables, taken on small ones by lowering their thresholds, and Ctrl-C."""
+
+import json
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from benchmarks.planted import planted
+from ladle import LADClassifier, evaluate
+from ladle.context import cuts
+from ladle.lad import fitted_vote, threshold
+from ladle.rules.store import to_json
+from ladle.table.files import large
+from tests.samples import clinic, clinic_table
+
+
+def test_parquet_by_column_gives_the_same_model_and_figures(cli, monkeypatch):
+    table = clinic_table(n=900)
+    table = table.assign(
+        visits=table.age // 10,
+        acute=table.age % 2 == 0,
+        ward=table.smoker.astype("category"),
+        dose=table.marker.astype("str"),
+    )
+    table.loc[::9, "job"] = "NIGHT "
+    table.loc[::50, "outcome"] = None
+    Path("parts").mkdir()
+    for at in range(3):
+        table[300 * at : 300 * at + 300].to_parquet(f"parts/{at}.parquet", index=False, row_group_size=100)
+    whole = cli("fit", "parts", "--target", "outcome", "--json").out
+    monkeypatch.setattr(large, "LARGE_CELLS", 0)
+    monkeypatch.setattr("ladle.table.labelled.read_whole", None)
+    assert json.loads(
+        cli("fit", "parts", "--target", "outcome", "--json", "--report", "r.html").out
+    ) == json.loads(whole)
+
+
+def test_distinct_text_in_a_large_file_is_never_read(cli, monkeypatch):
+    monkeypatch.setattr(large, "LARGE_CELLS", 0)
+    clinic_table().assign(key=[f"k{n}" for n in range(300)]).to_parquet("t.parquet")
+    assert "'key' was not read" in cli("fit", "t.parquet", "--target", "outcome", "--cv", 0).err
+
+
+def test_rules_chosen_on_a_sample_are_counted_on_all_rows(monkeypatch):
+    monkeypatch.setattr(fitted_vote, "SAMPLED_ROWS", 8000)
+    monkeypatch.setattr(cuts, "RUNS", 1000)
+    X, y, truth = planted(60_000, 12, rules=3, positives=0.02)
+    model, order = LADClassifier().fit(X, y).model_, np.random.default_rng(0).permutation(len(y))
+    assert {frozenset(c.column for c in rule.conditions) for rule in model.rules} == set(truth)
+    assert [rule.rows for rule in model.rules] == model.fires(X).sum(axis=0).tolist()
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), rel=0.05)
+    assert to_json(LADClassifier(n_jobs=2).fit(X.iloc[order], y[order]).model_) == to_json(model)
+
+
+def test_thinned_runs_keep_a_common_value_apart(monkeypatch):
+    monkeypatch.setattr(cuts, "RUNS", 100)
+    ordered = np.sort(np.append(np.random.default_rng(0).normal(size=5000), np.zeros(2000)))
+    edges = cuts.run_edges(ordered, thinned=True)
+    assert (
+        {0, ordered.searchsorted(0), ordered.searchsorted(0, "right"), 7000}
+        <= set(edges)
+        < set(cuts.run_edges(ordered, thinned=False))
+    )
+
+
+def test_folds_and_the_cut_use_a_sample_with_whole_groups(monkeypatch):
+    X, y = clinic(3000)
+    X["patient_id"] = np.arange(3000) // 3
+    result = evaluate(LADClassifier(), X, y, max_rows=600)
+    assert "a sample of the 3,000, with each patient_id" in result.method
+    assert set(result.design[0].table["patient_id"].value_counts()) == {3}
+    assert 500 < len(result.pooled("rows")) < 700
+    monkeypatch.setattr(threshold, "FOLDED_ROWS", 1000)
+    flagged = LADClassifier(min_sensitivity=0.97, pos_label="sick").fit(X, y).predict(X) == "sick"
+    assert flagged[y == "sick"].mean() > 0.95
+
+
+# Reports when the work has begun, by which time the kernels are compiled.
+ANNOUNCING = """
+import signal, sys
+from ladle import cli, parallel
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits an ignored one
+run = parallel._Job.run
+def announced(job, number):
+    result = run(job, number)
+    print("working", file=sys.stderr, flush=True)
+    return result
+parallel._Job.run = announced
+cli.main()
+"""
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit t.csv --target outcome --patterns pareto --set patterns__generations=3000 --n-jobs 2 -o kept.csv",
+        "lazy t.csv t.csv --target outcome --max-conditions 6 --n-cuts 30 -o kept.csv",
+    ],
+)
+def test_ctrl_c_ends_the_run_and_leaves_the_old_file(tmp_path, command):
+    X, y, _ = planted(3000, 30, noise=0.3)
+    X.assign(outcome=y).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "kept.csv").write_text("old")
+    arguments = [sys.executable, "-c", ANNOUNCING, *command.split()]
+    with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        assert "working\n" in iter(process.stderr.readline, "")
+        process.send_signal(signal.SIGINT)
+        said = process.stderr.read()
+    assert (process.returncode, "Traceback" in said) == (130, False)
+    assert said.count("working") < 10
+    assert {path.name: path.read_text()[:3] for path in tmp_path.iterdir()} == {
+        "t.csv": "c0,",
+        "kept.csv": "old",
+    }
