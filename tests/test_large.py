@@ -39,10 +39,29 @@ def test_parquet_by_column_gives_the_same_model_and_figures(cli, monkeypatch):
     ) == json.loads(whole)
 
 
-def test_distinct_text_in_a_large_file_is_never_read(cli, monkeypatch):
+def test_endless_text_in_a_large_file_still_groups_the_folds(cli, monkeypatch):
     monkeypatch.setattr(large, "LARGE_CELLS", 0)
-    clinic_table().assign(key=[f"k{n}" for n in range(300)]).to_parquet("t.parquet")
-    assert "'key' was not read" in cli("fit", "t.parquet", "--target", "outcome", "--cv", 0).err
+    monkeypatch.setattr(large, "MOST_TEXTS", 50)
+    clinic_table().assign(
+        patient_id=[f"k{n % 100}" for n in range(300)], key=[f"k{n}" for n in range(300)]
+    ).to_parquet("t.parquet", row_group_size=40)
+    done = cli("fit", "t.parquet", "--target", "outcome")
+    assert "each patient_id kept in one fold" in done.out
+    assert "left out: names or free text" in done.err
+
+
+@pytest.mark.parametrize("large_cells", [0, 10**9])
+def test_a_folders_types_are_widened_or_refused_by_name(cli, monkeypatch, large_cells):
+    monkeypatch.setattr(large, "LARGE_CELLS", large_cells)
+    table = clinic_table()
+    Path("parts").mkdir()
+    table[:1].assign(marker=2, job=None).to_parquet("parts/0.parquet")
+    table[1:].to_parquet("parts/1.parquet")
+    assert "job" in cli("fit", "parts", "--target", "outcome", "--cv", 0).out
+    table[:1].assign(age="old").to_parquet("parts/2.parquet")
+    assert all(
+        word in cli("fit", "parts", "--target", "outcome", status=2).err for word in ("2.parquet", "age")
+    )
 
 
 def test_rules_chosen_on_a_sample_are_counted_on_all_rows(monkeypatch):
@@ -98,6 +117,7 @@ cli.main()
     "command",
     [
         "fit t.csv --target outcome --patterns pareto --set patterns__generations=3000 --n-jobs 2 -o kept.csv",
+        "fit t.csv --target outcome --cv 100 -o kept.csv",
         "lazy t.csv t.csv --target outcome --max-conditions 6 --n-cuts 30 -o kept.csv",
     ],
 )

@@ -51,6 +51,39 @@ def test_planted_rules_are_found_and_little_else(rows, columns, rules, noise):
     assert extra <= 3
 
 
+@pytest.mark.parametrize("weighting", ["class", "sample"])
+def test_uneven_weights_do_not_pass_for_more_rows(weighting):
+    sizes = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        X, y = rng.normal(size=(2000, 10)), rng.random(2000) < (0.03 if weighting == "class" else 0.5)
+        clf = LADClassifier(class_weight="balanced" if weighting == "class" else None)
+        sizes.append(
+            len(clf.fit(X, y, None if weighting == "class" else rng.lognormal(size=2000)).model_.rules)
+        )
+    assert sizes.count(0) >= 8
+
+
+def test_a_very_rare_rule_and_a_very_small_class_are_kept():
+    rng = np.random.default_rng(0)
+    X = rng.random((200_000, 4))
+    rare = (X[:, 0] > 0.98) & (X[:, 1] > 0.98)
+    assert (LADClassifier().fit(X, rare).predict(X) == rare).all()
+    y = np.where(rare, 2, X[:, 2] + rng.normal(0, 0.3, len(X)) > 0.5)
+    assert (LADClassifier().fit(X, y).predict(X[rare]) == 2).mean() > 0.9
+
+
+@pytest.mark.parametrize("rows", [2000, 20_000])
+def test_xor(rows):
+    solved = 0
+    for seed in range(5):
+        X = np.random.default_rng(seed).random((rows, 15))
+        y = (X[:, 0] > 0.5) ^ (X[:, 1] > 0.5)
+        clf = LADClassifier().fit(X, y)
+        solved += clf.score(X, y) > 0.99 and len(clf.model_.rules) <= 3
+    assert solved >= 4
+
+
 def test_a_wide_table_of_noise_gives_no_rules():
     rng = np.random.default_rng(0)
     assert not LADClassifier().fit(rng.normal(size=(100, 2000)), rng.integers(0, 2, 100)).model_.rules

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.registry import CPUDispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -30,10 +31,24 @@ def summing_kernel(function: F) -> F:
     return _compiled(function, fastmath={"reassoc", "contract"})
 
 
+class _Interruptible(CPUDispatcher):
+    """Numba runs Python to hand back an array, and a Ctrl-C that lands there comes out as a SystemError."""
+
+    def __call__(self, *arguments: Any) -> Any:
+        try:
+            return super().__call__(*arguments)
+        except SystemError as error:
+            cause: BaseException | None = error
+            while isinstance(cause, SystemError):
+                cause = cause.__cause__
+            raise (cause if isinstance(cause, KeyboardInterrupt) else error) from None
+
+
 def _compiled(function: F, **options: Any) -> F:
     # Numba's cache notices a change only in a kernel's own file, and is keyed on this name.
     function.__qualname__ += f"_{_DIGEST}"
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
+    dispatcher.__class__ = _Interruptible
     with suppress(RuntimeError):  # no folder can be written: compile in every process
         dispatcher.enable_caching()
     return cast(F, dispatcher)

@@ -2,114 +2,166 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import entr
 
+from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.kernels.logistic import draw_rows
 from ladle.lad.logistic import LogisticVote
 from ladle.lad.stage import Search
-from ladle.lad.stepwise import Proposer, Stepwise, with_given_rules
-from ladle.lad.teacher import teach
+from ladle.lad.stepwise import Proposer, Stepwise, price, with_given_rules
+from ladle.lad.teacher import Lesson, teach
 
-# On hard labels a condition costs about what the best of all gains by luck, and on soft ones this share of that.
-# With more classes the ridge is divided among them, since a rule needs a greater weight to win.
+# On soft labels a condition costs this share of what luck gives on hard ones. With more classes the
+# ridge is divided among them, since a rule needs a greater weight to win.
 SOFT_CHARGE, SOFT_RIDGE = 0.025, 3.0
-# On a large table, a condition must also explain this share of the labels, or slivers of a bin make rules.
+# A condition must also explain this share of its class's entropy, or slivers of a bin make rules.
 SHARE_CHARGE = 0.001
 STRICT_RULES, SOFT_RULES, RULES_PER_CLASS = 20, 12, 6
 # With more rows than this, hard labels are enough.
 TAUGHT_ROWS = 6000
 # On a table of over twice as many, the rules are chosen on this many, and only weighted on all.
 SAMPLED_ROWS = 200_000
-# Nor is there anything to teach once the misfit is below this share of the rules' own price.
+# There is nothing to teach once the misfit is below this share of the rules' own price.
 COMPLETE = 0.6
 # Gains, in nats, that labels without a signal do not give.
 SURE_RULES, SURE_TEACHER = 8, 5
+# What a condition must save in the end, for two classes and for more, without the ridge to favour near copies.
+LEAST_GAIN = 0.05, 0.15
+
+Proposers = Callable[[Context], Proposer]
 
 
 def fit_vote(
     context: Context,
     search: Search,
-    proposer_for: Callable[[Context], Proposer],
+    proposers: Proposers,
     has_signal: Callable[[], bool] = lambda: True,
     taught: bool = True,
 ) -> LogisticVote:
     """``has_signal`` is asked only in doubt, and if it says no, only the user's own rules are kept."""
-    given = with_given_rules(context)
     if not context.features:
-        return given
+        return with_given_rules(context)
     if len(context) <= 2 * SAMPLED_ROWS:
-        return _chosen(
-            given, search, proposer_for(context), has_signal, taught and len(context) <= TAUGHT_ROWS, 1
-        )
-    sample, thinning = _sample(context)
-    chosen = _chosen(with_given_rules(sample), search, proposer_for(sample), has_signal, False, thinning)
-    return given.joined_by(chosen.patterns[len(context.given) :])
+        return _Passes.of(evened(context), search, proposers).run(has_signal, taught)
+    chosen = _Passes.of(_sample(context, SAMPLED_ROWS), search, proposers).run(has_signal, taught)
+    return with_given_rules(evened(context)).joined_by(chosen.learned)
 
 
-def _sample(context: Context) -> tuple[Context, float]:
-    """About as many rows of each class, drawn by weight, and the most rows that one of them stands for."""
-    rates = SAMPLED_ROWS / context.n_classes / context.totals
-    rows, shares = draw_rows(context.y, context.weight, rates, SAMPLED_ROWS + 1)
+def evened(context: Context) -> Context:
+    """The weights rescaled so that chance gains as much as on that many plain rows. Uneven ones hold less."""
+    if context.weight is context.count or np.array_equal(context.weight, context.count):
+        return context
+    shares = context.totals / context.totals.sum()
+    noise = np.bincount(context.y, context.weight**2 / context.count, len(shares)) @ (
+        1 - 2 * shares + shares @ shares
+    )
+    return replace(
+        context, weight=context.weight * round(context.totals.sum() * (1 - shares @ shares) / noise, 9)
+    )
+
+
+def _sample(context: Context, size: int) -> Context:
+    """About as many rows of each class, drawn by weight. Each stands for those passed over."""
+    rows, shares = draw_rows(context.y, context.weight, size / context.n_classes / context.totals, size + 1)
     sample = context.subset(rows)
-    return replace(sample, count=sample.count / shares, weight=sample.weight / shares), 1 / shares.min()
+    return replace(evened(replace(sample, weight=sample.weight / shares)), count=sample.count / shares)
 
 
-def luck(context: Context) -> float:
+def _luck(context: Context) -> float:
     """About what the best condition gains on random labels: the log of how many really differ."""
     return math.log(np.minimum(2 * context.levels, 10).sum())
 
 
-def strict_charge(given: LogisticVote, search: Search, thinning: float = 1) -> float:
-    return max(luck(given.context) * thinning, SHARE_CHARGE * given.misfit * (search.max_rules is None))
+def strict_charges(context: Context, search: Search) -> Array:
+    shares = context.totals / context.totals.sum()
+    entropy = context.totals.sum() * (entr(shares) + entr(1 - shares))
+    return np.asarray(np.maximum(_luck(context), SHARE_CHARGE * entropy * (search.max_rules is None)))
 
 
-def _chosen(
-    given: LogisticVote,
-    search: Search,
-    proposer: Proposer,
-    has_signal: Callable[[], bool],
-    taught: bool,
-    thinning: float,
-) -> LogisticVote:
-    context = given.context
-    many = RULES_PER_CLASS * context.n_classes * (context.n_classes > 2)
-    strict = Stepwise(
-        search, proposer, strict_charge(given, search, thinning), search.max_rules or max(STRICT_RULES, many)
-    )
+def _rule_limit(context: Context, search: Search, least: int) -> int:
+    k = context.n_classes
+    return search.max_rules or max(least, min(RULES_PER_CLASS * k, max(60, 2 * k)) * (k > 2))
 
-    def described(vote: LogisticVote) -> float:
-        return vote.misfit + strict.price(vote)
 
-    def is_complete(vote: LogisticVote) -> bool:
-        return vote.is_faultless or vote.misfit < COMPLETE * strict.price(vote)
+@dataclass(frozen=True)
+class _Passes:
+    given: LogisticVote
+    strict: Stepwise
+    proposers: Proposers
 
-    vote = strict.run(given, thorough=True)
-    lesson = teach(context, search.seed) if taught and not is_complete(vote) else None
-    is_sure = given.misfit - described(vote) > SURE_RULES or (
-        lesson and given.misfit - lesson.loss > SURE_TEACHER
-    )
-    if not (is_sure or has_signal()):
-        return given
+    @classmethod
+    def of(cls, context: Context, search: Search, proposers: Proposers) -> "_Passes":
+        limit = _rule_limit(context, search, STRICT_RULES)
+        strict = Stepwise(search, proposers(context), strict_charges(context, search), limit)
+        return cls(with_given_rules(context), strict, proposers)
 
-    def is_enough(vote: LogisticVote) -> bool:
+    def described(self, vote: LogisticVote) -> float:
+        return vote.misfit + price(vote, self.strict.charges)
+
+    def is_complete(self, vote: LogisticVote) -> bool:
+        return vote.is_faultless or vote.misfit < COMPLETE * price(vote, self.strict.charges)
+
+    def is_enough(self, vote: LogisticVote, lesson: Lesson | None) -> bool:
         """Rules that beat the teacher after paying for their length are all that there is to find."""
         return (
-            lesson is None or is_complete(vote) or (vote is not given and described(vote) + 2 < lesson.loss)
+            lesson is None
+            or self.is_complete(vote)
+            or (bool(vote.learned) and self.described(vote) + 2 < lesson.loss)
         )
 
-    is_stuck = lesson is not None and vote.misfit > 3 * lesson.loss
-    if context.n_classes == 2 and (
-        is_stuck or (is_enough(vote) and len({p.label for p in vote.patterns}) == 2)
-    ):
-        # A broad rule for one class can hide a few narrow ones for the other, which say the same more briefly.
-        for label in (0, 1):
-            one_sided = strict.run(given, thorough=is_stuck, labels=[label])
-            vote = min(vote, one_sided, key=strict.cost)
-    if lesson is None or is_enough(vote):
-        return vote
-    limit = search.max_rules or max(SOFT_RULES, many, len(vote.patterns))
-    soft = Stepwise(search, proposer, SOFT_CHARGE * luck(context), limit)
-    return soft.run(vote.aimed_at(lesson.soft, SOFT_RIDGE / (context.n_classes - 1)), thorough=False)
+    def run(self, has_signal: Callable[[], bool], taught: bool) -> LogisticVote:
+        given, context, lesson = self.given, self.given.context, None
+        vote = self.strict.run(given, thorough=True)
+        if taught and len(context) <= TAUGHT_ROWS and not self.is_complete(vote):
+            lesson = teach(context, self.strict.search.seed)
+        elif taught and len(context) > TAUGHT_ROWS and vote.misfit > given.misfit / 2:
+            vote = self.prompted(vote)
+        is_sure = given.misfit - self.described(vote) > SURE_RULES
+        if not (is_sure or (lesson and given.misfit - lesson.loss > SURE_TEACHER) or has_signal()):
+            return given
+
+        is_stuck = lesson is not None and vote.misfit > 3 * lesson.loss
+        is_mixed = len({pattern.label for pattern in vote.learned}) == 2
+        if context.n_classes == 2 and (is_stuck or (is_mixed and self.is_enough(vote, lesson))):
+            # A broad rule for one class can hide a few narrow ones for the other, which say the same more briefly.
+            one_sided = (self.strict.run(given, thorough=is_stuck, labels=[label]) for label in (0, 1))
+            vote = min(vote, *one_sided, key=self.strict.cost)
+        if lesson is None or self.is_enough(vote, lesson):
+            return vote
+        soft = self.softened(vote, lesson)
+        if vote.misfit > lesson.loss + given.misfit / 5 and self.is_enough(
+            hard := self.hardened(soft), lesson
+        ):
+            return hard
+        return soft
+
+    def softened(self, vote: LogisticVote, lesson: Lesson) -> LogisticVote:
+        context, search = vote.context, self.strict.search
+        charges = np.full(context.n_classes, SOFT_CHARGE * _luck(context))
+        limit = max(_rule_limit(context, search, SOFT_RULES), len(vote.patterns))
+        aimed = vote.aimed_at(lesson.soft, SOFT_RIDGE / (context.n_classes - 1))
+        vote = replace(self.strict, charges=charges, limit=limit).run(aimed, thorough=False)
+        free, least = replace(vote, ridge=0.1).refitted(), LEAST_GAIN[context.n_classes > 2]
+        for pattern in reversed(vote.learned):
+            if (shorter := free.dropping(pattern)).loss < free.loss + least * len(pattern.terms):
+                free, vote = shorter, vote.dropping(pattern)
+        return vote.tidied()
+
+    def hardened(self, soft: LogisticVote) -> LogisticVote:
+        """What is left of a soft vote's rules under the strict charge."""
+        return self.strict.run(self.given.joined_by(soft.learned), thorough=True)
+
+    def prompted(self, vote: LogisticVote) -> LogisticVote:
+        """A teacher on a sample can show a large table's rules that no single condition hints at, as in XOR."""
+        sample = _Passes.of(_sample(vote.context, TAUGHT_ROWS), self.strict.search, self.proposers)
+        known, lesson = (
+            sample.given.joined_by(vote.learned),
+            teach(sample.given.context, self.strict.search.seed),
+        )
+        if lesson.loss + SURE_TEACHER > 0.98 * known.misfit:
+            return vote
+        return min(vote, self.hardened(sample.softened(known, lesson)), key=self.strict.cost)

@@ -16,6 +16,8 @@ from ladle.rules.voting import POINTS_TO_DOUBLE
 
 POINT = math.log(2) / POINTS_TO_DOUBLE
 RIDGE = 1.0
+# For a rare class one Newton step overshoots so far that the rest could not come back.
+MAX_GUESS = 6.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +67,11 @@ class LogisticVote:
         ].any()
 
     @property
+    def learned(self) -> tuple[Pattern, ...]:
+        """The patterns that are not the user's own."""
+        return self.patterns[len(self.context.given) :]
+
+    @property
     def rule_weights(self) -> Array:
         return self.weights[self.context.n_classes :]
 
@@ -83,7 +90,7 @@ class LogisticVote:
             design=design,
             totals=totals,
             term_class=np.append(self.term_class, pattern.label),
-            weights=np.append(self.weights, max(floor, guess)),
+            weights=np.append(self.weights, max(floor, min(guess, MAX_GUESS))),
             floor=np.append(self.floor, floor),
         ).refitted()
 

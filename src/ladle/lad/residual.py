@@ -12,11 +12,11 @@ from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import check_number
 from ladle.kernels import beam
-from ladle.lad.fitted_vote import fit_vote, strict_charge
+from ladle.lad.fitted_vote import evened, fit_vote, strict_charges
 from ladle.lad.logistic import LogisticVote
 from ladle.lad.sharpening import sharpened
 from ladle.lad.stage import PatternGenerator, Search
-from ladle.lad.stepwise import DISCOUNT, VALUE_CHARGE, Candidates, one_sided, priced, units, with_given_rules
+from ladle.lad.stepwise import DISCOUNT, VALUE_CHARGE, Candidates, one_sided, price, priced, with_given_rules
 
 SEARCHED_ROWS = 30_000
 FINALISTS = 4
@@ -47,7 +47,7 @@ class ResidualPatterns(PatternGenerator):
         return CutpointBinarizer(n_cuts=None, flag_missing=True)
 
     def generate(self, context: Context, search: Search) -> list[Pattern]:
-        return list(self.fit_vote(context, search).patterns[len(context.given) :])
+        return list(self.fit_vote(context, search).learned)
 
     def check(self) -> None:
         check_number("beam_width", self.beam_width, 1, 1000, whole=True)
@@ -71,15 +71,15 @@ class ResidualPatterns(PatternGenerator):
 
     def sharpen(self, context: Context, search: Search, patterns: Sequence[Pattern]) -> LogisticVote:
         """The vote of patterns found before, in a context with finer cuts."""
-        given = with_given_rules(context)
-        charge = strict_charge(given, search)
-        votes = [sharpened(given.joined_by(patterns), charge, search.min_rows)]
+        given = with_given_rules(evened(context))
+        charges = strict_charges(given.context, search)
+        votes = [sharpened(given.joined_by(patterns), charges, search.min_rows)]
         if len(patterns) > 1 and votes[0].misfit < CLEAN * given.misfit:
             fresh = fit_vote(
                 context, search, partial(_Seeker, search=search, width=self.beam_width), taught=False
             )
-            votes.append(sharpened(fresh, charge, search.min_rows))
-        return min(votes, key=lambda vote: vote.loss + charge * units(vote))
+            votes.append(sharpened(fresh, charges, search.min_rows))
+        return min(votes, key=lambda vote: vote.loss + price(vote, charges))
 
 
 class _Seeker:

@@ -8,17 +8,23 @@ from ladle.lad.logistic import LogisticVote
 from ladle.lad.stepwise import one_sided
 
 
-def sharpened(vote: LogisticVote, charge: float, min_rows: int) -> LogisticVote:
+def sharpened(vote: LogisticVote, charges: Array, min_rows: int) -> LogisticVote:
     """The vote with its cuts moved, less the conditions and rules that only patched a bin."""
     context = vote.context
     for drops in (False, True):
-        for pattern in vote.patterns[len(context.given) :]:
+        for pattern in vote.learned:
             if pattern not in vote.patterns:
                 continue
             terms, without = one_sided(context, pattern.terms), vote.dropping(pattern)
+            charge = charges[pattern.label]
             moved = _moved(vote, pattern, min_rows, charge if drops else -np.inf)
             options = [(vote.loss + charge * len(terms), vote), *[(without.loss, without)] * drops]
-            if (new := Pattern(pattern.label, conjunction(moved))) not in vote.patterns and moved:
+            new = Pattern(pattern.label, conjunction(moved))
+            if (
+                moved
+                and new not in vote.patterns
+                and without.gains(context.cover([moved]), new.label, min_rows)[0][0]
+            ):
                 other = without.joined_by([new])
                 options.append((other.loss + charge * len(moved), other))
             vote = min(options, key=lambda option: option[0])[1]

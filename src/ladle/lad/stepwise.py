@@ -21,6 +21,8 @@ from ladle.progress import progress
 DISCOUNT = 0.93
 VALUE_CHARGE = 0.5
 ROUNDS = 3
+# How many classes are searched at each step.
+FRESH = 3
 
 
 @dataclass(frozen=True)
@@ -80,10 +82,11 @@ def priced(context: Context, conjunctions: Sequence[Sequence[Term]], depth: int 
     )
 
 
-def units(vote: LogisticVote) -> float:
-    """How many times a vote's learned rules pay the charge."""
-    found = [pattern.terms for pattern in vote.patterns[len(vote.context.given) :]]
-    return float(priced(vote.context, found).charges.sum())
+def price(vote: LogisticVote, charges: Array) -> float:
+    """What a vote's learned rules pay, given each class's charge for a condition."""
+    found = vote.learned
+    units = priced(vote.context, [pattern.terms for pattern in found]).charges
+    return float(units @ charges[[pattern.label for pattern in found]])
 
 
 def with_given_rules(context: Context) -> LogisticVote:
@@ -96,27 +99,24 @@ def with_given_rules(context: Context) -> LogisticVote:
 
 @dataclass(frozen=True)
 class Stepwise:
-    """A search for at most ``limit`` rules, each condition of which must save ``charge`` in loss."""
+    """A search for at most ``limit`` rules, each condition of which must save its class's entry in ``charges``."""
 
     search: Search
     proposer: Proposer
-    charge: float
+    charges: Array
     limit: int
 
-    def price(self, vote: LogisticVote) -> float:
-        return self.charge * units(vote)
-
     def cost(self, vote: LogisticVote) -> float:
-        return vote.loss + self.price(vote)
+        return vote.loss + price(vote, self.charges)
 
     def run(self, vote: LogisticVote, thorough: bool, labels: Sequence[int] = ()) -> LogisticVote:
         """Add rules for ``labels``, or any class. If ``thorough``, any rule may replace one, not only a near one."""
         labels = labels or range(vote.context.n_classes)
         with progress("Fitting rules", 2 * self.limit, self.search.workers.verbose) as advance:
             vote = self._grown(vote.tidied(), labels, advance)
-            for _ in range(ROUNDS if thorough else 1):
+            for _ in range(ROUNDS if thorough and len(labels) <= FRESH else 1):
                 before = vote
-                for pattern in vote.patterns[len(vote.context.given) :]:
+                for pattern in vote.learned:
                     if pattern in vote.patterns:
                         vote = self._replaced(vote, pattern, labels if thorough else ())
                     advance(1)
@@ -131,40 +131,57 @@ class Stepwise:
         covers = cover(vote.context.codes, candidates.features, candidates.masks)
         gains, weights = vote.gains(covers, label, self.search.min_rows)
         # Rounded, so that the last bits of a sum cannot decide between equal candidates.
-        scores = (gains * candidates.discounts - self.charge * candidates.charges).astype(np.float32)
+        scores = (gains * candidates.discounts - self.charges[label] * candidates.charges).astype(np.float32)
         at = int(np.argmax(scores))
         pattern = Pattern(label, from_arrays(candidates.features[at], candidates.masks[at]))
-        return Choice(float(scores[at]), pattern, weights[at], self.charge * candidates.charges[at])
+        return Choice(float(scores[at]), pattern, weights[at], self.charges[label] * candidates.charges[at])
 
-    def _best(self, vote: LogisticVote, labels: Sequence[int]) -> Choice:
+    def _choices(self, vote: LogisticVote, labels: Sequence[int]) -> list[Choice]:
         def choose(label: int) -> Choice:
-            return self._judge(vote, label, self.proposer.propose(vote, label, self.charge))
+            return self._judge(vote, label, self.proposer.propose(vote, label, self.charges[label]))
 
-        choices = self.search.workers.share(choose, labels, vote.context.codes.size * (len(labels) > 1))
-        # Of a rule and its complement, which score alike, name the rarer class.
-        return reduce(lambda commoner, rarer: commoner if commoner.beats(rarer) else rarer, choices)
+        return list(self.search.workers.share(choose, labels, vote.context.codes.size * (len(labels) > 1)))
 
     def _grown(
         self, vote: LogisticVote, labels: Sequence[int], advance: Callable[[int], None]
     ) -> LogisticVote:
-        for _ in range(2 * self.limit):
-            longer = _tried(vote, self._best(vote, labels))[1] if len(vote.patterns) < self.limit else vote
-            if longer is vote:
+        """A class is searched again only while its last score is among the best."""
+        hopes = dict.fromkeys(labels, np.inf)
+        for _ in range(2 * self.limit + len(labels)):
+            ranked = sorted(
+                (k for k in labels if hopes[k] > 0 or len(labels) <= FRESH), key=lambda k: -hopes[k]
+            )
+            asked = sorted(k for rank, k in enumerate(ranked) if rank < FRESH or hopes[k] == np.inf)
+            if len(vote.patterns) >= self.limit or not asked:
                 break
-            vote = longer.tidied()
-            advance(1)
+            choices = self._choices(vote, asked)
+            hopes |= {k: choice.score for k, choice in zip(asked, choices, strict=True)}
+            choice = _best(choices)
+            if (longer := _tried(vote, choice)[1]) is not vote:
+                vote = longer.tidied()
+                advance(1)
+            elif len(labels) <= FRESH:
+                break
+            elif choice.pattern is not None:
+                hopes[choice.pattern.label] = 0
         return vote
 
     def _replaced(self, vote: LogisticVote, pattern: Pattern, labels: Sequence[int]) -> LogisticVote:
-        without = vote.dropping(pattern)
-        choice = self._judge(without, pattern.label, self.proposer.vary(without, pattern, self.charge))
-        if labels and (other := self._best(without, labels)).beats(choice):
+        without, charge = vote.dropping(pattern), self.charges[pattern.label]
+        choice = self._judge(without, pattern.label, self.proposer.vary(without, pattern, charge))
+        labels = labels if len(labels) <= FRESH else [pattern.label]
+        if labels and (other := _best(self._choices(without, labels))).beats(choice):
             choice = other
-        cost = vote.loss + self.charge * priced(vote.context, [pattern.terms]).charges[0]
+        cost = vote.loss + charge * priced(vote.context, [pattern.terms]).charges[0]
         if choice.pattern == pattern and cost < without.loss:
             return vote
         other_cost, changed = _tried(without, choice)
         return changed.tidied() if other_cost < cost - 0.01 else vote
+
+
+def _best(choices: list[Choice]) -> Choice:
+    """Of a rule and its complement, which score alike, the one that names the rarer class."""
+    return reduce(lambda commoner, rarer: commoner if commoner.beats(rarer) else rarer, choices)
 
 
 def _tried(vote: LogisticVote, choice: Choice) -> tuple[float, LogisticVote]:

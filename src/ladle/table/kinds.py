@@ -66,6 +66,8 @@ def fit_columns(table: Table, kinds: Any, forbid: Any) -> tuple[tuple[Column, ..
 
 def fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Column, str | None]:
     """The column as a model will know it, and why it is left out, if it is."""
+    if name in table.file.hashed:
+        return Column(name, None), table.file.hashed[name]
     cells = table[name]
     if cells.dtype.kind == "c":
         raise LadleError(f"Complex data not supported: column {excerpt(name)}.")

@@ -43,10 +43,9 @@ def read_labelled(
         if is_large(source):
             ignored = {index.require(name, "to ignore") for name in ignore}
             names = [name for name in source.names if name not in ignored]
-            table = large_table(source, options, declared_kinds(kinds, index), names)
+            table = large_table(path, source, options, declared_kinds(kinds, index), names)
         else:
             table = as_table(read_whole(source, options, kinds, ignore))
-        target = table.index.require(target, "that could be a target")
         y, is_declared = table[target], only is None and target in declared_kinds(kinds, index)
         table = table.select(name for name in table.names if name != target)
 

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt, suggestion
-from ladle.limits import MAX_CLASSES
+from ladle.limits import MAX_CLASSES, MAX_TOTAL_WEIGHT
 from ladle.table.cells import spell
 from ladle.table.table import name_key
 
@@ -127,6 +127,10 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
         raise LadleError(f"sample_weight has shape {weights.shape}; expected one weight for {n_rows} rows.")
     if (bad := ~np.isfinite(weights) | (weights < 0)).any():
         raise LadleError(f"sample_weight is {weights[bad][0]} in row {np.argmax(bad)}; it must be 0 or more.")
+    if (weights / MAX_TOTAL_WEIGHT).sum() > 1:
+        raise LadleError(
+            f"Sample weights add up to over the limit of {MAX_TOTAL_WEIGHT:.0e}. Divide them by their mean."
+        )
     if not weights.any():
         raise LadleError("Sample weights must contain at least one non-zero number.")
     return weights

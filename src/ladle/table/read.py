@@ -133,6 +133,8 @@ def naming(path: object) -> Iterator[None]:
     try:
         yield
     except LadleError as error:
+        if str(error).startswith(f"{path}: "):
+            raise
         raise LadleError(f"{path}: {error}") from error
     except BrokenPipeError:
         raise

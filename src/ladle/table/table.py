@@ -26,6 +26,7 @@ class FileNotes:
     notes: tuple[str, ...] = ()
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     gap_marks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    hashed: Mapping[str, str] = field(default_factory=dict)  # columns good only for grouping, and why
 
     def __deepcopy__(self, memo: object) -> "FileNotes":
         return self  # pandas copies attrs on every operation

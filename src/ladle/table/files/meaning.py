@@ -45,7 +45,7 @@ def interpret(
 
     columns: dict[str, Any] = {}
     notes, spellings = list(source.notes), {}
-    marks = dict.fromkeys(frame, tuple(sorted(set(map(fold, options.missing)) - {""})))
+    marks = dict.fromkeys(frame, options.gap_marks)
     for name in frame:
         if name not in texts:
             columns[name] = narrowed(_without_codes(frame[name], options))

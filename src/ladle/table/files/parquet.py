@@ -1,11 +1,9 @@
 """Parquet files, and folders of them."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.dataset
@@ -16,7 +14,7 @@ from ladle.table.files.source import ReadOptions, Source, piece_rows
 from ladle.table.table import check_names
 
 # Without these, one gap would turn whole numbers into floats, and truth values into objects.
-_NULLABLE = {
+NULLABLE = {
     pa.int64(): pd.Int64Dtype(),
     pa.int32(): pd.Int32Dtype(),
     pa.uint64(): pd.UInt64Dtype(),
@@ -27,16 +25,23 @@ _NULLABLE = {
 def dataset(path: Path) -> Any:
     if any(path.glob("*_graph_indicator.txt")):
         raise LadleError("It is a folder of graphs. Read it in Python, with ladle.read_graphs.")
-    found = pyarrow.dataset.dataset(
-        path.resolve(), format="parquet", partitioning="hive", filesystem=pa.fs.LocalFileSystem()
-    )
+    where = {"format": "parquet", "partitioning": "hive", "filesystem": pa.fs.LocalFileSystem()}
+    found = pyarrow.dataset.dataset(path.resolve(), **where)
     if not found.files:
         raise LadleError("It is a folder with no Parquet files.")
+    # Arrow would take the first file's columns and types, and fill in or drop the others' without a word.
+    schema, names = found.schema, set(next(found.get_fragments()).physical_schema.names)
     for part in found.get_fragments():
-        # Arrow would take the first file's columns, and fill in or drop the others' without a word.
-        if set(part.physical_schema.names) != set(next(found.get_fragments()).physical_schema.names):
+        if set(part.physical_schema.names) != names:
             raise LadleError(f"Its files do not all have the same columns: see {Path(part.path).name}.")
-    return found
+        if len(found.files) > 1:
+            try:
+                schema = pa.unify_schemas([schema, part.physical_schema], promote_options="permissive")
+            except pa.ArrowException as error:
+                raise LadleError(
+                    f"The types in {Path(part.path).name} differ from the other files': {error}"
+                ) from error
+    return pyarrow.dataset.dataset(path.resolve(), schema=schema, **where)
 
 
 def open_parquet(path: Path, options: ReadOptions) -> Source:
@@ -54,28 +59,13 @@ def open_parquet(path: Path, options: ReadOptions) -> Source:
         if start == 1:
             yield _frame(data.schema.empty_table().select(names), start)
 
-    return Source(names, pieces, column=partial(_column, data), n_rows=data.count_rows())
+    def parts(name: str) -> Iterator[pa.Array]:
+        batches = data.to_batches(columns=[name], batch_readahead=1, fragment_readahead=1, use_threads=False)
+        return (batch.column(0) for batch in batches)
 
-
-def _column(data: Any, name: str) -> pd.Series:
-    """One column, with each distinct text held once."""
-    kind, n_rows = data.schema.field(name).type, data.count_rows()
-    batches = data.to_batches(columns=[name], batch_readahead=1, fragment_readahead=1, use_threads=False)
-    parts = (batch.column(0) for batch in batches)
-    if pa.types.is_floating(kind):  # straight into place, since joining the parts would hold them twice
-        cells, at = np.empty(n_rows, kind.to_pandas_dtype()), 0
-        for part in parts:
-            cells[at : at + len(part)] = part.to_numpy(zero_copy_only=False)
-            at += len(part)
-    elif pa.types.is_string(kind) or pa.types.is_large_string(kind):
-        coded = pa.chunked_array([part.dictionary_encode() for part in parts]).unify_dictionaries()
-        cells = pd.arrays.ArrowExtensionArray(coded)
-    else:
-        cells = pa.chunked_array(parts, kind).to_pandas(types_mapper=_NULLABLE.get).array
-    pa.default_memory_pool().release_unused()
-    return pd.Series(cells, pd.RangeIndex(1, n_rows + 1), name=name, copy=False)
+    return Source(names, pieces, parts=parts, n_rows=data.count_rows())
 
 
 def _frame(batch: Any, start: int) -> pd.DataFrame:
-    frame = batch.to_pandas(ignore_metadata=True, types_mapper=_NULLABLE.get)
+    frame = batch.to_pandas(ignore_metadata=True, types_mapper=NULLABLE.get)
     return frame.set_axis(pd.RangeIndex(start, start + len(frame)))

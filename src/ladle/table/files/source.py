@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import pandas as pd
+import pyarrow as pa
 
 from ladle.errors import LadleError, check_choice, check_number, excerpt
-from ladle.table.column import Column
+from ladle.table.column import Column, fold
 from ladle.table.notation import DateOrder, Mark
 
 PIECE_CELLS = 500_000
@@ -46,6 +47,10 @@ class ReadOptions:
         return replace(self, missing=tuple(dict.fromkeys([*self.missing, *marks])))
 
     @property
+    def gap_marks(self) -> tuple[str, ...]:
+        return tuple(sorted(set(map(fold, self.missing)) - {""}))
+
+    @property
     def missing_numbers(self) -> pd.Series:
         return pd.to_numeric(pd.Series(self.missing, dtype="str"), errors="coerce").dropna()
 
@@ -60,14 +65,14 @@ class Source:
     """An open file. Each piece is indexed by row numbers as its user would count them.
 
     ``pieces`` starts again from the top each time, and yields at least one, which may be empty. A format that can
-    hand out one whole ``column`` also knows ``n_rows``.
+    hand out the ``parts`` of one column also knows ``n_rows``.
     """
 
     names: list[str]
     pieces: Callable[[], Iterator[pd.DataFrame]]
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
-    column: Callable[[str], pd.Series] | None = None
+    parts: Callable[[str], Iterator[pa.Array]] | None = None
     n_rows: int = 0
 
 
