@@ -87,6 +87,7 @@ def test_a_worker_killed_midway_changes_nothing(client, tmp_path, monkeypatch):
         found = to_json(LADClassifier(patterns="pareto").fit(X, y).model_)
     assert (tmp_path / "killed").exists()
     assert found == expected
+    client.wait_for_workers(2)
 
 
 def test_the_scheduler_flag(client, cli):
@@ -99,3 +100,9 @@ def test_the_scheduler_flag(client, cli):
     assert tasks_run(client) > before
     assert json.loads(spread) == json.loads(cli(*command).out)
     assert "scheduler" in cli(*command, "--scheduler", "nonsense://127.0.0.1", status=2).err
+
+
+def test_a_cluster_of_one_thread(client):
+    client.retire_workers(list(client.ncores())[1:])
+    with joblib.parallel_config(backend="dask"):
+        assert Workers().spread("", pow, 2, range(3)) == [1, 2, 4]

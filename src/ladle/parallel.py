@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 from uuid import uuid4
 
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 
 from ladle.errors import LadleError
@@ -53,7 +53,9 @@ class Workers:
             stack.callback(stop.set)
             job: Any = _Job(work, shared, tasks, stop)
             client = getattr(get_active_backend()[0], "client", None)
-            if client is not None:
+            if (
+                client is not None and effective_n_jobs(-1) > 1
+            ):  # joblib does the work of a lone thread itself
                 import cloudpickle
 
                 # A task's result reaches each worker once and, unlike scattered data, outlives any of them.
