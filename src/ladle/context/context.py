@@ -1,6 +1,5 @@
 """The ``Context``: the training rows as one byte per cell, merged and in a canonical order."""
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -122,13 +121,19 @@ class Context:
 
     def is_listable(self, terms: Sequence[Term]) -> bool:
         """Whether no condition of a conjunction lists more values than a reader should have to scan."""
-        if not any(self.nominal[at] for at, _ in terms):
-            return True
-        listed: Counter[int] = Counter()
+        listed: dict[int, int] = {}
         for at, mask in terms:
-            if self.nominal[at]:
-                listed[self.subjects[at]] += self.features[at].listed(mask)
+            if (subject := self._crowded.get(at)) is not None:
+                listed[subject] = listed.get(subject, 0) + self.features[at].listed(mask)
         return max(listed.values(), default=0) <= MAX_LISTED_VALUES
+
+    @cached_property
+    def _crowded(self) -> dict[int, int]:
+        """The subject of each feature whose column has more categories than may be listed."""
+        nominal = np.flatnonzero(self.nominal).tolist()
+        return {
+            at: self.subjects[at] for at in nominal if self.features[at].column.unseen > MAX_LISTED_VALUES
+        }
 
     def subset(self, rows: Array | slice) -> "Context":
         codes = self.codes[:, rows].copy() if isinstance(rows, slice) else self.codes.take(rows, axis=1)

@@ -102,7 +102,7 @@ class Literals:
         return np.ascontiguousarray((self.bits[:, slots >> 6] >> (slots & 63).astype(np.uint64) & 1).T == 1)
 
     def conjunction(self, literals: Iterable[int]) -> tuple[Term, ...]:
-        return conjunction(self.terms[literal] for literal in literals if literal >= 0)
+        return conjunction([self.terms[literal] for literal in literals if literal >= 0])
 
 
 def check_size(n_literals: int, n_rows: int) -> None:

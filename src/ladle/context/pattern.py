@@ -23,10 +23,10 @@ class Pattern:
 
 def conjunction(terms: Iterable[Term]) -> tuple[Term, ...]:
     """The terms in feature order, those on one feature merged."""
-    masks: dict[int, int] = {}
-    for feature, mask in terms:
-        masks[feature] = masks.get(feature, mask) & mask
-    return tuple(sorted(masks.items()))
+    merged: list[Term] = []
+    for term in sorted(terms):
+        merged.append((term[0], merged.pop()[1] & term[1]) if merged and merged[-1][0] == term[0] else term)
+    return tuple(merged)
 
 
 def to_arrays(conjunctions: Sequence[Sequence[Term]], depth: int = 1) -> tuple[Array, Array]:

@@ -88,11 +88,11 @@ class _Runs:
     plans: list[Evolution]
     search: Search
 
-    def run(self, bases: Bases) -> list[tuple[int, list[int], int]]:
+    def run(self, bases: Bases) -> list[tuple[int, tuple[int, ...], int]]:
         label = bases.label
         problem, plan = self.problems[label], self.plans[label]
         return [
-            (label, chosen, votes)
+            (label, tuple(chosen), votes)
             for number, literals, votes in bases.each(len(problem.bits))
             for chosen in evolve(problem, literals, plan, random_state(self.search, label, number)).tolist()
         ]

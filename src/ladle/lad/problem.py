@@ -10,7 +10,7 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.literals import Literals
-from ladle.context.pattern import Pattern
+from ladle.context.pattern import Pattern, Term
 from ladle.errors import LadleError, check_number, excerpt
 from ladle.kernels.coverage import BOOSTING, Problem
 from ladle.lad.stage import Search
@@ -54,15 +54,10 @@ def permitted(literals: Literals, search: Search, label: int) -> Array:
 
 def pooled(literals: Literals, found: Iterable[tuple[int, Iterable[int], int]]) -> list[Pattern]:
     """Distinct patterns from (class, literals, bases), in the order found, each with all its bases."""
-    by_literals: Counter[tuple[int, tuple[int, ...]]] = Counter()
+    counts: Counter[tuple[int, tuple[Term, ...]]] = Counter()
     for label, chosen, bases in found:
-        by_literals[label, tuple(chosen)] += bases
-    by_terms: Counter[Pattern] = Counter()
-    for (label, chosen), bases in by_literals.items():
-        by_terms[Pattern(label, literals.conjunction(chosen))] += bases
-    return [
-        Pattern(pattern.label, pattern.terms, bases) for pattern, bases in by_terms.items() if pattern.terms
-    ]
+        counts[label, literals.conjunction(chosen)] += bases
+    return [Pattern(label, terms, bases) for (label, terms), bases in counts.items() if terms]
 
 
 def per_class(name: str, value: Any, context: Context, low: int, high: float = math.inf) -> list[int]:
