@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.planted import planted
 from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
-from ladle.lad import residual
+from ladle.lad import fitted_vote, residual
 from ladle.rules.conditions import OneOf
 from ladle.rules.store import to_json
 from tests.samples import clinic, texts
@@ -130,6 +130,26 @@ def test_counts_are_those_of_the_raw_rows():
         (y[fires[:, r]] == rule.label).sum() for r, rule in enumerate(model.rules)
     ]
     assert all(isinstance(rule.weight, int) and rule.weight > 0 for rule in model.rules)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_limits_counts_and_sense_hold_on_any_path(seed, monkeypatch):
+    rng = np.random.default_rng(seed)
+    monkeypatch.setattr(fitted_vote, "TAUGHT_ROWS", int(rng.choice([200, 6000])))
+    X, y = clinic(int(rng.choice([40, 300, 1500])), seed, classes=2 + seed % 2)
+    y = y if seed % 4 < 2 else y.where(X.marker.between(1.23, 2.9) & (X.age > 41), "well")
+    limits = {
+        "max_rules": int(rng.integers(1, 15)),
+        "max_conditions": int(rng.integers(1, 6)),
+        "min_rows": int(rng.choice([1, 5, 12])),
+    }
+    model = LADClassifier(**limits).fit(X, y).model_
+    assert len(model.rules) <= limits["max_rules"]
+    for rule, fires in zip(model.rules, model.fires(X).T, strict=True):
+        assert len(rule.conditions) <= limits["max_conditions"]
+        assert (rule.rows, rule.right) == (fires.sum(), (y[fires] == rule.label).sum())
+        assert rule.rows >= limits["min_rows"]
+        assert rule.right / rule.rows > (y == rule.label).mean()
 
 
 def test_class_weight_moves_the_answers():

@@ -35,8 +35,8 @@ class ResidualPatterns(PatternGenerator):
     beam_width : int
         How many conjunctions of each length are extended.
     shuffles : int
-        No rule is learned unless the best pattern beats the best on each of this many shuffles of the
-        labels. 0 turns the test off.
+        Where a signal is in doubt, no rule is learned unless the best pattern beats the best on each of
+        this many shuffles of the labels. 0 turns the test off.
     """
 
     def __init__(self, beam_width: int = 5, shuffles: int = 19) -> None:
