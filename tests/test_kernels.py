@@ -186,6 +186,7 @@ def test_residuals_and_cross_terms(seed):
     rows, sampled = vote.residuals(1, most=100)
     assert len(rows) <= 101
     assert np.abs(sampled[:, 0]).sum() == pytest.approx(np.abs(gradient).sum(), rel=0.15)
+    assert sampled[:, 0].sum() == pytest.approx(0, abs=1e-9)
 
     covered = np.random.default_rng(seed).random(len(context)) < 0.4
     arguments = (

@@ -51,6 +51,13 @@ def test_planted_rules_are_found_and_little_else(rows, columns, rules, noise):
     assert extra <= 3
 
 
+@pytest.mark.parametrize("seed", [3, 6, 11])
+def test_a_search_on_sampled_rows_is_not_misled_by_their_stray_gradient(seed):
+    X, y, truth = planted(500_000, 28, seed=seed)
+    rules = LADClassifier().fit(X, y).model_.rules
+    assert {frozenset(c.column for c in rule.conditions) for rule in rules} == set(truth)
+
+
 @pytest.mark.parametrize("weighting", ["class", "sample"])
 def test_uneven_weights_do_not_pass_for_more_rows(weighting):
     sizes = []

@@ -139,9 +139,14 @@ class LogisticVote:
             own = self.totals[:, label]
             rates *= most / (rates[:, 1] @ own + rates[:, 0] @ (self.totals.sum(axis=1) - own))
             room = most + 1
-        return residuals(
+        rows, stats = residuals(
             self.cell, context.y, context.weight, context.count, self.soft, self.chances, label, rates, room
         )
+        if len(rows) < len(context):
+            # The start takes up the sample's stray gradient, or conditions true of nearly all rows would win.
+            gradient, curvature = stats[:, 0], stats[:, 1]
+            gradient -= curvature * (gradient.sum() / (curvature.sum() + 1e-300))
+        return rows, stats
 
     def gains(self, covers: Array, label: int, min_rows: int) -> tuple[Array, Array]:
         """How much loss each cover would save as a rule for ``label``, and about what weight it would get.
