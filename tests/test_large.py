@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,7 @@ def test_ctrl_c_ends_the_run_and_leaves_the_old_file(tmp_path, command):
     arguments = [sys.executable, "-c", ANNOUNCING, *command.split()]
     with subprocess.Popen(arguments, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
         assert "working\n" in iter(process.stderr.readline, "")
+        time.sleep(0.02)  # so that it lands inside a kernel
         process.send_signal(signal.SIGINT)
         said = process.stderr.read()
     assert (process.returncode, "Traceback" in said) == (130, False)

@@ -134,12 +134,16 @@ def closure(bits: Array, literals: Array, extent: Array, intent: Array) -> bool:
     return True
 
 
-@summing_kernel
 def best_concepts(lattice: Lattice, literals: Array) -> tuple[Best, bool]:
-    """The best concepts over the sorted ``literals``, and whether the search ended within its budget.
+    """The best concepts over the sorted ``literals``, and whether the search ended within its budget."""
+    # Numba crashes if Ctrl-C arrives while a kernel that returns a named tuple is running.
+    arrays, complete = search_concepts(lattice, literals)
+    return Best(*arrays), complete
 
-    Evidence is scored as an odds ratio less 1, which ranks like its logarithm and is cheaper.
-    """
+
+@summing_kernel
+def search_concepts(lattice: Lattice, literals: Array) -> tuple[tuple[Array, ...], bool]:
+    """Evidence is scored as an odds ratio less 1, which ranks like its logarithm and is cheaper."""
     bits, totals, weights, starts = lattice.bits, lattice.totals, lattice.word_weight, lattice.class_start
     n_classes, n_words, most, last = len(totals), len(weights), lattice.max_length, lattice.n_rules - 1
     by_class = lattice.criterion == EVIDENCE
@@ -210,11 +214,11 @@ def best_concepts(lattice: Lattice, literals: Array) -> tuple[Best, bool]:
                 path[depth] = -1
                 depth -= 1
                 if depth < 0:
-                    return best, True
+                    return best[:], True
             elif can_improve(lattice, scores, best.sizes, counts[depth, at], priors):
                 break
         if budget <= 0:
-            return best, False
+            return best[:], False
         path[depth], sizes[depth + 1] = children[depth, at], counts[depth, at].sum()
         for w in range(n_words):
             extents[depth + 1, w] = extents[depth, w] & bits[path[depth], w]
