@@ -6,8 +6,9 @@ import sys
 import tempfile
 import time
 import warnings
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -75,6 +76,29 @@ def fits():
     )
 
 
+def two_threads(turns=15):
+    """The calls take turns, since a shared machine's speed drifts. Two separate fits show what it can give."""
+
+    def fit(threads=1):
+        LADClassifier(n_jobs=threads).fit(X, y)
+
+    def fit_two():
+        with ThreadPoolExecutor(2) as pool:
+            list(pool.map(fit, [1, 1]))
+
+    rows = []
+    for positives in (0.35, 0.01):
+        X, y, _ = planted(10**6, 50, positives=positives)
+        calls = fit, partial(fit, 2), fit_two
+        fit()
+        one, two, both = np.transpose(
+            [[seconds(call, 1, warm=False) for call in calls] for _ in range(turns)]
+        )
+        spreads = (np.quantile(ratios, [0.5, 0, 1]) for ratios in (one / two, 2 * one / both))
+        rows.append([f"{positives:.0%}", *("{:.2f} ({:.2f} to {:.2f})".format(*s) for s in spreads)])
+    show("Speed over one thread's", ["positives", "one fit on two threads", "two fits side by side"], rows)
+
+
 def growth():
     base = measured("Ladle", 10**5, 50)[0]
     sizes = [(10**6, 50), (10**5, 500)]
@@ -134,7 +158,13 @@ def past_memory():
     )
 
 
-PARTS = {"fits": fits, "growth": growth, "predictions": predictions, "past-memory": past_memory}
+PARTS = {
+    "fits": fits,
+    "threads": two_threads,
+    "growth": growth,
+    "predictions": predictions,
+    "past-memory": past_memory,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
