@@ -8,12 +8,16 @@ import time
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from benchmarks.planted import planted
-from ladle import LADClassifier, evaluate
+from ladle import CutpointBinarizer, LADClassifier, evaluate
 from ladle.context import cuts
+from ladle.context.context import build_context
+from ladle.context.training import prepare
 from ladle.lad import fitted_vote, threshold
+from ladle.parallel import Workers
 from ladle.rules.store import to_json
 from ladle.table.files import large
 from tests.samples import clinic, clinic_table
@@ -138,3 +142,14 @@ def test_ctrl_c_ends_the_run_and_leaves_the_old_file(tmp_path, command):
         "t.csv": "c0,",
         "kept.csv": "old",
     }
+
+
+def test_many_equal_rows_merge_across_ranges_of_hashes():
+    rng = np.random.default_rng(0)
+    X, y = pd.DataFrame(rng.integers(0, 6, (150_000, 4))).add_prefix("c"), rng.integers(0, 2, 150_000)
+    weights = rng.integers(1, 4, len(y))
+    context = build_context(prepare(X, y, weights), CutpointBinarizer(n_cuts=None), workers=Workers(2))
+    labels = np.array(context.classes)[context.y]
+    merged = sorted(zip(*context.codes.tolist(), labels.tolist(), context.count.tolist(), strict=True))
+    grouped = X.assign(y=y, weight=weights).groupby([*X, "y"]).sum().reset_index()
+    assert merged == list(grouped.itertuples(index=False, name=None))

@@ -13,7 +13,7 @@ from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.context.training import Training, prepare
 from ladle.kernels.codes import cover, hash_rows, lookup_errors, merge_equal, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
-from ladle.parallel import SERIAL, Workers, batches, interruptible
+from ladle.parallel import SERIAL, Workers, batches
 from ladle.rules.conditions import Condition, Subject
 from ladle.rules.evaluator import Evaluator
 from ladle.rules.merge import merged
@@ -219,13 +219,8 @@ def _merge_rows(training: Training, features: tuple[Feature, ...], cells: Array,
     """``cells`` holds the codes, a feature after a feature, and is rearranged in place."""
     preference = training.preference
     y = np.argsort(preference).astype(np.uint8)[training.labels.codes]
-    columns, hashes = cells.reshape(-1, len(y)), np.ones(len(y), np.uint64)
-    spans = [slice(part.start, part.stop) for part in batches(len(y), 2**16)]
-    list(workers.share(lambda span: hash_rows(hashes, y, columns, span.start, span.stop), spans, cells.size))
-    rows = interruptible(np.argsort, hashes) if len(y) > 10**6 else np.argsort(hashes)
-    weights = np.zeros(0) if training.weights is None else training.weights
-    count, weight = merge_equal(rows, hashes, weights)
-    rows, hashes = rows[: len(count)], hashes[:0].copy()
+    columns = cells.reshape(-1, len(y))
+    rows, count, weight = _distinct_rows(columns, y, training.weights, workers)
     weight = count if training.weights is None else weight
     count = weight if training.counts_rows else count
 
@@ -238,6 +233,33 @@ def _merge_rows(training: Training, features: tuple[Feature, ...], cells: Array,
     return Context(
         features, codes, y, count, weight if (factors == 1).all() else weight * factors[y], classes, factors
     )
+
+
+def _distinct_rows(codes: Array, y: Array, weights: Array | None, workers: Workers) -> list[Array]:
+    """One row for each hash, in their order, with how many rows share it and their weight, if they have any."""
+    hashes = np.ones(len(y), np.uint64)
+    spans = batches(len(y), 2**16)
+    list(workers.share(lambda span: hash_rows(hashes, y, codes, span.start, span.stop), spans, codes.size))
+    # Ranges of hashes are sorted apart, so that threads can share the work and Ctrl-C is heard between them.
+    bits = 4 if len(spans) > 1 else 0
+    ranges = (hashes >> 64 - bits).astype(np.uint8)
+
+    def merge(number: int) -> tuple[Array, ...]:
+        rows = np.flatnonzero(ranges == number)
+        own = hashes[rows]
+        order = np.argsort(own)
+        count, weight = merge_equal(order, own, np.zeros(0) if weights is None else weights[rows])
+        return rows[order[: len(count)]], count, weight
+
+    found, size = (
+        [np.empty(len(y), np.int64), np.empty(len(y)), np.empty(0 if weights is None else len(y))],
+        0,
+    )
+    for parts in workers.share(merge, range(2**bits), codes.size):
+        for whole, part in zip(found, parts, strict=True):
+            whole[size : size + len(part)] = part
+        size += len(parts[0])
+    return [whole[:size] for whole in found]
 
 
 def _giveaways(context: Context, workers: Workers) -> set[str]:

@@ -136,11 +136,15 @@ class Stepwise:
         pattern = Pattern(label, from_arrays(candidates.features[at], candidates.masks[at]))
         return Choice(float(scores[at]), pattern, weights[at], self.charges[label] * candidates.charges[at])
 
-    def _choices(self, vote: LogisticVote, labels: Sequence[int]) -> list[Choice]:
-        def choose(label: int) -> Choice:
-            return self._judge(vote, label, self.proposer.propose(vote, label, self.charges[label]))
+    def _choices(self, vote: LogisticVote, wanted: Sequence[int | Pattern]) -> list[Choice]:
+        """The best new rule for each class in ``wanted``, and the best variant of each pattern."""
 
-        return list(self.search.workers.share(choose, labels, vote.context.codes.size * (len(labels) > 1)))
+        def choose(one: int | Pattern) -> Choice:
+            if isinstance(one, Pattern):
+                return self._judge(vote, one.label, self.proposer.vary(vote, one, self.charges[one.label]))
+            return self._judge(vote, one, self.proposer.propose(vote, one, self.charges[one]))
+
+        return list(self.search.workers.share(choose, wanted, vote.context.codes.size * (len(wanted) > 1)))
 
     def _grown(
         self, vote: LogisticVote, labels: Sequence[int], advance: Callable[[int], None]
@@ -168,9 +172,9 @@ class Stepwise:
 
     def _replaced(self, vote: LogisticVote, pattern: Pattern, labels: Sequence[int]) -> LogisticVote:
         without, charge = vote.dropping(pattern), self.charges[pattern.label]
-        choice = self._judge(without, pattern.label, self.proposer.vary(without, pattern, charge))
         labels = labels if len(labels) <= FRESH else [pattern.label]
-        if labels and (other := _best(self._choices(without, labels))).beats(choice):
+        *others, choice = self._choices(without, [*labels, pattern])
+        if others and (other := _best(others)).beats(choice):
             choice = other
         cost = vote.loss + charge * priced(vote.context, [pattern.terms]).charges[0]
         if choice.pattern == pattern and cost < without.loss:
