@@ -76,8 +76,18 @@ def fits():
     )
 
 
-def two_threads(turns=15):
-    """The calls take turns, since a shared machine's speed drifts. Two separate fits show what it can give."""
+def in_turns(calls, turns=15):
+    """Each call's seconds in each turn. A shared machine's speed drifts, so compare only within a turn."""
+    calls[0]()
+    return np.transpose([[seconds(call, 1, warm=False) for call in calls] for _ in range(turns)])
+
+
+def spread(ratios):
+    return "{:.2f} ({:.2f} to {:.2f})".format(*np.quantile(ratios, [0.5, 0, 1]))
+
+
+def two_threads():
+    """Two separate fits, side by side, show the most that the machine can give."""
 
     def fit(threads=1):
         LADClassifier(n_jobs=threads).fit(X, y)
@@ -89,21 +99,16 @@ def two_threads(turns=15):
     rows = []
     for positives in (0.35, 0.01):
         X, y, _ = planted(10**6, 50, positives=positives)
-        calls = fit, partial(fit, 2), fit_two
-        fit()
-        one, two, both = np.transpose(
-            [[seconds(call, 1, warm=False) for call in calls] for _ in range(turns)]
-        )
-        spreads = (np.quantile(ratios, [0.5, 0, 1]) for ratios in (one / two, 2 * one / both))
-        rows.append([f"{positives:.0%}", *("{:.2f} ({:.2f} to {:.2f})".format(*s) for s in spreads)])
+        one, two, both = in_turns([fit, partial(fit, 2), fit_two])
+        rows.append([f"{positives:.0%}", spread(one / two), spread(2 * one / both)])
     show("Speed over one thread's", ["positives", "one fit on two threads", "two fits side by side"], rows)
 
 
 def growth():
-    base = measured("Ladle", 10**5, 50)[0]
-    sizes = [(10**6, 50), (10**5, 500)]
-    rows = [[f"{n:,} x {p}", f"{measured('Ladle', n, p)[0] / base:.1f}"] for n, p in sizes]
-    show(f"Time over that of 100,000 x 50, {base:.2f} s", ["table", "ratio"], rows)
+    sizes = [(10**5, 50), (10**6, 50), (10**5, 500)]
+    base, *others = in_turns([partial(LADClassifier().fit, *planted(*size)[:2]) for size in sizes])
+    rows = [[f"{n:,} x {p}", spread(times / base)] for (n, p), times in zip(sizes[1:], others, strict=True)]
+    show("Time over that of 100,000 x 50", ["table", "ratio"], rows)
 
 
 def predictions():
