@@ -251,10 +251,9 @@ def _distinct_rows(codes: Array, y: Array, weights: Array | None, workers: Worke
         count, weight = merge_equal(order, own, np.zeros(0) if weights is None else weights[rows])
         return rows[order[: len(count)]], count, weight
 
-    found, size = (
-        [np.empty(len(y), np.int64), np.empty(len(y)), np.empty(0 if weights is None else len(y))],
-        0,
-    )
+    # Filled in place, since concatenating the parts would hold them twice.
+    found = [np.empty(len(y), np.int64), np.empty(len(y)), np.empty(0 if weights is None else len(y))]
+    size = 0
     for parts in workers.share(merge, range(2**bits), codes.size):
         for whole, part in zip(found, parts, strict=True):
             whole[size : size + len(part)] = part
