@@ -21,6 +21,9 @@ def model():
 
 def test_an_explanation_adds_up_and_its_misses_are_near(model):
     for at, why in enumerate(model.explain(X.head(40))):
+        assert len(why.rules_for) + len(why.rules_against) == len(why.rules)
+        assert {rule.label for rule in why.rules_for} <= {why.prediction}
+        assert why.prediction not in {rule.label for rule in why.rules_against}
         row = X.iloc[[at]]
         assert why.prediction == model.predict(row)[0]
         for label, score in why.scores.items():
