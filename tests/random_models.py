@@ -2,13 +2,14 @@
 
 import datetime
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from ladle import Rule, RuleModel
-from ladle.rules.conditions import Interval, IsMissing, OneOf
-from ladle.table.column import Column
+from ladle.model.conditions import Interval, IsMissing, OneOf
+from ladle.table.column import Column, Profile
 
 HOSTILE = [
     "O'Neil",
@@ -35,6 +36,10 @@ def random_model(seed, vote="fitted", n_rules=12):
     names = [str(name) for name in rng.permutation([*HOSTILE, "class", "order"])]
     kinds = [("number", ()), ("number", ()), ("date", ()), ("category", JOBS), ("ordinal", RANKS)]
     columns = tuple(Column(name, *kind) for name, kind in zip(names, kinds, strict=False))
+    typical = {"number": 0.7, "date": 1622505600.0, "category": "café", "ordinal": "mid"}
+    columns = tuple(
+        replace(c, profile=Profile(typical[c.kind])) if rng.random() < 0.5 else c for c in columns
+    )
 
     def condition(column):
         if rng.random() < 0.12:
@@ -53,9 +58,10 @@ def random_model(seed, vote="fitted", n_rules=12):
             vote, int(rng.integers(1, 6))
         )
         shares = tuple(0.6 if j == k else 0.2 for j in range(len(classes))) if vote == "first" else None
-        return Rule(
-            tuple(map(condition, pick(columns, rng.integers(1, 4)))), classes[k], weight, frequencies=shares
-        )
+        is_shared = len(classes) > 2 and vote == "fitted" and rng.random() < 0.5
+        others = ((classes[k - 1], 1),) if is_shared else ()
+        conditions = tuple(map(condition, pick(columns, rng.integers(1, 4))))
+        return Rule(conditions, classes[k], weight, frequencies=shares, others=others)
 
     fitted = vote == "fitted"
     return RuleModel(
@@ -66,7 +72,7 @@ def random_model(seed, vote="fitted", n_rules=12):
         vote=vote,
         start=tuple(int(rng.integers(3)) * fitted for _ in classes),
         preference=tuple(rng.permutation(len(classes)).tolist()),
-        positive=1 if len(classes) == 2 else None,
+        positive=seed // 4 % 2 if len(classes) == 2 else None,
         cut=int(rng.integers(-3, 4)) if fitted and seed % 4 == 3 else None,
     )
 

@@ -16,12 +16,12 @@ from ladle import (
     SupportSetSelector,
 )
 from ladle.context import cuts
+from ladle.context.config import FitConfig
 from ladle.kernels import codes, coverage
 from ladle.lad import support
 from ladle.lad.growth import grow
 from ladle.lad.maximum import _Solver
 from ladle.lad.problem import random_state
-from ladle.lad.stage import Search
 from tests.bit_problems import Naive, small_table, subsets
 from tests.samples import clinic
 
@@ -38,7 +38,7 @@ SETTINGS = [
 @pytest.mark.parametrize("seed", range(4))
 def test_solvers_are_feasible_and_exact_is_best(seed, settings):
     naive = Naive(seed, classes=2 + seed // 3)
-    search = Search(min_rows=1 + seed % 3, max_conditions=[None, 3][seed % 2])
+    search = FitConfig(min_rows=1 + seed % 3, max_conditions=[None, 3][seed % 2])
     for row in range(0, len(naive.context), 3):
         label, literals = naive.base(row)
         problem = MaximumPatterns(**settings).problem(naive.literals, search, label)
@@ -59,7 +59,7 @@ def test_solvers_are_feasible_and_exact_is_best(seed, settings):
 @pytest.mark.parametrize("seed", range(4))
 def test_measure_equals_counting_rows(seed):
     naive = Naive(seed)
-    problem = MaximumPatterns(margin=1 + seed % 3).problem(naive.literals, Search(), 1)
+    problem = MaximumPatterns(margin=1 + seed % 3).problem(naive.literals, FitConfig(), 1)
     chosen, everything = np.array([0, 7]), np.arange(len(naive.truth))
     found = coverage.measure(problem, coverage.planes_of(problem, chosen, -1), everything)
     assert found[:, :3].tolist() == [
@@ -73,7 +73,7 @@ def test_measure_equals_counting_rows(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_diverse_patterns_maximize_the_falling_weights(seed):
-    naive, search = Naive(seed), Search()
+    naive, search = Naive(seed), FitConfig()
     generator = MaximumPatterns("diverse", solver="exact", max_covers=2, max_impurity=0.2)
     found = iter(generator.search_bases(naive.literals, search))
     worth = np.ones(len(naive.context))
@@ -100,7 +100,7 @@ def test_growth_keeps_own_rows_and_gains_no_opposite(seed):
     everything = np.ones(len(naive.truth), bool)
     for row in range(len(naive.context)):
         label, literals = naive.base(row)
-        problem = MaximumPatterns().problem(naive.literals, Search(), label)
+        problem = MaximumPatterns().problem(naive.literals, FitConfig(), label)
         start = tuple(literals[[row % len(literals), -1]].tolist())
         p, n, _ = naive.counts(label, start)
         useful, closed = (
@@ -129,7 +129,7 @@ def test_enumeration_equals_brute_force(seed):
                 expected.add((label, naive.literals.conjunction(chosen)))
 
     def found(*arguments, **more):
-        patterns = EnumeratedPatterns(*arguments, **settings, **more).generate(naive.context, Search())
+        patterns = EnumeratedPatterns(*arguments, **settings, **more).generate(naive.context, FitConfig())
         return {(pattern.label, pattern.terms) for pattern in patterns}
 
     assert expected == found("kora") == found("temp", width=10**6)

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from ladle import load, read_table
-from ladle.table.files import source
+from ladle.files import source
 from tests.samples import clinic_table, from_csv
 
 

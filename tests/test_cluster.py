@@ -10,8 +10,8 @@ from distributed import Client, LocalCluster
 
 from ladle import BalancedEnsembleClassifier, LADClassifier, LazyRuleClassifier, evaluate
 from ladle.lad import pareto
+from ladle.model.store import to_json
 from ladle.parallel import Workers
-from ladle.rules.store import to_json
 from tests.samples import clinic, clinic_table
 
 X, y = clinic(400)

@@ -118,9 +118,9 @@ def test_the_cut_is_stored_priced_and_needs_a_positive_class(cli):
     assert "pos_label" in cli(*asked, status=2).err
     printed = cli(*asked, "--pos-label", "sick").out
     assert all(
-        words in printed for words in ("The answer is", "without it, sensitivity", "Cuts to choose from")
+        words in printed for words in ("or above, predict", "without it, sensitivity", "Cuts to choose from")
     )
-    assert "The answer is" in cli("show", "m.json").out
+    assert "or above, predict" in cli("show", "m.json").out
     with pytest.raises(LadleError, match="vote='fitted'"):
         LADClassifier(patterns="maximum", vote="simple", min_sensitivity=0.9).fit(*clinic())
 

@@ -27,7 +27,7 @@ def test_an_explanation_adds_up_and_its_misses_are_near(model):
         row = X.iloc[[at]]
         assert why.prediction == model.predict(row)[0]
         for label, score in why.scores.items():
-            assert score == why.start[label] + sum(rule.weight for rule in why.rules if rule.label == label)
+            assert score == why.start[label] + sum(rule.points.get(label, 0) for rule in why.rules)
         assert why.near_misses or why.rules
         for miss in why.near_misses:
             rest = replace(miss.rule, conditions=tuple(c for c in miss.rule.conditions if c != miss.failed))

@@ -1,5 +1,7 @@
 """The model, its exported Python and its SQL in real engines agree on every row."""
 
+import datetime
+import hashlib
 import os
 import sqlite3
 import subprocess
@@ -15,12 +17,13 @@ import pytest
 import sqlglot
 
 from ladle import LADClassifier, LadleError, Rule
-from ladle.rules.conditions import Contains, Interval, OneOf
+from ladle.model.conditions import Contains, Interval, OneOf
 from ladle.table.column import Column
-from tests.random_models import random_model, random_rows
+from tests.random_models import DAYS, random_model, random_rows
 from tests.samples import clinic, clinic_table
 
 VOTES = ["fitted", "simple", "weighted", "first"]
+ENGINES = ["sqlite", "duckdb", "postgres"]
 TYPES = {"number": "DOUBLE PRECISION", "date": "TIMESTAMP"}
 TABLE = 'pa"tients;--'
 
@@ -37,20 +40,28 @@ def connect(engine):
     return sqlite3.connect(":memory:") if engine == "sqlite" else duckdb.connect()
 
 
-def in_database(engine, model, rows, types):
-    """Each row's prediction and probabilities."""
+def run_query(engine, query, rows, types, table=TABLE):
+    """The query's answer, on a table that also numbers its rows in column n."""
     with closing(connect(engine)) as database:
         declared = ", ".join(f"{quoted(name)} {kind}" for name, kind in types.items())
-        database.execute(f"CREATE TEMP TABLE {quoted(TABLE)} (n INTEGER, {declared})")
+        database.execute(f"CREATE TEMP TABLE {quoted(table)} (n INTEGER, {declared})")
         marks = ", ".join("?" if engine == "sqlite" else f"${at + 1}" for at in range(len(types) + 1))
         for n, row in enumerate(rows):
             cells = [str(c) if engine == "sqlite" and hasattr(c, "year") else c for c in map(row.get, types)]
-            database.execute(f"INSERT INTO {quoted(TABLE)} VALUES ({marks})", [n, *cells])
-        answers = sorted(
-            database.execute(model.to_sql(TABLE, dialect=engine)).fetchall(), key=lambda row: row[0]
-        )
-    k = len(model.classes)
-    return [row[-k - 1] for row in answers], np.array([row[-k:] for row in answers], float)
+            database.execute(f"INSERT INTO {quoted(table)} VALUES ({marks})", [n, *cells])
+        cursor = database.execute(query)
+        return pd.DataFrame(cursor.fetchall(), columns=[c[0] for c in cursor.description]).sort_values("n")
+
+
+def in_database(engine, model, rows, types):
+    """Each row's prediction and probabilities. Its scores and rules must be the model's."""
+    answers = run_query(engine, model.to_sql(TABLE, dialect=engine, rules=True), rows, types)
+    k, table = len(model.classes), pd.DataFrame(rows)
+    assert answers.columns.is_unique
+    assert answers.rules.tolist() == [" ".join(why.names) for why in model.explain(table)]
+    scores = answers.filter(like="ladle_score").to_numpy(float)
+    assert scores.ravel() == pytest.approx(model.points(table).ravel())
+    return answers.prediction.tolist(), answers.iloc[:, -k:].to_numpy(float)
 
 
 def in_python(model, rows):
@@ -60,7 +71,7 @@ def in_python(model, rows):
     return [module["predict"](row) for row in rows], np.array(chances)
 
 
-@pytest.fixture(params=["python", "sqlite", "duckdb", "postgres"])
+@pytest.fixture(params=["python", *ENGINES])
 def agrees(request):
     def check(model, rows, table, types=None):
         types = types or {column.name: TYPES.get(column.kind, "TEXT") for column in model.columns}
@@ -139,6 +150,79 @@ def test_sqlite_takes_no_text_for_a_high_number_and_no_absent_column_for_text():
     model = with_one_rule(Column("job", "category", ("a",)), OneOf("job", ("a",), negated=True))
     with pytest.raises(sqlite3.OperationalError, match="job"):
         in_database("sqlite", model, rows, {"age": "REAL"})
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("vote", VOTES)
+def test_a_second_model_on_the_output_of_a_first(engine, vote):
+    first = random_model(0, vote)
+    second = replace(first, rules=first.rules[5:])
+    rows, table = random_rows(first, 0)
+    types = {column.name: TYPES.get(column.kind, "TEXT") for column in first.columns}
+
+    def chained(prefix):
+        view = f"WITH output AS ({first.to_sql('scored', engine)})"
+        query = f"{view} SELECT * FROM ({second.to_sql('output', engine, prefix)}) AS answers"
+        return run_query(engine, query, rows, types, "scored")
+
+    answers = chained("new_")
+    assert answers.columns.is_unique
+    assert answers.p_1.tolist() == pytest.approx(first.predict_proba(table)[:, 1], abs=1e-8)
+    assert answers.new_p_1.tolist() == pytest.approx(second.predict_proba(table)[:, 1], abs=1e-8)
+    with pytest.raises(Exception, match=r"(?i)ambiguous"):
+        chained(None)
+
+
+@pytest.mark.parametrize("classes", [("ä" * 40 + "a", "ä" * 40 + "b"), ("AA", "aa")])
+def test_class_names_that_an_engine_would_take_for_one(agrees, classes):
+    model = random_model(0)
+    model = replace(
+        model, classes=classes, rules=tuple(replace(r, label=classes[r.label]) for r in model.rules)
+    )
+    agrees(model, *random_rows(model, 0))
+
+
+NOON = datetime.datetime(2021, 6, 1, 12, 0, 0, 500_000)
+
+
+@pytest.mark.parametrize("negated", [False, True])
+@pytest.mark.parametrize(
+    ("categories", "cells", "kind"),
+    [
+        (("0.5", "1", "2"), [0.5, 1.0, 2.0, 3.0, None], "DOUBLE PRECISION"),
+        (("1e-07", "0.30000000000000004", "2"), [1e-7, 0.1 + 0.2, 0.3, 2.0], "DOUBLE PRECISION"),
+        (("10", "1", "2"), [10, 1, 2, 100, None], "NUMERIC(6,2)"),
+        (("10", "7", "2"), ["10.00", "7", "007", " 7.0", "more", "2", ""], "TEXT"),
+        (("2020-02-29", str(NOON), "2024-01-01"), [*DAYS, NOON, None], "TIMESTAMP"),
+    ],
+)
+def test_numbers_and_times_as_categories_match_by_value(agrees, categories, cells, kind, negated):
+    model = with_one_rule(Column("c", "category", categories), OneOf("c", categories[:2], negated))
+    rows = [{"c": cell} for cell in cells]
+    agrees(model, rows, pd.DataFrame(rows), {"c": kind})
+
+
+@pytest.mark.parametrize("negated", [False, True])
+@pytest.mark.parametrize(
+    ("engine", "kind"),
+    [
+        ("sqlite", "TEXT COLLATE NOCASE"),
+        ("sqlite", "TEXT COLLATE RTRIM"),
+        ("duckdb", "TEXT COLLATE NOCASE.NOACCENT"),
+    ],
+)
+def test_a_columns_collation_plays_no_part(engine, kind, negated):
+    model = with_one_rule(Column("c", "category", ("AA", "Aa", "aa", "e")), OneOf("c", ("Aa", "e"), negated))
+    rows = [{"c": cell} for cell in ("AA", "Aa", "aa", "aA", "Aa ", "é", "E", None)]
+    assert in_database(engine, model, rows, {"c": kind})[0] == model.predict(pd.DataFrame(rows)).tolist()
+
+
+def test_exports_name_the_hash_of_the_models_file(tmp_path):
+    model = random_model(0)
+    model.save(tmp_path / "m.json")
+    digest = hashlib.sha256((tmp_path / "m.json").read_bytes()).hexdigest()
+    assert model.to_sql("t").startswith(f"-- Ladle model {digest}\n")
+    assert digest in model.to_python()
 
 
 @pytest.mark.parametrize(("least", "most"), [(1, None), (0, 0)])

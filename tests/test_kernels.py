@@ -15,9 +15,9 @@ from ladle import CutpointBinarizer
 from ladle.context.context import build_context
 from ladle.context.pattern import Pattern, from_arrays, to_arrays
 from ladle.context.training import prepare
+from ladle.ensemble import teacher
+from ladle.ensemble.logistic import LogisticVote
 from ladle.kernels import beam, bits, codes, forest, logistic, newton, quantiles
-from ladle.lad import teacher
-from ladle.lad.logistic import LogisticVote
 from tests.samples import clinic
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
@@ -179,7 +179,7 @@ def test_newton_reaches_the_bounded_optimum(seed):
 
 def test_residuals_and_cross_terms(seed):
     vote = random_vote(seed)
-    context, chances = vote.context, vote.chances[vote.cell]
+    context, chances = vote.context, vote.proba[vote.cell]
     gradient = context.weight * ((context.y == 1) - chances[:, 1])
     curvature = context.weight * chances[:, 1] * (1 - chances[:, 1])
     assert vote.residuals(1)[1] == pytest.approx(np.column_stack([gradient, curvature, context.count]))
@@ -197,7 +197,7 @@ def test_residuals_and_cross_terms(seed):
         vote.soft,
         vote.design,
         vote.term_class,
-        vote.chances,
+        vote.proba,
     )
     sums, cross, shared = logistic.cross_terms(covered[None].astype(np.uint8), 1, *arguments)
     design = vote.design[vote.cell]

@@ -16,10 +16,11 @@ from ladle import CutpointBinarizer, LADClassifier, evaluate
 from ladle.context import cuts
 from ladle.context.context import build_context
 from ladle.context.training import prepare
-from ladle.lad import fitted_vote, threshold
+from ladle.ensemble import fitted_vote
+from ladle.estimators import threshold
+from ladle.files import large
+from ladle.model.store import to_json
 from ladle.parallel import Workers
-from ladle.rules.store import to_json
-from ladle.table.files import large
 from tests.samples import clinic, clinic_table
 
 
@@ -38,7 +39,7 @@ def test_parquet_by_column_gives_the_same_model_and_figures(cli, monkeypatch):
         table[300 * at : 300 * at + 300].to_parquet(f"parts/{at}.parquet", index=False, row_group_size=100)
     whole = cli("fit", "parts", "--target", "outcome", "--json").out
     monkeypatch.setattr(large, "LARGE_CELLS", 0)
-    monkeypatch.setattr("ladle.table.labelled.read_whole", None)
+    monkeypatch.setattr("ladle.files.labelled.read_whole", None)
     assert json.loads(
         cli("fit", "parts", "--target", "outcome", "--json", "--report", "r.html").out
     ) == json.loads(whole)

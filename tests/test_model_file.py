@@ -2,15 +2,18 @@ import json
 import os
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ladle import LADClassifier, LadleError, load
-from ladle.rules import store
+from ladle.model import store
 from tests.samples import clinic
 
 X, y = clinic(classes=3)
+SAMPLES = Path(__file__).with_name("models")
 
 
 @pytest.fixture(scope="module")
@@ -23,17 +26,68 @@ def test_a_model_comes_back_whole(model, tmp_path):
     loaded = load(tmp_path / "m.json")
     assert (str(loaded), loaded.history, loaded.columns) == (str(model), model.history, model.columns)
     assert (loaded.predict_proba(X) == model.predict_proba(X)).all()
-    assert (tmp_path / "m.json").stat().st_size < 4000
+    assert (tmp_path / "m.json").stat().st_size < 5000
 
 
 def test_the_sample_of_format_1_opens_whole():
-    sample = Path(__file__).with_name("models") / "format-1.json"
+    sample = SAMPLES / "format-1.json"
     model = load(sample)
-    assert json.loads(store.to_json(model))["rules"] == json.loads(sample.read_text())["rules"]
+    numbered = [{"number": n, **rule} for n, rule in enumerate(json.loads(sample.read_text())["rules"], 1)]
+    assert json.loads(store.to_json(model))["rules"] == numbered
     row = {"age": 60, "job": "NIGHT ", "size": "mid", "seen": "2021-06-01", "marker": None}
     # well: 12 to start; sick: 20 + 9 + 3
     assert model.predict_proba(row)[0] == pytest.approx([0.8, 0.2])
     assert model.history.edits == ("removed: age < 30 -> well +2",)
+
+
+@pytest.mark.parametrize("name", ["fitted", "fitted-3", "simple", "weighted", "first"])
+def test_format_1_gives_the_answers_that_it_gave(name, tmp_path):
+    """The samples and their answers were written by release 0.1.0."""
+    rows = pd.read_csv(SAMPLES / "rows.csv")
+    answers = json.loads((SAMPLES / "format-1-answers.json").read_text())[name]
+    opened = load(SAMPLES / f"format-1-{name}.json")
+    opened.save(tmp_path / "m.json")
+    for model in (opened, load(tmp_path / "m.json")):
+        assert model.predict(rows).tolist() == answers["predict"]
+        assert model.predict_proba(rows) == pytest.approx(np.array(answers["proba"]), abs=1e-8)
+        assert model.rules[0].rows
+        assert not model.history.edits
+
+
+def test_format_1_keeps_what_its_settings_said():
+    with pytest.raises(LadleError, match="monotone"):
+        load(SAMPLES / "format-1-fitted.json").add_rule("age < 30 -> sick")
+    weighted = load(SAMPLES / "format-1-fitted-3.json").add_rule("size >= mid -> sick")
+    assert "Classes were weighted" in str(weighted)
+    assert "low < mid < high" in str(weighted)
+
+
+def test_the_sample_of_format_2_opens_whole(tmp_path):
+    model = load(SAMPLES / "format-2.json")
+    model.save(tmp_path / "m.json")
+    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(
+        (SAMPLES / "format-2.json").read_text()
+    )
+    assert [rule.name for rule in model.rules] == ["R1", "R3"]
+    # A blank age counts as 55, so both rules fire.
+    assert model.points({"age": None, "job": "night"}).tolist() == [[20, 17, 5]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("age >= ", "age >= 1"), ('"rows": ', '"rows": 1'), ('"auc": 0.', '"auc": 0.9')]
+)
+def test_a_file_changed_by_hand_says_so(cli, old, new):
+    X.assign(y=y).to_csv("t.csv", index=False)
+    cli("fit", "t.csv", "--target", "y", "--rule", "age >= 5 -> sick", "-o", "m.json")
+    text = Path("m.json").read_text()
+    Path("m.json").write_text(json.dumps(json.loads(text), indent=8, sort_keys=True))
+    assert load("m.json").history.validation
+    Path("m.json").write_text(text.replace(old, new, 1))
+    load("m.json").save("again.json")
+    for model in (load("m.json"), load("again.json")):
+        assert (model.history.validation, {rule.rows for rule in model.rules}) == (None, {None})
+        assert str(model).count("edited by hand") == 1
+    assert "TRAINING rows" in cli("evaluate", "t.csv", "--model", "m.json").out
 
 
 def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
@@ -53,7 +107,7 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
     ("damage", "reason"),
     [
         (lambda text: text[:200], "cut short"),
-        (lambda text: text.replace('"version": 1', '"version": 2'), "newer"),
+        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
         (lambda text: "[]", "not a Ladle model"),
         (lambda text: "[" * 100_000, "nested"),
         (lambda text: text.replace('"kinds": null', '"kinds": ' + "[" * 30 + "]" * 30), "nested"),
@@ -84,8 +138,9 @@ junk = st.recursive(
 
 @settings(max_examples=500)
 @given(st.data())
-def test_any_edit_gives_a_working_model_or_our_error(model, data):
-    content = node = json.loads(store.to_json(model))
+def test_any_edit_gives_a_working_model_or_our_error(model, tmp_path, data):
+    texts = [store.to_json(model), (SAMPLES / "format-1-fitted.json").read_text()]
+    content = node = json.loads(texts[data.draw(st.integers(0, 1))])
     while True:
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
         if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.booleans())):
@@ -93,7 +148,8 @@ def test_any_edit_gives_a_working_model_or_our_error(model, data):
         node = node[key]
     node[key] = data.draw(junk)
     try:
-        loaded = store.from_json(json.dumps(content))
+        (tmp_path / "m.json").write_text(json.dumps(content))
+        loaded = load(tmp_path / "m.json")
         chances = loaded.predict_proba(X.head(5))
     except LadleError:
         return

@@ -3,10 +3,10 @@ import pytest
 from matplotlib.figure import Figure
 
 from ladle import LADClassifier, LadleError, ParetoPatterns, read_table
+from ladle.context.config import FitConfig
 from ladle.kernels import nsga
 from ladle.lad.problem import pose, random_state
-from ladle.lad.stage import Search
-from ladle.publish.coverage import coverage, front
+from ladle.report.coverage import coverage, front
 from tests.bit_problems import Naive, subsets
 from tests.samples import clinic
 
@@ -43,7 +43,7 @@ def test_fronts_equal_algorithm_1(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_generous_run_finds_the_true_front(seed):
-    naive, search = Naive(seed), Search(seed=seed)
+    naive, search = Naive(seed), FitConfig(seed=seed)
     for row in range(0, len(naive.context), 4):
         label, literals = naive.base(row)
         points = {naive.counts(label, chosen)[:2] for chosen in [(), *subsets(literals)]}

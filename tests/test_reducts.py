@@ -7,8 +7,8 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ladle import LADClassifier, LadleWarning, ReductSelector, read_table, reducts
+from ladle.estimators.reduct import METHODS
 from ladle.kernels.harmony import recount
-from ladle.reducts.selector import METHODS
 from tests.bit_problems import subsets
 from tests.samples import clinic, clinic_table
 

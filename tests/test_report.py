@@ -63,7 +63,8 @@ def type_in(page, model, row):
 
 
 @pytest.mark.parametrize(
-    ("seed", "vote"), [(2, "fitted"), (3, "fitted"), (6, "simple"), (1, "weighted"), (2, "first")]
+    ("seed", "vote"),
+    [(2, "fitted"), (3, "fitted"), (4, "fitted"), (6, "simple"), (1, "weighted"), (2, "first")],
 )
 def test_the_form_gives_the_models_answers_and_hostile_names_stay_text(opened, tmp_path, seed, vote):
     model = random_model(seed, vote)
@@ -79,6 +80,8 @@ def test_the_form_gives_the_models_answers_and_hostile_names_stay_text(opened, t
         assert (
             tuple(text.split(":")[0] for text in page.locator("#fired li").all_text_contents()) == why.names
         )
+        scores = [float(text) for text in page.locator("[id^=score-]").all_text_contents()]
+        assert scores == pytest.approx(np.ravel(model.points(pd.DataFrame([row]))), abs=1e-6)
         shown = [float(text[:-1]) for text in page.locator("[id^=chance-]").all_text_contents()]
         assert shown == pytest.approx([100 * p for p in why.probabilities.values()], abs=0.051)
 

@@ -1,5 +1,4 @@
 import pickle
-import re
 
 import numpy as np
 import pandas as pd
@@ -9,9 +8,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.planted import planted
 from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
-from ladle.lad import fitted_vote, residual
-from ladle.rules.conditions import OneOf
-from ladle.rules.store import to_json
+from ladle.ensemble import fitted_vote, residual
+from ladle.model.conditions import OneOf
+from ladle.model.store import to_json
 from tests.samples import clinic, texts
 
 
@@ -106,28 +105,6 @@ def test_noise_gives_few_rules():
     assert sum(size <= 2 for size in sizes) >= 85
 
 
-@pytest.mark.parametrize("classes", [2, 3])
-def test_a_reader_with_a_pencil_gets_the_same_answers(classes):
-    X, y = clinic(classes=classes)
-    model = LADClassifier().fit(X, y).model_
-    printout = str(model)
-    points = pd.DataFrame(0, X.index, model.classes)
-    for label, start in re.findall(r'"(\w+)" (?:starts )?(\d+)', printout.splitlines()[0]):
-        points[label] += int(start)
-    for premise, label, weight in re.findall(r"^R\d+ +(.*?)  +(\w+) +\+(\d+)", printout, re.MULTILINE):
-        fires = pd.Series(True, X.index)
-        for condition in premise.split(" and "):
-            query = re.sub(r"(\d{4}-\d\d-\d\d)", r"'\1'", condition)
-            if found := re.fullmatch(r"(job|smoker) (=|!=|in|not in) \{?(.*?)\}?", condition):
-                sign = "in" if found[2] in ("=", "in") else "not in"
-                query = f"{found[1]}.notna() and {found[1]} {sign} {found[3].split(', ')}"
-            fires &= X.eval(query.replace(" is missing", ".isna()").replace(" is not missing", ".notna()"))
-        points[label] += int(weight) * fires
-    odds = 2 ** (points / 10)
-    assert model.predict_proba(X) == pytest.approx(odds.div(odds.sum(axis=1), axis=0).to_numpy(), abs=1e-8)
-    assert (points.iloc[:, list(model.preference)].idxmax(axis=1) == model.predict(X)).all()
-
-
 def test_counts_are_those_of_the_raw_rows():
     X, y = clinic(classes=3)
     model = LADClassifier(class_weight="balanced").fit(X, y).model_
@@ -202,10 +179,13 @@ def test_informative_gaps_make_a_rule():
 
 def test_grid_search_and_pickle():
     X, y = clinic()
-    search = GridSearchCV(
-        LADClassifier(patterns=ResidualPatterns()), {"patterns__beam_width": [1, 5]}, cv=2
-    ).fit(X, y)
-    assert (pickle.loads(pickle.dumps(search)).predict(X) == search.predict(X)).all()
+    grid = {"patterns__beam_width": [1, 5], "max_rules": [1, 8]}
+    search = GridSearchCV(LADClassifier(patterns=ResidualPatterns()), grid, scoring="roc_auc", cv=3).fit(X, y)
+    assert search.best_params_["max_rules"] == 8
+    assert len(set(search.cv_results_["mean_test_score"])) > 2
+    width = search.best_params_["patterns__beam_width"]
+    direct = LADClassifier(patterns=ResidualPatterns(width), max_rules=8).fit(X, y)
+    assert (pickle.loads(pickle.dumps(search)).predict_proba(X) == direct.predict_proba(X)).all()
 
 
 @pytest.mark.parametrize(

@@ -117,9 +117,9 @@ def test_a_column_called_prediction_does_not_hide_the_answer():
 def test_unseen_categories_are_reported():
     X, y = clinic()
     model, recoded = LADClassifier().fit(X, y).model_, X.assign(smoker=X.smoker.str[0])
-    with pytest.warns(LadleWarning, match="'smoker' in 300 rows"):
+    with pytest.warns(LadleWarning, match="'smoker' has categories that are new"):
         model.predict(recoded)
-    assert "'smoker' in 300 rows" in evaluate(model, recoded, y).method
+    assert "'smoker' has categories that are new" in evaluate(model, recoded, y).method
 
 
 def test_a_refit_keeps_the_cut_and_knows_its_old_table():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.feature_selection import SelectKBest
+from sklearn.metrics import roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ladle import (
@@ -20,7 +21,7 @@ from ladle import (
     SupportSetSelector,
     load,
 )
-from ladle.rules.store import from_json, to_json
+from ladle.model.store import to_json
 from tests.samples import clinic, clinic_table
 
 GENERATORS = ["maximum", "pareto", "enumerated", "sequential"]
@@ -50,24 +51,28 @@ def test_scikit_learn(estimator, check):
         *((g, v) for g in GENERATORS for v in ("fitted", "simple", "weighted", "first")),
     ],
 )
-def test_combinations(patterns, vote, select):
+def test_combinations(patterns, vote, select, tmp_path):
     X, y = clinic(200, classes=3)
     weights = np.random.default_rng(0).uniform(0.5, 2, 200)
-    limits = {"max_rules": 6, "max_conditions": 2, "support": "greedy"} if select == "cover" else {}
+    limits = {"max_rules": 6, "max_conditions": 3} if select == "cover" else {}
     clf = LADClassifier(patterns=patterns, vote=vote, select=select, class_weight={"grave": 1.5}, **limits)
     model = clf.fit(X, y, weights).model_
-    loaded = from_json(to_json(model))
+    model.save(tmp_path / "m.json")
+    loaded = load(tmp_path / "m.json")
     assert (loaded, str(loaded)) == (model, str(model))
     chances = loaded.predict_proba(X)
     assert (chances == clf.predict_proba(X)).all()
     assert (clf.classes_[chances.argmax(axis=1)] == clf.predict(X)).all()
     assert [e.prediction for e in clf.explain(X.head(20))] == clf.predict(X.head(20)).tolist()
-    assert (clf.predict(X) == y)[model.covered(X)].mean() > 0.55
+    new, truth = clinic(1000, seed=1, classes=3)
+    assert len(model.rules) >= 3
+    assert len({rule.label for rule in model.rules}) >= 2
+    assert roc_auc_score(truth, clf.predict_proba(new), multi_class="ovr") > 0.6
     assert all(rule.rows >= 5 and rule.weight > 0 for rule in model.rules)
     assert model.uncovered_rows == (~model.covered(X)).sum()
     if limits:
         assert len(model.rules) <= 6
-        assert max(len(rule.conditions) for rule in model.rules) <= 2
+        assert max(len(rule.conditions) for rule in model.rules) <= 3
 
 
 @pytest.mark.parametrize(

@@ -6,11 +6,47 @@ import math
 import numbers
 import warnings
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, Literal, Self
+
+NoteKind = Literal[
+    "file",
+    "data",
+    "left out",
+    "positive class",
+    "setting",
+    "rule",
+    "search",
+    "cut",
+    "one answer",
+    "unusual input",
+    "other",
+]
+
+
+class Note(str):
+    """A sentence for the user. Programs go by its ``kind``, and never by its wording."""
+
+    kind: NoteKind
+
+    def __new__(cls, kind: NoteKind, text: str) -> Self:
+        note = super().__new__(cls, text)
+        note.kind = kind
+        return note
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Note, (self.kind, str(self))
 
 
 class LadleError(ValueError):
     """A mistake in the user's data or settings. The message says what to do."""
+
+
+class SettingError(LadleError):
+    """A setting or option has a value that it cannot take."""
+
+
+class FileError(LadleError):
+    """A mistake in a file, whose name starts the message."""
 
 
 class CellTypeError(LadleError, TypeError):
@@ -18,11 +54,11 @@ class CellTypeError(LadleError, TypeError):
 
 
 class LadleWarning(UserWarning):
-    """Something the user should know, which did not stop the work."""
+    """Something the user should know, which did not stop the work. Its argument is a ``Note``."""
 
 
-def warn(message: str) -> None:
-    warnings.warn(message, LadleWarning, stacklevel=3)
+def warn(note: Note) -> None:
+    warnings.warn(LadleWarning(note), stacklevel=3)
 
 
 def excerpt(value: object, width: int = 60) -> str:
@@ -42,7 +78,7 @@ def suggestion(wrong: object, names: Iterable[object]) -> str:
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
-        raise LadleError(f"{name} must be one of {', '.join(map(repr, choices))}; got {excerpt(value)}.")
+        raise SettingError(f"{name} must be one of {', '.join(map(repr, choices))}; got {excerpt(value)}.")
 
 
 def check_number(
@@ -53,7 +89,9 @@ def check_number(
     kind = numbers.Integral if whole else numbers.Real
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise LadleError(f"{name} must be a {'whole ' * whole}number {span}; got {excerpt(value)}.")
+        raise SettingError(
+            f"{name} must be a {'whole number' if whole else 'number'} {span}; got {excerpt(value)}."
+        )
 
 
 def import_extra(module: str, extra: str) -> Any:

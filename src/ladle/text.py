@@ -15,7 +15,7 @@ def inert(text: str, *, keep_layout: bool = False) -> str:
 
 
 def plural(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    return f"{count:,.0f} {noun}{'' if abs(count) == 1 else 's'}"
 
 
 def _width(text: str) -> int:

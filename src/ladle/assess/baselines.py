@@ -15,20 +15,20 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from ladle.assess.crossval import Trial
+from ladle.assess.crossval import CVPlan
 from ladle.assess.evaluation import Evaluation
-from ladle.errors import warn
+from ladle.errors import Note, warn
 from ladle.parallel import Workers
 from ladle.table.table import as_table
 
 
-def compare_with_baselines(trial: Trial, workers: Workers) -> dict[str, Evaluation]:
+def compare_with_baselines(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
     """Gaps are filled with the median and categories are one-hot, both inside each fold."""
-    columns = [column for column in trial.columns if not column.is_structured]
-    if len(columns) < len(trial.columns):
-        warn("The baselines cannot use molecules, graphs or sequences, and go without them.")
-    values = {at: column.read(trial.table[column.name]) for at, column in enumerate(columns)}
-    cells = pd.DataFrame(values or {0: np.zeros(len(trial.table))})
+    columns = [column for column in cv_plan.table.usable if not column.is_structured]
+    if len(columns) < len(cv_plan.table.usable):
+        warn(Note("data", "The baselines cannot use molecules, graphs or sequences, and go without them."))
+    values = {at: column.read(cv_plan.table[column.name]) for at, column in enumerate(columns)}
+    cells = pd.DataFrame(values or {0: np.zeros(len(cv_plan.table))})
     cells = cells.mask(np.isinf(cells))
     is_category = np.array([column.kind == "category" for column in columns] or [False])
     encoder = ColumnTransformer(
@@ -52,7 +52,7 @@ def compare_with_baselines(trial: Trial, workers: Workers) -> dict[str, Evaluati
         "AdaBoost": AdaBoostClassifier(random_state=0),
         "random forest": RandomForestClassifier(300, random_state=0),
     }
-    encoded = replace(trial, table=as_table(cells))
+    encoded = replace(cv_plan, table=as_table(cells))
     with warnings.catch_warnings(action="ignore"):
         return {
             name: encoded.run(Pipeline([("encode", encoder), ("learn", learner)]), workers)

@@ -11,24 +11,23 @@ from sklearn.base import clone
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation, Fold
 from ladle.errors import LadleError, LadleWarning, check_number
+from ladle.estimators.base import TableEstimator
+from ladle.model.words import word
 from ladle.parallel import Workers
-from ladle.rules.expert import parse_given
-from ladle.rules.words import word
 from ladle.table import fingerprint
-from ladle.table.column import Column
+from ladle.table.column import LeftOut
 from ladle.table.folds import group_codes, make_folds, repeated_id, sample_rows
-from ladle.table.kinds import column_name, fit_columns, kinds_of
+from ladle.table.kinds import column_name, typed
 from ladle.table.labels import Labels, positive_class
 from ladle.table.table import Table
 from ladle.text import plural
 
 
 @dataclass(frozen=True)
-class Trial:
-    """A table and its folds. Column kinds and the positive class are settled once, for all folds."""
+class CVPlan:
+    """A typed table and its folds. Column kinds and the positive class are settled once, for all folds."""
 
     table: Table
-    columns: tuple[Column, ...]
     labels: Labels
     weights: Array | None
     positive: int | None
@@ -73,7 +72,7 @@ def plan(
     seed: int,
     pos_label: Any,
     max_rows: int | None,
-) -> tuple[Trial, Any]:
+) -> tuple[CVPlan, Any]:
     """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
     check_number("cv", cv, 2, whole=True)
     check_number("repeats", repeats, 1, whole=True)
@@ -86,13 +85,12 @@ def plan(
     )
     groups = column_name(settings.get("group")) if groups is None else groups
     named_group = table.index.require(groups, "to group by") if isinstance(groups, str) else None
-    columns, left_out = fit_columns(table, settings.get("kinds"), settings.get("forbid"))
+    table = estimator.type_table(table) if _is_ours(estimator) else typed(table)
     if groups is None:
-        named_group = repeated_id(table, left_out, cv)
-    if groups is not None and named_group is not None:
-        left_out.setdefault(named_group, "the group")
-    groups = groups if named_group is None else table[named_group]
-    used, whole = tuple(column for column in columns if column.name not in left_out), len(table)
+        named_group = repeated_id(table, cv)
+    if named_group is not None:
+        table, groups = table.without([named_group], LeftOut.GROUP), table[named_group]
+    used, whole = table.usable, len(table)
     if groups is not None and len(groups) != whole:
         raise LadleError(f"groups has {len(groups)} values for {whole} rows.")
     if max_rows is not None and whole > max_rows:
@@ -104,26 +102,24 @@ def plan(
     positive, _ = positive_class(
         labels.classes.tolist(), np.bincount(labels.codes, weights, len(labels.classes)), pos_label
     )
-    settled: dict[str, Any] = {"kinds": kinds_of(used), "forbid": list(left_out), "group": named_group}
+    settled: dict[str, Any] = {"group": named_group}
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
-    if settings.get("rules") is not None and _is_ours(estimator):
-        settled["rules"] = list(parse_given(settings["rules"], columns, labels.classes.tolist())[0])
-    if "forbid" not in settings and _is_ours(estimator) and used:
-        table = table.select(column.name for column in used)
     estimator = clone(estimator)
     if _is_ours(estimator):
         inner = getattr(estimator, "estimator", None) or estimator
         inner.set_params(**{name: value for name, value in settled.items() if name in settings})
 
     method = f"{assignments[0].max() + 1}-fold cross-validation on {plural(len(table), 'row')}"
-    method += f", a sample of the {whole:,}" * (len(table) < whole)
-    method += f", repeated {repeats} times" * (repeats > 1)
+    if len(table) < whole:
+        method += f", a sample of the {whole:,}"
+    if repeats > 1:
+        method += f", repeated {repeats} times"
     if codes is not None:
         method += f", with each {word(named_group) if named_group else 'group'} kept in one fold"
-    method += ". Everything was learned again in each fold." + " The figures are unweighted." * (
-        weights is not None
-    )
+    method += ". Everything was learned again in each fold."
+    if weights is not None:
+        method += " The figures are unweighted."
     hashes = fingerprint.labelled(fingerprint.row_hashes(table, used), labels)
     copies = len(table) - len(pd.unique(hashes))
     if codes is None and 4 * copies >= len(table):
@@ -131,29 +127,29 @@ def plan(
             f" {copies:,} rows are copies of others; if they are the same cases, the figures are optimistic."
         )
     independent = 1.0 if codes is None else (codes.max() + 1 + (codes < 0).sum()) / len(codes)
-    return Trial(table, used, labels, weights, positive, assignments, method, float(independent)), estimator
+    return CVPlan(table, labels, weights, positive, assignments, method, float(independent)), estimator
 
 
 def _is_ours(estimator: Any) -> bool:
-    return any(base.__module__.startswith("ladle.") for base in type(estimator).__mro__)
+    return isinstance(estimator, TableEstimator)
 
 
-def _run_fold(shared: tuple[Trial, Any], task: tuple[int, int]) -> Fold:
-    trial, estimator = shared
-    tested = trial.assignments[task[0]] == task[1]
+def _run_fold(shared: tuple[CVPlan, Any], task: tuple[int, int]) -> Fold:
+    cv_plan, estimator = shared
+    tested = cv_plan.assignments[task[0]] == task[1]
     train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
-    labels, is_ours = trial.labels, _is_ours(estimator)
-    fitted, new = trial.fit(estimator, train), trial.rows(estimator, test)
-    chances = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class
-    has_chances = hasattr(fitted, "predict_proba")
-    known = fitted.predict_proba(new) if has_chances else fitted.predict(new)[:, None] == fitted.classes_
-    chances[:, np.searchsorted(labels.classes, fitted.classes_)] = known
+    labels, is_ours = cv_plan.labels, _is_ours(estimator)
+    fitted, new = cv_plan.fit(estimator, train), cv_plan.rows(estimator, test)
+    proba = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class
+    has_proba = hasattr(fitted, "predict_proba")
+    known = fitted.predict_proba(new) if has_proba else fitted.predict(new)[:, None] == fitted.classes_
+    proba[:, np.searchsorted(labels.classes, fitted.classes_)] = known
     model = getattr(fitted, "model_", None)
     has_cut = model is not None and model.cut is not None
     predicted = (
         np.searchsorted(labels.classes, fitted.predict(new))
         if has_cut or not is_ours
-        else chances.argmax(axis=1)
+        else proba.argmax(axis=1)
     )
     uncovered = None if model is None else int((~model.covered(new)).sum())
-    return Fold(test, labels.codes[test], predicted, chances, model, uncovered)
+    return Fold(test, labels.codes[test], predicted, proba, model, uncovered)

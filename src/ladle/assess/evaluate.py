@@ -7,15 +7,20 @@ from typing import Any
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.assess.baselines import compare_with_baselines
+from ladle.assess.crossval import plan
 from ladle.assess.evaluation import Basis, Evaluation, Fold
-from ladle.errors import LadleError, LadleWarning, excerpt, warn
-from ladle.rules.evaluator import Values
-from ladle.rules.explain import deciding
-from ladle.rules.model import RuleModel
+from ladle.assess.stability import stability
+from ladle.errors import LadleError, LadleWarning, Note, excerpt, warn
+from ladle.estimators.base import draw_seed
+from ladle.estimators.classifier import estimator_of
+from ladle.model.evaluator import Values
+from ladle.model.model import RuleModel
+from ladle.model.unusual import unusual_input
+from ladle.parallel import Workers
 from ladle.table.folds import FOLDED_ROWS
-from ladle.table.kinds import column_name, listed
 from ladle.table.labels import codes_among, read_labels, read_weights
-from ladle.table.table import Table, as_table
+from ladle.table.table import as_table
 from ladle.text import plural
 
 
@@ -57,13 +62,6 @@ def evaluate(
     max_rows : int or None
         A larger table is cross-validated on a sample of about this many rows. None uses them all.
     """
-    # Here, so that scoring a saved model needs no learner.
-    from ladle.assess.baselines import compare_with_baselines
-    from ladle.assess.crossval import plan
-    from ladle.assess.stability import stability
-    from ladle.context.estimator import draw_seed
-    from ladle.parallel import Workers
-
     table = as_table(X)
     labels, weights = read_labels(y, len(table)), read_weights(sample_weight, len(table))
     if weights is not None and not weights.all():
@@ -87,8 +85,8 @@ def evaluate(
 
     workers = Workers(n_jobs, verbose)
     seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
-    trial, estimator = plan(subject, table, labels, weights, cv, repeats, groups, seed, pos_label, max_rows)
-    result = trial.run(estimator, workers)
+    cv_plan, estimator = plan(subject, table, labels, weights, cv, repeats, groups, seed, pos_label, max_rows)
+    result = cv_plan.run(estimator, workers)
     if model is not None:
         result = replace(
             result, method=f"This is the model's training table, so its settings were put to {result.method}"
@@ -97,30 +95,21 @@ def evaluate(
         model = getattr(subject, "model_", None)
         if model is None or not model.was_fitted_on(table, y):
             if model is not None:
-                warn(
+                afresh = (
                     "The estimator was fitted afresh on these rows. To test it as it stands, pass its model_."
                 )
+                warn(Note("data", afresh))
             with warnings.catch_warnings(action="ignore", category=LadleWarning):
-                model = trial.fit(estimator, np.arange(len(trial.table))).model_
+                model = cv_plan.fit(estimator, np.arange(len(cv_plan.table))).model_
     recurrence = (
         ()
         if model is None
-        else stability(model, [fold.model for fold in result.folds if fold.model], trial.table)
+        else stability(model, [fold.model for fold in result.folds if fold.model], cv_plan.table)
     )
-    baselines = compare_with_baselines(trial, workers) if compare else {}
-    return replace(result, model=model, stability=recurrence, baselines=baselines, design=(trial, estimator))
-
-
-def estimator_of(model: RuleModel, table: Table) -> tuple[Any, Table]:
-    """A new estimator with a model's settings, and the columns of ``table`` that the model was given."""
-    from ladle.lad.settings import restore
-
-    table = model.align_present(table, model.column)
-    estimator = restore(model.history.settings)
-    forbid = [name for name in listed(estimator.forbid) if table.index.get(column_name(name))]
-    group = estimator.group if table.index.get(column_name(estimator.group)) else None
-    kinds = {c.name: model.declared(c) for c in model.columns if c.kind}
-    return estimator.set_params(kinds=kinds, forbid=forbid, group=group), table
+    baselines = compare_with_baselines(cv_plan, workers) if compare else {}
+    return replace(
+        result, model=model, stability=recurrence, baselines=baselines, design=(cv_plan, estimator)
+    )
 
 
 def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
@@ -138,15 +127,15 @@ def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
 def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
     """A model's figures on these rows, as it stands."""
     values, n_rows = model.read(X)
-    scores = model.score_values(values, n_rows)
+    scores = model.score(values, n_rows)
     if not n_rows:
         raise LadleError("There are no rows to score.")
     actual = codes_among(read_labels(y, n_rows), model.classes)
     fold = Fold(
         np.arange(n_rows),
         actual,
-        model.tally.winners(scores),
-        model.tally.probabilities(scores),
+        model.link.winners(scores),
+        model.link.proba(scores),
         model,
         int((~model.covered(X)).sum()),
     )
@@ -156,13 +145,13 @@ def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
     if basis == "training rows":
         why = _obstacle(model, has_weights=False) or "the table has changed in columns that no rule uses"
         method = f"Scored on its {n_rows:,} TRAINING rows, so these figures are optimistic."
-        method += f" The model cannot be cross-validated, because {why}. Test it on new rows." if why else ""
+        method += f" The model cannot be cross-validated, because {why}. Test it on new rows."
     else:
         method = (
             f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "
             "honest only if it was fitted on none of them."
         )
-    method = f"{method} {model.unseen(values)}".strip()
+    method = " ".join([method, *unusual_input(model.evaluator.columns.values(), values, n_rows)])
     return Evaluation(basis, method, model.classes, model.positive, (fold,), model=model)
 
 
@@ -170,8 +159,8 @@ def _has_its_counts(model: RuleModel, values: Values, actual: Array) -> bool:
     """Whether classes and rules have exactly their training counts, as when an unused column was dropped."""
     if not model.rules or tuple(np.bincount(actual, minlength=len(model.classes))) != model.class_rows:
         return False
-    fires = deciding(model, model.evaluator.matrix(values, len(actual))).T
+    fires = model.counted(values, len(actual)).T
     counts = (
-        (rows.sum(), (actual[rows] == k).sum()) for rows, k in zip(fires, model.tally.classes, strict=True)
+        (rows.sum(), (actual[rows] == k).sum()) for rows, k in zip(fires, model.link.labels, strict=True)
     )
     return all((rule.rows, rule.right) == pair for rule, pair in zip(model.rules, counts, strict=True))

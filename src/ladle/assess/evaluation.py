@@ -11,10 +11,11 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.assess import metrics
 from ladle.assess.metrics import CalibrationBin, Estimate
-from ladle.rules.cut import OperatingPoint
-from ladle.rules.model import RuleModel
-from ladle.rules.voting import POINTS_TO_DOUBLE
-from ladle.rules.words import word
+from ladle.model.cut import OperatingPoint
+from ladle.model.figures import mean_auc
+from ladle.model.links import POINTS_TO_DOUBLE, Logit
+from ladle.model.model import RuleModel
+from ladle.model.words import word
 from ladle.table.labels import Label
 from ladle.text import grid, plural
 
@@ -37,7 +38,7 @@ class Fold:
     rows: Array
     actual: Array
     predicted: Array
-    chances: Array
+    proba: Array
     model: RuleModel | None = None
     uncovered: int | None = None
 
@@ -65,7 +66,7 @@ class Evaluation:
     design: tuple[Any, Any] | None = field(default=None, repr=False)
 
     def pooled(self, part: str) -> Array:
-        """The ``rows``, ``actual``, ``predicted`` or ``chances`` of all folds, end to end."""
+        """The ``rows``, ``actual``, ``predicted`` or ``proba`` of all folds, end to end."""
         return np.concatenate([getattr(fold, part) for fold in self.folds])
 
     @cached_property
@@ -80,14 +81,8 @@ class Evaluation:
         """Accuracy and AUC and, where there is a positive class, sensitivity, specificity, PPV and NPV."""
         subjects = self.confusion * self.independent
         # Folds have different models, whose scores are not on one scale: pool them only if none has both classes.
-        areas = [
-            a for fold in self.folds if not math.isnan(a := metrics.mean_area(fold.actual, fold.chances))
-        ]
-        area = (
-            float(np.mean(areas))
-            if areas
-            else metrics.mean_area(self.pooled("actual"), self.pooled("chances"))
-        )
+        areas = [a for fold in self.folds if not math.isnan(a := mean_auc(fold.actual, fold.proba))]
+        area = float(np.mean(areas)) if areas else mean_auc(self.pooled("actual"), self.pooled("proba"))
         found = metrics.confusion_figures(subjects, self.positive) | {
             "auc": metrics.area_estimate(area, subjects.sum(axis=1))
         }
@@ -120,8 +115,8 @@ class Evaluation:
         """Of the positive class's probability or, without one, of the predicted class's."""
         actual = self.pooled("actual")
         about = self.pooled("predicted") if self.positive is None else np.full(len(actual), self.positive)
-        chances = self.pooled("chances")[np.arange(len(actual)), about]
-        return metrics.calibration(actual == about, chances, 1 / self.repeats)
+        proba = self.pooled("proba")[np.arange(len(actual)), about]
+        return metrics.calibration(actual == about, proba, 1 / self.repeats)
 
     @property
     def uncovered(self) -> float | None:
@@ -136,12 +131,12 @@ class Evaluation:
         if (
             self.positive is None
             or model is None
-            or (model.vote, len(self.classes)) != ("fitted", 2)
+            or not isinstance(model.link, Logit)
             or is_positive.all()
             or not is_positive.any()
         ):
             return ()
-        points = POINTS_TO_DOUBLE * np.log2(self.pooled("chances").clip(1e-300))
+        points = POINTS_TO_DOUBLE * np.log2(self.pooled("proba").clip(1e-300))
         lead = np.round(points[:, self.positive] - points[:, 1 - self.positive])
         return tuple(
             dict.fromkeys(OperatingPoint.reaching(share, lead, is_positive) for share in SENSITIVITIES)
@@ -154,7 +149,9 @@ class Evaluation:
         ]
         heading = f"Cuts to choose from with min_sensitivity, by {self.basis}:"
         return (
-            "\n".join([heading, *grid([["", "lead to flag", "sensitivity", "specificity"], *rows], "<>>>")])
+            "\n".join(
+                [heading, *grid([["", "flag from score", "sensitivity", "specificity"], *rows], "<>>>")]
+            )
             if rows
             else ""
         )
@@ -207,13 +204,14 @@ class Evaluation:
             grid([["", "actual \\ predicted", *names], *counts], "<<" + ">" * len(names)),
             ["Calibration:", *grid([["", "predicted", "observed", "rows"], *bins], "<><>")],
         ]
-        parts += [[self.cut_table()]] * bool(self.cuts)
+        if self.cuts:
+            parts.append([self.cut_table()])
         if self.uncovered is not None:
             parts.append([f"No rule fired for {plural(self.uncovered, 'row')}."])
         if self.model and self.stability:
             rows = [
-                ["", f"R{n}", f"{s:.0%}", str(r)]
-                for n, (r, s) in enumerate(zip(self.model.rules, self.stability, strict=True), 1)
+                ["", r.name, f"{s:.0%}", str(r)]
+                for r, s in zip(self.model.rules, self.stability, strict=True)
             ]
             parts.append(
                 ["Folds that found each rule, or one that covers much the same rows:", *grid(rows, "<<><")]

@@ -8,9 +8,9 @@ from sklearn.base import clone
 
 from ladle.assess.evaluate import score
 from ladle.assess.evaluation import Evaluation
-from ladle.assess.metrics import mean_area
+from ladle.model.figures import mean_auc
+from ladle.model.model import RuleModel
 from ladle.parallel import Workers
-from ladle.rules.model import RuleModel
 from ladle.table.table import Table
 
 SHUFFLED_ROWS = 5000
@@ -33,9 +33,7 @@ def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
             shuffled = {
                 subject: cells[order] if subject[0] == name else cells for subject, cells in values.items()
             }
-            areas[name] = mean_area(
-                fold.actual[chosen], model.tally.probabilities(model.score_values(shuffled, n_rows))
-            )
+            areas[name] = mean_auc(fold.actual[chosen], model.link.proba(model.score(shuffled, n_rows)))
         for name in model.evaluator.columns:
             lost[name] += float(np.nan_to_num(areas[None] - areas[name])) / len(evaluation.folds)
     return dict(sorted(lost.items(), key=lambda item: -item[1]))
@@ -50,7 +48,7 @@ def by_size(
         y = model.classes_[evaluation.folds[0].actual]
         smaller = {size: score(replace(model, rules=model.rules[:size]), table, y) for size in sizes}
     else:
-        trial, estimator = evaluation.design
+        cv_plan, estimator = evaluation.design
         sizes = [size for size in sizes if size >= len(estimator.rules or ())]
-        smaller = {size: trial.run(clone(estimator).set_params(max_rules=size), workers) for size in sizes}
+        smaller = {size: cv_plan.run(clone(estimator).set_params(max_rules=size), workers) for size in sizes}
     return smaller | {len(model.rules): evaluation}

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.stats import rankdata
 
 from ladle.arrays import Array
 
@@ -37,20 +36,6 @@ def proportion(hits: float, total: float) -> Estimate:
     centre = (share + prior / 2) / (1 + prior)
     reach = math.sqrt(prior * share * (1 - share) + prior**2 / 4) / (1 + prior)
     return Estimate(share, max(0.0, min(share, centre - reach)), min(1.0, max(share, centre + reach)))
-
-
-def area_under_curve(is_own: Array, scores: Array) -> float:
-    own, other = int(is_own.sum()), int((~is_own).sum())
-    if not own or not other:
-        return math.nan
-    return float((rankdata(scores)[is_own].sum() - own * (own + 1) / 2) / (own * other))
-
-
-def mean_area(y: Array, chances: Array) -> float:
-    """The mean AUC of each class that is present against the rest."""
-    classes = [1] if chances.shape[1] == 2 else range(chances.shape[1])
-    areas = [area for k in classes if not math.isnan(area := area_under_curve(y == k, chances[:, k]))]
-    return float(np.mean(areas)) if areas else math.nan
 
 
 def area_estimate(area: float, class_rows: Array) -> Estimate:
@@ -90,14 +75,14 @@ class CalibrationBin:
     rows: float
 
 
-def calibration(came_true: Array, chances: Array, share: float) -> tuple[CalibrationBin, ...]:
+def calibration(came_true: Array, proba: Array, share: float) -> tuple[CalibrationBin, ...]:
     """Predicted against observed frequency, in bins of about equal size. A prediction is ``share`` of a row."""
-    n_bins = int(np.clip(len(chances) * share // 30, 2, 10))
-    bins = np.searchsorted(np.quantile(chances, np.arange(1, n_bins) / n_bins), chances)
+    n_bins = int(np.clip(len(proba) * share // 30, 2, 10))
+    bins = np.searchsorted(np.quantile(proba, np.arange(1, n_bins) / n_bins), proba)
     members = [bins == b for b in np.unique(bins)]
     return tuple(
         CalibrationBin(
-            float(chances[rows].mean()),
+            float(proba[rows].mean()),
             proportion(came_true[rows].sum() * share, rows.sum() * share),
             float(rows.sum() * share),
         )

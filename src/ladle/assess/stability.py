@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ladle.rules.model import RuleModel
+from ladle.model.model import RuleModel
 from ladle.table import fingerprint
 from ladle.table.table import Table
 

@@ -17,8 +17,8 @@ def demo(
     """Fit scikit-learn's bundled breast cancer table, start to finish."""
     from sklearn.datasets import load_breast_cancer
 
-    from ladle.lad.classifier import LADClassifier
-    from ladle.table.write import write_pieces
+    from ladle.estimators.classifier import LADClassifier
+    from ladle.files.write import write_pieces
 
     bundle = load_breast_cancer(as_frame=True)
     X = bundle.data.rename(columns=lambda name: name.replace(" ", "_"))
@@ -28,12 +28,5 @@ def demo(
         output.mkdir(parents=True, exist_ok=True)
         write_pieces([X.assign(diagnosis=y)], output / "breast_cancer.csv")
     estimator = LADClassifier(pos_label="malignant", verbose=True)
-    fit_and_tell(
-        estimator,
-        X,
-        y,
-        cv=5,
-        output=output and output / "model.json",
-        report=output and output / "report.html",
-    )
+    fit_and_tell(estimator, X, y, 5, output and output / "model.json", output and output / "report.html")
     say("\nWhy the first row gets its answer:", estimator.explain(X.head(1))[0])

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from ladle.cli import options
-from ladle.cli.inputs import model_data
 from ladle.cli.output import check_outputs, note, say
 from ladle.errors import LadleError
 
@@ -30,26 +29,18 @@ def edit(
     as_json: options.AsJson = False,
 ) -> None:
     """Add or remove rules, and perhaps refit the points. The new model keeps the edits on record."""
-    from ladle.rules.editing import find_rule
-    from ladle.rules.store import load, to_json
+    from ladle.model.model import load
+    from ladle.model.store import to_json
+    from ladle.workflows.edit import edit_model
+    from ladle.workflows.inputs import model_data
 
     check_outputs([output], [model_file, refit, data])
     if not (add or remove or refit) or (refit and data):
         raise LadleError("Give --add, --remove or --refit; --data goes only without --refit.")
     model, path = load(model_file), refit or data
     X, y = (None, None) if path is None else model_data(path, model, target, reading)
-    # Names are those of the printout, before any rule has gone.
-    for at in sorted({find_rule(model, which) for which in remove or ()}, reverse=True):
-        model = model.remove_rule(f"R{at + 1}", X, y)
-    for text in add or ():
-        model = model.add_rule(text, X, y)
-    if refit:
-        from ladle.lad.classifier import LADClassifier
-
-        model = LADClassifier(verbose=True).refit(X, y, model=model)
+    model = edit_model(model, remove or (), add or (), X, y, bool(refit))
     model.save(output)
-    print(to_json(model), end="") if as_json else say(model)
-    note(
-        f"\nSaved the model to {output}."
-        + " For before and after figures, give --data or --refit." * (path is None)
-    )
+    say(to_json(model).rstrip() if as_json else model)
+    advice = "" if path else " For before and after figures, give --data or --refit."
+    note(f"\nSaved the model to {output}.{advice}")

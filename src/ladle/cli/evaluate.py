@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from ladle.cli import options
-from ladle.cli.inputs import model_data, training_data
 from ladle.cli.output import note, say, say_json
 from ladle.errors import LadleError
 
@@ -27,6 +26,7 @@ def evaluate(
 ) -> None:
     """Cross-validate the learner, or test a saved model."""
     import ladle
+    from ladle.workflows.inputs import model_data, training_data
 
     if model is not None:
         defaults = ladle.LADClassifier(
@@ -43,8 +43,7 @@ def evaluate(
     else:
         subject = estimator
         X, y = training_data(data, target, reading, estimator, ignore)
-    for remark in X.file.notes:
-        note(remark)
+    note(*X.file.notes)
     running = {"n_jobs": estimator.n_jobs, "random_state": estimator.random_state, "verbose": True}
     result = ladle.evaluate(subject, X, y, cv=cv, repeats=repeats, groups=group, compare=compare, **running)
     say_json(result.to_dict()) if as_json else say(result)

@@ -6,7 +6,6 @@ from typer import Option
 
 from ladle.cli import options
 from ladle.cli.output import say, say_json
-from ladle.errors import LadleError
 
 
 @options.with_groups(reading=options.reading)
@@ -18,22 +17,11 @@ def explain(
     as_json: options.AsJson = False,
 ) -> None:
     """Say why one row gets its answer."""
-    from ladle.rules.explain import explain_rows
-    from ladle.rules.store import load
-    from ladle.table.read import opened, read_pieces
-    from ladle.table.table import as_table
+    from ladle.model.model import load
+    from ladle.workflows.predict import explain_row
 
-    model, passed = load(model_file), 0
-    with opened(data, reading) as source:
-        for _, piece in read_pieces(source, reading, model.columns, model.evaluator.columns):
-            if row <= passed + len(piece):
-                break
-            passed += len(piece)
-        else:
-            raise LadleError(f"It has {passed:,} rows of data, so there is no row {row}.")
-        chosen = piece.iloc[[row - passed - 1]]
-        explanation = explain_rows(model, as_table(chosen))[0]
+    explanation, in_file = explain_row(load(model_file), data, reading, row)
     if as_json:
         say_json(explanation.to_dict())
     else:
-        say(f"Data row {row} (row {chosen.index[0]} of the file).", explanation)
+        say(f"Data row {row} (row {in_file} of the file).", explanation)

@@ -18,16 +18,17 @@ def export(
     to: Annotated[str, Option(metavar="sql|python", help="The language.")],
     dialect: Annotated[str, Option(help="sqlite, duckdb, postgres or spark.")] = "postgres",
     table: Annotated[str, Option(help="The table to select from.")] = "data",
-    prefix: Annotated[str | None, Option(help="Starts the names of the answers' columns.")] = None,
+    prefix: Annotated[str | None, Option(help="Starts every name that the query makes.")] = None,
+    rules: Annotated[bool, Option("--rules", help="Also select the names of the rules that fired.")] = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: standard output.")] = None,
 ) -> None:
     """Write a model as a SELECT, or as Python that needs no library."""
-    from ladle.rules.store import load
+    from ladle.model.model import load
 
     check_choice("--to", to, ("sql", "python"))
     check_outputs([output], [model_file])
     model = load(model_file)
-    text = model.to_sql(table, dialect, prefix) + ";\n" if to == "sql" else model.to_python()
+    text = model.to_sql(table, dialect, prefix, rules=rules) + ";\n" if to == "sql" else model.to_python()
     if output is not None:
         write_text(output, text)
     elif inert(text, keep_layout=True) != text:  # escaping them would change what the query means

@@ -1,14 +1,13 @@
 """``ladle fit``"""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
 from ladle.cli import options
-from ladle.cli.inputs import fit_quietly, training_data
 from ladle.cli.output import check_outputs, note, say, say_json
 from ladle.errors import LadleError
 
@@ -27,79 +26,44 @@ def fit(
     as_json: options.AsJson = False,
 ) -> None:
     """Learn rules from a table, and cross-validate them."""
+    from ladle.workflows.inputs import training_data
+
     check_outputs([output, report], [data])
     if cv == 1:
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
     X, y = training_data(data, target, reading, estimator, ignore)
     if group is not None:
         estimator.set_params(group=X.index.require(group, "for --group"))
-    fit_and_tell(estimator, X, y, cv=cv, output=output, report=report, as_json=as_json)
+    fit_and_tell(estimator, X, y, cv, output, report, as_json)
 
 
 def fit_and_tell(
-    estimator: Any,
-    X: Any,
-    y: Any,
-    *,
-    cv: int,
-    output: Path | None,
-    report: Path | None,
-    as_json: bool = False,
+    estimator: Any, X: Any, y: Any, cv: int, output: Path | None, report: Path | None, as_json: bool = False
 ) -> None:
-    from ladle.assess.evaluate import evaluate, score
-    from ladle.lad.assembly import FLAGS
-    from ladle.rules.store import to_json
+    from ladle.model.store import to_json
+    from ladle.workflows.fit import Fit
 
-    model = fit_quietly(estimator, X, y).model_
+    done = Fit.of(estimator, X, y)
+    note(f"{estimator.audit_}\n")
     if not as_json:
-        say(model)
-
-    evaluation = None
-    if cv:
-        try:
-            evaluation = evaluate(
-                estimator,
-                X,
-                y,
-                cv=cv,
-                n_jobs=estimator.n_jobs,
-                random_state=estimator.random_state,
-                verbose=True,
-            )
-        except LadleError as error:
-            note(f"Not cross-validated. {error}")
-    if evaluation is not None:
-        figures = {
-            name: figure.value for name, figure in evaluation.metrics.items() if figure.value == figure.value
-        }
-        model = replace(
-            model,
-            history=replace(model.history, validation={"method": evaluation.method, **figures}),
-        )
-    if output is not None:
-        model.save(output)
-
+        say(done.model)
+    done = done.validated(cv) if cv else done
+    note(*done.notes)
     if as_json:
-        validation = None if evaluation is None else evaluation.to_dict()
+        validation = done.validation and done.validation.to_dict()
         say_json(
-            {"model": json.loads(to_json(model)), "audit": asdict(estimator.audit_), "validation": validation}
+            {
+                "model": json.loads(to_json(done.model)),
+                "audit": asdict(estimator.audit_),
+                "validation": validation,
+            }
         )
-    elif evaluation is not None:
-        say("\n" + evaluation.summary())
-    if not as_json and (model.cut is not None or any(said.startswith(FLAGS) for said in model.history.notes)):
-        say("\n" + (evaluation or score(model, X, y)).cut_table())
+    elif done.validation:
+        say("\n" + done.validation.summary())
+    if done.cut_matters and not as_json:
+        say("\n" + done.evaluation.cut_table())
+    done.save(output, report)
     if report is not None:
-        from ladle.publish.report import write_report
-
-        write_report(
-            model,
-            X,
-            y,
-            report,
-            evaluation=evaluation or score(model, X, y),
-            n_jobs=estimator.n_jobs,
-            verbose=True,
-        )
         note(f"\nWrote the report to {report}.")
     note(
         f"\nSaved the model to {output}."

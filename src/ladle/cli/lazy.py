@@ -5,9 +5,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ladle.cli import options
-from ladle.cli.inputs import fit_quietly, training_data
-from ladle.cli.output import check_outputs
-from ladle.cli.predict import Output, write_answers
+from ladle.cli.output import check_outputs, note
+from ladle.cli.predict import Output, tell
 
 
 def lazy_learning(
@@ -29,7 +28,7 @@ def lazy_learning(
         "kinds": options.parse_kinds(kinds),
         "class_weight": options.parse_weights(class_weight),
     }
-    from ladle.lazy.classifier import LazyRuleClassifier
+    from ladle.estimators.lazy import LazyRuleClassifier
 
     return LazyRuleClassifier(**settings, verbose=True)
 
@@ -46,6 +45,11 @@ def lazy(
     raw: options.Raw = False,
 ) -> None:
     """Classify each row of NEW by rules sought for it alone, and write what predict writes."""
+    from ladle.workflows.fit import fit_quietly
+    from ladle.workflows.inputs import training_data
+    from ladle.workflows.predict import classify_file
+
     check_outputs([output], [train, new])
     fit_quietly(estimator, *training_data(train, target, reading, estimator, ignore))
-    write_answers(estimator.answers, estimator.columns_, estimator.search_.columns, new, reading, output, raw)
+    note(f"{estimator.audit_}\n")
+    tell(classify_file(estimator, new, reading, output, raw), output)

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from ladle.errors import LadleError, excerpt, import_extra, suggestion
 
 if TYPE_CHECKING:
-    from ladle.table.files.source import ReadOptions
+    from ladle.files.source import ReadOptions
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="CSV, TSV, workbook, Parquet or ARFF; - is standard input.")
@@ -120,21 +120,11 @@ def reading(
     missing: Annotated[list[str] | None, Option(metavar="WORD", help="Marks a gap. Repeatable.")] = None,
     keep_case: Annotated[list[str] | None, Option(metavar="COL", help="Case tells its values apart.")] = None,
 ) -> "ReadOptions":
-    from ladle.table.files.source import ReadOptions
+    given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}
+    from ladle.files.source import ReadOptions
 
-    conventions: Any = decimal, date_order
-    separator = "\t" if separator == r"\t" else separator
-    return ReadOptions(
-        sheet,
-        encoding,
-        separator,
-        conventions[0],
-        conventions[1],
-        header_row,
-        skip_row or (),
-        missing or (),
-        keep_case or (),
-    )
+    given["separator"] = "\t" if separator == r"\t" else separator
+    return ReadOptions(skip_rows=given.pop("skip_row", ()), **given)
 
 
 def learning(
@@ -168,30 +158,17 @@ def learning(
     random_state: Seed = 0,
     nested: Settings = None,
 ) -> Any:
-    from ladle.lad.classifier import LADClassifier
-    from ladle.lad.stages import stage_named
+    settings: dict[str, Any] = locals() | {
+        "select": None if select.lower() == "none" else select,
+        "kinds": parse_kinds(kinds),
+        "class_weight": parse_weights(class_weight),
+        "monotone": pairs(monotone, "--monotone", str),
+    }
+    from ladle.estimators.classifier import LADClassifier
+    from ladle.estimators.stages import stage_named
 
-    estimator = LADClassifier(
-        columns=columns,
-        binarizer=binarizer,
-        support=support,
-        patterns=patterns,
-        select=None if select.lower() == "none" else select,
-        vote=vote,
-        max_rules=max_rules,
-        max_conditions=max_conditions,
-        min_rows=min_rows,
-        kinds=parse_kinds(kinds),
-        pos_label=pos_label,
-        class_weight=parse_weights(class_weight),
-        min_sensitivity=min_sensitivity,
-        forbid=forbid,
-        monotone=pairs(monotone, "--monotone", str),
-        rules=rules,
-        n_jobs=n_jobs,
-        random_state=random_state,
-        verbose=True,
-    )
+    del settings["nested"]
+    estimator = LADClassifier(**settings, verbose=True)
     for stage, nests, _ in (name.partition("__") for name in pairs(nested, "--set", str) or {}):
         if nests and stage in estimator.get_params():
             estimator.set_params(**{stage: stage_named(estimator, stage)})

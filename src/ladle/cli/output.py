@@ -18,11 +18,12 @@ def say(*paragraphs: object) -> None:
 
 
 def say_json(content: Any) -> None:
-    print(json.dumps(content, indent=2, default=str))
+    say(json.dumps(content, indent=2, default=str))
 
 
 def note(*paragraphs: object) -> None:
-    print(inert("\n\n".join(map(str, paragraphs)), keep_layout=True), file=sys.stderr, flush=True)
+    for paragraph in paragraphs:
+        print(inert(str(paragraph), keep_layout=True), file=sys.stderr, flush=True)
 
 
 def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:

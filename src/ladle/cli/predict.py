@@ -1,20 +1,13 @@
 """``ladle predict``"""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 from typer import Option
 
 from ladle.cli import options
 from ladle.cli.output import check_outputs, note
 from ladle.text import plural
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from ladle.rules.answers import Answers
-    from ladle.table.column import Column
 
 Output = Annotated[
     Path | None,
@@ -31,49 +24,16 @@ def predict(
     raw: options.Raw = False,
 ) -> None:
     """Write DATA's columns, then prediction, p_<class>, rules and unknown."""
-    from ladle.rules.answers import answers_of
-    from ladle.rules.store import load
+    from ladle.model.model import load
+    from ladle.workflows.predict import predict_file
 
     check_outputs([output], [model_file, data])
-    model = load(model_file)
-    write_answers(
-        lambda rows: answers_of(model, rows),
-        model.columns,
-        model.evaluator.columns,
-        data,
-        reading,
-        output,
-        raw,
-    )
+    tell(predict_file(load(model_file), data, reading, output, raw), output)
 
 
-def write_answers(
-    answer: "Callable[[pd.DataFrame], Answers]",
-    columns: "Iterable[Column]",
-    needed: Collection[str],
-    data: str,
-    reading: Any,
-    output: Path | None,
-    raw: bool,
-) -> None:
-    from ladle.table.read import opened, read_pieces
-    from ladle.table.write import check_writable, write_pieces
-
-    check_writable(output)
-    rows = doubtful = 0
-
-    def answered(source: Any) -> "Iterator[pd.DataFrame]":
-        nonlocal rows, doubtful
-        for written, meant in read_pieces(source, reading, columns, needed):
-            answers = answer(meant)
-            rows, doubtful = rows + len(written), doubtful + len(answers.unknown)
-            yield answers.beside(written)
-
-    with opened(data, reading) as source:
-        write_pieces(answered(source), output, raw)
-        for remark in source.notes:
-            note(remark)
-    if doubtful:
-        note(f"{doubtful:,} of {plural(rows, 'row')} lack a value that the rules need: see column unknown.")
+def tell(done: Any, output: Path | None) -> None:
+    note(*done.notes)
+    if done.doubtful:
+        note(f"{done.doubtful:,} of {plural(done.rows, 'row')} have an unknown cell: see column unknown.")
     if output is not None:
-        note(f"Wrote {plural(rows, 'row')} to {output}.")
+        note(f"Wrote {plural(done.rows, 'row')} to {output}.")

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from ladle.cli import options
-from ladle.cli.inputs import training_data
 from ladle.cli.output import note, say, say_json
 from ladle.errors import LadleError
 
@@ -30,8 +29,10 @@ def reduct(
     as_json: options.AsJson = False,
 ) -> None:
     """Find a few columns that tell the classes apart as well as all of them do."""
-    from ladle import LADClassifier, ReductSelector, evaluate
-    from ladle.rules.words import word
+    from ladle import ReductSelector
+    from ladle.model.words import word
+    from ladle.workflows.inputs import training_data
+    from ladle.workflows.reduct import accuracy_of_reduct
 
     running: dict[str, Any] = {"n_jobs": n_jobs, "random_state": random_state, "verbose": True}
     selector = ReductSelector(
@@ -39,15 +40,12 @@ def reduct(
     )
     options.apply_settings(selector, nested)
     X, y = training_data(data, target, reading, selector, ignore)
-    for remark in X.file.notes:
-        note(remark)
+    note(*X.file.notes)
     selector.fit(X, y)
     contradictions = y.index[selector.contradictions_].tolist()
     accuracy = {}
     try:
-        for title, columns in {"reduct": selector, "all columns": None}.items() if cv else ():
-            learner = LADClassifier(columns=columns, kinds=selector.kinds)
-            accuracy[title] = evaluate(learner, X, y, cv=cv, **running).metrics["accuracy"]
+        accuracy = accuracy_of_reduct(selector, X, y, cv) if cv else {}
     except LadleError as error:
         note(f"Not cross-validated. {error}")
 
@@ -63,13 +61,13 @@ def reduct(
         return
     usable = len(X.names) - len(selector.left_out_)
     lines = [
-        f"Reduct, {len(selector.reduct_)} of {usable} columns{', proved smallest' * selector.optimal_}: "
+        f"Reduct, {len(selector.reduct_)} of {usable} columns{', proved smallest' if selector.optimal_ else ''}: "
         + (", ".join(map(word, selector.reduct_)) or "none"),
         f"Core, in every reduct: {', '.join(map(word, selector.core_)) or 'none'}",
         f"Dependency on the training rows: {selector.dependency_:.3f} (all columns: {selector.full_dependency_:.3f})",
     ]
     if contradictions:
-        listed = ", ".join(map(str, contradictions[:20])) + ", ..." * (len(contradictions) > 20)
+        listed = ", ".join(map(str, contradictions[:20])) + (", ..." if len(contradictions) > 20 else "")
         lines.append(f"Contradictory rows: {listed}")
     if accuracy:
         lines += ["", "Cross-validated accuracy of LADClassifier, the reduct being chosen in each fold:"]

@@ -6,7 +6,6 @@ from typing import Annotated, Any
 from typer import Option
 
 from ladle.cli import options
-from ladle.cli.inputs import model_data
 from ladle.cli.output import check_outputs, note
 
 
@@ -25,6 +24,7 @@ def report(
 ) -> None:
     """Write the evidence for a model as one HTML file."""
     from ladle import evaluate, load, write_report
+    from ladle.workflows.inputs import model_data
 
     check_outputs([output], [model_file, data])
     model = load(model_file)

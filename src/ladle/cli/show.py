@@ -6,7 +6,8 @@ from ladle.cli.output import say
 
 def show(model_file: options.ModelFile, as_json: options.AsJson = False) -> None:
     """Print a saved model's rules."""
-    from ladle.rules.store import load, to_json
+    from ladle.model.model import load
+    from ladle.model.store import to_json
 
     model = load(model_file)
     if as_json:

@@ -1,74 +1,40 @@
-"""``CutpointBinarizer``: from raw columns to binary features."""
+"""From typed columns to features."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context import cuts
+from ladle.context.blanks import fills_blanks, with_profile
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
 from ladle.context.fragments import fragment_features
 from ladle.context.training import Training
-from ladle.context.transformer import ConditionTransformer
-from ladle.errors import check_choice, check_number, excerpt
+from ladle.errors import Note, check_choice, check_number, excerpt
 from ladle.kernels.quantiles import all_whole, quantile_gaps
 from ladle.table.column import Column
 
+METHODS = ("quantile", "width", "boundaries", "merged")
 ROWS_PER_CUT = 20
 # Ages, counts and scores are cut at every value, so that a rule can name the one that matters.
 UNROUNDED_VALUES = 100
 
 
-class CutpointBinarizer(ConditionTransformer):
-    """Turn a raw table into LAD's binary features, such as ``age >= 60`` and ``sex = male``.
+@dataclass(eq=False, repr=False)
+class Binarizer:
+    """How columns become features. ``CutpointBinarizer`` describes the settings."""
 
-    Parameters
-    ----------
-    method : {"quantile", "width", "boundaries", "merged"}
-        Cut numbers at quantiles, at equal widths, at every boundary between classes, or at the
-        boundaries left after merging those that lose the least information.
-    n_cuts : int or None
-        The most cuts in a column; "boundaries" ignores it. None gives 32, more on a large table, and
-        with "quantile" adds cuts inside the outermost bins.
-    ranks : {"threshold", "equality"}
-        Whether ordinal columns are compared by order or as categories.
-    flag_missing : bool
-        Whether a column with gaps also gives the feature ``is missing``.
-    fragment_size : int
-        The most atoms, nodes or items in a fragment of a molecule, graph or sequence.
-    max_fragments : int
-        How many of a column's commonest fragments are kept.
-    kinds : dict or None
-        Column kinds, as for ``LADClassifier``, whose own take their place when this is its stage.
-
-    Attributes
-    ----------
-    conditions_ : list of Condition
-        One for each output column, which is 1 where it holds and otherwise 0.
-    """
-
-    def __init__(
-        self,
-        method: str = "quantile",
-        n_cuts: int | None = 8,
-        *,
-        ranks: str = "threshold",
-        flag_missing: bool = False,
-        fragment_size: int = 5,
-        max_fragments: int = 3000,
-        kinds: Any = None,
-    ) -> None:
-        self.method = method
-        self.n_cuts = n_cuts
-        self.ranks = ranks
-        self.flag_missing = flag_missing
-        self.fragment_size = fragment_size
-        self.max_fragments = max_fragments
-        self.kinds = kinds
+    method: str = "quantile"
+    n_cuts: int | None = 8
+    _: KW_ONLY
+    ranks: str = "threshold"
+    flag_missing: bool = False
+    fragment_size: int = 5
+    max_fragments: int = 3000
 
     def check(self) -> None:
-        check_choice("method", self.method, ("quantile", "width", "boundaries", "merged"))
+        check_choice("method", self.method, METHODS)
         check_choice("ranks", self.ranks, ("threshold", "equality"))
         check_number("n_cuts", self.n_cuts, 1, whole=True, optional=True)
         check_number("max_fragments", self.max_fragments, 1, whole=True)
@@ -77,22 +43,32 @@ class CutpointBinarizer(ConditionTransformer):
     def needs_labels(self) -> bool:
         return self.method in ("boundaries", "merged")
 
-    def _binarizer(self, training: Training) -> "CutpointBinarizer":
-        return self
+    @property
+    def has_free_cuts(self) -> bool:
+        """Whether the user left the cuts to the learner, which may then move them."""
+        return self.n_cuts is None and self.method == "quantile"
 
     def encode(
         self, column: Column, training: Training
-    ) -> tuple[Array, list[tuple[Feature, Array]], list[str]]:
+    ) -> tuple[Array, list[tuple[Feature, Array]], list[Note]]:
         """A column's values, its features with their codes (none if its cells are all alike), and notes."""
         if not column.is_structured:
             values = column.read(training.table[column.name])
-            features = self._features(column, values, bool(column.gaps(values).any()), training)
-            return values, [(feature, feature.encode(values)) for feature in features], []
+            gaps, filled = column.gaps(values), values
+            if training.fills_blanks and gaps.any() and fills_blanks(gaps, training):
+                filled = np.where(gaps, with_profile(column, training, values).blank, values)
+                gaps = column.gaps(filled)
+            features = self._features(column, filled, bool(gaps.any()), training)
+            return values, [(feature, feature.encode(filled)) for feature in features], []
         cells = column.structures(training.table[column.name])
         sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS
-        coded = list(fragment_features(column, cells, training.weights, *sizes))
-        full = f"Column {excerpt(column.name)} is described by its {len(coded):,} commonest fragments only."
-        return cells.identities(), coded, cells.notes + [full] * (len(coded) == self.max_fragments)
+        coded, notes = list(fragment_features(column, cells, training.weights, *sizes)), cells.notes
+        if len(coded) == self.max_fragments:
+            full = (
+                f"Column {excerpt(column.name)} is described by its {len(coded):,} commonest fragments only."
+            )
+            notes.append(Note("data", full))
+        return cells.identities(), coded, notes
 
     def _features(
         self, column: Column, values: Array, has_gaps: bool, training: Training

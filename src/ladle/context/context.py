@@ -1,31 +1,32 @@
 """The ``Context``: the training rows as one byte per cell, merged and in a canonical order."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.context.binarizer import Binarizer
 from ladle.context.features import Feature, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.context.training import Training, prepare
+from ladle.errors import Note
 from ladle.kernels.codes import cover, hash_rows, lookup_errors, merge_equal, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
+from ladle.model.conditions import Condition, Subject
+from ladle.model.evaluator import Evaluator
+from ladle.model.merge import merged
+from ladle.model.rule import Rule
+from ladle.model.ruleset import RuleSet
 from ladle.parallel import SERIAL, Workers, batches
-from ladle.rules.conditions import Condition, Subject
-from ladle.rules.evaluator import Evaluator
-from ladle.rules.merge import merged
-from ladle.rules.rule import Rule
 from ladle.table import fingerprint
 from ladle.table.audit import Audit, ColumnAudit, count_conflicts
-from ladle.table.column import Column
+from ladle.table.column import Column, LeftOut
+from ladle.table.kinds import typed
 from ladle.table.labels import Label
 from ladle.table.table import Table
-
-if TYPE_CHECKING:
-    from ladle.context.binarizer import CutpointBinarizer
 
 # A column gives the label away if it leaves no more than this share of the commonest class's errors.
 GIVEAWAY_ERRORS = 0.07
@@ -152,28 +153,33 @@ class Context:
 
 def build_context(
     training: Training,
-    binarizer: "CutpointBinarizer",
+    binarizer: Binarizer,
     given: Sequence[Rule] = (),
     workers: Workers = SERIAL,
-    audited: bool = True,
+    columns: Sequence[Column] | None = None,
 ) -> Context:
-    """Encode a table. It is read a column at a time, and only the codes are kept."""
-    table, labels = training.table, training.labels
+    """Encode a table. It is read a column at a time, and only the codes are kept.
+
+    With ``columns``, just those are encoded, and there is no audit.
+    """
+    table, labels, audited = training.table, training.labels, columns is None
     binarizer.check()
     size = len(table) * len(table.positions)
 
-    def encode(column: Column) -> tuple[Column, list[tuple[Feature, Array]], int, Array, list[str]]:
+    def encode(column: Column) -> tuple[Column, list[tuple[Feature, Array]], int, Array, list[Note]]:
         values, coded, notes = binarizer.encode(column, training)
         gaps = int(np.count_nonzero(column.gaps(values)))
         return column, coded, gaps, fingerprint.cell_hashes(column, values[: len(row_hashes)]), notes
 
     features: list[Feature] = []
     codes = bytearray()  # it grows in place, so that the table is never held twice
-    gaps = {name: int(table[name].isna().sum()) for name in training.left_out if audited}
-    reasons = dict(training.left_out)
-    row_hashes = np.zeros(len(table) * audited, np.uint64)
+    gaps = {name: int(table[name].isna().sum()) for name in table.left_out if audited}
+    reasons = dict(table.left_out)
+    row_hashes = np.zeros(len(table) if audited else 0, np.uint64)
     notes = training.notes
-    for column, coded, gaps[column.name], hashes, found in workers.share(encode, training.usable, size):
+    for column, coded, gaps[column.name], hashes, found in workers.share(
+        encode, table.usable if columns is None else columns, size
+    ):
         features += [feature for feature, _ in coded]
         for _, feature_codes in coded:
             codes += feature_codes.data
@@ -182,37 +188,33 @@ def build_context(
         notes = (*notes, *found)
         if not coded:
             varied = column.is_coded and len(column.categories) > 1 and training.rarest > 1
-            reason = "no value is common enough to name" if varied else "constant"
-            reasons[column.name] = "empty" if gaps[column.name] == len(table) else reason
-    digests = list(workers.share(lambda digest: digest(row_hashes, labels), DIGESTS * audited, size))
+            reason = LeftOut.RARE if varied else LeftOut.CONSTANT
+            reasons[column.name] = LeftOut.EMPTY if gaps[column.name] == len(table) else reason
+    digests = list(workers.share(lambda digest: digest(row_hashes, labels), DIGESTS if audited else (), size))
     row_hashes = row_hashes[:0].copy()
 
     for rule in given:
-        evaluator = Evaluator([rule], {column.name: column for column in training.columns})
+        evaluator = Evaluator([rule], table.columns)
         codes += evaluator.matrix(evaluator.read(table), len(table)).tobytes()
     context = _merge_rows(training, tuple(features), np.frombuffer(codes, np.uint8), workers)
     context = replace(context, given=tuple(given))
     if not audited:
         return context
     giveaways = _giveaways(context, workers)
-    columns = tuple(
+    audits = tuple(
         ColumnAudit(c.name, c.kind, gaps[c.name], reasons.get(c.name), c.name in giveaways)
-        for c in training.columns
+        for c in table.columns.values()
     )
-    audit = Audit(len(table), columns, digests[0], notes)
+    audit = Audit(len(table), audits, digests[0], notes)
     return replace(context, audit=audit, data_hash=digests[1])
 
 
-def audit_table(table: Table, y: Any, columns: Mapping[str, Column]) -> Audit:
-    """The audit of a table for a model with these columns. It may hold ranks that they do not know."""
-    from ladle.context.binarizer import CutpointBinarizer
-
-    given = [columns[name] for name in table.names if columns[name].kind]
-    kinds = {column.name: "category" if column.is_coded else column.kind for column in given}
-    training = prepare(table, y, kinds=kinds, min_classes=1)
-    training = training.without(table.positions.keys() - kinds, "not given to the model")
-    audit = build_context(training, CutpointBinarizer(n_cuts=None, flag_missing=True)).audit
-    return replace(audit, columns=tuple(replace(c, kind=columns[c.name].kind) for c in audit.columns))
+def audit_table(table: Table, y: Any, model: RuleSet) -> Audit:
+    """The audit of a table that has a model's columns. It may hold ranks that they do not know."""
+    kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
+    table = typed(table, kinds).without(table.positions.keys() - kinds, LeftOut.NOT_GIVEN)
+    audit = build_context(prepare(table, y, min_classes=1), Binarizer(n_cuts=None, flag_missing=True)).audit
+    return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
 
 
 def _merge_rows(training: Training, features: tuple[Feature, ...], cells: Array, workers: Workers) -> Context:

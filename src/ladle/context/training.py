@@ -10,9 +10,9 @@ import numpy as np
 from sklearn.exceptions import DataConversionWarning
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt
+from ladle.errors import LadleError, Note, excerpt
 from ladle.table.column import Column
-from ladle.table.kinds import fit_columns
+from ladle.table.kinds import typed
 from ladle.table.labels import NO_LABEL, Labels, class_factors, read_labels, read_weights
 from ladle.table.table import Table, as_table
 
@@ -23,7 +23,7 @@ SURVEY_WEIGHT = 100
 
 @dataclass(frozen=True)
 class Training:
-    """A labelled table without its rows of weight zero.
+    """A typed and labelled table, without its rows of weight zero.
 
     ``weights`` is None where every row counts once. They are row counts if ``counts_rows``, and
     otherwise have a mean of 1. ``totals`` and ``factors`` are each class's weight of rows and its
@@ -31,22 +31,16 @@ class Training:
     """
 
     table: Table
-    columns: tuple[Column, ...]
-    left_out: dict[str, str]
     labels: Labels
     weights: Array | None
     counts_rows: bool
     totals: Array
     factors: Array
     preference: Array
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+    positive: int | None = None
+    fills_blanks: bool = False  # whether a column with too few gaps is encoded with its typical value there
     rarest: int = 1  # a category of fewer rows is never named
-
-    @property
-    def usable(self) -> list[Column]:
-        """The columns that rules may use, in an order that does not depend on the table's."""
-        usable = (column for column in self.columns if column.name not in self.left_out)
-        return sorted(usable, key=lambda column: (column.name.casefold(), column.name))
 
     @property
     def min_rows(self) -> int:
@@ -65,8 +59,8 @@ class Training:
             )
         return replace(self, table=self.table.take(rows), labels=labels, weights=weights, totals=totals)
 
-    def without(self, names: Iterable[str], reason: str) -> "Training":
-        return replace(self, left_out=dict.fromkeys(names, reason) | self.left_out)
+    def with_columns(self, columns: Iterable[Column]) -> "Training":
+        return replace(self, table=self.table.with_columns(columns))
 
 
 def prepare(
@@ -93,7 +87,7 @@ def prepare(
             "Rules need rows of at least two."
         )
 
-    notes = list(table.file.notes)
+    notes = []
     if gaps := [label for label in labels.classes.tolist() if str(label).lower() in NO_LABEL]:
         notes.append(
             f"The label {excerpt(gaps[0])} is taken as a class. If it marks a gap, leave those rows out."
@@ -113,10 +107,10 @@ def prepare(
     totals = np.bincount(labels.codes, weights).astype(float)
     factors = class_factors(class_weight, labels.classes.tolist(), totals)
 
-    columns, left_out = fit_columns(table, kinds, forbid)
     preference = np.lexsort((-totals, -factors))
+    found = *(Note("file", text) for text in table.file.notes), *(Note("data", text) for text in notes)
     return Training(
-        table, columns, left_out, labels, weights, counts_rows, totals, factors, preference, tuple(notes)
+        typed(table, kinds, forbid), labels, weights, counts_rows, totals, factors, preference, found
     )
 
 

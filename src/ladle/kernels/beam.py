@@ -68,7 +68,7 @@ def best_condition(
                 listed = used - listed
         if listed > MAX_LISTED_VALUES:
             continue
-        charge = prices[VALUE_CHARGE] * max(listed - 1, 0)
+        condition_penalty = prices[VALUE_CHARGE] * max(listed - 1, 0)
         for upper in (False, True):
             g, h, rows = low_g, low_h, low_rows
             if split < used and direction == (-1 if upper else 1):
@@ -78,9 +78,9 @@ def best_condition(
             elif upper:
                 g, h, rows = histogram[levels, G], histogram[levels, H], histogram[levels, ROWS]
             spread = h * (1 - h * per_h) + ridge
-            if rows >= min_rows and scale * g * abs(g) > (best + charge) * spread:
-                best, best_split, best_upper = scale * g * abs(g) / spread - charge, split, upper
-                sums[G], sums[H], sums[ROWS], sums[CHARGE] = g, h, rows, charge
+            if rows >= min_rows and scale * g * abs(g) > (best + condition_penalty) * spread:
+                best, best_split, best_upper = scale * g * abs(g) / spread - condition_penalty, split, upper
+                sums[G], sums[H], sums[ROWS], sums[CHARGE] = g, h, rows, condition_penalty
     sums[SCORE] = best
     if best_split:
         write_mask(mask, order, used, best_split, best_upper, levels, trait[NOMINAL])
@@ -126,7 +126,7 @@ def extend(
     prices: Array,
     parents: Array,
     parent_masks: Array,
-    charges: Array,
+    penalties: Array,
     keep: int,
 ) -> tuple[Array, Array, Array, Array]:
     """The best ``keep`` conjunctions that add one condition to one of ``parents``.
@@ -149,7 +149,7 @@ def extend(
         while parents[parent, length] >= 0:
             length, scale = length + 1, scale * prices[DISCOUNT]
         size = gather(codes, parents[parent], parent_masks[parent], length, stats, rows, local)
-        charge = charges[parent] + prices[CONDITION_CHARGE]
+        condition_penalty = penalties[parent] + prices[CONDITION_CHARGE]
         for f in range(len(traits)):
             repeats = False
             for d in range(length):
@@ -162,12 +162,12 @@ def extend(
             for j in range(size):
                 add_four(histogram, codes[f, rows[j]], local, j)
             if filled == keep and not (traits[f, NOMINAL] or traits[f, MISSING_ALLOWED]):
-                needed = (sums[ranking[keep - 1], SCORE] + charge) / scale
+                needed = (sums[ranking[keep - 1], SCORE] + condition_penalty) / scale
                 if not can_reach(histogram, levels, needed, 1 / h_all, prices[RIDGE]):
                     continue
             best_condition(histogram, traits[f], h_all, scale, prices, mask, found, order)
-            found[SCORE] -= charge
-            found[CHARGE] += charge
+            found[SCORE] -= condition_penalty
+            found[CHARGE] += condition_penalty
             slot, filled = admit(sums, ranking, filled, found)
             if slot >= 0:
                 for d in range(depth):

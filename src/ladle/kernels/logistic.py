@@ -61,7 +61,7 @@ def residuals(
     weight: Array,
     count: Array,
     soft: Array,
-    chances: Array,
+    proba: Array,
     k: int,
     rates: Array,
     room: int,
@@ -79,7 +79,7 @@ def residuals(
         due += share
         if due >= 1 and taken < room:
             due -= 1
-            chance, stands_for = chances[cell[i], k], weight[i] / share
+            chance, stands_for = proba[cell[i], k], weight[i] / share
             rows[taken] = i
             stats[taken, 0] = stands_for * ((soft[i, k] if len(soft) else own) - chance)
             stats[taken, 1] = stands_for * chance * (1 - chance)
@@ -99,7 +99,7 @@ def cross_terms(
     soft: Array,
     design: Array,
     term_class: Array,
-    chances: Array,
+    proba: Array,
 ) -> tuple[Array, Array, Array]:
     """What is needed to judge each of ``covers`` as a new rule for class ``k``.
 
@@ -112,7 +112,7 @@ def cross_terms(
     inside, pull = np.zeros(n_cells), np.zeros((n_cells, n_terms))
     for c in range(n_cells):
         for j in range(n_terms):
-            pull[c, j] = design[c, j] * chances[c, k] * ((term_class[j] == k) - chances[c, term_class[j]])
+            pull[c, j] = design[c, j] * proba[c, k] * ((term_class[j] == k) - proba[c, term_class[j]])
     picked = np.zeros(4097, np.int64)
     for p in range(len(covers)):
         covered = covers[p]
@@ -133,8 +133,8 @@ def cross_terms(
             mass = inside[c]
             if mass > 0:
                 inside[c] = 0.0
-                sums[p, 0] -= mass * chances[c, k]
-                sums[p, 1] += mass * chances[c, k] * (1 - chances[c, k])
+                sums[p, 0] -= mass * proba[c, k]
+                sums[p, 1] += mass * proba[c, k] * (1 - proba[c, k])
                 sums[p, 3] += mass
                 for j in range(n_terms):
                     cross[p, j] += mass * pull[c, j]

@@ -18,7 +18,7 @@ def log_loss(
     n_cells, n_terms = design.shape
     n_classes = totals.shape[1]
     gradient, hessian = np.zeros(n_terms), np.zeros((n_terms, n_terms))
-    chances, scores = np.zeros((n_cells, n_classes)), np.zeros(n_classes)
+    proba, scores = np.zeros((n_cells, n_classes)), np.zeros(n_classes)
     firing = np.zeros(n_terms + 1, np.int64)
     loss = 0.0
     for c in range(n_cells):
@@ -34,24 +34,24 @@ def log_loss(
         for k in range(n_classes):
             top = max(top, scores[k])
         for k in range(n_classes):
-            chances[c, k] = math.exp(scores[k] - top) if scores[k] < top else 1.0
-            odds += chances[c, k]
+            proba[c, k] = math.exp(scores[k] - top) if scores[k] < top else 1.0
+            odds += proba[c, k]
             size += totals[c, k]
             loss -= totals[c, k] * (scores[k] - top)
         loss += size * math.log(odds)
         for k in range(n_classes):
-            chances[c, k] /= odds
+            proba[c, k] /= odds
         for a in range(count):
             j, k = firing[a], term_class[firing[a]]
-            expected = size * chances[c, k]
+            expected = size * proba[c, k]
             gradient[j] += expected - totals[c, k]
             for b in range(a + 1):
                 other = term_class[firing[b]]
-                hessian[j, firing[b]] += expected * ((k == other) - chances[c, other])
+                hessian[j, firing[b]] += expected * ((k == other) - proba[c, other])
     for j in range(n_terms):
         for b in range(j):
             hessian[b, j] = hessian[j, b]
-    return loss, gradient, hessian, chances
+    return loss, gradient, hessian, proba
 
 
 @kernel
@@ -63,13 +63,13 @@ def penalized(
     It is quadratic near zero and then linear, so that a strong rule is neither held back nor worth
     splitting into near copies of itself.
     """
-    loss, gradient, hessian, chances = log_loss(design, term_class, totals, weights)
+    loss, gradient, hessian, proba = log_loss(design, term_class, totals, weights)
     for j in range(len(weights)):
         strength, root = ridge if floor[j] > -np.inf else START_RIDGE, math.sqrt(1 + weights[j] ** 2)
         loss += strength * (root - 1)
         gradient[j] += strength * weights[j] / root
         hessian[j, j] += strength / (root * root * root) + START_RIDGE
-    return loss, gradient, hessian, chances
+    return loss, gradient, hessian, proba
 
 
 @kernel
@@ -104,7 +104,7 @@ def newton(
     """The best weights at or above ``floor``, their loss, each cell's chances, and the inverse Hessian."""
     n = len(start)
     weights, free, step = start, np.zeros(n, np.bool_), np.zeros(n)
-    loss, gradient, hessian, chances = penalized(design, term_class, totals, weights, floor, ridge)
+    loss, gradient, hessian, proba = penalized(design, term_class, totals, weights, floor, ridge)
     for _ in range(50):
         for j in range(n):
             free[j] = movable[j] and (weights[j] > floor[j] or gradient[j] < 0)
@@ -124,9 +124,9 @@ def newton(
             outcome = penalized(design, term_class, totals, trial, floor, ridge)
             if outcome[0] < loss:
                 weights, improved = trial, True
-                loss, gradient, hessian, chances = outcome
+                loss, gradient, hessian, proba = outcome
                 break
             length /= 2
         if not improved:
             break
-    return weights, loss, chances, inverse(hessian, movable)
+    return weights, loss, proba, inverse(hessian, movable)

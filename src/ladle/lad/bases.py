@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ladle.arrays import Array
+from ladle.context.config import FitConfig
 from ladle.context.literals import Literals, pack, unpack
 from ladle.errors import check_choice, check_number
 from ladle.lad.problem import per_class, permitted
-from ladle.lad.stage import Search
 from ladle.parallel import batches
 
 # A task should take a fraction of a second, so that threads share the work and Ctrl-C is heard.
@@ -34,7 +34,7 @@ class Bases:
             yield self.first + at, np.flatnonzero(truths), int(self.votes[at])
 
 
-def choose_bases(literals: Literals, search: Search, generator: Any, effort: list[int]) -> list[Bases]:
+def choose_bases(literals: Literals, config: FitConfig, generator: Any, effort: list[int]) -> list[Bases]:
     """The bases that a generator's settings ask for, in tasks.
 
     ``effort`` is, for each class, about how many conjunctions are measured for one base.
@@ -52,19 +52,17 @@ def choose_bases(literals: Literals, search: Search, generator: Any, effort: lis
         votes = np.maximum(np.round(context.count[rows]), 1)
         if generator.bases == "kmeans":
             truths = _centroids(
-                unpack(truths, len(literals.terms)), context.weight[rows], centroids[label], search.seed
+                unpack(truths, len(literals.terms)), context.weight[rows], centroids[label], config.seed
             )
             votes = np.ones(len(truths))
-        truths &= pack(permitted(literals, search, label))
+        truths &= pack(permitted(literals, config, label))
         size = min(64, TASK_WORDS // (effort[label] * (len(literals.everyone) + 50)))
         tasks += [
             Bases(label, p.start, truths[p.start : p.stop], votes[p.start : p.stop])
             for p in batches(len(truths), size)
         ]
     if (used := np.minimum(np.bincount(context.y), quota).sum()) < len(context):
-        search.notes.append(
-            f"Bases came from {used:,} of {len(context):,} distinct rows; max_bases allows more."
-        )
+        config.note(f"Bases came from {used:,} of {len(context):,} distinct rows; max_bases allows more.")
     return tasks
 
 

@@ -1,26 +1,29 @@
 """Enumerated patterns: KORA, TEMP and the greedy search (the compact paper, section 1)."""
 
 from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass
 from itertools import islice
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.binarizer import CutpointBinarizer
+from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number, excerpt
 from ladle.kernels.coverage import BOUND, SLACK, VALUE, N, P, Problem, measure, measure_pattern, planes_of
 from ladle.kernels.kora import is_minimal, kora
+from ladle.lad.generator import PatternGenerator
 from ladle.lad.problem import permitted, pooled, pose
 from ladle.lad.selection import informativeness
-from ladle.lad.stage import PatternGenerator, Search
 
 # Patterns of one degree, a row each, and their own and opposite weights.
 Level = tuple[Array, Array]
 
 
+@dataclass(eq=False, repr=False)
 class EnumeratedPatterns(PatternGenerator):
     """Short patterns that are common and pure enough, none containing a shorter one that qualifies.
 
@@ -43,27 +46,16 @@ class EnumeratedPatterns(PatternGenerator):
         ``max_patterns`` cut the search short.
     """
 
-    def __init__(
-        self,
-        search: str = "kora",
-        *,
-        degree: int = 3,
-        min_coverage: float = 0.1,
-        max_impurity: float = 0.1,
-        width: int = 50,
-        max_patterns: int = 2000,
-        budget: int = 20_000_000,
-    ) -> None:
-        self.search = search
-        self.degree = degree
-        self.min_coverage = min_coverage
-        self.max_impurity = max_impurity
-        self.width = width
-        self.max_patterns = max_patterns
-        self.budget = budget
+    search: str = "kora"
+    _: KW_ONLY
+    degree: int = 3
+    min_coverage: float = 0.1
+    max_impurity: float = 0.1
+    width: int = 50
+    max_patterns: int = 2000
+    budget: int = 20_000_000
 
-    def default_binarizer(self) -> CutpointBinarizer:
-        return CutpointBinarizer(n_cuts=4)
+    binarizer_defaults: ClassVar[dict[str, Any]] = {"n_cuts": 4}
 
     def check(self) -> None:
         check_choice("search", self.search, ("kora", "temp", "greedy"))
@@ -73,16 +65,16 @@ class EnumeratedPatterns(PatternGenerator):
         for count in ("width", "max_patterns", "budget"):
             check_number(count, getattr(self, count), 1, 10**15, whole=True)
 
-    def generate(self, context: Context, search: Search) -> list[Pattern]:
+    def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
         literals = Literals.of(context)
         found = []
         for label, name in enumerate(context.classes):
-            problem = pose(literals, search, label, max_impurity=float(self.max_impurity))
+            problem = pose(literals, config, label, max_impurity=float(self.max_impurity))
             problem = problem._replace(
                 min_own=float(max(problem.min_own, self.min_coverage * context.totals[label]))
             )
             usable, degree = (
-                np.flatnonzero(permitted(literals, search, label)),
+                np.flatnonzero(permitted(literals, config, label)),
                 min(self.degree, problem.max_length),
             )
             stopped: list[str] = []
@@ -91,11 +83,10 @@ class EnumeratedPatterns(PatternGenerator):
             else:
                 levels = _breadth_first(problem, usable, degree, self.width if self.search == "temp" else 1)
             kept = list(islice(_best_first(problem, levels), self.max_patterns + 1))
-            stopped += ["max_patterns"] * (len(kept) > self.max_patterns)
+            if len(kept) > self.max_patterns:
+                stopped.append("max_patterns")
             if stopped:
-                search.notes.append(
-                    f"The enumeration for class {excerpt(name)} stopped short, at its {stopped[0]}."
-                )
+                config.note(f"The enumeration for class {excerpt(name)} stopped short, at its {stopped[0]}.")
             found += [(label, chosen, 1) for chosen in kept[: self.max_patterns]]
         return pooled(literals, found)
 

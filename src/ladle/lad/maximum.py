@@ -1,12 +1,13 @@
 """Maximum patterns: the three optimization models of the compact paper (sections 2.3 to 2.5)."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
@@ -14,9 +15,9 @@ from ladle.errors import check_choice, check_number
 from ladle.kernels import coverage, maximum, nsga
 from ladle.kernels.coverage import Problem
 from ladle.lad.bases import Bases, choose_bases
+from ladle.lad.generator import PatternGenerator
 from ladle.lad.growth import grow
 from ladle.lad.problem import permitted, pooled, pose, random_state
-from ladle.lad.stage import PatternGenerator, Search
 from ladle.progress import progress
 from ladle.text import plural
 
@@ -28,6 +29,7 @@ POPULATION, GENERATIONS = 30, 40
 Found = tuple[int, tuple[int, ...], int, bool]
 
 
+@dataclass(eq=False, repr=False)
 class MaximumPatterns(PatternGenerator):
     """For each base row, the best conjunction of conditions that are true of it.
 
@@ -59,32 +61,18 @@ class MaximumPatterns(PatternGenerator):
         The most nodes that the exact solver opens for one base. The model notes where it ran out.
     """
 
-    def __init__(
-        self,
-        objective: str = "boosting",
-        *,
-        max_impurity: float = 0.1,
-        max_opposite: int | None = None,
-        margin: int = 1,
-        solver: str = "greedy",
-        growth: str | None = None,
-        bases: str = "all",
-        n_centroids: Any = 20,
-        max_bases: int | None = 10_000,
-        max_covers: int = 3,
-        budget: int = 2000,
-    ) -> None:
-        self.objective = objective
-        self.max_impurity = max_impurity
-        self.max_opposite = max_opposite
-        self.margin = margin
-        self.solver = solver
-        self.growth = growth
-        self.bases = bases
-        self.n_centroids = n_centroids
-        self.max_bases = max_bases
-        self.max_covers = max_covers
-        self.budget = budget
+    objective: str = "boosting"
+    _: KW_ONLY
+    max_impurity: float = 0.1
+    max_opposite: int | None = None
+    margin: int = 1
+    solver: str = "greedy"
+    growth: str | None = None
+    bases: str = "all"
+    n_centroids: Any = 20
+    max_bases: int | None = 10_000
+    max_covers: int = 3
+    budget: int = 2000
 
     def check(self) -> None:
         check_choice("objective", self.objective, OBJECTIVES)
@@ -96,11 +84,11 @@ class MaximumPatterns(PatternGenerator):
         check_number("max_covers", self.max_covers, 1, 1000, whole=True)
         check_number("budget", self.budget, 1, 10**12, whole=True)
 
-    def problem(self, literals: Literals, search: Search, label: int) -> Problem:
+    def problem(self, literals: Literals, config: FitConfig, label: int) -> Problem:
         bounded = self.max_opposite is not None
         return pose(
             literals,
-            search,
+            config,
             label,
             objective=OBJECTIVES[self.objective],
             margin=int(self.margin),
@@ -108,35 +96,35 @@ class MaximumPatterns(PatternGenerator):
             max_impurity=1.0 if bounded else float(self.max_impurity),
         )
 
-    def generate(self, context: Context, search: Search) -> list[Pattern]:
+    def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
         literals = Literals.of(context)
-        return pooled(literals, self.search_bases(literals, search))
+        return pooled(literals, self.search_bases(literals, config))
 
-    def search_bases(self, literals: Literals, search: Search) -> list[tuple[int, tuple[int, ...], int]]:
+    def search_bases(self, literals: Literals, config: FitConfig) -> list[tuple[int, tuple[int, ...], int]]:
         """Each base's class, literals and votes."""
         labels = range(literals.context.n_classes)
         solver = _Solver(
-            [self.problem(literals, search, k) for k in labels], self.solver, self.budget, search
+            [self.problem(literals, config, k) for k in labels], self.solver, self.budget, config
         )
         scans = {"greedy": 3, "local": 40, "genetic": 20, "exact": self.budget}[self.solver]
-        tasks = choose_bases(literals, search, self, [scans * len(literals.terms) for _ in labels])
+        tasks = choose_bases(literals, config, self, [scans * len(literals.terms) for _ in labels])
         if self.objective == "diverse":
             found = solver.in_turn(tasks, self.max_covers)
         else:
             found = [
                 base
-                for task in search.workers.spread("Finding patterns", _Solver.run, solver, tasks)
+                for task in config.workers.spread("Finding patterns", _Solver.run, solver, tasks)
                 for base in task
             ]
         if unproved := sum(not proved for *_, proved in found):
-            search.notes.append(
+            config.note(
                 f"The exact search ran out of budget for {unproved:,} of {plural(len(found), 'base')}; their "
                 "patterns are the best found, and are not proved optimal."
             )
         results = [(label, chosen, votes) for label, chosen, votes, _ in found if chosen]
         if self.growth is None:
             return results
-        allowed = [permitted(literals, search, k) for k in labels]
+        allowed = [permitted(literals, config, k) for k in labels]
         grown = {
             (k, chosen): grow(literals, solver.problems[k], chosen, allowed[k], self.growth == "closure")
             for k, chosen in {result[:2] for result in results}
@@ -149,7 +137,7 @@ class _Solver:
     problems: list[Problem]
     name: str
     budget: int
-    search: Search
+    config: FitConfig
 
     def solve(self, problem: Problem, literals: Array, state: Array) -> tuple[tuple[int, ...], bool]:
         proved = True
@@ -167,7 +155,7 @@ class _Solver:
         return tuple(maximum.stabilize(problem, chosen, literals[:0]).tolist()), proved
 
     def run(self, bases: Bases) -> list[Found]:
-        problem, state = self.problems[bases.label], random_state(self.search, bases.label, bases.first)
+        problem, state = self.problems[bases.label], random_state(self.config, bases.label, bases.first)
         solved = (
             (self.solve(problem, literals, state), votes)
             for _, literals, votes in bases.each(len(problem.bits))
@@ -179,10 +167,10 @@ class _Solver:
         # Plane k holds the rows covered at most k times. Classes share them, since each weighs only its own.
         merit = np.tile(self.problems[0].alive, (max_covers, 1))
         found = []
-        with progress("Finding patterns", len(tasks), self.search.workers.verbose) as advance:
+        with progress("Finding patterns", len(tasks), self.config.workers.verbose) as advance:
             for bases in tasks:
                 problem = self.problems[bases.label]._replace(merit=merit)
-                state = random_state(self.search, bases.label, bases.first)
+                state = random_state(self.config, bases.label, bases.first)
                 for _, literals, _ in bases.each(len(problem.bits)):
                     chosen, proved = self.solve(problem, literals, state)
                     found.append((bases.label, chosen, 1, proved))

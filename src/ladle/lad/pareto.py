@@ -1,9 +1,9 @@
 """Pareto patterns: the multi-criteria genetic algorithm, MGA-LAD."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
 
-from ladle.context.binarizer import CutpointBinarizer
+from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
@@ -11,10 +11,11 @@ from ladle.errors import check_number
 from ladle.kernels.coverage import Problem
 from ladle.kernels.nsga import Evolution, evolve
 from ladle.lad.bases import Bases, choose_bases
+from ladle.lad.generator import PatternGenerator
 from ladle.lad.problem import per_class, pooled, pose, random_state
-from ladle.lad.stage import PatternGenerator, Search
 
 
+@dataclass(eq=False, repr=False)
 class ParetoPatterns(PatternGenerator):
     """For each base row, the patterns that best trade own rows against opposite rows covered.
 
@@ -32,35 +33,23 @@ class ParetoPatterns(PatternGenerator):
         As for ``MaximumPatterns``.
     """
 
-    def __init__(
-        self,
-        population: Any = 20,
-        offspring: Any = None,
-        generations: Any = 10,
-        *,
-        init_probability: float | None = None,
-        mutation_rate: float | None = None,
-        bases: str = "all",
-        n_centroids: Any = 20,
-        max_bases: int | None = 2000,
-    ) -> None:
-        self.population = population
-        self.offspring = offspring
-        self.generations = generations
-        self.init_probability = init_probability
-        self.mutation_rate = mutation_rate
-        self.bases = bases
-        self.n_centroids = n_centroids
-        self.max_bases = max_bases
+    population: Any = 20
+    offspring: Any = None
+    generations: Any = 10
+    _: KW_ONLY
+    init_probability: float | None = None
+    mutation_rate: float | None = None
+    bases: str = "all"
+    n_centroids: Any = 20
+    max_bases: int | None = 2000
 
-    def default_binarizer(self) -> CutpointBinarizer:
-        return CutpointBinarizer(n_cuts=4)
+    binarizer_defaults: ClassVar[dict[str, Any]] = {"n_cuts": 4}
 
     def check(self) -> None:
         check_number("init_probability", self.init_probability, 0, 1, optional=True)
         check_number("mutation_rate", self.mutation_rate, 0, 1, optional=True)
 
-    def generate(self, context: Context, search: Search) -> list[Pattern]:
+    def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
         literals = Literals.of(context)
         genes = len(literals.terms) // 2
         start = min(3 / genes, 0.5) if self.init_probability is None else self.init_probability
@@ -74,11 +63,11 @@ class ParetoPatterns(PatternGenerator):
             strict=True,
         )
         plans = [Evolution(*size, float(start), float(rate), False) for size in sizes]
-        runs = _Runs([pose(literals, search, k) for k in range(context.n_classes)], plans, search)
+        runs = _Runs([pose(literals, config, k) for k in range(context.n_classes)], plans, config)
         tasks = choose_bases(
-            literals, search, self, [10 * plan.offspring * (plan.generations + 1) for plan in plans]
+            literals, config, self, [10 * plan.offspring * (plan.generations + 1) for plan in plans]
         )
-        found = search.workers.spread("Evolving patterns", _Runs.run, runs, tasks)
+        found = config.workers.spread("Evolving patterns", _Runs.run, runs, tasks)
         return pooled(literals, (one for task in found for one in task))
 
 
@@ -86,7 +75,7 @@ class ParetoPatterns(PatternGenerator):
 class _Runs:
     problems: list[Problem]
     plans: list[Evolution]
-    search: Search
+    config: FitConfig
 
     def run(self, bases: Bases) -> list[tuple[int, tuple[int, ...], int]]:
         label = bases.label
@@ -94,5 +83,5 @@ class _Runs:
         return [
             (label, tuple(chosen), votes)
             for number, literals, votes in bases.each(len(problem.bits))
-            for chosen in evolve(problem, literals, plan, random_state(self.search, label, number)).tolist()
+            for chosen in evolve(problem, literals, plan, random_state(self.config, label, number)).tolist()
         ]

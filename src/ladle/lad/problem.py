@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern, Term
 from ladle.errors import LadleError, check_number, excerpt
 from ladle.kernels.coverage import BOOSTING, Problem
-from ladle.lad.stage import Search
 from ladle.table.labels import find_label
 
 UNLIMITED = 10**6
 
 
-def pose(literals: Literals, search: Search, label: int, **changes: Any) -> Problem:
+def pose(literals: Literals, config: FitConfig, label: int, **changes: Any) -> Problem:
     """The problem for one class: by default the boosting objective, with no bound on impurity."""
     problem = Problem(
         literals.bits,
@@ -30,18 +30,18 @@ def pose(literals: Literals, search: Search, label: int, **changes: Any) -> Prob
         margin=1,
         max_opposite=math.inf,
         max_impurity=1.0,
-        min_own=float(search.min_rows * literals.context.factors[label]),
-        max_length=int(search.max_conditions or UNLIMITED),
+        min_own=float(config.min_rows * literals.context.factors[label]),
+        max_length=int(config.max_conditions or UNLIMITED),
     )
     return problem._replace(**changes)
 
 
-def permitted(literals: Literals, search: Search, label: int) -> Array:
+def permitted(literals: Literals, config: FitConfig, label: int) -> Array:
     """Which literals a pattern of this class may use under ``monotone``."""
     context = literals.context
-    if not search.monotone:
+    directions = config.directions(context, label)
+    if not directions.any():
         return np.ones(len(literals.terms), bool)
-    directions = search.directions(context, label)
 
     def allows(at: int, mask: int) -> bool:
         levels = context.features[at].levels
@@ -73,6 +73,6 @@ def per_class(name: str, value: Any, context: Context, low: int, high: float = m
     return [int(item) for item in values]
 
 
-def random_state(search: Search, *task: int) -> Array:
+def random_state(config: FitConfig, *task: int) -> Array:
     """A kernel's own stream, which depends on the task and not on who runs it."""
-    return np.random.SeedSequence([search.seed, *task]).generate_state(1, np.uint64)
+    return np.random.SeedSequence([config.seed, *task]).generate_state(1, np.uint64)

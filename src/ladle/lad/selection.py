@@ -2,12 +2,14 @@
 
 import heapq
 from collections.abc import Iterator, Sequence
-from itertools import islice, zip_longest
+from dataclasses import KW_ONLY, dataclass
+from itertools import compress, islice, zip_longest
 
 import numpy as np
 from sklearn.base import BaseEstimator
 
 from ladle.arrays import Array
+from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number
@@ -28,6 +30,12 @@ def rate(context: Context, patterns: Sequence[Pattern], normalized: bool = True)
     p, own = sums[np.arange(len(patterns)), labels], context.totals[labels]
     totals = (own, context.totals.sum() - own) if normalized else (1.0, 1.0)
     return informativeness(p, np.maximum(sums.sum(axis=1) - p, 0), *totals)
+
+
+def presentable(context: Context, config: FitConfig, pool: list[Pattern]) -> list[Pattern]:
+    """The searches count weight and single literals, so they can miss the limits on rows and on listed values."""
+    is_common = context.class_sums(pool, context.count).sum(axis=1) >= config.min_rows
+    return [pattern for pattern in compress(pool, is_common) if context.is_listable(pattern.terms)]
 
 
 def best_first(context: Context, patterns: Sequence[Pattern]) -> list[Pattern]:
@@ -91,6 +99,7 @@ def _until(ranked: Iterator[tuple[Pattern, float]], max_uncovered: float, at_lea
         yield pattern
 
 
+@dataclass(eq=False, repr=False)
 class InformativeSelection(Selection):
     """Keep each class's most informative patterns, by H = √(p/P) - √(n/N).
 
@@ -106,18 +115,11 @@ class InformativeSelection(Selection):
         Whether ``threshold`` is on H, or on √p - √n as in the Pareto paper.
     """
 
-    def __init__(
-        self,
-        threshold: float | None = None,
-        *,
-        min_patterns: int = 10,
-        max_uncovered: float = 0.01,
-        measure: str = "normalized",
-    ) -> None:
-        self.threshold = threshold
-        self.min_patterns = min_patterns
-        self.max_uncovered = max_uncovered
-        self.measure = measure
+    threshold: float | None = None
+    _: KW_ONLY
+    min_patterns: int = 10
+    max_uncovered: float = 0.01
+    measure: str = "normalized"
 
     def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
         check_number("threshold", self.threshold, -np.inf, optional=True)
@@ -132,6 +134,7 @@ class InformativeSelection(Selection):
         return [pattern for pattern in pool if pattern in kept]
 
 
+@dataclass(eq=False, repr=False)
 class CoverSelection(Selection):
     """Keep, for each class, a small set of patterns that covers nearly all the rows that the pool does.
 
@@ -141,8 +144,7 @@ class CoverSelection(Selection):
         The share of a class's covered rows that may lose all their patterns.
     """
 
-    def __init__(self, max_uncovered: float = 0.02) -> None:
-        self.max_uncovered = max_uncovered
+    max_uncovered: float = 0.02
 
     def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
         check_number("max_uncovered", self.max_uncovered, 0, 1)

@@ -1,19 +1,23 @@
 """Sequential patterns: take the best, remove its rows, repeat. With ``vote="first"``, a decision list."""
 
+from dataclasses import KW_ONLY, dataclass
+
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number
 from ladle.kernels.coverage import VALUE, N, P, Problem, measure_pattern
 from ladle.kernels.maximum import local_search
+from ladle.lad.generator import PatternGenerator
 from ladle.lad.problem import permitted, pooled, pose, random_state
 from ladle.lad.selection import informativeness
-from ladle.lad.stage import PatternGenerator, Search
 
 
+@dataclass(eq=False, repr=False)
 class SequentialPatterns(PatternGenerator):
     """Patterns that each maximize √p - √n on the rows that those before it left uncovered.
 
@@ -30,28 +34,28 @@ class SequentialPatterns(PatternGenerator):
 
     is_ordered = True
 
-    def __init__(self, max_impurity: float = 0.25, *, prune: bool = False, max_patterns: int = 100) -> None:
-        self.max_impurity = max_impurity
-        self.prune = prune
-        self.max_patterns = max_patterns
+    max_impurity: float = 0.25
+    _: KW_ONLY
+    prune: bool = False
+    max_patterns: int = 100
 
     def check(self) -> None:
         check_number("max_impurity", self.max_impurity, 0, 1)
         check_choice("prune", self.prune, (True, False))
         check_number("max_patterns", self.max_patterns, 1, whole=True)
 
-    def generate(self, context: Context, search: Search) -> list[Pattern]:
+    def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
         literals, labels = Literals.of(context), range(context.n_classes)
-        problems = [pose(literals, search, k, max_impurity=float(self.max_impurity)) for k in labels]
-        usable = [np.flatnonzero(permitted(literals, search, k)) for k in labels]
-        held_back = literals.rows_as_bits(_every_fourth(context, search.seed) & self.prune)
+        problems = [pose(literals, config, k, max_impurity=float(self.max_impurity)) for k in labels]
+        usable = [np.flatnonzero(permitted(literals, config, k)) for k in labels]
+        held_back = literals.rows_as_bits(_every_fourth(context, config.seed) & self.prune)
         left = literals.everyone & ~held_back
         found: list[tuple[int, list[int], int]] = []
         for _ in range(self.max_patterns):
             best: tuple[float, int, Array] | None = None
             for label in labels:
                 problem = problems[label]._replace(alive=left)
-                chosen = local_search(problem, usable[label], 0, random_state(search))
+                chosen = local_search(problem, usable[label], 0, random_state(config))
                 value = measure_pattern(problem, chosen, -1)[VALUE] if len(chosen) else 0.0
                 best = (value, label, chosen) if value > (best[0] if best else 0) else best
             if best is None:
@@ -63,7 +67,7 @@ class SequentialPatterns(PatternGenerator):
             if kept is not None:
                 found.append((label, kept.tolist(), 1))
                 held_back = held_back & ~covered
-        search.notes.append("The sequential search stopped short, at its max_patterns.")
+        config.note("The sequential search stopped short, at its max_patterns.")
         return pooled(literals, found)
 
 

@@ -2,22 +2,18 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.binarizer import CutpointBinarizer
+from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.hitting import HittingProblem
 from ladle.context.literals import Literals, pack, unpack
-from ladle.context.training import Training
-from ladle.context.transformer import ConditionTransformer
-from ladle.errors import LadleError, check_choice, check_number, warn
+from ladle.errors import LadleError, check_choice, check_number
 from ladle.kernels.pairs import unseparated
 from ladle.lad.maximum import MaximumPatterns
-from ladle.lad.stage import Search
 from ladle.limits import MAX_ROW_PAIRS
 from ladle.parallel import batches
 from ladle.text import plural
@@ -26,64 +22,17 @@ from ladle.text import plural
 PAIRS_PER_ROUND = 50_000
 
 
-class SupportSetSelector(ConditionTransformer):
-    """Keep few binary features, such that rows of different classes still differ in ``separation`` of them.
+@dataclass(eq=False, repr=False)
+class SupportSet:
+    """``SupportSetSelector`` describes the settings."""
 
-    A pair that all the features cannot separate that well asks only for what it can have. A missing
-    cell separates nothing.
+    method: str = "greedy"
+    separation: int = 1
+    _: KW_ONLY
+    n_features: int | None = None
+    time_limit: float = 20.0
 
-    Parameters
-    ----------
-    method : {"greedy", "exact", "importance"}
-        "exact" proves a smallest set. "importance" takes features in order of how often maximum
-        patterns use them.
-    separation : int
-        The paper's g.
-    n_features : int or None
-        With "importance", keep just this many of the most used, whether or not they separate.
-    time_limit : float
-        Seconds for "exact". Past it the best set found is kept, with a note that it is not proved.
-    binarizer, kinds
-        How raw columns become binary features. As a stage of ``LADClassifier`` its own are used.
-
-    Attributes
-    ----------
-    conditions_ : list of Condition
-        One for each output column.
-    inseparable_pairs_ : int or None
-        Pairs of distinct rows that cannot be separated as asked. None with ``n_features``.
-    optimal_ : bool
-        Whether the set is proved smallest.
-    """
-
-    def __init__(
-        self,
-        method: str = "greedy",
-        separation: int = 1,
-        *,
-        n_features: int | None = None,
-        time_limit: float = 20.0,
-        binarizer: Any = None,
-        kinds: Any = None,
-    ) -> None:
-        self.method = method
-        self.separation = separation
-        self.n_features = n_features
-        self.time_limit = time_limit
-        self.binarizer = binarizer
-        self.kinds = kinds
-
-    def _binarizer(self, training: Training) -> CutpointBinarizer:
-        return self.binarizer or CutpointBinarizer()
-
-    def _narrow(self, context: Context) -> Context:
-        search = Search()
-        narrowed, self.inseparable_pairs_, self.optimal_ = self.choose(context, search)
-        for note in search.notes:
-            warn(note)
-        return narrowed
-
-    def choose(self, context: Context, search: Search) -> tuple[Context, int | None, bool]:
+    def choose(self, context: Context, config: FitConfig) -> tuple[Context, int | None, bool]:
         """The context of the support set, the inseparable pairs, and whether the set is proved smallest."""
         check_choice("method", self.method, ("greedy", "exact", "importance"))
         check_number("separation", self.separation, 1, 10**6, whole=True)
@@ -95,7 +44,7 @@ class SupportSetSelector(ConditionTransformer):
         if not splits:
             return context, None, True
         literals = Literals.of(context)
-        usage = _usage(literals, search) if self.method == "importance" else None
+        usage = _usage(literals, config) if self.method == "importance" else None
         if usage is not None and self.n_features is not None:
             return (
                 context.keeping([splits[j] for j in np.argsort(-usage, kind="stable")[: self.n_features]]),
@@ -121,20 +70,18 @@ class SupportSetSelector(ConditionTransformer):
 
             chosen = pairs.settle(smallest)
             if not proved:
-                search.notes.append(
-                    "The exact support set stopped short, at its time_limit; the greedy one is used."
-                )
+                config.note("The exact support set stopped short, at its time_limit; the greedy one is used.")
         if pairs.inseparable:
-            search.notes.append(
+            config.note(
                 f"{plural(pairs.inseparable, 'pair')} of rows from different classes cannot differ in "
                 f"{plural(self.separation, 'binary feature')}."
             )
         return context.keeping([splits[j] for j in np.flatnonzero(chosen)]), pairs.inseparable, proved
 
 
-def _usage(literals: Literals, search: Search) -> Array:
+def _usage(literals: Literals, config: FitConfig) -> Array:
     usage = np.zeros(len(literals.terms) // 2)
-    for _, chosen, votes in MaximumPatterns().search_bases(literals, replace(search, notes=[])):
+    for _, chosen, votes in MaximumPatterns().search_bases(literals, replace(config, notes=[])):
         usage[np.array(chosen) // 2] += votes
     return usage
 

@@ -9,8 +9,8 @@ from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.literals import Literals, pack, unpack
 from ladle.kernels import lazy
-from ladle.rules.evaluator import Evaluator, Values, blocks
-from ladle.rules.rule import Rule
+from ladle.model.evaluator import Evaluator, Values, blocks
+from ladle.model.rule import Rule
 
 CRITERIA = {"evidence": lazy.EVIDENCE, "gini": lazy.GINI, "gain_ratio": lazy.GAIN_RATIO, "pmi": lazy.PMI}
 

@@ -11,10 +11,10 @@ from ladle.context.context import Context
 from ladle.context.training import Training
 from ladle.kernels import meets
 from ladle.lazy.best import Verdict
-from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf
-from ladle.rules.evaluator import Values, read_subjects
-from ladle.rules.rule import WEIGHT_DECIMALS, Rule
-from ladle.rules.words import Bound
+from ladle.model.conditions import Condition, Contains, Interval, IsMissing, OneOf
+from ladle.model.evaluator import Values, read_subjects
+from ladle.model.rule import WEIGHT_DECIMALS, Rule
+from ladle.model.words import Bound
 from ladle.table.cells import EPOCH
 
 

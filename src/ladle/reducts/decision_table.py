@@ -44,7 +44,7 @@ class DecisionTable:
 
     @classmethod
     def of(cls, training: Training, fuzzy: bool, workers: Workers) -> "DecisionTable":
-        columns, codes = training.usable, training.labels.codes
+        columns, codes = training.table.usable, training.labels.codes
         weights = np.ones(len(codes)) if training.weights is None else training.weights
         is_fuzzy = np.array([fuzzy and column.kind != "category" for column in columns], bool)
         raw = np.column_stack([codes, *(_read(c, training) for c in columns)])

@@ -35,7 +35,7 @@ def _table(X: Any, y: Any, columns: Columns, fuzzy: bool) -> tuple[DecisionTable
             for name in ([columns] if isinstance(columns, str) else columns)
         }
         others = [name for name in table.names if name not in wanted]
-        guessed = wanted & prepare(table, y, forbid=others).left_out.keys()
+        guessed = wanted & prepare(table, y, forbid=others).table.left_out.keys()
         training = prepare(table, y, forbid=others, kinds=dict.fromkeys(guessed, "category"))
     return DecisionTable.of(training, fuzzy, SERIAL), training.labels.classes
 

@@ -1,5 +1,6 @@
 """The ways of seeking a reduct. Each proposes attributes, which are then completed and pruned."""
 
+import time
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,8 @@ from ladle.reducts.matrix import Matrix
 
 DAMPING = 0.75  # the paper's d
 AGENTS, AGENT_STEPS = 20, 100
+# With a matrix that is only partly held, a search is run afresh this often, and after that only repaired.
+FRESH_ROUNDS = 6
 
 
 @dataclass
@@ -33,6 +36,20 @@ class Searches:
     @property
     def problem(self) -> HittingProblem:
         return self.matrix.problem
+
+    def run(self) -> tuple[Array, bool]:
+        """The reduct by the method in ``settings``, and whether it is proved smallest."""
+        matrix, settings = self.matrix, self.settings
+        deadline, proved = time.monotonic() + settings.time_limit, settings.method == "exact"
+        chosen, rounds = np.zeros(len(matrix.table.names), bool), 0
+        while len(matrix.entries) and (not rounds or matrix.extend(chosen)):
+            if proved:
+                chosen, proved = matrix.problem.exact(deadline)
+            elif settings.method != "exact" and rounds < FRESH_ROUNDS:
+                chosen = getattr(self, {"matrix": "greedy"}.get(settings.method, settings.method))(chosen)
+            chosen = matrix.problem.pruned(matrix.problem.completed(chosen))
+            rounds += 1
+        return chosen, proved
 
     def harmony(self, start: Array) -> Array:
         """Algorithm 4. Unless told to stop at the first cover, it starts afresh and keeps the shortest."""

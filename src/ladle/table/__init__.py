@@ -1,1 +1,1 @@
-"""Files and frames: what each column is, and how new data lines up with a model."""
+"""Tables in memory: what each column is, and how new data lines up with a model."""

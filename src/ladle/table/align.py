@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ladle.errors import LadleError, warn
+from ladle.errors import LadleError, Note, warn
 from ladle.table.table import Table, as_table
 
 
@@ -25,7 +25,10 @@ def align(data: Any, names: Sequence[str], named: bool, needed: Iterable[str], o
             )
         if named != table.named:
             side = "X has no column names" if named else f"{owner} was fitted without column names"
-            warn(f"{side}, so columns are matched by position.")
+            warn(Note("data", f"{side}, so columns are matched by position."))
         in_order = dict(zip(names, table.names, strict=True))
         found = {name: in_order[name] for name in needed}
-    return replace(table, positions={name: table.positions[theirs] for name, theirs in found.items()})
+    if all(name == theirs for name, theirs in found.items()):
+        return table.select(found)
+    positions = {name: table.positions[theirs] for name, theirs in found.items()}
+    return replace(table, positions=positions, columns={}, left_out={})

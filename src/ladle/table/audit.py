@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import excerpt
+from ladle.errors import Note, excerpt
+from ladle.table.column import LeftOut
 from ladle.table.labels import Labels
 from ladle.text import grid, plural
 
@@ -18,7 +19,7 @@ class ColumnAudit:
     name: str
     kind: str | None
     gaps: int
-    left_out: str | None = None
+    left_out: LeftOut | None = None
     gives_label_away: bool = False
 
 
@@ -29,10 +30,10 @@ class Audit:
     rows: int = 0
     columns: tuple[ColumnAudit, ...] = ()
     conflicts: int = 0
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
 
     @property
-    def left_out(self) -> dict[str, str]:
+    def left_out(self) -> dict[str, LeftOut]:
         """The reason for each column that no rule may use."""
         return {column.name: column.left_out for column in self.columns if column.left_out}
 

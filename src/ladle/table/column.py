@@ -1,10 +1,13 @@
 """A fitted column: its kind, and how a cell of new data is matched to its categories."""
 
+import datetime
 import math
+import re
 import string
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, Literal
 
@@ -19,13 +22,59 @@ from ladle.table.fragments.column import StructureColumn
 Kind = Literal["number", "category", "ordinal", "date", "molecule", "graph", "sequence"]
 STRUCTURED = ("molecule", "graph", "sequence")
 MISSING = -1
+PLAIN_NUMBER = "-?(0|[1-9][0-9]*)([.][0-9]+)?([eE][+-]?[0-9]+)?"
 
 _LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+class LeftOut(StrEnum):
+    """Why no rule may use a column."""
+
+    IDENTIFIER = "an id"
+    FREE_TEXT = "names or free text"
+    FORBIDDEN = "forbidden"
+    GROUP = "the group"
+    NOT_SELECTED = "not selected"
+    NOT_GIVEN = "not given to the model"
+    EMPTY = "empty"
+    CONSTANT = "constant"
+    RARE = "no value is common enough to name"
+
+    __repr__ = str.__repr__
 
 
 def fold(spelling: str) -> str:
     """Drop outer spaces and the case of A to Z: as much as every SQL engine can do alike."""
     return spelling.strip(" ").translate(_LOWER)
+
+
+def value_of(spelling: str) -> float | datetime.datetime | None:
+    """The number or time that a category spells, if any. A leading zero marks a code, which has no value."""
+    if re.fullmatch(PLAIN_NUMBER, spelling):
+        return float(spelling)
+    try:
+        return datetime.datetime.fromisoformat(spelling) if re.match("[0-9]{4}-[0-9]{2}-", spelling) else None
+    except ValueError:
+        return None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """What a column was like in training.
+
+    A blank counts as ``typical``: a category, or a number on the scale of ``Column.read``. ``usual`` holds 95% of
+    the numbers other than 0, and one outside ``limits`` is far from them all.
+    """
+
+    typical: float | str | None = None
+    usual: tuple[float, float] | None = None
+    limits: tuple[float, float] | None = None
+    gap_share: float | None = None
+    unseen_share: float = 0.0
+
+    def is_far(self, values: Any) -> Any:
+        low, high = self.limits or (-math.inf, math.inf)
+        return ((values < low) | (values > high)) & (values != 0)
 
 
 @dataclass(frozen=True)
@@ -34,14 +83,17 @@ class Column:
 
     ``kind`` is None for a column that was left out. ``categories`` are in rank order for an ordinal
     column, and ``aliases`` pairs each further known spelling with its category. ``gap_marks`` are the
-    folded words and codes, such as 999, that stood for a missing cell in the training file.
+    folded words and codes, such as 999, that stood for a missing cell in the training file. ``direction`` is
+    1 or -1 if the positive class's chance may only rise or fall as the column rises.
     """
 
     name: str
-    kind: Kind | None
+    kind: Kind | None = None
     categories: tuple[str, ...] = ()
     aliases: tuple[tuple[str, str], ...] = ()
     gap_marks: tuple[str, ...] = ()
+    direction: Literal[-1, 0, 1] = 0
+    profile: Profile = Profile()
 
     @property
     def is_coded(self) -> bool:
@@ -55,6 +107,21 @@ class Column:
     def unseen(self) -> int:
         """The code of a spelling that matches no category."""
         return len(self.categories)
+
+    @property
+    def blank(self) -> float:
+        """What a blank counts as, on the scale of ``read``. Without a typical value it stays a gap."""
+        typical = self.profile.typical
+        if typical is None:
+            return MISSING if self.is_coded else math.nan
+        return self.exact[typical] if isinstance(typical, str) else typical
+
+    @property
+    def typical(self) -> Any:
+        """The typical value as a user would write it, or None."""
+        if self.kind == "date" and self.profile.typical is not None:
+            return reading.EPOCH + datetime.timedelta(seconds=self.blank)
+        return self.profile.typical
 
     @cached_property
     def exact(self) -> dict[str, int]:
@@ -71,10 +138,21 @@ class Column:
         return {key: min(codes) for key, codes in owners.items() if len(codes) == 1}
 
     @cached_property
+    def is_valued(self) -> bool:
+        """Whether the categories are all numbers or all times, so that 0.5 and 0.50 are one."""
+        values = [*map(value_of, self.categories)]
+        is_plain = all(value is not None and not getattr(value, "tzinfo", None) for value in values)
+        return (
+            is_plain
+            and len({*map(type, values)}) == 1
+            and tuple(map(reading.spell, values)) == self.categories
+        )
+
+    @cached_property
     def gap_values(self) -> tuple[float, ...]:
         """Those of ``gap_marks`` that are numbers or dates, on the scale of ``read``."""
         values: list[float] = []
-        for mark in self.gap_marks * (self.kind in ("number", "date")):
+        for mark in self.gap_marks if self.kind in ("number", "date") else ():
             with suppress(LadleError):
                 values += self._measures(pd.Series([mark])).tolist()
         return tuple(value for value in values if math.isfinite(value))
@@ -84,6 +162,8 @@ class Column:
         if found is not None:
             return found
         key = fold(spelling)
+        if self.is_valued and (value := value_of(key)) is not None:
+            key = reading.spell(value)
         return self.folded.get(key, self.unseen if key and key not in self.gap_marks else MISSING)
 
     def read(self, cells: pd.Series) -> Array:
@@ -121,6 +201,16 @@ class Column:
         """The column with only some of its categories."""
         aliases = tuple(pair for pair in self.aliases if pair[1] in categories)
         return replace(self, categories=tuple(c for c in self.categories if c in categories), aliases=aliases)
+
+    def bare(self) -> "Column":
+        """The column without anything taken from its cells. An order of ranks is the user's, and stays."""
+        return replace(self.keeping(()) if self.kind == "category" else self, profile=Profile())
+
+    def is_unknown(self, values: Any) -> Any:
+        """Which values are missing, unseen, or far outside the training range."""
+        if self.is_coded:
+            return (values == MISSING) | (values == self.unseen)
+        return (values != values) | self.profile.is_far(values)
 
     def gaps(self, values: Array) -> Array:
         """Which of the values that ``read`` gave are missing."""

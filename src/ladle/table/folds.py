@@ -1,7 +1,7 @@
 """Stratified folds that do not depend on the order of the rows, and keep each subject's rows together."""
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt
 from ladle.table import fingerprint, identifiers
 from ladle.table.cells import spellings
-from ladle.table.column import Column
+from ladle.table.column import Column, LeftOut
 from ladle.table.labels import Labels
 from ladle.table.table import Table
 
@@ -25,12 +25,12 @@ def group_codes(cells: Any) -> Array:
     return np.asarray(np.append(np.argsort(np.argsort(np.array(names, object))), -1)[codes])
 
 
-def repeated_id(table: Table, left_out: Mapping[str, str], n_folds: int) -> str | None:
+def repeated_id(table: Table, n_folds: int) -> str | None:
     """The left-out column of ids or names whose repeats show that several rows belong to one subject."""
     subjects = {}
-    for name, reason in left_out.items():
-        is_name = reason == identifiers.FREE_TEXT
-        if not (is_name or reason == identifiers.IDENTIFIER or identifiers.may_be_id(name)):
+    for name, reason in table.left_out.items():
+        is_name = reason == LeftOut.FREE_TEXT
+        if not (is_name or reason == LeftOut.IDENTIFIER or identifiers.may_be_id(name)):
             continue
         cells = table[name]
         distinct, filled = cells.nunique(), cells.count()
@@ -39,7 +39,7 @@ def repeated_id(table: Table, left_out: Mapping[str, str], n_folds: int) -> str 
                 identifiers.names_a_contact(name) or identifiers.are_full_names(spellings(cells, name)[1])
             )
         else:
-            is_subject = reason == identifiers.IDENTIFIER or identifiers.is_id_by_name(name, distinct, filled)
+            is_subject = reason == LeftOut.IDENTIFIER or identifiers.is_id_by_name(name, distinct, filled)
         if is_subject and n_folds <= distinct < filled:
             subjects[name] = not identifiers.names_a_person(name), is_name, -distinct, name
     return min(subjects, key=subjects.__getitem__, default=None)

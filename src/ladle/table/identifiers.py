@@ -32,8 +32,6 @@ _CONTACT_WORDS |= {"nachname", "vorname", "nom", "nombre", "apellido", "nome", "
 _TEXT_WORDS = _CONTACT_WORDS | {"note", "notes", "comment", "comments", "remarks", "description"}
 
 FEW_VALUES = 10
-IDENTIFIER = "an id"
-FREE_TEXT = "names or free text"
 
 
 def _words(name: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -12,12 +13,11 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.table import identifiers, notation
 from ladle.table.cells import is_numeric, read_numbers, refuse_cell, spell, spellings
-from ladle.table.column import STRUCTURED, Column, Kind, fold
+from ladle.table.column import STRUCTURED, Column, Kind, LeftOut, fold
 from ladle.table.table import NameIndex, Table
 
 # A kind by name, or an ordinal column's categories from lowest to highest.
 Declared = str | Sequence[Any]
-FORBIDDEN = "forbidden"
 
 
 def column_name(name: Any) -> Any:
@@ -45,26 +45,28 @@ def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
 
 
 def kinds_of(columns: Iterable[Column]) -> dict[str, Declared]:
-    """The ``kinds`` that give these columns again, on any of the table's rows."""
-    return {c.name: list(c.categories) if c.kind == "ordinal" else str(c.kind) for c in columns}
+    """The ``kinds`` that give these columns again, with the order of ranks where that is known."""
+    return {
+        c.name: list(c.categories) if c.kind == "ordinal" and c.categories else str(c.kind) for c in columns
+    }
 
 
-def fit_columns(table: Table, kinds: Any, forbid: Any) -> tuple[tuple[Column, ...], dict[str, str]]:
-    """Every column, and the reason for each that is left out."""
+def typed(table: Table, kinds: Any = None, forbid: Any = None) -> Table:
+    """The table with each column's kind settled, unless it already is."""
+    if table.columns:
+        return table
     declared = declared_kinds(kinds, table.index)
-    left_out = {table.index.require(column_name(name), "to forbid"): FORBIDDEN for name in listed(forbid)}
-    columns = []
+    left_out = {table.index.require(column_name(n), "to forbid"): LeftOut.FORBIDDEN for n in listed(forbid)}
+    columns = {name: Column(name, None) for name in table.names}
     for name in table.names:
-        column, reason = (
-            (Column(name, None), None) if name in left_out else fit_column(table, name, declared.get(name))
-        )
-        columns.append(column)
-        if reason:
-            left_out[name] = reason
-    return tuple(columns), left_out
+        if name not in left_out:
+            columns[name], reason = _fit_column(table, name, declared.get(name))
+            if reason:
+                left_out[name] = reason
+    return replace(table, columns=columns, left_out=left_out)
 
 
-def fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Column, str | None]:
+def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Column, LeftOut | None]:
     """The column as a model will know it, and why it is left out, if it is."""
     if name in table.file.hashed:
         return Column(name, None), table.file.hashed[name]
@@ -73,7 +75,7 @@ def fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Colu
         raise LadleError(f"Complex data not supported: column {excerpt(name)}.")
     if declared is None:
         found = _infer(cells, name, lone=len(table.positions) == 1)
-        if found not in get_args(Kind):
+        if isinstance(found, LeftOut):
             return Column(name, None), found
         declared = found
     if declared == "ordinal" and is_numeric(cells):
@@ -104,7 +106,7 @@ def _infer(cells: pd.Series, name: str, lone: bool) -> str:
     """A kind, or else the reason to leave the column out."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         if identifiers.named_as_id(name) and identifiers.is_id_by_name(name, cells.nunique(), cells.count()):
-            return identifiers.IDENTIFIER
+            return LeftOut.IDENTIFIER
         if cells.dtype.ordered:
             return "ordinal"
         return _category_or_text(name, spellings(cells, name)[1], cells.count())
@@ -118,7 +120,7 @@ def _infer(cells: pd.Series, name: str, lone: bool) -> str:
     codes, texts = spellings(cells, name)
     filled = int((codes >= 0).sum())
     if identifiers.is_id_by_name(name, len(texts), filled):
-        return identifiers.IDENTIFIER
+        return LeftOut.IDENTIFIER
     if any(re.search(r"\d", text) for text in texts):
         kind = text_kind(notation.plain(pa.array(texts, pa.string())), np.bincount(codes[codes >= 0]))
         if kind == "number":
@@ -149,7 +151,7 @@ def text_kind(texts: pa.Array, counts: Array) -> str | None:
 
 
 def _category_or_text(name: str, texts: list[str], filled: int) -> str:
-    return identifiers.FREE_TEXT if identifiers.is_free_text(name, texts, filled) else "category"
+    return LeftOut.FREE_TEXT if identifiers.is_free_text(name, texts, filled) else "category"
 
 
 def _number_or_id(cells: pd.Series, name: str, lone: bool) -> str:
@@ -163,9 +165,9 @@ def _number_or_id(cells: pd.Series, name: str, lone: bool) -> str:
         return "number"
     if identifiers.is_id_by_name(name, len(values), len(values)):  # cheap, before counting distinct values
         if identifiers.is_id_by_name(name, len(np.unique(values)), len(values)):
-            return identifiers.IDENTIFIER
+            return LeftOut.IDENTIFIER
         return "category" if identifiers.named_as_id(name) else "number"
-    return identifiers.IDENTIFIER if not lone and identifiers.is_serial_number(values) else "number"
+    return LeftOut.IDENTIFIER if not lone and identifiers.is_serial_number(values) else "number"
 
 
 def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:
@@ -182,12 +184,10 @@ def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:
 
 
 def _aliases(categories: list[str], in_file: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
-    """Spellings that folding does not reach: the file's own, and how databases print numbers and truth."""
+    """Spellings that folding does not reach: the file's own, and how databases print truth values."""
     known = set(categories)
     aliases = {other: kept for other, kept in in_file.items() if kept in known and fold(other) != fold(kept)}
-    if all(re.fullmatch(r"-?(0|[1-9]\d*)", category) for category in categories):
-        aliases |= {f"{category}.0": category for category in categories}
-    elif {fold(category) for category in categories} <= {"true", "false"}:
+    if {fold(category) for category in categories} <= {"true", "false"}:
         for category in categories:
             digit = "1" if fold(category) == "true" else "0"
             aliases |= {digit: category, f"{digit}.0": category}

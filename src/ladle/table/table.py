@@ -13,6 +13,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt, suggestion
 from ladle.limits import MAX_COLUMNS
+from ladle.table.column import Column, LeftOut
 
 
 class ColumnSource(Protocol):
@@ -26,7 +27,7 @@ class FileNotes:
     notes: tuple[str, ...] = ()
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     gap_marks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    hashed: Mapping[str, str] = field(default_factory=dict)  # columns good only for grouping, and why
+    hashed: Mapping[str, LeftOut] = field(default_factory=dict)  # columns good only for grouping, and why
 
     def __deepcopy__(self, memo: object) -> "FileNotes":
         return self  # pandas copies attrs on every operation
@@ -36,7 +37,9 @@ class FileNotes:
 class Table:
     """Named columns of equal length. Nothing is copied until a column is asked for.
 
-    ``named`` is false for arrays and lists, whose columns are matched by position.
+    ``named`` is false for arrays and lists, whose columns are matched by position. Once the table is typed,
+    ``columns`` has each one's kind and ``left_out`` the reason for each that no rule may use. Both pass to any
+    part of the table, so that a fold or a stage does not settle them again.
     """
 
     source: ColumnSource
@@ -45,6 +48,8 @@ class Table:
     named: bool = True
     file: FileNotes = FileNotes()
     rows: Array | None = None
+    columns: Mapping[str, Column] = field(default_factory=dict)
+    left_out: Mapping[str, LeftOut] = field(default_factory=dict)
 
     @cached_property
     def names(self) -> list[str]:
@@ -65,11 +70,28 @@ class Table:
         return replace(self, rows=rows if self.rows is None else self.rows[rows], n_rows=len(rows))
 
     def select(self, names: Iterable[str]) -> "Table":
-        return replace(self, positions={name: self.positions[name] for name in names})
+        positions = {name: self.positions[name] for name in names}
+        columns = {name: self.columns[name] for name in positions if self.columns}
+        left_out = {name: why for name, why in self.left_out.items() if name in positions}
+        return replace(self, positions=positions, columns=columns, left_out=left_out)
+
+    def with_columns(self, columns: Iterable[Column]) -> "Table":
+        return replace(self, columns={**self.columns, **{column.name: column for column in columns}})
+
+    def without(self, names: Iterable[str], reason: LeftOut) -> "Table":
+        return replace(self, left_out={**dict.fromkeys(names, reason), **self.left_out})
+
+    @cached_property
+    def usable(self) -> list[Column]:
+        """The columns that rules may use, in an order that does not depend on the table's."""
+        usable = (column for name, column in self.columns.items() if name not in self.left_out)
+        return sorted(usable, key=lambda column: (column.name.casefold(), column.name))
 
     def held(self) -> "Table":
         """The same table in memory, with nothing left to read."""
-        return replace(as_table(self.to_frame()), named=self.named)
+        return replace(
+            as_table(self.to_frame()), named=self.named, columns=self.columns, left_out=self.left_out
+        )
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame({name: self[name].reset_index(drop=True) for name in self.names}, copy=False)

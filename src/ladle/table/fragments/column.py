@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, check_number, excerpt
+from ladle.errors import LadleError, Note, check_number, excerpt
 from ladle.table.fragments.structures import STRUCTURES
 from ladle.text import plural
 
@@ -39,10 +39,10 @@ class StructureColumn:
                 raise LadleError(f"Column {excerpt(self.name)}, row {row}: {error}") from error
 
     @property
-    def notes(self) -> list[str]:
-        rows = ", ".join(map(str, self.unread[:20])) + ", ..." * (len(self.unread) > 20)
+    def notes(self) -> list[Note]:
+        rows = ", ".join(map(str, self.unread[:20])) + (", ..." if len(self.unread) > 20 else "")
         found = f"{plural(len(self.unread), 'cell')} of invalid SMILES, counted as missing (row {rows})"
-        return [f"Column {excerpt(self.name)} has {found}."] if self.unread else []
+        return [Note("data", f"Column {excerpt(self.name)} has {found}.")] if self.unread else []
 
     def identities(self) -> Array:
         """A float for each cell, equal for equal structures and NaN for gaps."""

@@ -169,7 +169,8 @@ def parse_name(name: str) -> LabelledGraph | None:
             bond = token
             continue
         if token[0] == "[":
-            edges += [(path[-1], len(labels), bond)] * (path[-1] >= 0)
+            if path[-1] >= 0:
+                edges.append((path[-1], len(labels), bond))
             path[-1] = len(labels)
             labels.append(token)
         elif path[-1] < 0 or (token == ")" and len(path) == 1):

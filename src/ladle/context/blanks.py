@@ -1,0 +1,27 @@
+"""Whether a column's gaps are enough to learn from. If not, a blank counts as its typical value."""
+
+import numpy as np
+from scipy.special import rel_entr
+
+from ladle.arrays import Array
+from ladle.context.training import Training
+from ladle.table.column import Column
+from ladle.table.profile import profiled
+
+# With this share of gaps, a learner that ignored them would pay for it in its loss.
+MANY_GAPS = 0.05
+# Fewer are still learned from if their classes differ from the others' by this log likelihood ratio.
+TELLING_GAPS = 5
+
+
+def fills_blanks(gaps: Array, training: Training) -> bool:
+    weights = None if training.weights is None else training.weights[gaps]
+    found = np.bincount(training.labels.codes[gaps], weights, len(training.totals))
+    share = found.sum() / training.totals.sum()
+    is_telling = rel_entr(found, share * training.totals).sum() > TELLING_GAPS
+    return bool(found.sum() < training.rarest or not (share >= MANY_GAPS or is_telling))
+
+
+def with_profile(column: Column, training: Training, values: Array | None = None) -> Column:
+    values = column.read(training.table[column.name]) if values is None else values
+    return profiled(column, values, training.weights, fills_blanks(column.gaps(values), training))

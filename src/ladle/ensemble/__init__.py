@@ -1,0 +1,1 @@
+"""The default learner: fully corrective boosting of rules, with distillation."""

@@ -1,0 +1,65 @@
+"""One fit from start to finish: the table is encoded once, and passed down through the stages."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from ladle.context.blanks import with_profile
+from ladle.context.config import FitConfig, FittedRules
+from ladle.context.context import Context, build_context
+from ladle.context.features import Nominal
+from ladle.context.training import Training
+from ladle.estimators.assembly import assemble
+from ladle.estimators.stages import Stages
+from ladle.model.expert import named_categories
+from ladle.model.model import RuleModel
+from ladle.model.rule import Rule
+from ladle.model.ruleset import History
+from ladle.table.audit import Audit
+from ladle.table.column import Column, LeftOut
+
+
+@dataclass(frozen=True)
+class Learner:
+    """An estimator's settings, resolved against the whole table so that every fold means the same by them."""
+
+    stages: Stages
+    config: FitConfig
+    given: tuple[Rule, ...]
+    history: History
+
+    def learn(self, training: Training, cut: int | None = None) -> tuple[RuleModel, Audit]:
+        config, kept = (
+            replace(self.config, notes=[]),
+            {c.column for rule in self.given for c in rule.conditions},
+        )
+        training = self.stages.select_columns(training, kept)
+        training = training.with_columns(
+            with_profile(training.table.columns[name], training) for name in kept
+        )
+        context = build_context(training, self.stages.binarizer, self.given, config.workers)
+        fitted = self.stages.run(training, context, config)
+        history = replace(
+            self.history, data_hash=context.data_hash, notes=(*config.notes, *self.history.notes)
+        )
+        columns = _model_columns(training, context, fitted)
+        return assemble(training, fitted, columns, self.stages.vote, history, cut), context.audit
+
+
+def _model_columns(training: Training, context: Context, fitted: FittedRules) -> Iterator[Column]:
+    """Used columns gain their profile, and lose their rarest categories, any of which could be one person's."""
+    common: dict[str, list[str]] = defaultdict(list)
+    for feature in context.features:
+        if isinstance(feature, Nominal):
+            common[feature.column.name] += (feature.column.categories[at] for at in feature.members)
+    used, named = (
+        {c.column for rule in fitted.rules for c in rule.conditions},
+        named_categories(context.given),
+    )
+    for name, column in training.table.columns.items():
+        if training.table.left_out.get(name) == LeftOut.NOT_SELECTED:
+            column = Column(name, None)
+        elif name in used:
+            kept = {*common[name], *named[name]}
+            column = with_profile(column.keeping(kept) if column.kind == "category" else column, training)
+        yield column

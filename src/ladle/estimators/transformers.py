@@ -1,0 +1,141 @@
+"""The scikit-learn face of the stages whose output is a list of conditions."""
+
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ladle.arrays import Array
+from ladle.context.binarizer import Binarizer
+from ladle.context.config import FitConfig
+from ladle.context.context import Context, build_context
+from ladle.context.training import Training, checked_table, prepare
+from ladle.errors import LadleError, warn
+from ladle.estimators.base import TableEstimator
+from ladle.lad.support import SupportSet
+from ladle.model.evaluator import Evaluator
+from ladle.model.rule import Rule
+
+
+class ConditionTransformer(TransformerMixin, TableEstimator):
+    """Fits binary features and outputs them as 0 and 1, named by their conditions."""
+
+    def _encode(self, training: Training) -> Context:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        table = checked_table(X)
+        labels = y if self.needs_labels else np.zeros(len(table), int)
+        training = prepare(table, labels, sample_weight, kinds=self.kinds, min_classes=1 + self.needs_labels)
+        context = self._encode(training)
+        self._record_columns(training, context.audit)
+        features = sorted(context.features, key=lambda feature: table.positions[feature.column.name])
+        self.conditions_ = [feature.condition(true) for feature in features for true, _ in feature.splits()]
+        self.columns_ = {feature.column.name: feature.column for feature in features}
+        return self
+
+    def transform(self, X: Any) -> Array:
+        check_is_fitted(self)
+        evaluator = Evaluator([Rule((condition,), 0) for condition in self.conditions_], self.columns_)
+        table = self._align(X, self.columns_)
+        return evaluator.matrix(evaluator.read(table), len(table)).astype(np.uint8)
+
+    def get_feature_names_out(self, input_features: Any = None) -> Array:
+        names = self._input_names
+        given = names if input_features is None else [str(name) for name in input_features]
+        if len(given) != len(names):
+            raise LadleError(
+                f"input_features should have length equal to the {len(names)} features seen in fit."
+            )
+        if hasattr(self, "feature_names_in_") and given != names:
+            raise LadleError("input_features is not equal to feature_names_in_.")
+        renamed = dict(zip(names, given, strict=True))
+        return np.array([str(replace(c, column=renamed[c.column])) for c in self.conditions_], dtype=object)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = self.needs_labels
+        tags.transformer_tags.preserves_dtype = []
+        return tags
+
+
+@dataclass(eq=False, repr=False)
+class CutpointBinarizer(Binarizer, ConditionTransformer):
+    """Turn a raw table into LAD's binary features, such as ``age >= 60`` and ``sex = male``.
+
+    Parameters
+    ----------
+    method : {"quantile", "width", "boundaries", "merged"}
+        Cut numbers at quantiles, at equal widths, at every boundary between classes, or at the
+        boundaries left after merging those that lose the least information.
+    n_cuts : int or None
+        The most cuts in a column; "boundaries" ignores it. None gives 32, more on a large table, and
+        with "quantile" adds cuts inside the outermost bins.
+    ranks : {"threshold", "equality"}
+        Whether ordinal columns are compared by order or as categories.
+    flag_missing : bool
+        Whether a column with gaps also gives the feature ``is missing``.
+    fragment_size : int
+        The most atoms, nodes or items in a fragment of a molecule, graph or sequence.
+    max_fragments : int
+        How many of a column's commonest fragments are kept.
+    kinds : dict or None
+        Column kinds, as for ``LADClassifier``, whose own take their place when this is its stage.
+
+    Attributes
+    ----------
+    conditions_ : list of Condition
+        One for each output column, which is 1 where it holds and otherwise 0.
+    """
+
+    _: KW_ONLY
+    kinds: Any = None
+
+    def _encode(self, training: Training) -> Context:
+        return build_context(training, self)
+
+
+@dataclass(eq=False, repr=False)
+class SupportSetSelector(SupportSet, ConditionTransformer):
+    """Keep few binary features, such that rows of different classes still differ in ``separation`` of them.
+
+    A pair that all the features cannot separate that well asks only for what it can have. A missing
+    cell separates nothing.
+
+    Parameters
+    ----------
+    method : {"greedy", "exact", "importance"}
+        "exact" proves a smallest set. "importance" takes features in order of how often maximum
+        patterns use them.
+    separation : int
+        The paper's g.
+    n_features : int or None
+        With "importance", keep just this many of the most used, whether or not they separate.
+    time_limit : float
+        Seconds for "exact". Past it the best set found is kept, with a note that it is not proved.
+    binarizer, kinds
+        How raw columns become binary features. As a stage of ``LADClassifier`` its own are used.
+
+    Attributes
+    ----------
+    conditions_ : list of Condition
+        One for each output column.
+    inseparable_pairs_ : int or None
+        Pairs of distinct rows that cannot be separated as asked. None with ``n_features``.
+    optimal_ : bool
+        Whether the set is proved smallest.
+    """
+
+    _: KW_ONLY
+    binarizer: Any = None
+    kinds: Any = None
+    needs_labels = True
+
+    def _encode(self, training: Training) -> Context:
+        config, context = FitConfig(), build_context(training, self.binarizer or Binarizer())
+        narrowed, self.inseparable_pairs_, self.optimal_ = self.choose(context, config)
+        for note in config.notes:
+            warn(note)
+        return narrowed

@@ -1,0 +1,1 @@
+"""A model in other languages: SQL, Python and JavaScript."""

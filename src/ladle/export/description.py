@@ -1,0 +1,113 @@
+"""The one plain description of a model, from which every export and page is written."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ladle.model.conditions import Condition, Contains, Interval, IsMissing
+from ladle.model.links import Formula
+from ladle.model.rule import Rule
+from ladle.model.ruleset import RuleSet
+from ladle.model.words import Bound
+from ladle.table.column import Column
+from ladle.table.labels import Label
+
+
+@dataclass(frozen=True)
+class Test:
+    """A condition. ``blank`` says whether a blank passes.
+
+    A filled cell, or the count of ``fragment`` in it, must meet each of ``ends``, such as (">=", 60). If there
+    are none, it must be one of the ``listed`` categories or, if ``negated``, not be.
+    """
+
+    text: str
+    column: Column
+    fragment: str | None
+    blank: bool
+    ends: tuple[tuple[str, Bound], ...] = ()
+    listed: tuple[str, ...] = ()
+    negated: bool = False
+
+
+@dataclass(frozen=True)
+class Term:
+    """A rule, with a whole number of points for each output."""
+
+    rule: Rule
+    tests: list[Test]
+    points: list[int]
+
+
+@dataclass(frozen=True)
+class Description:
+    """Each output's score is its ``start``, plus the points of the terms that fire, over its divisor.
+
+    With ``first_only`` just the first term that fires counts. ``winner`` and ``proba`` are formulas in the scores.
+    """
+
+    classes: tuple[Label, ...]
+    columns: list[Column]
+    terms: list[Term]
+    first_only: bool
+    start: list[int]
+    divisors: list[int]
+    winner: Formula
+    proba: list[Formula]
+
+
+def describe(model: RuleSet) -> Description:
+    link, evaluator = model.link, model.evaluator
+    tests = [_test(condition, model.column[condition.column]) for condition in evaluator.conditions]
+    terms = [
+        Term(rule, [tests[slot] for slot in slots], points)
+        for rule, slots, points in zip(model.rules, evaluator.slots, link.points, strict=True)
+    ]
+    formulas = link.winner_formula(), [*map(link.proba_formula, range(len(model.classes)))]
+    columns = list(evaluator.columns.values())
+    return Description(model.classes, columns, terms, link.first_only, link.start, link.divisors, *formulas)
+
+
+def _test(condition: Condition, column: Column) -> Test:
+    passes = condition.test(column)
+    about = str(condition), column, condition.subject[1], bool(passes(column.read_one(None)))
+    if isinstance(condition, IsMissing):
+        return Test(*about, negated=condition.negated)
+    if column.is_coded:
+        negated = bool(passes(column.unseen))
+        listed = (category for code, category in enumerate(column.categories) if passes(code) != negated)
+        return Test(*about, listed=tuple(listed), negated=negated)
+    ends: dict[str, Any]
+    if isinstance(condition, Contains):
+        ends = {">=": condition.least, "<=": condition.most}
+    else:
+        assert isinstance(condition, Interval)
+        ends = {
+            ">=" if condition.low_closed else ">": condition.low,
+            "<=" if condition.high_closed else "<": condition.high,
+        }
+    return Test(*about, ends=tuple((sign, end) for sign, end in ends.items() if end is not None))
+
+
+# For each operator, a function from its operands' text to its own. "score" and "class" are given an index.
+Syntax = Mapping[str, Callable[..., str]]
+
+ARITHMETIC: Syntax = {
+    "add": lambda *terms: f"({' + '.join(terms)})",
+    "sub": "({} - {})".format,
+    "div": "({} / {})".format,
+    "ge": "{} >= {}".format,
+}
+
+
+def written(formula: Formula, syntax: Syntax) -> str:
+    if not isinstance(formula, tuple):
+        return repr(formula)
+    operator, *operands = formula
+    is_leaf = operator in ("score", "class")
+    return syntax[operator](*(operands if is_leaf else (written(operand, syntax) for operand in operands)))
+
+
+def branches(template: str, *operands: str) -> str:
+    """The text of a "case": ``template`` for each test and value, and then what holds otherwise."""
+    return "".join(map(template.format, operands[:-1:2], operands[1::2])) + operands[-1]

@@ -1,0 +1,55 @@
+"""A model as a page's form evaluates it: plain data, and its link's formulas in JavaScript."""
+
+import datetime
+from typing import Any
+
+from ladle.export.description import ARITHMETIC, Syntax, Test, branches, describe, written
+from ladle.model.conditions import position
+from ladle.model.ruleset import RuleSet
+from ladle.table.cells import spell
+
+_SYNTAX: Syntax = {
+    **ARITHMETIC,
+    "score": "score[{}]".format,
+    "class": str,
+    "exp2": "2 ** {}".format,
+    "and": lambda *tests: " && ".join(tests),
+    "case": lambda *operands: f"({branches('{} ? {} : ', *operands)})",
+}
+
+
+def to_form(model: RuleSet) -> tuple[dict[str, Any], str]:
+    """The data, and a function from scores to ``[winner, probabilities]`` that holds none of the user's text."""
+    described = describe(model)
+    fields: dict[tuple[str, str | None], dict[str, Any]] = {}
+
+    def plain(test: Test) -> dict[str, Any]:
+        column = test.column
+        field = fields.setdefault(
+            (column.name, test.fragment),
+            {
+                "at": len(fields),
+                "title": column.name if test.fragment is None else f"{column.name}: count of {test.fragment}",
+                "kind": "choice" if column.is_coded else "date" if column.kind == "date" else "number",
+                "categories": column.categories,
+                "gaps": column.gap_values,
+                "typical": None if column.typical is None else spell(column.typical),
+                "limits": column.profile.limits,
+            },
+        )
+        for sign, end in test.ends:  # a day alone settles only a cut at its very start
+            if isinstance(end, datetime.datetime) and (end.time() != datetime.time() or sign in (">", "<=")):
+                field["kind"] = "datetime-local"
+        return {
+            "field": field["at"],
+            "blank": test.blank,
+            "ends": [(sign, position(end, column)) for sign, end in test.ends],
+            "listed": [column.exact[category] for category in test.listed],
+            "negated": test.negated,
+        }
+
+    terms = [{"tests": [*map(plain, term.tests)], "points": term.points} for term in described.terms]
+    data = {name: getattr(described, name) for name in ("first_only", "start", "divisors")}
+    data |= {"terms": terms, "fields": list(fields.values()), "classes": [*map(spell, described.classes)]}
+    proba = ", ".join(written(formula, _SYNTAX) for formula in described.proba)
+    return data, f"(score) => [{written(described.winner, _SYNTAX)}, [{proba}]]"

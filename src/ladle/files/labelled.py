@@ -1,0 +1,79 @@
+"""A training file: its features, and the labels of the rows that have one."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.errors import LadleError, excerpt
+from ladle.files.large import is_large, large_table
+from ladle.files.meaning import narrowed
+from ladle.files.read import opened, read_whole
+from ladle.files.source import ReadOptions
+from ladle.table.kinds import declared_kinds
+from ladle.table.labels import NO_LABEL, read_labels
+from ladle.table.table import NameIndex, Table, as_table
+from ladle.text import plural
+
+MEASUREMENT_VALUES = 20
+
+
+def read_labelled(
+    path: str,
+    target: str,
+    options: ReadOptions,
+    kinds: Any = None,
+    ignore: Sequence[str] = (),
+    only: Sequence[str] | None = None,
+) -> tuple[Table, pd.Series]:
+    """Rows without a label are left out, which the table's notes say. Rows keep the file's numbers.
+
+    With ``only``, just those of its columns that the file has are read.
+    """
+    with opened(path, options) as source:
+        index = NameIndex(source.names)
+        target = index.require(target, "for --target")
+        if only is not None:
+            ignore = list(set(source.names) - {target, *map(index.get, only)})
+            kinds = {name: kind for name, kind in kinds.items() if index.get(name)}
+        if target in [index.get(name) for name in ignore]:
+            raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
+        if is_large(source):
+            ignored = {index.require(name, "to ignore") for name in ignore}
+            names = [name for name in source.names if name not in ignored]
+            table = large_table(path, source, options, declared_kinds(kinds, index), names)
+        else:
+            table = as_table(read_whole(source, options, kinds, ignore))
+        y, is_declared = table[target], only is None and target in declared_kinds(kinds, index)
+        table = table.select(name for name in table.names if name != target)
+
+        unlabelled = y.isna().to_numpy()
+        if not is_declared and y.dtype.kind == "O":
+            unlabelled = (
+                unlabelled | y.isin([v for v in y.dropna().unique() if str(v).lower() in NO_LABEL]).to_numpy()
+            )
+        if unlabelled.any():
+            count, first = plural(unlabelled.sum(), "row"), y.index[unlabelled.argmax()]
+            left_out = f"Left out {count} with no label; the first is row {first}."
+            table = replace(
+                table.take(np.flatnonzero(~unlabelled)),
+                file=replace(table.file, notes=(*table.file.notes, left_out)),
+            )
+            y = narrowed(y[~unlabelled])
+        if not len(y):
+            raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
+        if not is_declared and only is None and y.dtype.kind in "iufM":
+            _refuse_measurement(y, target)
+        read_labels(y, len(y))
+        return table, y
+
+
+def _refuse_measurement(y: pd.Series, target: str) -> None:
+    distinct = y.nunique()
+    if y.dtype.kind in "fM" or distinct > MEASUREMENT_VALUES or distinct > max(5, len(y) // 3):
+        raise LadleError(
+            f"Target {excerpt(target)} looks like a measurement, with {distinct:,} distinct values (row "
+            f"{y.index[0]}: {y.iloc[0]}). Cut it into classes, or give --kinds {target}=category if they are classes."
+        )

@@ -1,0 +1,71 @@
+"""Parquet files, and folders of them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset
+import pyarrow.fs
+
+from ladle.errors import LadleError
+from ladle.files.source import ReadOptions, Source, piece_rows
+from ladle.table.table import check_names
+
+# Without these, one gap would turn whole numbers into floats, and truth values into objects.
+NULLABLE = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.int32(): pd.Int32Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+}
+
+
+def dataset(path: Path) -> Any:
+    if any(path.glob("*_graph_indicator.txt")):
+        raise LadleError("It is a folder of graphs. Read it in Python, with ladle.read_graphs.")
+    where = {"format": "parquet", "partitioning": "hive", "filesystem": pa.fs.LocalFileSystem()}
+    found = pyarrow.dataset.dataset(path.resolve(), **where)
+    if not found.files:
+        raise LadleError("It is a folder with no Parquet files.")
+    # Arrow would take the first file's columns and types, and fill in or drop the others' without a word.
+    schema, names = found.schema, set(next(found.get_fragments()).physical_schema.names)
+    for part in found.get_fragments():
+        if set(part.physical_schema.names) != names:
+            raise LadleError(f"Its files do not all have the same columns: see {Path(part.path).name}.")
+        if len(found.files) > 1:
+            try:
+                schema = pa.unify_schemas([schema, part.physical_schema], promote_options="permissive")
+            except pa.ArrowException as error:
+                raise LadleError(
+                    f"The types in {Path(part.path).name} differ from the other files': {error}"
+                ) from error
+    return pyarrow.dataset.dataset(path.resolve(), schema=schema, **where)
+
+
+def open_parquet(path: Path, options: ReadOptions) -> Source:
+    data = dataset(path)
+    names = [name for name in data.schema.names if not name.startswith("__index_level_")]
+    check_names(names)
+
+    def pieces() -> Iterator[pd.DataFrame]:
+        start = 1
+        for batch in data.to_batches(
+            columns=names, batch_size=piece_rows(len(names)), batch_readahead=1, fragment_readahead=1
+        ):
+            yield _frame(batch, start)
+            start += len(batch)
+        if start == 1:
+            yield _frame(data.schema.empty_table().select(names), start)
+
+    def parts(name: str) -> Iterator[pa.Array]:
+        batches = data.to_batches(columns=[name], batch_readahead=1, fragment_readahead=1, use_threads=False)
+        return (batch.column(0) for batch in batches)
+
+    return Source(names, pieces, parts=parts, n_rows=data.count_rows())
+
+
+def _frame(batch: Any, start: int) -> pd.DataFrame:
+    frame = batch.to_pandas(ignore_metadata=True, types_mapper=NULLABLE.get)
+    return frame.set_axis(pd.RangeIndex(start, start + len(frame)))

@@ -1,0 +1,144 @@
+"""``read_table``: a file as people really save it, as a DataFrame."""
+
+import lzma
+import os
+import shutil
+import sys
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ladle.errors import FileError, LadleError
+from ladle.files.delimited import DECOMPRESSORS
+from ladle.files.meaning import interpret, interpreted_pieces
+from ladle.files.source import ReadOptions, Source
+from ladle.table.column import Column
+from ladle.table.kinds import declared_kinds, listed
+from ladle.table.notation import DateOrder, Mark
+from ladle.table.table import NameIndex
+
+_FORMATS = {
+    ".parquet": ("parquet", "open_parquet"),
+    ".pq": ("parquet", "open_parquet"),
+    ".arff": ("weka", "open_arff"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("workbook", "open_workbook")),
+}
+_DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, pa.ArrowException)
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    *,
+    kinds: Any = None,
+    ignore: Sequence[str] = (),
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    decimal: Mark | None = None,
+    date_order: DateOrder | None = None,
+    header_row: int | None = None,
+    skip_rows: Sequence[int] = (),
+    missing: Sequence[str] = (),
+    keep_case: Sequence[str] = (),
+) -> pd.DataFrame:
+    """Read CSV or TSV (compressed too; "-" is standard input), a workbook, Parquet or ARFF.
+
+    Whatever could be read two ways raises ``LadleError``, naming the option that settles it. Messages
+    spell options as the command line does: ``--date-order`` is ``date_order`` here.
+
+    Parameters
+    ----------
+    kinds : dict
+        Column kinds, as for ``LADClassifier``; for example to keep "1", "2", "more" as categories.
+    ignore : list of str
+        Columns to leave unread.
+    sheet : str or int
+        A workbook's sheet, by name or counting from 1.
+    encoding, separator : str
+        The default encoding is UTF-8. Comma, semicolon, tab and bar are recognized.
+    decimal : {".", ","}
+    date_order : {"dmy", "mdy"}
+    header_row : int
+        The row of column names, counting from 1.
+    skip_rows : list of int
+        Rows to pass over, such as units or a footer.
+    missing : list of str
+        Further words or numbers that mark a gap.
+    keep_case : list of str
+        Columns whose values differ by case alone.
+    """
+    lists = [listed(value) for value in (skip_rows, missing, keep_case)]
+    options = ReadOptions(
+        sheet, encoding, separator, decimal, date_order, header_row, lists[0], [*map(str, lists[1])], lists[2]
+    )
+    with opened(path, options) as source:
+        return read_whole(source, options, kinds, listed(ignore)).reset_index(drop=True)
+
+
+def read_whole(source: Source, options: ReadOptions, kinds: Any, ignore: Sequence[str]) -> pd.DataFrame:
+    """The table, indexed by the file's own row numbers."""
+    index = NameIndex(source.names)
+    ignored = [index.require(name, "to ignore") for name in ignore]
+    frame = pd.concat([piece.drop(columns=ignored) for piece in source.pieces()])
+    return interpret(frame, source, options, declared_kinds(kinds, index))
+
+
+def read_pieces(
+    source: Source, options: ReadOptions, columns: Iterable[Column], needed: Collection[str]
+) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    """Each piece as written, and its ``needed`` columns by the kinds and names they had in training."""
+    index = NameIndex(source.names)
+    ours = {index.require(name, "in it, and the model needs one"): name for name in needed}
+    known = {found: column for column in columns if column.kind and (found := index.get(column.name))}
+    for written, meant in interpreted_pieces(source, options.with_gaps_of(known.values()), known, ours):
+        yield written, meant.rename(columns=ours)
+
+
+def file_format(path: Path) -> tuple[str, str]:
+    """The module in ``files`` that reads a path, and its function."""
+    suffix = ".parquet" if path.is_dir() else path.suffix.lower()
+    if suffix in (*DECOMPRESSORS, ".zip") and path.stem.lower().endswith(".arff"):
+        suffix = ".arff"
+    return _FORMATS.get(suffix, ("delimited", "open_delimited"))
+
+
+@contextmanager
+def opened(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Source]:
+    """Open a file. Errors raised inside the block are about it, and gain its name."""
+    with ExitStack() as stack, naming("standard input" if path == "-" else path):
+        file = Path(path)
+        if path == "-" or file.is_fifo() or file.is_char_device():  # a stream cannot be read twice
+            stream = sys.stdin.buffer if path == "-" else stack.enter_context(file.open("rb"))
+            file = Path(stack.enter_context(tempfile.TemporaryDirectory())) / f"input{file.suffix}"
+            with file.open("wb") as copy:
+                shutil.copyfileobj(stream, copy)
+        file.stat()
+        module, function = file_format(file)
+        if options.sheet is not None and module != "workbook":
+            raise LadleError("It is not a workbook, so --sheet does not apply.")
+        yield getattr(import_module(f"ladle.files.{module}"), function)(file, options)
+
+
+@contextmanager
+def naming(path: object) -> Iterator[None]:
+    """Turn whatever goes wrong with a file into a ``FileError``."""
+    try:
+        yield
+    except (FileError, BrokenPipeError):
+        raise
+    except LadleError as error:
+        raise FileError(f"{path}: {error}") from error
+    except UnicodeError as error:
+        raise FileError(f"{path}: It cannot be read in this encoding ({error}). Check --encoding.") from error
+    except OSError as error:
+        raise FileError(f"{path}: {error.strerror or error}.") from error
+    except _DAMAGE as error:
+        raise FileError(f"{path}: It is damaged, or not what its name says ({str(error)[:200]}).") from error

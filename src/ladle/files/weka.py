@@ -1,0 +1,85 @@
+"""Weka's ARFF: dense or sparse, with declared categories and dates."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import arff
+import pandas as pd
+
+from ladle.errors import LadleError, excerpt
+from ladle.files.delimited import lines
+from ladle.files.source import ReadOptions, Source
+from ladle.table.cells import refuse_cell
+from ladle.table.table import check_names
+
+_DATE_ATTRIBUTE = re.compile(r"""(?i)\s*(@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)date\b\s*(.*?)\s*""")
+_JAVA_FIELDS = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+}
+_JAVA_FIELDS |= {
+    "HH": "%H",
+    "hh": "%I",
+    "mm": "%M",
+    "ss": "%S",
+    "SSS": "%f",
+    "a": "%p",
+    "Z": "%z",
+    "XXX": "%z",
+}
+
+
+def open_arff(path: Path, options: ReadOptions) -> Source:
+    date_formats: dict[str, str] = {}
+
+    def declared() -> Iterator[str]:
+        """The file, with dates declared as strings, which the parser knows."""
+        for line in lines(path, options):
+            if found := _DATE_ATTRIBUTE.fullmatch(line):
+                date_formats[found[2].strip("'\"")] = _strptime_format(found[3])
+            yield f"{found[1]}string\n" if found else line
+
+    try:
+        content = arff.load(declared())
+    except LadleError:
+        raise
+    except (arff.ArffException, ValueError, TypeError, IndexError, OverflowError) as error:
+        reason = f"{type(error).__name__} at line {error.line}" if hasattr(error, "line") else excerpt(error)
+        raise LadleError(f"It is not valid ARFF: {reason}.") from error
+    names = [name for name, _ in content["attributes"]]
+    check_names(names)
+    cells = pd.DataFrame(
+        content["data"], columns=names, index=range(1, len(content["data"]) + 1), dtype=object
+    )
+    frame = pd.DataFrame(
+        {name: _typed(cells[name], kind, date_formats.get(name)) for name, kind in content["attributes"]}
+    )
+    return Source(names, lambda: iter([frame]))
+
+
+def _strptime_format(java: str) -> str:
+    java = java[1:-1] if java[:1] in ("'", '"') else java
+    fields = re.sub(r"'([^']*)'|([A-Za-z])\2*", lambda m: m[1] or _JAVA_FIELDS.get(m[0], m[0]), java)
+    return fields or "ISO8601"
+
+
+def _typed(cells: pd.Series, kind: Any, date_format: str | None) -> pd.Series:
+    if isinstance(kind, list):
+        return cells.astype(pd.CategoricalDtype(list(dict.fromkeys(filter(None, kind)))))
+    if date_format is None:
+        return cells.astype("str" if kind == "STRING" else float)
+    try:
+        dates = pd.to_datetime(cells, format=date_format, errors="coerce", utc=True).dt.tz_localize(None)
+    except (ValueError, re.error) as error:
+        raise LadleError(f"The date format of column {excerpt(cells.name)} is not supported.") from error
+    if (unread := (dates.isna() & cells.notna()).to_numpy()).any():
+        refuse_cell(cells, str(cells.name), unread, "does not fit the declared date format.")
+    return dates

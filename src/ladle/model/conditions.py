@@ -1,0 +1,145 @@
+"""Conditions: each tests one column. A blank meets ``is missing``, and what its column's typical value meets."""
+
+import datetime
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ladle.model import words
+from ladle.model.words import Bound
+from ladle.table.cells import seconds
+from ladle.table.column import MISSING, Column
+
+# What a condition looks at: a column, or the count of one fragment in it.
+Subject = tuple[str, str | None]
+# Takes what ``Column.read`` gives, an array or one value, and answers in kind.
+Test = Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Condition(ABC):
+    """A test of one column; ``str`` gives its text."""
+
+    column: str
+
+    @property
+    def subject(self) -> Subject:
+        return self.column, None
+
+    @abstractmethod
+    def test(self, column: Column) -> Test: ...
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+
+@dataclass(frozen=True)
+class Interval(Condition):
+    """``low <= value < high`` for a number, date or rank. Only typed rules change the ends' closure."""
+
+    low: Bound | None = None
+    high: Bound | None = None
+    low_closed: bool = True
+    high_closed: bool = False
+
+    def limits(self, column: Column) -> tuple[float, float]:
+        """The least and the greatest value that pass, on the scale of ``Column.read``."""
+        low, high = (0.0, column.unseen - 1.0) if column.is_coded else (-math.inf, math.inf)
+        if self.low is not None:
+            low = position(self.low, column)
+            low = low if self.low_closed else math.nextafter(low, math.inf)
+        if self.high is not None:
+            high = position(self.high, column)
+            high = high if self.high_closed else math.nextafter(high, -math.inf)
+        return low, high
+
+    def test(self, column: Column) -> Test:
+        low, high = self.limits(column)
+        if low <= column.blank <= high:
+            is_blank = IsMissing(self.column).test(column)
+            return lambda values: (values >= low) & (values <= high) | is_blank(values)
+        if high == math.inf:
+            return lambda values: values >= low
+        if low == -math.inf:
+            return lambda values: values <= high
+        return lambda values: (values >= low) & (values <= high)
+
+    def __str__(self) -> str:
+        name = words.word(self.column)
+        below = "" if self.high is None else f" {'<=' if self.high_closed else '<'} {words.bound(self.high)}"
+        if self.low is None:
+            return name + below
+        if self.high is None:
+            return f"{name} {'>=' if self.low_closed else '>'} {words.bound(self.low)}"
+        if self.low == self.high:
+            return f"{name} = {words.bound(self.low)}"
+        return f"{words.bound(self.low)} {'<=' if self.low_closed else '<'} {name}{below}"
+
+
+def position(bound: Bound, column: Column) -> float:
+    if isinstance(bound, str):
+        return column.exact[bound]
+    return seconds(bound) if isinstance(bound, datetime.datetime) else bound
+
+
+@dataclass(frozen=True)
+class OneOf(Condition):
+    """The cell is one of ``values`` or, if ``negated``, is filled with anything else."""
+
+    values: tuple[str, ...]
+    negated: bool = False
+
+    def test(self, column: Column) -> Test:
+        passes = np.full(column.unseen + 2, self.negated)
+        passes[[column.exact[value] for value in self.values]] = not self.negated
+        passes[MISSING] = column.blank != MISSING and passes[int(column.blank)]
+        return passes.__getitem__
+
+    def __str__(self) -> str:
+        name, values = words.word(self.column), ", ".join(map(words.word, self.values))
+        if len(self.values) == 1:
+            return f"{name} {'!=' if self.negated else '='} {values}"
+        return f"{name} {'not in' if self.negated else 'in'} {{{values}}}"
+
+
+@dataclass(frozen=True)
+class IsMissing(Condition):
+    negated: bool = False
+
+    def test(self, column: Column) -> Test:
+        if column.is_coded:
+            return lambda codes: (codes == MISSING) != self.negated
+        return lambda values: (values == values) == self.negated
+
+    def __str__(self) -> str:
+        return f"{words.word(self.column)} {'is not' if self.negated else 'is'} missing"
+
+
+@dataclass(frozen=True)
+class Contains(Condition):
+    """A molecule, graph or sequence holds ``fragment`` from ``least`` to ``most`` times."""
+
+    fragment: str
+    least: int = 1
+    most: int | None = None
+
+    @property
+    def subject(self) -> Subject:
+        return self.column, self.fragment
+
+    def test(self, column: Column) -> Test:
+        most = math.inf if self.most is None else self.most
+        return lambda counts: (counts >= self.least) & (counts <= most)
+
+    def __str__(self) -> str:
+        if self.most is None:
+            amount = "" if self.least == 1 else f"at least {self.least} "
+        elif self.least == 0:
+            amount = f"at most {self.most} " if self.most else "no "
+        else:
+            amount = f"exactly {self.most} " if self.least == self.most else f"{self.least} to {self.most} "
+        return f"{words.word(self.column)} contains {amount}{words.fragment(self.fragment)}"

@@ -1,0 +1,158 @@
+"""Adding and removing rules. Each edit gives a new model, which has it on record."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ladle.errors import LadleError, Note, excerpt, suggestion, warn
+from ladle.model.expert import check_direction, with_categories_of
+from ladle.model.figures import main_figures
+from ladle.model.parse import Parser
+from ladle.model.rule import Rule
+from ladle.model.ruleset import RuleSet, as_stored
+from ladle.model.votes import smoothed_frequencies
+from ladle.table.column import Column
+from ladle.table.kinds import kinds_of, typed
+from ladle.table.labels import codes_among, read_labels
+from ladle.table.profile import profiled
+from ladle.table.table import as_table
+
+Model = TypeVar("Model", bound=RuleSet)
+
+
+class _OpenParser(Parser):
+    """Takes on trust the categories of a column for which the model stores none."""
+
+    def category(self, column: Column, text: str) -> str:
+        if column.categories:
+            return super().category(column, text)
+        name = excerpt(column.name)
+        if column.kind == "ordinal":
+            raise LadleError(f"The model does not store the order of column {name}. Give the data.")
+        unchecked = (
+            f"The model stores no categories of column {name}, so {excerpt(text)} is unchecked, and every "
+            "other value will be listed as unknown. Give the data to avoid that."
+        )
+        warn(Note("rule", unchecked))
+        return text
+
+
+def _with_unused_columns(model: RuleSet, X: Any) -> tuple[Column, ...]:
+    """The model's columns, with what the data knows of those that no rule has used."""
+    unused = [c for c in model.columns if c.kind and c.name not in model.evaluator.columns]
+    table = model.align_present(X, [column.name for column in unused])
+    table = typed(table, kinds_of(c for c in unused if c.name in table.positions))
+    found = {
+        name: replace(column, direction=model.column[name].direction, gap_marks=model.column[name].gap_marks)
+        for name, column in table.columns.items()
+    }
+    return tuple(found.get(column.name, column) for column in model.columns)
+
+
+def add_rule(model: Model, text: str | Rule, X: Any, y: Any) -> Model:
+    link, columns = model.link, model.columns if X is None else _with_unused_columns(model, X)
+    rule, weighed = _OpenParser(columns, model.classes).weighed_rule(str(text))
+    if same := _same_rule(model, rule):
+        raise LadleError(
+            f"The model already has that rule, as {same.name}. Remove it first to change its points."
+        )
+    if model.positive is not None:
+        check_direction(rule, model.column, model.classes[model.positive])
+    if not weighed and not link.first_only:
+        rule = replace(rule, weight=link.usual_weight(rule.label))
+
+    columns = with_categories_of([rule], columns)
+    if X is not None:
+        new = {condition.column for condition in rule.conditions} - model.evaluator.columns.keys()
+        table = model.align_present(X, new)
+        columns = tuple(profiled(c, c.read(table[c.name])) if c.name in table.names else c for c in columns)
+        rule = _counted(rule, replace(model, rules=(rule,), columns=columns), X, y)
+    elif link.first_only:
+        raise LadleError("A decision list needs the data to give a new rule its frequencies.")
+    try:
+        link.check(rule)
+    except LadleError as error:
+        raise LadleError(f"The model cannot take the rule '{rule}'. {error}") from error
+    rules = (rule, *uncounted(model.rules)) if link.first_only else (*model.rules, rule)
+    return edited(model, replace(model, rules=rules, columns=columns), f"added {rule}", X, y)
+
+
+def _counted(rule: Rule, alone: RuleSet, X: Any, y: Any) -> Rule:
+    """The only rule of ``alone``, with its counts if these are the training rows."""
+    fires, own = alone.evaluator.matrix(*alone.read(X))[:, 0], alone.classes.index(rule.label)
+    actual = codes_among(read_labels(y, len(fires)), alone.classes)
+    counts = np.bincount(actual[fires], minlength=len(alone.classes))
+    if not fires.any():
+        warn(Note("rule", f"The rule '{rule.premise}' covers no row."))
+    if alone.link.first_only:
+        frequencies = smoothed_frequencies(counts, own)
+        if frequencies is None:
+            raise LadleError(
+                f"A decision list cannot take '{rule.premise}': most rows that it covers disagree."
+            )
+        rule = replace(rule, frequencies=tuple(frequencies.tolist()))
+    return (
+        replace(rule, rows=int(counts.sum()), right=int(counts[own])) if alone.was_fitted_on(X, y) else rule
+    )
+
+
+def uncounted(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+    return tuple(replace(rule, rows=None, right=None) for rule in rules)
+
+
+def _same_rule(model: RuleSet, wanted: Rule) -> Rule | None:
+    key = set(wanted.conditions), wanted.label
+    return next((rule for rule in model.rules if (set(rule.conditions), rule.label) == key), None)
+
+
+def find_rule(model: RuleSet, which: str | Rule) -> Rule:
+    """A rule by its name or its text."""
+    text, named = str(which), {rule.name: rule for rule in model.rules}
+    found = named.get(text.strip().upper())
+    if found is None and "->" in text:
+        found = _same_rule(model, Parser(model.columns, model.classes).rule(text))
+    if found is None:
+        raise LadleError(
+            f"The model has no rule {excerpt(which)}. Give a rule's text or name. {suggestion('', named)}"
+        )
+    return found
+
+
+def remove_rule(model: Model, which: str | Rule, X: Any, y: Any) -> Model:
+    rule = find_rule(model, which)
+    at = model.rules.index(rule)
+    later = model.rules[at + 1 :]
+    # In a decision list, other rows now reach the later rules.
+    rules = model.rules[:at] + (uncounted(later) if model.link.first_only else later)
+    return edited(model, replace(model, rules=rules), f"removed {rule.name}, {rule}", X, y)
+
+
+def edited(before: RuleSet, after: Model, what: str, X: Any, y: Any, notes: tuple[Note, ...] = ()) -> Model:
+    """``after``, with the edit and its figures on record. What was said of the old model no longer holds."""
+    if (X is None) != (y is None):
+        raise LadleError("Give both X and y, or neither.")
+    if X is not None:
+        rows = "training rows" if after.was_fitted_on(X, y) else "rows other than the training table"
+        old, new = _figures(before, X, y), _figures(after, X, y)
+        changes = ", ".join(f"{name} {old[name]:.3f} to {new[name]:.3f}" for name in old)
+        what += f"; on {len(as_table(X)):,} {rows}, {changes}"
+    if after.cut is not None and not notes:
+        stale = "The cut was chosen before the edit, so its sensitivity is no longer known. Refit to choose it again."
+        notes = (Note("cut", stale),)
+    history = replace(
+        after.history,
+        edits=(*before.history.edits, what),
+        last_number=max([before.history.last_number, *(rule.number or 0 for rule in before.rules)]),
+        validation=None,
+        notes=notes,
+    )
+    return replace(after, columns=as_stored(after.columns, after.rules), uncovered_rows=None, history=history)
+
+
+def _figures(model: RuleSet, X: Any, y: Any) -> dict[str, float]:
+    score = model.score(*model.read(X))
+    if not score.size:
+        raise LadleError("There are no rows to score.")
+    actual = codes_among(read_labels(y, score.shape[1]), model.classes)
+    return main_figures(actual, model.link.winners(score), model.link.proba(score), model.positive)

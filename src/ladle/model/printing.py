@@ -1,0 +1,113 @@
+"""The printout, which is the model: a reader with a pencil gets the same answers."""
+
+import html
+
+import pandas as pd
+
+from ladle.model.ruleset import RuleSet
+from ladle.model.words import quoted, word
+from ladle.text import grid, inert, plural
+
+
+def opening(model: RuleSet) -> list[str]:
+    """How the rules add up to an answer."""
+    link = model.link
+    lines = link.sentences(model.target)
+    if not model.rules:
+        lines.append(
+            f"There are no rules: every row is predicted {link.name(link.winners(link.score([], 1))[0])}."
+        )
+    return lines
+
+
+def rule_rows(model: RuleSet) -> list[list[str]]:
+    """The heading and then each rule, as cells of text."""
+    link = model.link
+    rows = [["", "if", link.headings[0], "rows", link.headings[1]]]
+    for rule in model.rules:
+        share = f"{hits / rule.rows:.0%}" if rule.rows and (hits := link.hits(rule)) is not None else "-"
+        rows.append(
+            [rule.name, rule.premise, link.effect(rule), str("-" if rule.rows is None else rule.rows), share]
+        )
+    return rows
+
+
+def cell_notes(model: RuleSet) -> list[str]:
+    """How the columns that the rules use are read: blanks, marks of a gap, and the order of ranks."""
+    used, lines = model.evaluator.columns.values(), []
+    typical = [f"{word(c.name)} {word(c.typical)}" for c in used if c.typical is not None]
+    if typical:
+        lines.append(f"A blank counts as: {', '.join(typical)}.")
+    if len(typical) < len(used):
+        lines.append(f'{"Any other" if typical else "A"} blank meets only "is missing".')
+    if marks := sorted({mark for column in used for mark in column.gap_marks}):
+        lines.append(f"A cell that reads {' or '.join(map(quoted, marks))} is a blank.")
+    ranked = (column for column in used if column.kind == "ordinal")
+    return lines + [f"Order of {word(c.name)}: {' < '.join(map(word, c.categories))}." for c in ranked]
+
+
+def footnotes(model: RuleSet) -> list[str]:
+    lines = []
+    if model.link.first_only:
+        lines.append("A rule's rows are the training rows that reach it.")
+    if model.history.class_weighted:
+        lines.append(
+            "Classes were weighted, so the probabilities lean toward the heavier and are not real frequencies."
+        )
+    if not model.link.is_logistic:
+        if (bases := sum(rule.bases for rule in model.rules)) > len(model.rules):
+            lines.append(
+                f"{plural(len(model.rules), 'distinct rule')}, found {bases:,} times from base rows."
+            )
+        if model.uncovered_rows:
+            lines.append(f"No rule covers {plural(model.uncovered_rows, 'training row')}.")
+    return lines
+
+
+def _closing(model: RuleSet) -> list[str]:
+    notes = [f"Note: {note}" for note in model.history.notes]
+    edits = [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)]
+    return [*map(inert, cell_notes(model) + footnotes(model) + notes + edits)]
+
+
+def model_text(model: RuleSet) -> str:
+    parts, legend = [opening(model)], model.link.legend()
+    if model.rules:
+        parts.append(grid(rule_rows(model), "<<>>>" if legend else "<<<>>"))
+    if legend:
+        parts.append(grid(legend, "<".ljust(len(legend[0]), ">")))
+    return "\n\n".join("\n".join(lines) for lines in [*parts, _closing(model)] if lines)
+
+
+def model_html(model: RuleSet) -> str:
+    def paragraph(lines: list[str]) -> str:
+        return f"<p>{'<br>'.join(map(html.escape, lines))}</p>"
+
+    def table(rows: list[list[str]]) -> str:
+        if len(rows) < 2:
+            return ""
+        with pd.option_context("display.max_colwidth", None):
+            return str(pd.DataFrame(rows[1:], columns=rows[0]).to_html(index=False, border=0))
+
+    body = paragraph(opening(model)) + table(rule_rows(model)) + table(model.link.legend())
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}{paragraph(_closing(model))}</div>'
+
+
+def rule_frame(model: RuleSet) -> pd.DataFrame:
+    rules = model.rules
+    rows, own = (pd.array([getattr(rule, count) for rule in rules], "Int64") for count in ("rows", "right"))
+    return pd.DataFrame(
+        {
+            "if": [rule.premise for rule in rules],
+            "then": [rule.label for rule in rules],
+            "points" if model.link.is_logistic else "weight": [rule.weight for rule in rules],
+            "rows": rows,
+            "right": own / rows,
+            "own": own,
+            "opposite": rows - own,
+            "degree": [len(rule.conditions) for rule in rules],
+            "bases": [rule.bases for rule in rules],
+            "others": [dict(rule.others) for rule in rules],
+        },
+        index=pd.Index([rule.name for rule in rules], name="rule"),
+    )

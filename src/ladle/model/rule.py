@@ -1,0 +1,54 @@
+"""A rule: a conjunction of conditions (LAD's pattern), with the points that it gives."""
+
+from dataclasses import dataclass, field
+
+from ladle.model import words
+from ladle.model.conditions import Condition
+from ladle.table.labels import Label
+
+# The papers' weights are fractions, rounded at fit to this many decimals, and summed exactly.
+WEIGHT_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Rule:
+    """If all ``conditions`` hold, class ``label`` gains ``weight`` points, and each of ``others`` its own.
+
+    ``rows`` counts the training rows that the rule covers and ``right`` those of class ``label``; both are
+    None for a rule that has not met data. ``bases`` is how many base rows led to it. In a decision
+    list the counts are of rows that reach the rule, and ``frequencies`` are its class probabilities.
+    A model gives each rule a ``number``, which it keeps through edits.
+    """
+
+    conditions: tuple[Condition, ...]
+    label: Label
+    weight: float = 1
+    rows: int | None = field(default=None, compare=False)
+    right: int | None = field(default=None, compare=False)
+    bases: int = field(default=1, compare=False)
+    frequencies: tuple[float, ...] | None = field(default=None, compare=False)
+    others: tuple[tuple[Label, float], ...] = ()
+    number: int | None = field(default=None, compare=False)
+
+    @property
+    def name(self) -> str:
+        return f"R{self.number}"
+
+    @property
+    def points(self) -> dict[Label, float]:
+        """The points for each class that the rule favours, the largest first."""
+        return {self.label: self.weight, **dict(self.others)}
+
+    @property
+    def premise(self) -> str:
+        return " and ".join(map(str, self.conditions)) or "always"
+
+    @property
+    def conclusion(self) -> str:
+        return ", ".join(
+            f"{words.word(label)} +{points:.{WEIGHT_DECIMALS}f}".rstrip("0").rstrip(".")
+            for label, points in self.points.items()
+        )
+
+    def __str__(self) -> str:
+        return f"{self.premise} -> {self.conclusion}"

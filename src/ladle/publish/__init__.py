@@ -1,1 +1,0 @@
-"""What leaves Python: plots, the HTML report, and SQL and Python export."""

@@ -1,0 +1,77 @@
+"""The coverage plot: each rule by the own and opposite rows that it covers (the Pareto paper's Figures 5 to 9)."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.errors import LadleError
+from ladle.model.evaluator import blocks
+from ladle.model.ruleset import RuleSet
+from ladle.model.words import word
+from ladle.table.labels import codes_among, read_labels
+
+NAMED_RULES = 25
+# Okabe and Ito's colours, which survive colour blindness; the markers survive a grey printer.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
+
+
+def coverage(model: RuleSet, X: Any = None, y: Any = None) -> tuple[Array, Array]:
+    """Each rule's own and opposite rows, in the training table or else in ``X`` and ``y``."""
+    if (X is None) != (y is None):
+        raise LadleError("Give both X and y, or neither for the training rows.")
+    if X is None:
+        own = np.array([rule.right or 0 for rule in model.rules], int)
+        return own, np.array([rule.rows or 0 for rule in model.rules], int) - own
+    values, n_rows = model.read(X)
+    actual = codes_among(read_labels(y, n_rows), model.classes)
+    own, rows = np.zeros((2, len(model.rules)), int)
+    for span, block in blocks(values, n_rows, size=4096):
+        fires = model.evaluator.matrix(block, span.stop - span.start)
+        rows += fires.sum(axis=0)
+        own += (fires & (actual[span, None] == model.link.labels)).sum(axis=0)
+    return own, rows - own
+
+
+def front(own: Array, opposite: Array) -> Array:
+    """The indices of the points that no other beats on both counts, by rising ``own``."""
+    order = np.lexsort((opposite, -own))
+    fewest_before = np.minimum.accumulate(np.append(np.inf, opposite[order]))[:-1]
+    return order[opposite[order] < fewest_before][::-1]
+
+
+def plot_coverage(model: RuleSet, X: Any = None, y: Any = None, ax: Any = None) -> Any:
+    own, opposite = coverage(model, X, y)
+    if ax is None:
+        import matplotlib.pyplot as plt
+
+        ax = plt.subplots()[1]
+    is_few = len(model.rules) <= NAMED_RULES
+    handles, names = [], []
+    for (k, label), colour, marker in zip(enumerate(model.classes), cycle(COLOURS), cycle("os^Dv")):
+        rules = np.flatnonzero(np.array(model.link.labels) == k)
+        best = rules[front(own[rules], opposite[rules])]
+        ax.scatter(
+            own[rules], opposite[rules], 26 if is_few else 8, colour, marker=marker, alpha=0.55, linewidths=0
+        )
+        handles += ax.plot(
+            own[best],
+            opposite[best],
+            color=colour,
+            marker=marker,
+            markerfacecolor="none",
+            markersize=8,
+            linewidth=1,
+        )
+        names.append(f"{word(label)}, front joined")
+    for number, rule in enumerate(model.rules if is_few else ()):
+        ax.annotate(
+            rule.name, (own[number], opposite[number]), (5, 4), textcoords="offset points", fontsize=8
+        )
+    rows = "training rows" if X is None else "rows"
+    ax.set(xlabel=f"{rows} of its own class covered", ylabel="of other classes covered")
+    ax.margins(0.08)
+    for text in ax.legend(handles, names, frameon=False).get_texts():
+        text.set_parse_math(False)
+    return ax

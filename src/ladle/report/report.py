@@ -1,0 +1,108 @@
+"""The report: one HTML file with the evidence for a model. It needs no network and holds no row."""
+
+import math
+import os
+from typing import Any
+
+import ladle
+from ladle.assess import influence
+from ladle.assess.evaluate import evaluate
+from ladle.assess.evaluation import TITLES, Evaluation
+from ladle.assess.metrics import proportion
+from ladle.atomic import write_text
+from ladle.context.context import audit_table
+from ladle.errors import LadleError
+from ladle.export.form import to_form
+from ladle.model import printing
+from ladle.model.model import RuleModel
+from ladle.model.store import model_hash
+from ladle.parallel import Workers
+from ladle.report import charts
+from ladle.table.cells import spell
+from ladle.templating import render
+from ladle.text import plural
+
+
+def write_report(
+    model: RuleModel,
+    X: Any,
+    y: Any,
+    path: str | os.PathLike[str],
+    *,
+    evaluation: Evaluation | None = None,
+    n_jobs: int | None = None,
+    verbose: bool = False,
+) -> Evaluation:
+    """Write the report for a model and a labelled table, and return the evaluation in it.
+
+    By default that is ``evaluate(model, X, y)``: cross-validation for the training table, and otherwise a
+    test of the model as it stands. Pass an ``evaluation`` of the same rows for other folds or a comparison.
+    """
+    if not isinstance(model, RuleModel):
+        raise LadleError("write_report takes a RuleModel, such as a fitted classifier's model_.")
+    evaluation = evaluation or evaluate(model, X, y, n_jobs=n_jobs, verbose=verbose)
+    table = model.align_present(X, model.column)
+    audit = audit_table(table, y, model)
+    by_size = influence.by_size(model, evaluation, table, Workers(n_jobs, verbose))
+    lost = influence.importance(
+        evaluation, table if evaluation.design is None else evaluation.design[0].table
+    )
+    stability = evaluation.stability if evaluation.model == model else ()
+    form, link_script = to_form(model)
+    page = render(
+        "ladle.report",
+        "report.html.jinja",
+        model=model,
+        names=[spell(label) for label in model.classes],
+        summary=_summary(model, evaluation),
+        sentences=printing.opening(model),
+        cell_notes=printing.cell_notes(model),
+        footnotes=printing.footnotes(model),
+        hits=[proportion(model.link.hits(rule) or 0, rule.rows or 0) for rule in model.rules],
+        stability=stability,
+        evaluation=evaluation,
+        titles=TITLES,
+        audit=audit,
+        roc=charts.roc(evaluation),
+        calibration=charts.calibration(evaluation),
+        sizes=charts.sizes(by_size) if model.rules else None,
+        coverage=charts.coverage(model) if model.rules else None,
+        importance=charts.importance(lost) if lost else None,
+        form=form,
+        link_script=link_script,
+        model_hash=model_hash(model),
+        data_hash=model.hash_of(X, y),
+        version=ladle.__version__,
+    )
+    write_text(path, page.encode(errors="replace").decode())
+    return evaluation
+
+
+def _summary(model: RuleModel, evaluation: Evaluation) -> list[str]:
+    """The findings in words that need no statistics."""
+
+    def in_100(share: float) -> str:
+        return "an unknown number" if math.isnan(share) else f"{100 * share:.0f}"
+
+    figures, actual = evaluation.metrics, evaluation.confusion.sum(axis=1)
+    tested = {
+        "cross-validation": "Tested on cases that it had not learned from, the method",
+        "new rows": "On the table given, which is not its training table, the model",
+        "training rows": "On its own training cases, which flatter it, the model",
+    }[evaluation.basis]
+    accuracy = figures["accuracy"]
+    lines = [
+        f"{tested} was right for {in_100(accuracy.value)} of every 100 cases (plausibly {in_100(accuracy.low)} to "
+        f"{in_100(accuracy.high)}). Always answering {model.link.name(int(actual.argmax()))} would be right "
+        f"for {in_100(actual.max() / actual.sum())}."
+    ]
+    if evaluation.positive is not None:
+        name = model.link.name(evaluation.positive)
+        lines.append(
+            f"Of every 100 cases that really were {name}, it flagged {in_100(evaluation.sensitivity)}. "
+            f"Of every 100 that were not, it wrongly flagged {in_100(1 - evaluation.specificity)}."
+        )
+        if not math.isnan(figures["ppv"].value):
+            lines[-1] += f" Of every 100 that it flagged, {in_100(figures['ppv'].value)} were {name}."
+    size = f"{plural(len(model.rules), 'rule')} over {plural(len(model.evaluator.columns), 'column')}"
+    return [f"This model has {size}, learned from {plural(sum(model.class_rows), 'case')}.", *lines]

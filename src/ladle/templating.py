@@ -1,0 +1,26 @@
+"""Jinja templates. Only HTML ones escape as HTML; the Python one writes users' text with ``literal``."""
+
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+
+from ladle.text import inert
+
+
+@cache
+def _templates(package: str) -> Environment:
+    templates = Environment(
+        loader=PackageLoader(package),
+        autoescape=select_autoescape(["html.jinja"]),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"literal": ascii, "inert": inert}
+    return templates
+
+
+def render(package: str, template: str, /, **content: Any) -> str:
+    return _templates(package).get_template(template).render(**content)

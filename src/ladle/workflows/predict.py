@@ -1,0 +1,87 @@
+"""Apply a model, or a lazy classifier, to a file, a piece at a time."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.errors import LadleError, Note
+from ladle.files.read import opened, read_pieces
+from ladle.files.source import ReadOptions
+from ladle.files.write import check_writable, write_pieces
+from ladle.model.answers import Answers, answers_of
+from ladle.model.explain import Explanation, explain_rows
+from ladle.model.model import RuleModel
+from ladle.model.unusual import count_unusual, describe_unusual
+from ladle.table.column import Column
+from ladle.table.table import as_table
+
+
+@dataclass
+class Predicted:
+    """How many rows were written, and how many of them have an unknown cell."""
+
+    rows: int = 0
+    doubtful: int = 0
+    notes: list[Note] = field(default_factory=list)
+
+
+def predict_file(
+    model: RuleModel, path: str, options: ReadOptions, output: Path | None, raw: bool
+) -> Predicted:
+    used = model.evaluator.columns
+    unusual = {name: count_unusual(column, np.zeros(0)) for name, column in used.items()}
+
+    def answer(rows: pd.DataFrame) -> Answers:
+        values = model.evaluator.read(table := as_table(rows))
+        for name, column in used.items():
+            unusual[name] += count_unusual(column, values[name, None])
+        return answers_of(model, table, values)
+
+    done = write_answers(answer, model.columns, used, path, options, output, raw)
+    return replace(
+        done, notes=done.notes + [n for name in used for n in describe_unusual(used[name], unusual[name])]
+    )
+
+
+def classify_file(lazy: Any, path: str, options: ReadOptions, output: Path | None, raw: bool) -> Predicted:
+    return write_answers(lazy.answers, lazy.columns_, lazy.search_.columns, path, options, output, raw)
+
+
+def write_answers(
+    answer: Callable[[pd.DataFrame], Answers],
+    columns: Iterable[Column],
+    needed: Collection[str],
+    path: str,
+    options: ReadOptions,
+    output: Path | None,
+    raw: bool,
+) -> Predicted:
+    check_writable(output)
+    done = Predicted()
+
+    def answered() -> Iterator[pd.DataFrame]:
+        for written, meant in read_pieces(source, options, columns, needed):
+            answers = answer(meant)
+            done.rows += len(written)
+            done.doubtful += len(answers.unknown)
+            yield answers.beside(written)
+
+    with opened(path, options) as source:
+        write_pieces(answered(), output, raw)
+        return replace(done, notes=[Note("file", text) for text in source.notes])
+
+
+def explain_row(model: RuleModel, path: str, options: ReadOptions, row: int) -> tuple[Explanation, int]:
+    """The explanation of a row of data, counting from 1, and the file's own number for that row."""
+    passed = 0
+    with opened(path, options) as source:
+        for _, piece in read_pieces(source, options, model.columns, model.evaluator.columns):
+            if row <= passed + len(piece):
+                chosen = piece.iloc[[row - passed - 1]]
+                return explain_rows(model, as_table(chosen))[0], chosen.index[0]
+            passed += len(piece)
+        raise LadleError(f"It has {passed:,} rows of data, so there is no row {row}.")
