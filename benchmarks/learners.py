@@ -31,6 +31,13 @@ def lightgbm(threads=1):
     return LGBMClassifier(n_jobs=threads, verbose=-1, random_state=0)
 
 
+def catboost():
+    from catboost import CatBoostClassifier
+
+    settings = {"thread_count": 1, "verbose": False, "allow_writing_files": False, "random_seed": 0}
+    return CatBoostClassifier(iterations=400, learning_rate=0.04, **settings)
+
+
 def ladle_size(fitted):
     return len(fitted.model_.rules), fitted.model_.n_conditions
 
@@ -109,6 +116,7 @@ LEARNERS = {
     "Ladle": Learner(LADClassifier, ladle_size),
     "forest": Learner(forest),
     "LightGBM": Learner(lambda: prepared(lightgbm())),
+    "CatBoost": Learner(lambda: prepared(catboost()), two_classes_only=True),
     "logistic": Learner(lambda: prepared(StandardScaler(), LogisticRegression(max_iter=1000))),
     "RuleFit": Learner(rulefit, rulefit_size, two_classes_only=True),
     "RUG": Learner(rug, rug_size),

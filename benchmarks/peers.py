@@ -76,7 +76,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="a folder of CSV files")
     parser.add_argument(
-        "--tables", nargs="+", help="default: the 19 standard tables if present, else every file"
+        "--tables", nargs="+", help="default: the 23 standard tables if present, else every file"
     )
     parser.add_argument(
         "--learners", nargs="+", choices=[*LEARNERS, "all"], default=["Ladle", "forest", "LightGBM"]

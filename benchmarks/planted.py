@@ -21,3 +21,19 @@ def planted(rows, columns, *, rules=5, positives=0.35, noise=0.05, seed=0, part=
         y |= fires
         truth.append(frozenset(names))
     return X, y ^ (cells.random(rows) < np.where(y, noise, noise * positives / (1 - positives))), truth
+
+
+def smooth(rows, columns=20, *, categories=0, classes=2, seed=0):
+    """Features, and labels drawn from a linear score, which no short list of rules matches exactly.
+
+    With ``categories`` one more column has that many, each with its own effect on the score.
+    """
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(columns, rows)).T, copy=False).add_prefix("c")
+    slopes = rng.normal(size=(columns, classes)) * 1.5 / np.sqrt(np.arange(1, columns + 1))[:, None]
+    scores = X.to_numpy() @ slopes / 2
+    if categories:
+        codes = rng.integers(0, categories, rows)
+        X["kind"] = pd.Categorical.from_codes(codes, [f"k{code:04}" for code in range(categories)])
+        scores += rng.normal(size=(categories, classes))[codes]
+    return X, (scores + rng.gumbel(size=scores.shape)).argmax(axis=1)

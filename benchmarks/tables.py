@@ -14,7 +14,7 @@ TWO_CLASSES = [
     *("bcw", "breast_ljubljana", "credit", "german", "heart", "hepatitis", "horse_colic", "ionosphere"),
     *("pima", "spambase", "tictactoe", "voting", "wdbc", "titanic", "mi_complications"),
 ]
-MORE_CLASSES = ["car", "glass", "wine", "zoo"]
+MORE_CLASSES = ["car", "glass", "wine", "zoo", "ecoli", "nursery", "satimage", "pendigits"]
 
 OUTCOMES = [
     *("FIBR_PREDS", "PREDS_TAH", "JELUD_TAH", "FIBR_JELUD", "A_V_BLOK", "OTEK_LANC"),

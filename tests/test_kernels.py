@@ -12,12 +12,16 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from ladle import CutpointBinarizer
+from ladle.context.config import FitConfig
 from ladle.context.context import build_context
-from ladle.context.pattern import Pattern, from_arrays, to_arrays
+from ladle.context.pattern import from_arrays, to_arrays
 from ladle.context.training import prepare
-from ladle.ensemble import teacher
-from ladle.ensemble.logistic import LogisticVote
-from ladle.kernels import beam, bits, codes, forest, logistic, newton, quantiles
+from ladle.ensemble import distill
+from ladle.ensemble.loss import Loss, MultinomialLoss, class_loss
+from ladle.ensemble.sample import Sample
+from ladle.ensemble.search import DISCOUNT, BeamSearch, gradient_sample, size_of
+from ladle.ensemble.solver import Ensemble, Member
+from ladle.kernels import beam, bits, cells, codes, forest, quantiles
 from tests.samples import clinic
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
@@ -92,146 +96,129 @@ def test_lookup_errors(seed):
     assert found.tolist() == [wrong + len(counts), wrong + runs]
 
 
-def test_a_wide_beam_finds_the_best_conjunctions(seed):
-    """Feature 0 has gaps. The beam keeps one condition to a feature, so it is exact given the first."""
-    rng = np.random.default_rng(seed)
-    table = rng.integers(0, [[6], [4], [2]], (3, 150)).astype(np.uint8)
-    traits = np.array([[5, 0, 1, 0, 0], [4, 0, 0, 1, 0], [3, 1, 0, 2, 0]])
-    stats = np.column_stack([rng.normal(size=150), rng.uniform(0.1, 0.25, 150), np.ones(150)])
-    prices = np.array([3, 0.9, 0.7, 0.5, 5])
-    options = [[(0, 1 << 5), (0, 31)], [], [(2, 1), (2, 2)]]
-    for f, levels in enumerate([5, 4]):
-        options[f] += [
-            (f, m) for cut in range(1, levels) for m in ((1 << cut) - 1, (1 << levels) - (1 << cut))
-        ]
-
-    def score(terms):
-        g, h, rows = stats[naive_cover(table, terms)].sum(axis=0)
-        gain = 0.5 * 0.9 ** len(terms) * g * abs(g) / (h * (1 - h / stats[:, 1].sum()) + 3)
-        return gain - 0.7 * len(terms) if rows >= 5 else -np.inf
-
-    def extend(parents, keep):
-        arrays = *to_arrays(parents, 2), np.array([0.7 * len(terms) for terms in parents])
-        *found, ranking = beam.extend(table, traits, stats, prices, *arrays, keep)
-        return [part[ranking] for part in found]
-
-    firsts = [max(choices, key=lambda term: score([term])) for choices in options]
-    pairs = [
-        [a, b]
-        for a in firsts
-        for b in itertools.chain(*options)
-        if (naive_cover(table, [a, b]) != naive_cover(table, [a])).any()
-    ]
-    assert extend([()], 20)[2][:, beam.SCORE] == pytest.approx(
-        sorted((score([t]) for t in firsts), reverse=True)
-    )
-    features, masks, sums = extend([[term] for term in firsts], 1 + seed % 2 * 20)  # a short list prunes
-    assert sums[0, beam.SCORE] == pytest.approx(max(map(score, pairs)))
-    for slot in range(len(sums)):
-        covered = naive_cover(table, from_arrays(features[slot], masks[slot]))
-        assert sums[slot, :3] == pytest.approx(stats[covered].sum(axis=0))
-
-
-def random_vote(seed):
+def random_ensemble(seed):
     X, y = clinic(200, seed, classes=2 + seed % 2)
     weights = np.random.default_rng(seed).integers(1, 4, 200)
-    context = build_context(prepare(X, y, weights), CutpointBinarizer(n_cuts=3))
-    vote = LogisticVote.empty(context)
-    for at, feature in enumerate(context.features):
-        vote = vote.adding(Pattern(at % context.n_classes, ((at, feature.splits()[0][seed % 2]),)))
-    return vote.dropping(vote.patterns[1])
+    context = build_context(prepare(X, y, weights), CutpointBinarizer(n_cuts=3, flag_missing=True))
+    sample = Sample.of(context, class_loss(context.n_classes), 1000)
+    members = [
+        Member(((at, f.splits()[0][seed % 2]),), (1, at % 2, 1) if seed % 2 else (1 - at % 2 * 2,))
+        for at, f in enumerate(context.features)
+    ]
+    return Ensemble.of(sample, members).dropping(1).solved(1e-10)
 
 
-def naive_loss(context, patterns, weights):
-    scores = np.tile(weights[: context.n_classes], (len(context), 1))
-    for pattern, weight in zip(patterns, weights[context.n_classes :], strict=True):
-        scores[naive_cover(context.codes, pattern.terms), pattern.label] += weight
-    return context.weight @ (logsumexp(scores, axis=1) - scores[np.arange(len(context)), context.y])
-
-
-def test_log_loss_over_cells(seed):
-    vote = random_vote(seed)
-    weights = np.random.default_rng(seed).normal(size=len(vote.weights))
-    loss, gradient, hessian, _ = newton.log_loss(vote.design, vote.term_class, vote.totals, weights)
-    assert loss == pytest.approx(naive_loss(vote.context, vote.patterns, weights))
-    assert gradient == pytest.approx(
-        approx_fprime(weights, lambda w: naive_loss(vote.context, vote.patterns, w)), abs=1e-3
+def naive_design(ensemble):
+    context = ensemble.sample.context
+    return np.array(
+        [naive_cover(context.codes, terms) for terms in [(), *(m.terms for m in ensemble.members)]], float
     )
-    numeric = approx_fprime(
-        weights, lambda w: newton.log_loss(vote.design, vote.term_class, vote.totals, w)[1]
-    )
-    assert hessian == pytest.approx(numeric, abs=1e-3)
 
 
-def test_newton_reaches_the_bounded_optimum(seed):
-    vote = random_vote(seed)
-    best = minimize(
-        lambda w: (
-            naive_loss(vote.context, vote.patterns, w)
-            + vote.ridge * (np.hypot(1, w[vote.context.n_classes :]) - 1).sum()
-        ),
-        np.zeros(len(vote.weights)),
-        bounds=[(f, None) for f in vote.floor],
-    )
-    assert vote.loss == pytest.approx(best.fun, abs=2e-2)
-    assert (vote.rule_weights >= 0).all()
+def naive_objective(ensemble, weights):
+    context, weights = ensemble.sample.context, weights.reshape(ensemble.weights.shape)
+    scores = weights @ naive_design(ensemble)
+    scores = np.vstack([0 * scores, scores]) if len(scores) == 1 else scores
+    loss = context.weight @ (logsumexp(scores, axis=0) - scores[context.y, np.arange(len(context))])
+    return loss + (np.hypot(1, weights[:, 1:]) - 1).sum()
 
 
-def test_residuals_and_cross_terms(seed):
-    vote = random_vote(seed)
-    context, chances = vote.context, vote.proba[vote.cell]
-    gradient = context.weight * ((context.y == 1) - chances[:, 1])
-    curvature = context.weight * chances[:, 1] * (1 - chances[:, 1])
-    assert vote.residuals(1)[1] == pytest.approx(np.column_stack([gradient, curvature, context.count]))
-    rows, sampled = vote.residuals(1, most=100)
-    assert len(rows) <= 101
-    assert np.abs(sampled[:, 0]).sum() == pytest.approx(np.abs(gradient).sum(), rel=0.15)
-    assert sampled[:, 0].sum() == pytest.approx(0, abs=1e-9)
-
-    covered = np.random.default_rng(seed).random(len(context)) < 0.4
-    arguments = (
-        vote.cell,
-        context.y,
-        context.weight,
-        context.count,
-        vote.soft,
-        vote.design,
-        vote.term_class,
-        vote.proba,
-    )
-    sums, cross, shared = logistic.cross_terms(covered[None].astype(np.uint8), 1, *arguments)
-    design = vote.design[vote.cell]
-    pull = design * chances[:, [1]] * ((vote.term_class == 1) - chances[:, vote.term_class])
-    assert sums[0, :2] == pytest.approx([gradient[covered].sum(), curvature[covered].sum()])
-    assert cross[0] == pytest.approx((context.weight * covered) @ pull)
-    assert shared[0] == pytest.approx((context.weight * covered) @ design)
+def test_every_loss_against_numerical_derivatives(seed):
+    kinds = Loss.__subclasses__()
+    assert len(kinds) >= 2
+    for loss in (kind(3 if kind is MultinomialLoss else 1) for kind in kinds):
+        raw = np.random.default_rng(seed).normal(0, 2, (loss.n_outputs, 30))
+        _, mean, variance = loss.moments(raw)
+        for k, nudge in enumerate(1e-4 * np.eye(loss.n_outputs)[:, :, None]):
+            above, below = loss.moments(raw + nudge), loss.moments(raw - nudge)
+            assert mean[k] == pytest.approx((above[0] - below[0]) / 2e-4, rel=1e-5)
+            assert variance[k] == pytest.approx((above[1] - below[1])[k] / 2e-4, rel=1e-5)
+        assert loss.moments(loss.link(mean))[1] == pytest.approx(mean)
 
 
-def test_inverse(seed):
-    rng = np.random.default_rng(seed)
-    root, free = rng.normal(size=(20, 7)), rng.random(7) < 0.7
-    expected = np.zeros((7, 7))
-    expected[np.ix_(free, free)] = np.linalg.inv(root[:, free].T @ root[:, free])
-    assert newton.inverse(root.T @ root, free) == pytest.approx(expected)
+def test_the_solver_reaches_the_bounded_optimum(seed):
+    ensemble = random_ensemble(seed)
+    assert (ensemble.design[:, ensemble.cell] == naive_design(ensemble)).all()
+    assert ensemble.objective == pytest.approx(naive_objective(ensemble, ensemble.weights))
+    start, bounds = np.zeros(ensemble.weights.size), ensemble.bounds.reshape(2, -1).T
+    best = minimize(lambda weights: naive_objective(ensemble, weights), start, bounds=bounds)
+    assert ensemble.objective == pytest.approx(best.fun, abs=1e-3)
+    assert (ensemble.weights == ensemble.weights.clip(*ensemble.bounds)).all()
 
 
-def test_soft_labels_are_rows_shared_among_classes(seed):
-    vote = random_vote(seed)
-    context, k = vote.context, vote.context.n_classes
-    soft = np.random.default_rng(seed).dirichlet(np.ones(k), len(context))
-    copies = context.subset(np.arange(len(context)).repeat(k))
-    shared = LogisticVote.empty(
-        replace(
-            copies, y=np.tile(np.arange(k, dtype=np.uint8), len(context)), weight=copies.weight * soft.ravel()
-        )
-    )
-    for pattern in vote.patterns:
-        shared = shared.adding(pattern)
-    aimed = vote.dropping(vote.patterns[0]).aimed_at(soft, vote.ridge).adding(vote.patterns[0])
-    assert aimed.loss == pytest.approx(shared.loss, abs=1e-2)
-    assert aimed.residuals(0)[1][:, 0] == pytest.approx(
-        shared.residuals(0)[1][:, 0].reshape(-1, k).sum(axis=1), abs=0.02
-    )
+def test_the_gradient_and_the_inverse_hessian(seed):
+    ensemble = random_ensemble(seed)
+    moved = replace(ensemble, weights=1.3 * ensemble.weights)
+    gradient, free = moved.gradient()
+    numeric = approx_fprime(moved.weights.ravel(), lambda weights: naive_objective(moved, weights))
+    assert gradient[free] == pytest.approx(numeric[free.ravel()], abs=1e-3)
+    design, weight = naive_design(moved), moved.sample.context.weight
+    for k, weights in enumerate(moved.weights):
+        active, ridge = weights != 0, np.append(0, np.hypot(1, weights[1:]) ** -3)
+        hessian = (design * weight * moved.variance[k, moved.cell]) @ design.T + np.diag(ridge)
+        block = np.ix_(active, active)
+        assert moved.inverse()[k][block] == pytest.approx(np.linalg.inv(hessian[block]), rel=1e-3, abs=1e-6)
+
+
+def test_a_candidate_is_judged_by_what_the_model_leaves(seed):
+    ensemble = random_ensemble(seed)
+    design, (weight, *targets) = naive_design(ensemble), ensemble.sample.fitted
+    covered = np.random.default_rng(seed).random(len(weight)) < 0.4
+    model = ensemble.design, ensemble.mean, ensemble.variance, ensemble.inverse()
+    found = cells.candidate_sums(covered[None].view(np.uint8), ensemble.cell, ensemble.sample.fitted, *model)
+    (sums,), (shifts,), (shared,) = found
+    assert shared == pytest.approx(design @ (weight * covered))
+    for k, inverse in enumerate(ensemble.inverse()):
+        mean, variance = (part[k, ensemble.cell] * weight * covered for part in model[1:3])
+        cross = design @ variance
+        assert shifts[k] == pytest.approx(inverse @ cross, abs=1e-4)
+        left = variance.sum() - cross @ inverse @ cross
+        assert sums[:, k] == pytest.approx([targets[k] @ covered, mean.sum(), left], rel=1e-3)
+
+
+def test_a_wide_beam_finds_the_best_conjunctions(seed):
+    """The beam keeps the best cut of each side of a feature, so it is exact given the first condition."""
+    ensemble = random_ensemble(seed)
+    context, outputs = ensemble.sample.context, len(ensemble.mean)
+    rows, stats, _ = gradient_sample(ensemble, 1000)
+    errors = context.weight * ensemble.mean[:, ensemble.cell] - ensemble.sample.fitted[1:]
+    assert stats[:, 1 : 1 + outputs] == pytest.approx(errors.T, abs=1e-3)
+
+    def score(terms):
+        sums = stats[naive_cover(context.codes, terms)].sum(axis=0)
+        g, h = sums[1 : 1 + outputs], sums[1 + outputs : 1 + 2 * outputs]
+        gain = (g**2 / (h * (1 - h / stats[:, 1 + outputs : 1 + 2 * outputs].sum(axis=0)) + 1)).sum() / 2
+        gain /= 4 if outputs == 1 and sums[1] * sums[3] < 0 else 1
+        return DISCOUNT ** len(terms) * gain - 0.1 * size_of(context, terms) if sums[0] >= 5 else -np.inf
+
+    search = BeamSearch(context, FitConfig(5, max_conditions=2), 40)
+    features, masks, nodes = search.run(context, rows, stats, outputs, 0.1, [()], 40)
+    found = {from_arrays(f, m): node[beam.SCORE] for f, m, node in zip(features, masks, nodes, strict=True)}
+    found = {terms: value for terms, value in found.items() if terms}
+    assert [*found.values()] == pytest.approx([*map(score, found)])
+    singles = [(at, mask) for at, f in enumerate(context.features) for split in f.splits() for mask in split]
+    firsts = [terms for terms in found if len(terms) == 1]
+    assert max(map(found.get, firsts)) >= max(score([term]) for term in singles) - 1e-9
+    pairs = ((*first, term) for first in firsts for term in singles if term[0] != first[0][0])
+    assert max(found.values()) >= max(map(score, pairs)) - 1e-9
+
+
+def test_round_numbers(seed):
+    marks = np.unique(np.random.default_rng(seed).normal(0, 10.0 ** (seed - 3), 30))
+    steps = [m * 10.0**k for k in range(6, -10, -1) for m in (5, 1)]
+    for low, high, found in zip(marks, marks[1:], quantiles.round_numbers(marks), strict=False):
+        step = next(step for step in steps if np.floor(high / step) * step > low)
+        assert low < found <= high
+        assert found / step == pytest.approx(round(found / step))
+
+
+def test_value_hashes_tell_values_apart(seed):
+    table = np.random.default_rng(seed).choice([0.0, -0.0, 1, -1, 1e-300, np.nan, -np.nan, np.inf], (3, 2000))
+    hashes = np.ones(2000, np.uint64)
+    for column in table:
+        codes.hash_values(hashes, column)
+    rows = [str(row + 0.0) for row in table.T]
+    assert len(set(rows)) == len(set(hashes)) == len(set(zip(rows, hashes, strict=True)))
 
 
 def test_quantile_gaps(seed):
@@ -248,53 +235,54 @@ def test_quantile_gaps(seed):
 
 
 def test_split_merit_and_partition(seed):
-    rng, k = np.random.default_rng(seed), 2 + seed % 2
+    rng, k = np.random.default_rng(seed), 1 + seed % 2 * 2
     column, rows = rng.integers(0, 9, 60).astype(np.uint8), rng.permutation(60)[:40].astype(np.uint32)
-    y, weight, inside = (
-        rng.integers(0, k, 40).astype(np.uint8),
-        rng.random(40),
-        np.isin(column[rows], [2, 3, 4]),
-    )
-    sides = [np.bincount(y[side], weight[side], k) for side in (inside, ~inside)]
-    merit = forest.split_merit(column, 2, 4, rows, y, weight, sum(sides), np.zeros(k))
-    assert merit == pytest.approx(sum((side**2).sum() / side.sum() for side in sides))
+    outputs, node = rng.integers(0, k, 60).astype(np.uint8), rng.random((2, 40))
+    inside = np.isin(column[rows], [2, 3, 4])
+    sides = [np.r_[node[0, s].sum(), np.bincount(outputs[rows][s], node[1, s], k)] for s in (inside, ~inside)]
+    merit = forest.split_merit(column, 2, 4, rows, node, outputs, sum(sides), np.zeros(k + 1))
+    assert merit == pytest.approx(sum((side[1:] ** 2).sum() / side[0] for side in sides))
     moved = rows.copy()
     assert set(moved[: forest.partition(column, 2, 4, moved)]) == set(rows[inside])
     assert sorted(moved) == sorted(rows)
 
 
+def two_classes(X, y, n_cuts):
+    sample = Sample.of(build_context(prepare(X, y), CutpointBinarizer(n_cuts=n_cuts)), class_loss(2), 1000)
+    return sample, sample.real[1:].mean(axis=1, keepdims=True)
+
+
 def test_the_teacher_never_sees_the_row_that_it_judges(seed):
     X, y = clinic(400, seed)
     for labels, low, high in ((y, 0.75, 1), (np.random.default_rng(seed).permutation(y), 0, 0.6)):
-        context = build_context(prepare(X, labels), CutpointBinarizer(n_cuts=32))
-        for opinion in (teacher._forest(context, seed), teacher._regression(context, np.eye(2)[context.y])):
-            assert low < roc_auc_score(context.y, opinion[:, 1] - opinion[:, 0]) < high
+        sample, mean = two_classes(X, labels, 32)
+        for opinion in (distill._forest(sample, mean, 1, seed), distill._regression(sample, mean)):
+            assert low < roc_auc_score(sample.context.y, opinion[0]) < high
 
 
-def test_the_teachers_regression_is_leave_one_out(seed, monkeypatch):
-    monkeypatch.setattr(teacher, "RIDGES", [10])
+def test_the_teachers_regression_is_the_best_by_leave_one_out(seed):
     rng, columns = np.random.default_rng(seed), 60 if seed % 2 else 3
-    context = build_context(
-        prepare(rng.random((30, columns)), rng.integers(0, 2, 30)), CutpointBinarizer(n_cuts=40)
-    )
-    ranks, hard = (context.codes.T + 0.5) / 15, np.eye(2)[context.y]
-    expected = cross_val_predict(Ridge(10), ranks, hard, cv=LeaveOneOut()) - hard.mean(axis=0)
-    assert teacher._regression(context, hard) == pytest.approx(3 * expected)
+    sample, mean = two_classes(rng.random((30, columns)), rng.integers(0, 2, 30), 40)
+    ranks, y = (sample.context.codes.T + 0.5) / 15, sample.context.y
+    fits = [cross_val_predict(Ridge(ridge), ranks, y, cv=LeaveOneOut()) for ridge in np.geomspace(3, 3000, 7)]
+    best = min(fits, key=lambda fit: ((fit - y) ** 2).sum())
+    assert distill._regression(sample, mean) == pytest.approx((best - mean) / (mean - mean**2))
 
 
 def test_stacking_is_a_logistic_regression(seed):
     rng = np.random.default_rng(seed)
-    opinions = rng.normal(size=(2, 3000, 2))
-    leads = (opinions[:, :, 1] - opinions[:, :, 0]).T
+    leads = rng.normal(size=(3000, 2))
     y = leads @ [0.5, 1.5] + rng.logistic(size=3000) > 1
-    chances, _ = teacher._stacked(opinions, np.eye(2)[y * 1], np.ones(3000))
-    assert chances == pytest.approx(LogisticRegression(C=1e4).fit(leads, y).predict_proba(leads), abs=0.01)
+    (proba,), _ = distill._stacked(leads.T[:, None], np.array([np.ones(3000), y]), class_loss(2))
+    assert proba == pytest.approx(
+        LogisticRegression(C=1e4).fit(leads, y).predict_proba(leads)[:, 1], abs=0.01
+    )
 
 
-def test_drawn_rows_stand_for_their_class(seed):
-    rng = np.random.default_rng(seed)
-    y, weight = (rng.random(5000) < 0.01).astype(np.uint8), rng.integers(1, 4, 5000).astype(float)
-    weight[7] = 3000
-    rows, shares = logistic.draw_rows(y, weight, 200 / np.bincount(y, weight), 401)
-    assert {7, *np.flatnonzero(y)} <= set(rows)
-    assert np.bincount(y[rows], weight[rows] / shares) == pytest.approx(np.bincount(y, weight), rel=0.01)
+def test_drawn_rows_stand_for_all(seed):
+    importance = np.random.default_rng(seed).lognormal(size=5000)
+    importance[7] = 3000
+    rows, shares = cells.draw_rows(importance, 400)
+    assert shares[rows == 7] == [1]
+    assert len(rows) == pytest.approx(400, abs=2)
+    assert (importance[rows] / shares).sum() == pytest.approx(importance.sum(), rel=0.01)

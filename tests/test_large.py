@@ -16,7 +16,7 @@ from ladle import CutpointBinarizer, LADClassifier, evaluate
 from ladle.context import cuts
 from ladle.context.context import build_context
 from ladle.context.training import prepare
-from ladle.ensemble import fitted_vote
+from ladle.ensemble import learner
 from ladle.estimators import threshold
 from ladle.files import large
 from ladle.model.store import to_json
@@ -71,7 +71,7 @@ def test_a_folders_types_are_widened_or_refused_by_name(cli, monkeypatch, large_
 
 
 def test_rules_chosen_on_a_sample_are_counted_on_all_rows(monkeypatch):
-    monkeypatch.setattr(fitted_vote, "SAMPLED_ROWS", 8000)
+    monkeypatch.setattr(learner, "CHOSEN_ROWS", 8000)
     monkeypatch.setattr(cuts, "RUNS", 1000)
     X, y, truth = planted(60_000, 12, rules=3, positives=0.02)
     model, order = LADClassifier().fit(X, y).model_, np.random.default_rng(0).permutation(len(y))

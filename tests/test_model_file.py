@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from pathlib import Path
 
 import numpy as np
@@ -111,7 +112,7 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
         (lambda text: "[]", "not a Ladle model"),
         (lambda text: "[" * 100_000, "nested"),
         (lambda text: text.replace('"kinds": null', '"kinds": ' + "[" * 30 + "]" * 30), "nested"),
-        (lambda text: text.replace("-> sick", "-> silk"), "no class 'silk'"),
+        (lambda text: re.sub("-> (sick|well)", "-> silk", text), "no class 'silk'"),
         (lambda text: text.replace('"name": "age"', '"name": "aeg"'), "no column 'age'"),
         (lambda text: text.replace('"fitted"', '"loud"'), "vote"),
         (lambda text: text + " " * 100_000, "limit"),

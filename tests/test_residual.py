@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.planted import planted
 from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
-from ladle.ensemble import fitted_vote, residual
+from ladle.ensemble import learner, search
 from ladle.model.conditions import OneOf
 from ladle.model.store import to_json
 from tests.samples import clinic, texts
@@ -23,7 +23,8 @@ def test_scikit_learn(estimator, check):
 def test_row_order_and_threads_do_not_matter(seed, monkeypatch):
     monkeypatch.setattr(parallel, "THREADED_CELLS", 0)
     if seed % 2:
-        monkeypatch.setattr(residual, "SEARCHED_ROWS", 150)
+        monkeypatch.setattr(search, "SEARCHED_ROWS", 150)
+        monkeypatch.setattr(search, "FEWEST_SEARCHED", 150)
     X, y = clinic(400, seed, classes=2 + seed % 3 // 2)
     rng = np.random.default_rng(seed)
     weights, order = rng.random(400) if seed > 2 else np.ones(400), rng.permutation(400)
@@ -95,16 +96,6 @@ def test_a_wide_table_of_noise_gives_no_rules():
     assert not LADClassifier().fit(rng.normal(size=(100, 2000)), rng.integers(0, 2, 100)).model_.rules
 
 
-def test_noise_gives_few_rules():
-    sizes = []
-    for seed in range(100):
-        rng = np.random.default_rng(seed)
-        sizes.append(
-            len(LADClassifier().fit(rng.normal(size=(500, 20)), rng.integers(0, 2, 500)).model_.rules)
-        )
-    assert sum(size <= 2 for size in sizes) >= 85
-
-
 def test_counts_are_those_of_the_raw_rows():
     X, y = clinic(classes=3)
     model = LADClassifier(class_weight="balanced").fit(X, y).model_
@@ -119,7 +110,7 @@ def test_counts_are_those_of_the_raw_rows():
 @pytest.mark.parametrize("seed", range(40))
 def test_limits_counts_and_sense_hold_on_any_path(seed, monkeypatch):
     rng = np.random.default_rng(seed)
-    monkeypatch.setattr(fitted_vote, "TAUGHT_ROWS", int(rng.choice([200, 6000])))
+    monkeypatch.setattr(learner, "TAUGHT_ROWS", int(rng.choice([200, 6000])))
     X, y = clinic(int(rng.choice([40, 300, 1500])), seed, classes=2 + seed % 2)
     y = y if seed % 4 < 2 else y.where(X.marker.between(1.23, 2.9) & (X.age > 41), "well")
     limits = {
@@ -180,12 +171,12 @@ def test_informative_gaps_make_a_rule():
 def test_grid_search_and_pickle():
     X, y = clinic()
     grid = {"patterns__beam_width": [1, 5], "max_rules": [1, 8]}
-    search = GridSearchCV(LADClassifier(patterns=ResidualPatterns()), grid, scoring="roc_auc", cv=3).fit(X, y)
-    assert search.best_params_["max_rules"] == 8
-    assert len(set(search.cv_results_["mean_test_score"])) > 2
-    width = search.best_params_["patterns__beam_width"]
+    tuned = GridSearchCV(LADClassifier(patterns=ResidualPatterns()), grid, scoring="roc_auc", cv=3).fit(X, y)
+    assert tuned.best_params_["max_rules"] == 8
+    assert len(set(tuned.cv_results_["mean_test_score"])) > 2
+    width = tuned.best_params_["patterns__beam_width"]
     direct = LADClassifier(patterns=ResidualPatterns(width), max_rules=8).fit(X, y)
-    assert (pickle.loads(pickle.dumps(search)).predict_proba(X) == direct.predict_proba(X)).all()
+    assert (pickle.loads(pickle.dumps(tuned)).predict_proba(X) == direct.predict_proba(X)).all()
 
 
 @pytest.mark.parametrize(

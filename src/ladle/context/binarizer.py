@@ -7,18 +7,17 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context import cuts
-from ladle.context.blanks import fills_blanks, with_profile
+from ladle.context.blanks import filled
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
 from ladle.context.fragments import fragment_features
 from ladle.context.training import Training
 from ladle.errors import Note, check_choice, check_number, excerpt
-from ladle.kernels.quantiles import all_whole, quantile_gaps
+from ladle.kernels.quantiles import all_whole, quantile_gaps, round_numbers
 from ladle.table.column import Column
 
 METHODS = ("quantile", "width", "boundaries", "merged")
-ROWS_PER_CUT = 20
-# Ages, counts and scores are cut at every value, so that a rule can name the one that matters.
-UNROUNDED_VALUES = 100
+# Where the learner may refine its cuts, more than these rank new rows no better, and are less round.
+ROWS_PER_BIN, FEWEST_CUTS, MOST_CUTS = 400, 16, 100
 
 
 @dataclass(eq=False, repr=False)
@@ -38,6 +37,8 @@ class Binarizer:
         check_choice("ranks", self.ranks, ("threshold", "equality"))
         check_number("n_cuts", self.n_cuts, 1, whole=True, optional=True)
         check_number("max_fragments", self.max_fragments, 1, whole=True)
+        check_number("fragment_size", self.fragment_size, 1, whole=True)
+        check_choice("flag_missing", self.flag_missing, (True, False))
 
     @property
     def needs_labels(self) -> bool:
@@ -53,13 +54,10 @@ class Binarizer:
     ) -> tuple[Array, list[tuple[Feature, Array]], list[Note]]:
         """A column's values, its features with their codes (none if its cells are all alike), and notes."""
         if not column.is_structured:
-            values = column.read(training.table[column.name])
-            gaps, filled = column.gaps(values), values
-            if training.fills_blanks and gaps.any() and fills_blanks(gaps, training):
-                filled = np.where(gaps, with_profile(column, training, values).blank, values)
-                gaps = column.gaps(filled)
-            features = self._features(column, filled, bool(gaps.any()), training)
-            return values, [(feature, feature.encode(filled)) for feature in features], []
+            values = training.table.read(column)
+            known = filled(column, training, values)
+            features = self._features(column, known, bool(column.gaps(known).any()), training)
+            return values, [(feature, feature.encode(known)) for feature in features], []
         cells = column.structures(training.table[column.name])
         sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS
         coded, notes = list(fragment_features(column, cells, training.weights, *sizes)), cells.notes
@@ -81,31 +79,45 @@ class Binarizer:
                 for start in range(0, len(members), MAX_SPLITS):
                     yield Nominal(column, flagged and not start, members[start : start + MAX_SPLITS])
             return
-        below, above, is_filled, whole = self._cut(as_numbers(column, values), training)
+        below, above, is_filled, closed, is_complete = self._cut(
+            as_numbers(column, values), column.kind == "date", training
+        )
         for start in range(0, max(len(above), flagged and is_filled), MAX_SPLITS):
             part = slice(start, start + MAX_SPLITS)
-            yield Ordered(column, flagged and not start, below[part], above[part], whole)
+            yield Ordered(
+                column, flagged and not start, below[part], above[part], closed, is_complete=is_complete
+            )
 
-    def _cut(self, values: Array, training: Training) -> tuple[Array, Array, bool, bool]:
-        """The values on either side of each cut, whether there is any value, and whether all are whole."""
+    def _cut(self, values: Array, is_date: bool, training: Training) -> tuple[Array, Array, bool, bool, bool]:
+        """The values on either side of each cut, whether there is any value, and ``closed`` and ``is_complete``."""
         weights = training.weights
         order = np.argsort(values) if weights is not None or self.needs_labels else None
         ordered = np.sort(values) if order is None else values[order]
         ordered = ordered[: ordered.searchsorted(np.nan)]
         if not len(ordered) or ordered[0] == ordered[-1]:
-            return ordered[:0], ordered[:0], len(ordered) > 0, True
-        edges = cuts.run_edges(ordered, thinned=self.method == "quantile")
-        whole = all_whole(ordered)
-        n_cuts = self.n_cuts or int(min(max(training.totals.sum() // ROWS_PER_CUT, 32), 230))
+            return ordered[:0], ordered[:0], len(ordered) > 0, True, True
+        edges, n_cuts = (
+            cuts.run_edges(ordered, thinned=self.method == "quantile"),
+            self.n_cuts or round(min(max(training.totals.sum() / ROWS_PER_BIN, FEWEST_CUTS), MOST_CUTS)),
+        )
+        order = None if order is None else order[: len(ordered)]
+        is_complete = self.has_free_cuts and len(edges) <= n_cuts + 2
         if self.method == "width":
-            gaps = cuts.width_gaps(ordered[edges[:-1]], n_cuts)
-        elif self.n_cuts is None and whole and len(edges) <= UNROUNDED_VALUES and not self.needs_labels:
-            gaps = np.arange(len(edges) - 2)
+            starts = edges[cuts.width_gaps(ordered[edges[:-1]], n_cuts) + 1]
         else:
-            order = None if order is None else order[: len(ordered)]
-            gaps = self._weighed_gaps(edges, order, n_cuts, training)
-        starts = edges[gaps + 1]
-        return ordered[starts - 1], ordered[starts], True, whole
+            starts = edges[self._weighed_gaps(edges, order, n_cuts, training) + 1]
+        if self.has_free_cuts and not is_complete:
+            marks = np.concatenate([ordered[:1], ordered[starts], ordered[-1:]])
+            starts = np.unique(
+                ordered.searchsorted(cuts.round_moments(marks) if is_date else round_numbers(marks))
+            )
+        return (
+            ordered[starts - 1],
+            ordered[starts],
+            True,
+            self.has_free_cuts or all_whole(ordered),
+            is_complete,
+        )
 
     def _weighed_gaps(self, edges: Array, order: Array | None, n_cuts: int, training: Training) -> Array:
         mass = edges[1:] - edges[:-1]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ladle.arrays import Array
 from ladle.context.context import Context
@@ -11,6 +12,17 @@ from ladle.context.pattern import Pattern
 from ladle.errors import Note
 from ladle.model.rule import Rule
 from ladle.parallel import Workers
+
+
+class Stage(BaseEstimator):
+    """The settings of one stage of a fit."""
+
+    def check(self) -> None:
+        """Refuse bad settings, before any work is done."""
+
+    def unused(self) -> dict[str, bool]:
+        """For each setting that only some of the others' values call on, whether these do not."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,24 @@
 """The ``Context``: the training rows as one byte per cell, merged and in a canonical order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ladle.arrays import Array
+from ladle.arrays import Array, read_only
 from ladle.context.binarizer import Binarizer
-from ladle.context.features import Feature, Nominal
+from ladle.context.blanks import filled
+from ladle.context.features import Feature, Given, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.context.training import Training, prepare
 from ladle.errors import Note
-from ladle.kernels.codes import cover, hash_rows, lookup_errors, merge_equal, sum_by_class
+from ladle.kernels.cells import term_weights
+from ladle.kernels.codes import cover, hash_rows, hash_values, lookup_errors, merge_equal, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
 from ladle.model.conditions import Condition, Subject
-from ladle.model.evaluator import Evaluator
+from ladle.model.evaluator import read_subjects
 from ladle.model.merge import merged
 from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
@@ -30,18 +32,19 @@ from ladle.table.table import Table
 
 # A column gives the label away if it leaves no more than this share of the commonest class's errors.
 GIVEAWAY_ERRORS = 0.07
-DIGESTS: tuple[Any, ...] = count_conflicts, fingerprint.table_hash
 
 
 @dataclass(frozen=True, eq=False)
 class Context:
     """Rows against conditions.
 
-    Rows with equal codes and class are merged and then ordered by a hash of both, so nothing learned
-    here depends on the order of the input. ``codes`` has a row for each feature, and after those a row
-    of 0 and 1 for each of the user's ``given`` rules. ``y`` indexes ``classes``, which are in order
-    of preference. ``count`` is how many training rows a row stands for, and ``weight`` their sample
-    weight times their class's entry in ``factors``.
+    Equal rows are merged and then ordered by a hash, so nothing learned here depends on the order of the input.
+    They are equal if their class and codes are or, where cuts may be refined, their class and values. ``rows`` says
+    which row of the ``training`` table each is.
+
+    ``codes`` has a row for each feature; the last features are the conditions of the user's ``given`` rules, and any
+    refined cuts. ``y`` indexes ``classes``, which are in order of preference. ``count`` is how many training rows a
+    row stands for, and ``weight`` their sample weight times their class's entry in ``factors``.
     """
 
     features: tuple[Feature, ...]
@@ -54,6 +57,8 @@ class Context:
     given: tuple[Rule, ...] = ()
     audit: Audit = field(default_factory=Audit)
     data_hash: str = ""
+    training: Training | None = None
+    rows: Array = field(default_factory=lambda: np.zeros(0, int))
 
     def __len__(self) -> int:
         return len(self.y)
@@ -82,9 +87,37 @@ class Context:
         return np.array([numbers.setdefault(f.subject, len(numbers)) for f in self.features], np.int64)
 
     @cached_property
+    def n_searched(self) -> int:
+        """How many features come before the first that is given or refined."""
+        return sum(not isinstance(f, Given) and not getattr(f, "coarse", None) for f in self.features)
+
+    @cached_property
     def given_patterns(self) -> list[Pattern]:
-        rules = enumerate(self.given, len(self.features))
-        return [Pattern(self.classes.index(rule.label), ((at, 0b10),)) for at, rule in rules]
+        places = {f.given: at for at, f in enumerate(self.features) if isinstance(f, Given)}
+        return [
+            Pattern(self.classes.index(rule.label), tuple((places[c], 0b10) for c in rule.conditions))
+            for rule in self.given
+        ]
+
+    def values(self, column: Column) -> Array:
+        """The numbers or dates of a column, for each row."""
+        assert self.training is not None
+        return filled(column, self.training, self.training.table.read(column)).take(self.rows)
+
+    def with_feature(self, feature: Feature, codes: Array) -> "Context":
+        return replace(self, features=(*self.features, feature), codes=np.vstack([self.codes, codes]))
+
+    def narrowed(self, features: Sequence[Feature]) -> "Context":
+        """The same rows against these features only. Those that it lacks are encoded from the training table."""
+        known = dict(zip(self.features, self.codes, strict=True))
+        codes = np.empty((len(features), len(self)), np.uint8)
+        for row, feature in zip(codes, features, strict=True):
+            row[:] = known[feature] if feature in known else feature.encode(self.values(feature.column))
+        return replace(self, features=tuple(features), codes=codes)
+
+    def support(self, covered: Array) -> float:
+        """How many training rows are among the ``covered``."""
+        return float(term_weights(covered[None], self.count)[0])
 
     def cover(self, conjunctions: Sequence[Sequence[Term]]) -> Array:
         """Bytes of shape (conjunctions, rows): 1 where the row is covered."""
@@ -104,13 +137,13 @@ class Context:
 
     def conditions(self, terms: Sequence[Term]) -> tuple[Condition, ...]:
         """A conjunction in words, one condition to a column."""
-        if terms and terms[0][0] >= len(self.features):
-            return self.given[terms[0][0] - len(self.features)].conditions
         for term in terms:
             if term not in self._worded:
                 self._worded[term] = self.features[term[0]].condition(term[1])
         conditions = tuple(map(self._worded.__getitem__, terms))
-        if len({condition.column for condition in conditions}) == len(conditions):
+        if len({c.column for c in conditions}) == len(conditions) or isinstance(
+            self.features[terms[0][0]], Given
+        ):
             return conditions
         return merged(
             conditions, {self.features[at].column.name: self.features[at].column for at, _ in terms}
@@ -138,16 +171,17 @@ class Context:
 
     def subset(self, rows: Array | slice) -> "Context":
         codes = self.codes[:, rows].copy() if isinstance(rows, slice) else self.codes.take(rows, axis=1)
-        return replace(self, codes=codes, y=self.y[rows], count=self.count[rows], weight=self.weight[rows])
+        per_row = {name: getattr(self, name) for name in ("y", "count", "weight", "rows")}
+        return replace(self, codes=codes, **{name: cells[rows] for name, cells in per_row.items()})
 
     def keeping(self, splits: Sequence[tuple[int, int]]) -> "Context":
         """The context of some binary features only, each a feature's index and one of its ``splits``."""
-        chosen: dict[int, list[int]] = {}
+        chosen: dict[int, list[int]] = {at: [] for at in range(self.n_searched, len(self.features))}
         for at, split in sorted(splits):
             chosen.setdefault(at, []).append(split)
-        narrowed = {at: self.features[at].keeping(kept) for at, kept in chosen.items()}
+        narrowed = {at: self.features[at].keeping(kept) for at, kept in sorted(chosen.items())}
         rows = [recode[self.codes[at]] for at, (_, recode) in narrowed.items()]
-        codes = np.vstack([*rows, self.codes[len(self.features) :]])
+        codes = np.array(rows, np.uint8).reshape(-1, len(self))
         return replace(self, features=tuple(feature for feature, _ in narrowed.values()), codes=codes)
 
 
@@ -156,57 +190,52 @@ def build_context(
     binarizer: Binarizer,
     given: Sequence[Rule] = (),
     workers: Workers = SERIAL,
-    columns: Sequence[Column] | None = None,
+    given_columns: Mapping[str, Column] | None = None,
 ) -> Context:
     """Encode a table. It is read a column at a time, and only the codes are kept.
 
-    With ``columns``, just those are encoded, and there is no audit.
+    The ``given`` rules read it by ``given_columns``, which are by default its own.
     """
-    table, labels, audited = training.table, training.labels, columns is None
+    table, labels = training.table, training.labels
     binarizer.check()
-    size = len(table) * len(table.positions)
 
-    def encode(column: Column) -> tuple[Column, list[tuple[Feature, Array]], int, Array, list[Note]]:
-        values, coded, notes = binarizer.encode(column, training)
-        gaps = int(np.count_nonzero(column.gaps(values)))
-        return column, coded, gaps, fingerprint.cell_hashes(column, values[: len(row_hashes)]), notes
+    def encode(column: Column) -> tuple[Column, Array, list[tuple[Feature, Array]], list[Note]]:
+        return column, *binarizer.encode(column, training)
 
     features: list[Feature] = []
     codes = bytearray()  # it grows in place, so that the table is never held twice
-    gaps = {name: int(table[name].isna().sum()) for name in table.left_out if audited}
-    reasons = dict(table.left_out)
-    row_hashes = np.zeros(len(table) if audited else 0, np.uint64)
-    notes = training.notes
-    for column, coded, gaps[column.name], hashes, found in workers.share(
-        encode, table.usable if columns is None else columns, size
-    ):
+    gaps = {name: int(table[name].isna().sum()) for name in table.left_out}
+    reasons, notes = dict(table.left_out), training.notes
+    row_hashes, keys = np.zeros(len(table), np.uint64), np.ones(len(table), np.uint64)
+    for column, values, coded, found in workers.share(encode, table.usable, len(table) * len(table.names)):
         features += [feature for feature, _ in coded]
         for _, feature_codes in coded:
             codes += feature_codes.data
-        row_hashes += hashes
-        del hashes
-        notes = (*notes, *found)
+        if binarizer.has_free_cuts:
+            hash_values(keys, read_only(values.astype(float, copy=False)))
+        row_hashes += fingerprint.cell_hashes(column, values)
+        gaps[column.name], notes = int(np.count_nonzero(column.gaps(values))), (*notes, *found)
         if not coded:
             varied = column.is_coded and len(column.categories) > 1 and training.rarest > 1
             reason = LeftOut.RARE if varied else LeftOut.CONSTANT
             reasons[column.name] = LeftOut.EMPTY if gaps[column.name] == len(table) else reason
-    digests = list(workers.share(lambda digest: digest(row_hashes, labels), DIGESTS if audited else (), size))
-    row_hashes = row_hashes[:0].copy()
+    conflicts, data_hash = count_conflicts(row_hashes, labels), fingerprint.table_hash(row_hashes, labels)
+    del row_hashes
 
-    for rule in given:
-        evaluator = Evaluator([rule], table.columns)
-        codes += evaluator.matrix(evaluator.read(table), len(table)).tobytes()
-    context = _merge_rows(training, tuple(features), np.frombuffer(codes, np.uint8), workers)
-    context = replace(context, given=tuple(given))
-    if not audited:
-        return context
+    conditions = dict.fromkeys(condition for rule in given for condition in rule.conditions)
+    given_columns = given_columns or table.columns
+    cells = read_subjects(table, given_columns, (condition.subject for condition in conditions))
+    for condition in conditions:
+        features.append(Given(given_columns[condition.column], False, condition))
+        codes += features[-1].encode(cells[condition.subject]).data
+    n_hashed = 0 if binarizer.has_free_cuts else len(features)
+    context = _merge_rows(training, tuple(features), np.frombuffer(codes, np.uint8), keys, n_hashed, workers)
     giveaways = _giveaways(context, workers)
-    audits = tuple(
-        ColumnAudit(c.name, c.kind, gaps[c.name], reasons.get(c.name), c.name in giveaways)
-        for c in table.columns.values()
+    audits = (
+        ColumnAudit(n, c.kind, gaps[n], reasons.get(n), n in giveaways) for n, c in table.columns.items()
     )
-    audit = Audit(len(table), audits, digests[0], notes)
-    return replace(context, audit=audit, data_hash=digests[1])
+    audit = Audit(len(table), tuple(audits), conflicts, notes)
+    return replace(context, given=tuple(given), audit=audit, data_hash=data_hash)
 
 
 def audit_table(table: Table, y: Any, model: RuleSet) -> Audit:
@@ -217,12 +246,22 @@ def audit_table(table: Table, y: Any, model: RuleSet) -> Audit:
     return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
 
 
-def _merge_rows(training: Training, features: tuple[Feature, ...], cells: Array, workers: Workers) -> Context:
-    """``cells`` holds the codes, a feature after a feature, and is rearranged in place."""
+def _merge_rows(
+    training: Training,
+    features: tuple[Feature, ...],
+    cells: Array,
+    keys: Array,
+    n_hashed: int,
+    workers: Workers,
+) -> Context:
+    """``cells`` holds the codes, a feature after a feature, and is rearranged in place.
+
+    Rows are told apart by their ``keys`` and their first ``n_hashed`` features.
+    """
     preference = training.preference
     y = np.argsort(preference).astype(np.uint8)[training.labels.codes]
     columns = cells.reshape(-1, len(y))
-    rows, count, weight = _distinct_rows(columns, y, training.weights, workers)
+    rows, count, weight = _distinct_rows(columns[:n_hashed], y, keys, training.weights, workers)
     weight = count if training.weights is None else weight
     count = weight if training.counts_rows else count
 
@@ -232,14 +271,14 @@ def _merge_rows(training: Training, features: tuple[Feature, ...], cells: Array,
     codes = codes.copy() if 2 * len(rows) < len(y) else codes
     y, factors = y[rows], training.factors[preference]
     classes = tuple(training.labels.classes[preference].tolist())
-    return Context(
-        features, codes, y, count, weight if (factors == 1).all() else weight * factors[y], classes, factors
-    )
+    weight = weight if (factors == 1).all() else weight * factors[y]
+    return Context(features, codes, y, count, weight, classes, factors, training=training, rows=rows)
 
 
-def _distinct_rows(codes: Array, y: Array, weights: Array | None, workers: Workers) -> list[Array]:
+def _distinct_rows(
+    codes: Array, y: Array, hashes: Array, weights: Array | None, workers: Workers
+) -> list[Array]:
     """One row for each hash, in their order, with how many rows share it and their weight, if they have any."""
-    hashes = np.ones(len(y), np.uint64)
     spans = batches(len(y), 2**16)
     list(workers.share(lambda span: hash_rows(hashes, y, codes, span.start, span.stop), spans, codes.size))
     # Ranges of hashes are sorted apart, so that threads can share the work and Ctrl-C is heard between them.
@@ -274,10 +313,10 @@ def _giveaways(context: Context, workers: Workers) -> set[str]:
 
     if counts.sum() < 20 or context.n_classes < 2:
         return set()
-    parts = batches(len(context.features), 2**23 // len(context))
+    parts = batches(context.n_searched, 2**23 // len(context))
     found = (error for part in workers.share(errors, parts, context.codes.size) for error in part)
     return {
         feature.column.name
-        for feature, error in zip(context.features, found, strict=True)
+        for feature, error in zip(context.features, found, strict=False)
         if error <= allowed
     }

@@ -8,11 +8,12 @@ import datetime
 import heapq
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from itertools import pairwise
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.table.cells import EPOCH
+from ladle.table.cells import EPOCH, seconds
 
 RUNS = 10_000
 _EXACT = Context(prec=800)  # enough digits for any float64
@@ -84,10 +85,10 @@ def _merging_loss(left: list[float], right: list[float]) -> float:
     return entropy([a + b for a, b in zip(left, right, strict=True)]) - entropy(left) - entropy(right)
 
 
-def shortest_cut(below: float, above: float, whole: bool) -> float:
+def shortest_cut(below: float, above: float, closed: bool) -> float:
     """The shortest decimal between two neighbouring values, and of those the nearest to the middle.
 
-    In a column of whole numbers it is whole, and may equal ``above``. Otherwise it is strictly between
+    If ``closed`` it may equal ``above``, and so is whole between whole numbers. Otherwise it is strictly between
     them, also in single precision.
     """
     if math.isinf(below) or math.isinf(above):
@@ -100,14 +101,14 @@ def shortest_cut(below: float, above: float, whole: bool) -> float:
             if above > 0 and math.isinf(above)
             else (max(above - reach, -limit), above)
         )
-    middle = Decimal(below / 2 + above / 2 + 0.5 * whole)
+    middle = Decimal(below / 2 + above / 2)
     with np.errstate(over="ignore"):
         for exponent in range(Decimal(max(abs(below), abs(above))).adjusted() + 1, -345, -1):
             step = Decimal(1).scaleb(exponent)
             pair = [float(middle.quantize(step, way, _EXACT)) for way in (ROUND_CEILING, ROUND_FLOOR)]
             for cut in sorted(pair, key=lambda cut: abs(cut - float(middle))):
                 inside = below < cut < above and float(np.float32(cut)) not in (below, above)
-                if inside or (whole and below < cut <= above):
+                if inside or (closed and below < cut <= above):
                     return cut + 0.0
             if pair[0] == pair[1]:
                 break
@@ -125,3 +126,8 @@ def shortest_moment(below: float, above: float) -> datetime.datetime:
             if low < cut:
                 return cut
     return high
+
+
+def round_moments(marks: Array) -> Array:
+    """The roundest time between each two neighbours, all in seconds since 1970."""
+    return np.array([seconds(shortest_moment(*pair)) for pair in pairwise(marks.tolist())])

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ladle.arrays import Array
+from ladle.arrays import Array, read_only
 from ladle.context.cuts import shortest_cut, shortest_moment
 from ladle.kernels.codes import bin_values
 from ladle.model.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject, position
@@ -66,6 +66,10 @@ class Feature(ABC):
         """How many values the condition for ``mask`` lists."""
         return 0
 
+    def side(self, mask: int) -> int:
+        """1 if ``mask`` asks for high values, -1 for low, and 0 if it has no order."""
+        return 0
+
     def keeping(self, splits: Sequence[int]) -> tuple["Feature", Array]:
         """The feature with only some of its ``splits``, and the new code for each old one."""
         ordinary = [split for split in splits if split < len(self._splits())]
@@ -76,12 +80,18 @@ class Feature(ABC):
 
 @dataclass(frozen=True, eq=False)
 class Ordered(Feature):
-    """Numbers, dates, ranks or fragment counts. Cut i lies between training values ``below[i]`` and ``above[i]``."""
+    """Numbers, dates, ranks or fragment counts. Cut i lies between training values ``below[i]`` and ``above[i]``.
+
+    If ``closed``, it may be printed as ``above[i]`` itself. ``is_complete`` says that every value has its own code.
+    A feature of one refined cut has the feature that it came from as its ``coarse``.
+    """
 
     below: Array
     above: Array
-    whole: bool
+    closed: bool
     fragment: str | None = None
+    is_complete: bool = False
+    coarse: "Ordered | None" = None
     _bounds: dict[float, Bound] = field(default_factory=dict, repr=False)
 
     @property
@@ -94,9 +104,7 @@ class Ordered(Feature):
 
     def encode(self, values: Array) -> Array:
         codes = np.empty(len(values), np.uint8)
-        numbers = as_numbers(self.column, values).view()
-        numbers.flags.writeable = False  # pandas hands out both sorts, and each would compile
-        bin_values(numbers, self.above, codes)
+        bin_values(read_only(as_numbers(self.column, values)), self.above, codes)
         return codes
 
     def bound(self, cut: int) -> Bound:
@@ -108,8 +116,32 @@ class Ordered(Feature):
             elif self.column.kind == "date":
                 self._bounds[above] = shortest_moment(below, above)
             else:
-                self._bounds[above] = shortest_cut(below, above, self.whole)
+                self._bounds[above] = shortest_cut(below, above, self.closed)
         return self._bounds[above]
+
+    def side(self, mask: int) -> int:
+        return 0 if mask in (self.filled, 1 << self.levels) else -1 if mask & 1 else 1
+
+    def is_refinable(self, mask: int) -> bool:
+        """Whether ``mask`` has a cut that could move to a value between the feature's own."""
+        return self.column.kind in ("number", "date") and not self.is_complete and bool(self.side(mask))
+
+    def cut(self, mask: int) -> float:
+        """The least training value above the cut of a one-sided ``mask``."""
+        return float(self.above[(mask if mask & 1 else mask ^ self.filled).bit_length() - 1])
+
+    def around(self, value: float) -> tuple[float, float]:
+        """The ends of the bins on either side of a value."""
+        edges = (self.coarse or self).above
+        return edges[edges < value].max(initial=-np.inf), edges[edges > value].min(initial=np.inf)
+
+    def cut_between(self, below: float, above: float) -> "Ordered":
+        """A feature whose one cut is the roundest value after ``below`` and up to ``above``."""
+        bound = replace(self, below=np.array([below]), above=np.array([above]), _bounds={}).bound(0)
+        at = np.array([position(bound, self.column)])
+        return Ordered(
+            self.column, False, at, at, True, coarse=self.coarse or self, _bounds={at.item(): bound}
+        )
 
     def _splits(self) -> list[tuple[int, int]]:
         return [(self.filled >> code << code, (1 << code) - 1) for code in range(1, self.levels)]
@@ -120,6 +152,15 @@ class Ordered(Feature):
         if self.fragment is not None:
             least = int(self.below[first - 1]) + 1 if first else 0
             return Contains(name, self.fragment, least, None if is_top else int(self.below[last]))
+        if (
+            self.is_complete
+            and self.levels == 2
+            and self.column.kind == "number"
+            and not self.column.direction
+        ):
+            value = float((self.above if first else self.below)[0])
+            if value.is_integer() and self.above[0] - self.below[0] == 1:  # a code for yes or no
+                return Interval(name, value, value, True, True)
         low, high = self.bound(first - 1) if first else None, None if is_top else self.bound(last)
         is_rank = isinstance(low, str) and isinstance(high, str)
         if is_rank and position(high, self.column) == position(low, self.column) + 1:  # type: ignore[arg-type]
@@ -128,7 +169,7 @@ class Ordered(Feature):
 
     def _keeping(self, splits: Sequence[int]) -> tuple[Feature, Array]:
         kept = np.array(splits, int)
-        feature = replace(self, below=self.below[kept], above=self.above[kept])
+        feature = replace(self, below=self.below[kept], above=self.above[kept], is_complete=False)
         return feature, np.searchsorted(kept, np.arange(self.levels))
 
 
@@ -169,6 +210,33 @@ class Nominal(Feature):
         recode = np.full(self.levels, len(kept))
         recode[kept] = np.arange(len(kept))
         return replace(self, members=self.members[kept]), recode
+
+
+@dataclass(frozen=True, eq=False)
+class Given(Feature):
+    """One condition of a rule of the user's, which has the code 1 where it holds. It is never searched."""
+
+    given: Condition
+
+    @property
+    def subject(self) -> Subject:
+        return self.given.subject
+
+    @property
+    def levels(self) -> int:
+        return 2
+
+    def encode(self, values: Array) -> Array:
+        return np.asarray(self.given.test(self.column)(values), np.uint8)
+
+    def _splits(self) -> list[tuple[int, int]]:
+        return []
+
+    def _condition(self, mask: int) -> Condition:
+        return self.given
+
+    def _keeping(self, splits: Sequence[int]) -> tuple[Feature, Array]:
+        return self, np.arange(2)
 
 
 def as_numbers(column: Column, values: Array) -> Array:

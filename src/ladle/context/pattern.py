@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 
 import numpy as np
 
@@ -32,17 +31,12 @@ def conjunction(terms: Iterable[Term]) -> tuple[Term, ...]:
 def to_arrays(conjunctions: Sequence[Sequence[Term]], depth: int = 1) -> tuple[Array, Array]:
     """The ``features`` and ``masks`` that kernels take, with room for at least ``depth`` terms."""
     depth = max([depth, *map(len, conjunctions)])
-    terms = list(chain.from_iterable(conjunctions))
-    places = {term: at for at, term in enumerate(dict.fromkeys([(-1, 0), *terms]))}
-    picks = np.zeros((len(conjunctions), depth), np.intp)
-    picks[np.arange(depth) < np.array([*map(len, conjunctions)])[:, None]] = [*map(places.__getitem__, terms)]
-    masks = np.frombuffer(b"".join(mask.to_bytes(32, "little") for _, mask in places), "<u8").reshape(-1, 4)
-    return np.array([feature for feature, _ in places], np.int64)[picks], masks[picks]
+    padded = [term for terms in conjunctions for term in (*terms, *[(-1, 0)] * (depth - len(terms)))]
+    masks = np.frombuffer(bytearray().join([mask.to_bytes(32, "little") for _, mask in padded]), "<u8")
+    return np.array([at for at, _ in padded], np.int64).reshape(-1, depth), masks.reshape(-1, depth, 4)
 
 
 def from_arrays(features: Array, masks: Array) -> tuple[Term, ...]:
-    """The terms of one row of ``features`` and ``masks``."""
+    """The terms of one row of ``features`` and ``masks``, in feature order. Those on one feature stay apart."""
     words = zip(features.tolist(), masks.astype("<u8"), strict=True)
-    return conjunction(
-        (feature, int.from_bytes(mask.tobytes(), "little")) for feature, mask in words if feature >= 0
-    )
+    return tuple(sorted((at, int.from_bytes(mask.tobytes(), "little")) for at, mask in words if at >= 0))

@@ -48,6 +48,10 @@ class Training:
         rows = round(self.totals.sum())
         return min(max(rows // 20, 2), 5) if rows >= 8 else 1
 
+    def for_model(self, min_rows: int | None) -> "Training":
+        """As a ``RuleModel`` will see it, with typical values for blanks and without the rarest categories."""
+        return replace(self, rarest=min(min_rows or 5, self.min_rows), fills_blanks=True)
+
     def take(self, rows: Array) -> "Training":
         """Some of the rows, with all that was settled for the whole."""
         labels = replace(self.labels, codes=self.labels.codes[rows])

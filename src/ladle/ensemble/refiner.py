@@ -1,87 +1,81 @@
-"""A second look at the cuts that some patterns use, with many round cuts in the bins beside each."""
+"""Moving a round cut to another value, where the rows prove that one better."""
 
-import math
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.binarizer import Binarizer
-from ladle.context.blanks import with_profile
-from ladle.context.context import Context, build_context
-from ladle.context.features import MAX_SPLITS, Feature, Ordered
-from ladle.context.pattern import Pattern
-from ladle.context.training import Training
-from ladle.errors import Note
-from ladle.parallel import Workers
-from ladle.table.column import Column
+from ladle.context.features import Ordered
+from ladle.ensemble.solver import Ensemble
+from ladle.kernels.cells import raw_scores, split_cells
+
+# A cut moves only to save this many nats and this share of the loss, since the best of many cuts gains that by chance.
+LEAST_GAIN, LEAST_SHARE = 1.5, 0.001
+# A loss below this comes from a handful of rows.
+FEW_ERRORS = 30
 
 
-class ThresholdRefiner(Binarizer):
-    """Encodes only the features that ``patterns`` use. It keeps no rows, so their context can be let go."""
-
-    def __init__(self, context: Context, patterns: Sequence[Pattern]) -> None:
-        super().__init__()
-        self.given, self.patterns = context.given, patterns
-        self.old = {at: context.features[at] for pattern in patterns for at, _ in pattern.terms}
-        self.new: dict[int, Feature] = {}
-        self.used: dict[int, set[int]] = defaultdict(set)
-        for at, mask in (term for pattern in patterns for term in pattern.terms):
-            if self.old[at].column.kind in ("number", "date"):
-                changes = mask ^ mask >> 1
-                self.used[at] |= {cut for cut in range(self.old[at].levels - 1) if changes >> cut & 1}
-
-    @property
-    def is_useful(self) -> bool:
-        return any(self.used.values()) and not any(f.column.is_structured for f in self.old.values())
-
-    def encode(
-        self, column: Column, training: Training
-    ) -> tuple[Array, list[tuple[Feature, Array]], list[Note]]:
-        values = column.read(training.table[column.name])
-        if (gaps := column.gaps(values)).any():
-            values = np.where(gaps, with_profile(column, training, values).blank, values)
-        own = sorted(at for at, feature in self.old.items() if feature.column.name == column.name)
-        for at in own:
-            old = self.old[at]
-            self.new[at] = (
-                _finer(old, self.used[at], values) if isinstance(old, Ordered) and self.used[at] else old
-            )
-        return values, [(self.new[at], self.new[at].encode(values)) for at in own], []
-
-    def apply(self, training: Training, workers: Workers) -> tuple[Context, list[Pattern]]:
-        """The finer context, and the patterns in its terms."""
-        used = {feature.column.name for feature in self.old.values()}
-        context = build_context(
-            training, self, self.given, workers, [c for c in training.table.usable if c.name in used]
-        )
-
-        def moved(at: int, mask: int) -> tuple[int, int]:
-            old, new = self.old[at], self.new[at]
-            if isinstance(old, Ordered) and isinstance(new, Ordered):
-                within = [0, *old.above.searchsorted(new.above, "right").tolist(), old.levels]
-                mask = sum((mask >> code & 1) << bit for bit, code in enumerate(within))
-            return context.features.index(new), mask
-
-        return context, [
-            Pattern(p.label, tuple(sorted(moved(*term) for term in p.terms))) for p in self.patterns
-        ]
+def refined(ensemble: Ensemble, at: int, min_rows: int) -> Ensemble:
+    """The ensemble with the cuts of one member at their best places."""
+    best = _swept(ensemble, at, min_rows, 1)
+    if abs(best.loss) > FEW_ERRORS:
+        return best
+    # Two cuts may have to move at once: one lets in a missed row with a stray one, and another shuts out the stray.
+    other = _swept(_swept(best, at, min_rows, 0.4), at, min_rows, 1)
+    return other if other.objective < best.objective - LEAST_GAIN else best
 
 
-def _finer(feature: Ordered, used: set[int], values: Array) -> Ordered:
-    edges = np.concatenate([[-np.inf], feature.above, [np.inf]])
-    gaps = {(feature.below[cut], feature.above[cut]) for cut in used}
-    room = MAX_SPLITS // len(used) - 2
-    for cut in used:
-        near = values[(values >= edges[cut]) & (values < edges[cut + 2])]
-        near = np.sort(near[np.abs(near) < 1e300])
-        if room > 0 and len(near) and near[-1] - near[0] > 1e-300:
-            step = 10.0 ** math.ceil(math.log10((near[-1] - near[0]) / room))
-            grid = (np.ceil(near[0] / step) + np.arange(room)) * step
-            is_few = len(near) <= room
-            starts = np.flatnonzero(np.diff(near)) + 1 if is_few else near.searchsorted(grid)
-            gaps |= {(near[at - 1], near[at]) for at in starts if 0 < at < len(near)}
-    below, above = np.array(sorted(gaps)).T.copy()
-    return replace(feature, below=below, above=above)
+def _swept(ensemble: Ensemble, at: int, min_rows: int, strictness: float) -> Ensemble:
+    """Each cut moved in turn. A row that the rule harms counts for ``strictness`` of the harm."""
+    member, sample, weights = ensemble.members[at], ensemble.sample, ensemble.weights[:, at + 1]
+    context, terms, least = (
+        sample.context,
+        list(member.terms),
+        min(LEAST_GAIN, abs(ensemble.loss) / 10) + LEAST_SHARE * abs(ensemble.loss),
+    )
+    for n, (place, mask) in enumerate(member.terms):
+        feature = context.features[place]
+        if not (isinstance(feature, Ordered) and feature.is_refinable(mask)):
+            continue
+        if feature.column.name not in sample.values:
+            sample.values[feature.column.name] = context.values(feature.column)
+        values, cut = sample.values[feature.column.name], feature.cut(mask)
+        rest, (low, high) = context.cover([terms[:n] + terms[n + 1 :]])[0], feature.around(cut)
+        rows = np.flatnonzero(rest.view(bool) & (values >= low) & (values <= high))
+        rows = rows[np.argsort(values[rows])]
+        design = ensemble.design.take(ensemble.cell[rows], axis=1)
+        design[at + 1] = 0
+        raw, per_row = raw_scores(design, ensemble.weights), sample.fitted.take(rows, axis=1)
+        cost = sample.loss.moments(raw + weights[:, None])[0] - sample.loss.moments(raw)[0]
+        saved = np.einsum("k,ki->i", weights, per_row[1:]) - per_row[0] * cost
+        saved = -feature.side(mask) * np.maximum(saved, saved * strictness)
+        if gap := _best_gap(np.concatenate([[low], values[rows], [high]]), saved, cut, least):
+            finer, side = feature.cut_between(*gap), 0 if mask & 1 else 1
+            codes = finer.encode(values)
+            if context.support(rest & (codes == side)) >= min_rows:
+                context, terms[n] = context.with_feature(finer, codes), (len(context.features), 1 << side)
+    if context is sample.context:
+        return ensemble
+    cell, design, sums = split_cells(ensemble.cell, ensemble.design, context.cover([terms])[0], sample.fitted)
+    design[at + 1] = design[-1]
+    members = *ensemble.members[:at], member._replace(terms=tuple(sorted(terms))), *ensemble.members[at + 1 :]
+    finer_sample = replace(sample, context=context)
+    return Ensemble(
+        finer_sample, members, ensemble.bounds, cell, design[:-1], sums, ensemble.weights
+    ).solved()
+
+
+def _best_gap(values: Array, saved: Array, cut: float, least: float) -> tuple[float, float] | None:
+    """The stretch around the best cut that is about as good, if that beats ``cut`` by ``least``.
+
+    ``values`` are sorted, and ``saved`` is what each but the first and last saves by lying below the cut.
+    """
+    starts = np.flatnonzero(values[1:] > values[:-1]) + 1
+    reached = np.append([0, 0], saved.cumsum())
+    gains = reached[starts] - reached[values.searchsorted(cut)]
+    best = int(gains.argmax())
+    if gains[best] <= least:
+        return None
+    worse = np.flatnonzero(gains < gains[best] - least)
+    first, last = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(gains)) - 1
+    return float(values[starts[first] - 1]), float(values[starts[last]])

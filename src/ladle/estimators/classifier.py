@@ -1,5 +1,6 @@
 """``LADClassifier``: a raw table in, readable rules out."""
 
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from ladle.errors import Note, SettingError, check_number, excerpt, warn
 from ladle.estimators import settings
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.estimators.fitting import Learner
-from ladle.estimators.refitting import INHERITED, refit_model
+from ladle.estimators.refitting import ENCODING, INHERITED, refit_model
 from ladle.estimators.stages import Stages
 from ladle.estimators.threshold import choose_cut
 from ladle.model.expert import check_direction, with_categories_of, with_directions
@@ -150,8 +151,7 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         training = training.with_columns(
             with_directions(self.monotone, list(training.table.columns.values()))
         )
-        rarest = min(self.min_rows or 5, training.min_rows)
-        return replace(training, notes=notes, positive=positive, rarest=rarest, fills_blanks=True)
+        return replace(training.for_model(self.min_rows), notes=notes, positive=positive)
 
     def _given_rules(self, training: Training) -> tuple[Rule, ...]:
         """A ``Rule`` was checked before, perhaps on more rows than these, so its categories are taken on trust."""
@@ -201,6 +201,10 @@ class LADClassifier(ClassifierMixin, TableEstimator):
             {n: value for n, value in model.history.settings.items() if n in INHERITED}
         )
         inherited |= {name: value for name in INHERITED if (value := getattr(self, name)) is not None}
+        with suppress(SettingError):  # a stage of the user's own class is not in the file
+            inherited |= settings.restore(
+                {n: value for n, value in model.history.settings.items() if n in ENCODING}
+            )
         return refit_model(
             LADClassifier(**inherited, n_jobs=self.n_jobs, verbose=self.verbose), model, X, y, sample_weight
         )

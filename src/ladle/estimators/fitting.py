@@ -39,11 +39,13 @@ class Learner:
         )
         context = build_context(training, self.stages.binarizer, self.given, config.workers)
         fitted = self.stages.run(training, context, config)
-        history = replace(
-            self.history, data_hash=context.data_hash, notes=(*config.notes, *self.history.notes)
+        of_search = [note for note in config.notes if note.kind != "data"]
+        history = replace(self.history, data_hash=context.data_hash, notes=(*of_search, *self.history.notes))
+        audit = replace(
+            context.audit, notes=(*context.audit.notes, *(n for n in config.notes if n.kind == "data"))
         )
         columns = _model_columns(training, context, fitted)
-        return assemble(training, fitted, columns, self.stages.vote, history, cut), context.audit
+        return assemble(training, fitted, columns, self.stages.vote, history, cut), audit
 
 
 def _model_columns(training: Training, context: Context, fitted: FittedRules) -> Iterator[Column]:

@@ -3,43 +3,72 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ladle.context.binarizer import Binarizer
+from ladle.context.config import FitConfig
 from ladle.context.context import build_context
 from ladle.context.training import Training, prepare
-from ladle.ensemble.stepwise import with_given_rules
+from ladle.ensemble.learner import fit_ensemble
 from ladle.errors import LadleError, Note, warn
 from ladle.estimators import settings
 from ladle.estimators.assembly import assemble
+from ladle.estimators.stages import Stages
 from ladle.estimators.threshold import choose_cut
 from ladle.model.editing import edited
 from ladle.model.model import RuleModel
 from ladle.model.unusual import unusual_input
+from ladle.table.column import LeftOut
 from ladle.table.identifiers import named_as_id
 from ladle.table.kinds import column_name, typed
 from ladle.table.labels import codes_among, find_label, read_labels
+from ladle.table.table import Table
 
+# An estimator's own values of these take the place of the model's.
 INHERITED = ("class_weight", "min_sensitivity", "group", "pos_label", "random_state")
+# These decide how the teacher sees the table, and are always the model's.
+ENCODING = ("binarizer", "support", "patterns", "min_rows")
 
 
 @dataclass(frozen=True)
 class _Refitter:
     model: RuleModel
+    stages: Stages
+    config: FitConfig
 
     def learn(self, training: Training, cut: int | None = None) -> tuple[RuleModel, None]:
-        model = self.model
-        rules_only = replace(training, table=training.table.select(model.evaluator.columns))
-        context = build_context(rules_only, Binarizer(), model.rules, columns=())
-        fitted = with_given_rules(context).fitted_rules()
-        numbered = [
-            replace(new, number=old.number) for new, old in zip(fitted.rules, model.rules, strict=True)
-        ]
+        model, support = self.model, self.stages.support
+        context = build_context(
+            training, self.stages.binarizer, model.rules, self.config.workers, model.column
+        )
+        fitted = fit_ensemble(
+            context if support is None else support.choose(context, self.config)[0], self.config
+        )
+        rules = [replace(new, number=old.number) for new, old in zip(fitted.rules, model.rules, strict=True)]
         return assemble(
-            training, replace(fitted, rules=numbered), model.columns, model.vote, model.history, cut
+            training, replace(fitted, rules=rules), model.columns, model.vote, model.history, cut
         ), None
 
 
+def _as_in_training(model: RuleModel, X: Any) -> Table:
+    """The model's columns that ``X`` has, typed. Categories are read afresh, since a model keeps only some."""
+    table = model.align_present(X, model.column)
+    known = [model.column[name] for name in table.names if model.column[name].kind]
+    kinds = {column.name: "category" for column in known if column.kind == "category"}
+    # An id is still wanted, to keep its rows in one fold.
+    table = typed(
+        table,
+        kinds,
+        [n for n in table.names if n not in kinds and (model.column[n].kind or not named_as_id(n))],
+    )
+    table = table.with_columns(column for column in known if column.name not in kinds)
+    unknown = {
+        name: table.left_out.get(name, LeftOut.NOT_GIVEN)
+        for name in table.names
+        if not model.column[name].kind
+    }
+    return replace(table, left_out=unknown)
+
+
 def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> RuleModel:
-    """``estimator`` has the ``INHERITED`` settings that are to apply."""
+    """``estimator`` has the ``INHERITED`` and ``ENCODING`` settings that are to apply."""
     if not model.link.is_logistic:
         raise LadleError(f"refit needs vote='fitted', and this model has vote={model.vote!r}.")
     if estimator.min_sensitivity is not None and len(model.classes) > 2:
@@ -49,17 +78,11 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         raise LadleError("refit cannot change a model's positive class. Leave pos_label out, or fit again.")
     for note in unusual_input(model.evaluator.columns.values(), *model.read(X)):
         warn(note)
-    table = model.align_present(X, model.column)
+    table = _as_in_training(model, X)
     labels = model.classes_[codes_among(read_labels(y, len(table)), model.classes)]
-    # Only the rules are encoded; an id is still wanted, to keep its rows in one fold.
-    table = typed(table, forbid=[n for n in table.names if model.column[n].kind or not named_as_id(n)])
-    used = model.evaluator.columns
-    table = replace(
-        table.with_columns(used.values()), left_out={n: w for n, w in table.left_out.items() if n not in used}
-    )
-    training = replace(
-        prepare(table, labels, sample_weight, class_weight=estimator.class_weight), positive=model.positive
-    )
+    training = prepare(table, labels, sample_weight, class_weight=estimator.class_weight)
+    training = replace(training.for_model(estimator.min_rows), positive=model.positive)
+    refitter = _Refitter(model, Stages.of(estimator), estimator.config(training))
     if len(training.totals) < len(model.classes):
         raise LadleError("refit needs rows of every class that the model has.")
 
@@ -67,7 +90,7 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
     notes: tuple[Note, ...] = ()
     if estimator.min_sensitivity is not None:
         asked = estimator.min_sensitivity, column_name(estimator.group), estimator.config(training)
-        cut, note = choose_cut(_Refitter(model), training, *asked)
+        cut, note = choose_cut(refitter, training, *asked)
         caveat = (
             "Only the points were refitted in those folds, which is optimistic if these rows chose the rules."
         )
@@ -82,6 +105,6 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         class_weighted=bool(estimator.class_weight),
         notes=notes,
     )
-    after = _Refitter(replace(model, history=history)).learn(training, cut)[0]
+    after = replace(refitter, model=replace(model, history=history)).learn(training, cut)[0]
     after = replace(after, target=model.target, named=model.named)
     return edited(model, after, "refitted the points", X, y, after.history.notes)

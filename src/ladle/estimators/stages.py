@@ -14,7 +14,7 @@ from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.context.training import Training
 from ladle.ensemble.residual import ResidualPatterns
-from ladle.errors import SettingError, check_choice, excerpt
+from ladle.errors import Note, SettingError, check_choice, excerpt, warn
 from ladle.estimators.base import TableEstimator
 from ladle.estimators.reduct import ReductSelector
 from ladle.estimators.transformers import CutpointBinarizer, SupportSetSelector
@@ -28,6 +28,7 @@ from ladle.lad.votes import VOTES
 from ladle.model.links import Link
 from ladle.model.votes import Vote, link_type
 from ladle.table.column import LeftOut
+from ladle.table.kinds import checked_kinds
 
 # For each stage: an attribute that its objects have, and what each name stands for.
 STAGES: dict[str, tuple[str, Mapping[str, Callable[[], Any]]]] = {
@@ -58,8 +59,8 @@ def stage_named(estimator: Any, stage: str) -> Any:
     value = getattr(estimator, stage)
     if stage not in STAGES:
         return value
-    if stage == "binarizer" and value is None:
-        return CutpointBinarizer(**stage_named(estimator, "patterns").binarizer_defaults)
+    if stage == "binarizer" and (value is None or (isinstance(value, str) and value in METHODS)):
+        return CutpointBinarizer(value or "quantile", **stage_named(estimator, "patterns").binarizer_defaults)
     if stage == "select" and isinstance(value, str) and value == "auto":
         # A list's later rules are only meant for the rows that its earlier ones leave.
         is_list = _link(estimator).first_only and getattr(
@@ -74,6 +75,17 @@ def stage_named(estimator: Any, stage: str) -> Any:
     raise SettingError(
         f"{stage} must be one of {', '.join(map(repr, names))}, or such an object; got {excerpt(value)}."
     )
+
+
+def _check_stage(name: str, stage: Any, is_object: bool) -> None:
+    """Refuse junk, and warn of each setting that was changed to no effect."""
+    if not hasattr(stage, "unused"):
+        return
+    stage.check()
+    checked_kinds(getattr(stage, "kinds", None))
+    for setting in (setting for setting, is_unused in stage.unused().items() if is_unused and is_object):
+        if not np.array_equal(getattr(stage, setting), getattr(type(stage), setting)):
+            warn(Note("setting", f"{name}__{setting} has no effect with the other settings, and is ignored."))
 
 
 @dataclass(frozen=True)
@@ -91,8 +103,9 @@ class Stages:
     @classmethod
     def of(cls, estimator: Any) -> "Stages":
         stages = {stage: stage_named(estimator, stage) for stage in STAGES}
+        for name, stage in stages.items():
+            _check_stage(name, stage, is_object=not isinstance(getattr(estimator, name), str))
         patterns = stages.pop("patterns")
-        patterns.check()
         generator, default = (
             (patterns, ResidualPatterns()) if hasattr(patterns, "generate") else (None, patterns)
         )
@@ -132,10 +145,11 @@ class Stages:
                 context, config, self.generator.generate(context, config) if context.features else []
             )
         elif self.select is not None:
-            pool = list(self.default.fit_rules(context, config).patterns[len(context.given) :])
+            found = self.default.fit_rules(context, config)
+            context, pool = found.context, list(found.patterns[len(context.given) :])
         else:
             has_free_cuts = self.binarizer.has_free_cuts and self.support is None
-            return self.default.fit_rules(context, config, training if has_free_cuts else None)
+            return self.default.fit_rules(context, config, has_free_cuts)
         pool = pool if self.select is None else self.select.select(context, pool)
         if (
             link_type(self.vote, 2).first_only

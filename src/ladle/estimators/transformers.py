@@ -71,8 +71,8 @@ class CutpointBinarizer(Binarizer, ConditionTransformer):
         Cut numbers at quantiles, at equal widths, at every boundary between classes, or at the
         boundaries left after merging those that lose the least information.
     n_cuts : int or None
-        The most cuts in a column; "boundaries" ignores it. None gives 32, more on a large table, and
-        with "quantile" adds cuts inside the outermost bins.
+        The most cuts in a column; "boundaries" ignores it. None gives 16, and up to 100 on a large table. With
+        "quantile" those are round numbers, with more in the outermost bins, and the default learner may refine them.
     ranks : {"threshold", "equality"}
         Whether ordinal columns are compared by order or as categories.
     flag_missing : bool
@@ -92,6 +92,9 @@ class CutpointBinarizer(Binarizer, ConditionTransformer):
 
     _: KW_ONLY
     kinds: Any = None
+
+    def unused(self) -> dict[str, bool]:
+        return {"n_cuts": self.method == "boundaries", "kinds": True}
 
     def _encode(self, training: Training) -> Context:
         return build_context(training, self)
@@ -132,6 +135,9 @@ class SupportSetSelector(SupportSet, ConditionTransformer):
     binarizer: Any = None
     kinds: Any = None
     needs_labels = True
+
+    def unused(self) -> dict[str, bool]:
+        return {"time_limit": self.method != "exact", "binarizer": True, "kinds": True}
 
     def _encode(self, training: Training) -> Context:
         config, context = FitConfig(), build_context(training, self.binarizer or Binarizer())

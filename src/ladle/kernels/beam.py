@@ -1,245 +1,264 @@
-"""One step of the beam search for the conjunction on which a vote is most wrong, over histograms."""
+"""Beam search, over histograms, for the conjunctions on which a model's gradient is largest.
+
+A row of ``stats`` or of a histogram holds a count of rows, a gradient for each output, a Hessian for each,
+and zeros up to a multiple of four; with one output the fourth is the gradient before any rule. Conjunctions
+are ``features`` and ``masks`` as ``codes.cover`` takes them.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import ZERO, add_four, has_bit, set_bit
-from ladle.kernels.jit import inner_kernel, kernel
+from ladle.kernels.bits import ONE, ZERO, add_four, has_bit, set_bit
+from ladle.kernels.jit import inline_kernel, inner_kernel, kernel
 from ladle.limits import MAX_LISTED_VALUES
 
-# The columns of ``traits``, which has a row for each feature.
+# The columns of ``traits``, which has a row for each feature. DIRECTION is 1 if the score may only rise with it.
 LEVELS, NOMINAL, MISSING_ALLOWED, COLUMN, DIRECTION = 0, 1, 2, 3, 4
-# The columns of ``stats`` and of a histogram; a node's sums add its score and its charge.
-G, H, ROWS, SCORE, CHARGE = 0, 1, 2, 3, 4
-# The entries of ``prices``.
-RIDGE, DISCOUNT, CONDITION_CHARGE, VALUE_CHARGE, MIN_ROWS = 0, 1, 2, 3, 4
+# The columns of ``nodes``, which has a row for each conjunction. KEY tells sets of rows apart, and SIGN is
+# the sign that ``monotone`` requires of its points, or 0.
+SCORE, KEY, CONDITIONS, SIGN = 0, 1, 2, 3
+# A histogram's first rows are scratch sums.
+NOTHING, FILLED, CHOSEN, FIRST_BIN = 0, 1, 2, 3
+# Each further value in a set counts as this much of a condition.
+VALUE_COST = 0.5
+# Past this many conditions the search goes on only while the longest conjunctions score best.
+SURE_DEPTH = 3
+# Histograms are built for about this many bins at a time, so that they stay in cache.
+BLOCK_BINS = 768
+
+
+class Scoring(NamedTuple):
+    """A conjunction of c conditions scores discountᶜ · Σ G² / 2(H (1 - H / H_all) + ridge) - c · penalty."""
+
+    ridge: float
+    discount: float
+    penalty: float
+    min_rows: float
+
+
+@inline_kernel
+def gain(
+    sums: Array, a: int, times: float, b: int, per_hessian: Array, scoring: Scoring, sign: float
+) -> float:
+    """Of the rows in ``sums[a] + times * sums[b]``; -inf if they are too few, or their gradient is against ``sign``."""
+    if sums[a, 0] + times * sums[b, 0] < scoring.min_rows or sign * (sums[a, 1] + times * sums[b, 1]) > 0:
+        return -np.inf
+    total, outputs = 0.0, len(per_hessian)
+    for k in range(outputs):
+        g = sums[a, 1 + k] + times * sums[b, 1 + k]
+        h = sums[a, 1 + outputs + k] + times * sums[b, 1 + outputs + k]
+        total += g * g / (h * (1 - h * per_hessian[k]) + scoring.ridge)
+    if outputs == 1 and (sums[a, 1] + times * sums[b, 1]) * (sums[a, 3] + times * sums[b, 3]) < 0:
+        return total / 8  # it cannot be a rule, since its rows lean the other way, but it may lead to one
+    return total / 2
+
+
+@inline_kernel
+def add_row(target: Array, at: int, source: Array, row: int) -> None:
+    blocks = source.shape[1] >> 2
+    for block in range(blocks):
+        add_four(target, at * blocks + block, source, row * blocks + block)
+
+
+@inline_kernel
+def clear(sums: Array, row: int) -> None:
+    for j in range(sums.shape[1]):
+        sums[row, j] = 0.0
 
 
 @inner_kernel
-def best_condition(
-    histogram: Array,
-    trait: Array,
-    h_all: float,
-    scale: float,
-    prices: Array,
-    mask: Array,
+def best_cut(
     sums: Array,
-    order: Array,
-) -> None:
-    """Write one feature's best condition into ``mask`` and ``sums``; the score is -inf if it has none.
-
-    The score is ``scale`` * G² / (H (1 - H / h_all) + ridge), less a charge for each further listed value.
-    """
-    levels, direction = trait[LEVELS], trait[DIRECTION]
-    filled_g = filled_h = filled_rows = 0.0
-    used = 0
-    for code in range(levels):
-        if histogram[code, ROWS] > 0:
-            filled_g += histogram[code, G]
-            filled_h += histogram[code, H]
-            filled_rows += histogram[code, ROWS]
-            order[used] = code
-            used += 1
-    if trait[NOMINAL]:
-        for a in range(1, used):
-            code, b = order[a], a
-            ratio = histogram[code, G] / (histogram[code, H] + prices[RIDGE])
-            while b and histogram[order[b - 1], G] / (histogram[order[b - 1], H] + prices[RIDGE]) > ratio:
-                order[b] = order[b - 1]
-                b -= 1
-            order[b] = code
-
-    # Each split of ``order`` offers both its sides; after the last, the sides are "filled" and "missing".
-    gaps = trait[MISSING_ALLOWED] and histogram[levels, ROWS] > 0
-    ridge, min_rows, per_h = prices[RIDGE], prices[MIN_ROWS], 1 / h_all
-    best, best_split, best_upper = -np.inf, 0, False
-    low_g = low_h = low_rows = 0.0
-    for split in range(1, used + 1 if gaps else used):
-        code = order[split - 1]
-        low_g += histogram[code, G]
-        low_h += histogram[code, H]
-        low_rows += histogram[code, ROWS]
-        listed = 1
-        if trait[NOMINAL] and split < used:
-            listed = min(split, used - split)
-            if listed <= MAX_LISTED_VALUES and lists_upper_side(
-                order, used, split, split > listed, levels
-            ) != (split > listed):
-                listed = used - listed
-        if listed > MAX_LISTED_VALUES:
-            continue
-        condition_penalty = prices[VALUE_CHARGE] * max(listed - 1, 0)
-        for upper in (False, True):
-            g, h, rows = low_g, low_h, low_rows
-            if split < used and direction == (-1 if upper else 1):
-                continue
-            if upper and split < used:
-                g, h, rows = filled_g - g, filled_h - h, filled_rows - rows
-            elif upper:
-                g, h, rows = histogram[levels, G], histogram[levels, H], histogram[levels, ROWS]
-            spread = h * (1 - h * per_h) + ridge
-            if rows >= min_rows and scale * g * abs(g) > (best + condition_penalty) * spread:
-                best, best_split, best_upper = scale * g * abs(g) / spread - condition_penalty, split, upper
-                sums[G], sums[H], sums[ROWS], sums[CHARGE] = g, h, rows, condition_penalty
-    sums[SCORE] = best
-    if best_split:
-        write_mask(mask, order, used, best_split, best_upper, levels, trait[NOMINAL])
-
-
-@inner_kernel
-def lists_upper_side(order: Array, used: int, split: int, upper: bool, levels: int) -> bool:
-    """The shorter side of a split is the one listed, so codes that no row here has go with the longer."""
-    for at in range(used):
-        if order[at] == levels - 1:  # "any other category" cannot be listed
-            return at < split
-    return used - split < split or (used == 2 * split and upper)
-
-
-@inner_kernel
-def write_mask(
-    mask: Array, order: Array, used: int, split: int, upper: bool, levels: int, nominal: int
-) -> None:
-    for word in range(4):
-        mask[word] = ZERO
-    if split == used:
-        for code in range(levels if upper else 0, levels + upper):
+    first: int,
+    levels: int,
+    upper: bool,
+    per_hessian: Array,
+    scoring: Scoring,
+    sign: float,
+    mask: Array,
+) -> tuple[float, float, float]:
+    """The gain, key and size in conditions of the best ``x >= cut`` or ``x < cut``. ``sums`` are cumulative."""
+    best, cut, last = -np.inf, 0, first + levels - 1
+    for code in range(first, last):
+        found = gain(
+            sums, last if upper else NOTHING, -1.0 if upper else 1.0, code, per_hessian, scoring, sign
+        )
+        if found > best and 0 < sums[code, 0] < sums[last, 0]:
+            best, cut = found, code
+    end = cut
+    while end + 1 < last and sums[end + 1, 0] == sums[cut, 0] and sums[end + 1, 1] == sums[cut, 1]:
+        end += 1
+    middle = (cut + end) // 2 + 1 - first  # of the cuts that part the rows alike
+    if cut:
+        for code in range(middle if upper else 0, levels if upper else middle):
             set_bit(mask, code)
-    elif nominal:
-        lists_upper = lists_upper_side(order, used, split, upper, levels)
+    key = sums[cut, 0] + sums[cut, 1]
+    return best, sums[last, 0] + sums[last, 1] - key if upper else key, 1.0
+
+
+@inner_kernel
+def best_set(
+    sums: Array,
+    first: int,
+    levels: int,
+    negated: bool,
+    per_hessian: Array,
+    scoring: Scoring,
+    sign: float,
+    mask: Array,
+) -> tuple[float, float, float]:
+    """Likewise for ``x in {...}`` or ``x not in {...}``. Values are listed one by one, while each pays its way."""
+    clear(sums, CHOSEN)
+    if negated:
+        add_row(sums, CHOSEN, sums, FILLED)
         for code in range(levels):
-            listed = False
-            for at in range(split if lists_upper else 0, used if lists_upper else split):
-                listed |= order[at] == code
-            if listed == (lists_upper == upper):
-                set_bit(mask, code)
-    else:
-        cut = (order[split - 1] + order[split] + 1) // 2
-        for code in range(cut if upper else 0, levels if upper else cut):
             set_bit(mask, code)
+    best, listed, times = -np.inf, 0, -1.0 if negated else 1.0
+    while listed < MAX_LISTED_VALUES:
+        top, chosen = best + VALUE_COST * scoring.penalty, -1
+        for code in range(levels - 1):  # the last code is "any other category", which cannot be listed
+            if sums[first + code, 0] > 0 and has_bit(mask, code) == negated:
+                found = gain(sums, CHOSEN, times, first + code, per_hessian, scoring, sign)
+                if found > top:
+                    top, chosen = found, code
+        if chosen < 0:
+            break
+        best, listed = top, listed + 1
+        mask[chosen >> 6] ^= ONE << np.uint64(chosen & 63)
+        for j in range(sums.shape[1]):
+            sums[CHOSEN, j] += times * sums[first + chosen, j]
+    return best, sums[CHOSEN, 0] + sums[CHOSEN, 1], 1 + VALUE_COST * (listed - 1)
+
+
+@inner_kernel
+def admit(nodes: Array, start: int, stop: int, score: float, key: float) -> int:
+    """The slot that a conjunction takes: that of a worse one over the same rows, else the worst, else -1."""
+    worst = start
+    for slot in range(stop):
+        if abs(nodes[slot, KEY] - key) < 1e-9 and nodes[slot, SCORE] > -np.inf:
+            return slot if slot >= start and score > nodes[slot, SCORE] + 1e-9 else -1
+        if slot >= start and nodes[slot, SCORE] < nodes[worst, SCORE]:
+            worst = slot
+    return worst if score > nodes[worst, SCORE] + 1e-9 else -1
+
+
+@inner_kernel
+def fill_histograms(
+    by_row: Array, rows: Array, stats: Array, members: Array, low: int, bins: Array, sums: Array
+) -> None:
+    """Add ``members`` to the histograms of the features from ``low``, whose first rows in ``sums`` are ``bins``."""
+    for i in members:
+        codes = by_row[rows[i], low:]
+        if stats.shape[1] == 4:  # one output, without the loop over blocks
+            for f in range(len(bins)):
+                add_four(sums, bins[f] + codes[f], stats, i)
+        else:
+            for f in range(len(bins)):
+                add_row(sums, bins[f] + codes[f], stats, i)
 
 
 @kernel
-def extend(
+def beam_search(
     codes: Array,
-    traits: Array,
+    by_row: Array,
+    rows: Array,
     stats: Array,
-    prices: Array,
-    parents: Array,
-    parent_masks: Array,
-    penalties: Array,
-    keep: int,
-) -> tuple[Array, Array, Array, Array]:
-    """The best ``keep`` conjunctions that add one condition to one of ``parents``.
+    per_hessian: Array,
+    traits: Array,
+    scoring: Scoring,
+    features: Array,
+    masks: Array,
+    nodes: Array,
+    n_stems: int,
+    width: int,
+) -> None:
+    """Fill ``features``, ``masks`` and ``nodes`` past their first ``n_stems`` rows, a layer at a time.
 
-    ``stats`` holds each row's gradient, curvature and count. A conjunction of c conditions scores
-    ½ · discountᶜ · G² / (H (1 - H / H_all) + ridge) less its charge. Conjunctions are ``features`` and
-    ``masks`` as ``cover`` takes them, with room for one more. Returns those, their ``sums``, and the
-    slots in use, best first.
+    A layer has the ``width`` best conjunctions that add one condition to one of the layer before. Empty slots keep
+    a score of -inf. ``stats`` describes ``rows`` of ``codes``, and ``by_row`` is the transpose of its first features.
     """
-    n, depth = len(stats), parents.shape[1]
-    histogram, local, found = np.zeros((256, 4)), np.empty((n, 4)), np.zeros(5)
-    rows, order, mask = np.empty(n, np.uint32), np.zeros(256, np.int64), np.zeros(4, np.uint64)
-    features, masks = np.zeros((keep, depth), np.int64), np.zeros((keep, depth, 4), np.uint64)
-    sums, ranking, filled = np.zeros((keep, 5)), np.zeros(keep, np.int64), 0
-    h_all = 0.0
-    for i in range(n):
-        h_all += stats[i, H]
-    for parent in range(len(parents)):
-        length, scale = 0, 0.5 * prices[DISCOUNT]
-        while parents[parent, length] >= 0:
-            length, scale = length + 1, scale * prices[DISCOUNT]
-        size = gather(codes, parents[parent], parent_masks[parent], length, stats, rows, local)
-        condition_penalty = penalties[parent] + prices[CONDITION_CHARGE]
-        for f in range(len(traits)):
-            repeats = False
-            for d in range(length):
-                repeats |= traits[parents[parent, d], COLUMN] == traits[f, COLUMN]
-            if repeats and traits[f, NOMINAL]:  # two sets would merge into one too long
+    sums = np.zeros((FIRST_BIN + BLOCK_BINS + 256, stats.shape[1]))
+    members, bins, mask = (
+        np.zeros(len(rows), np.uint32),
+        np.zeros(BLOCK_BINS, np.int64),
+        np.zeros(4, np.uint64),
+    )
+    record, leader = -np.inf, n_stems
+    for start in range(n_stems, len(nodes), width):
+        if start >= n_stems + SURE_DEPTH * width and leader < start - width:
+            break
+        worst = -np.inf
+        for parent in range(0 if start == n_stems else start - width, start):
+            if features[parent, -1] >= 0 or (parent >= n_stems and nodes[parent, SCORE] == -np.inf):
                 continue
-            levels = traits[f, LEVELS]
-            for code in range(levels + 1):
-                histogram[code, G] = histogram[code, H] = histogram[code, ROWS] = 0.0
-            for j in range(size):
-                add_four(histogram, codes[f, rows[j]], local, j)
-            if filled == keep and not (traits[f, NOMINAL] or traits[f, MISSING_ALLOWED]):
-                needed = (sums[ranking[keep - 1], SCORE] + condition_penalty) / scale
-                if not can_reach(histogram, levels, needed, 1 / h_all, prices[RIDGE]):
-                    continue
-            best_condition(histogram, traits[f], h_all, scale, prices, mask, found, order)
-            found[SCORE] -= condition_penalty
-            found[CHARGE] += condition_penalty
-            slot, filled = admit(sums, ranking, filled, found)
-            if slot >= 0:
-                for d in range(depth):
-                    features[slot, d] = f if d == length else parents[parent, d]
-                    for word in range(4):
-                        masks[slot, d, word] = mask[word] if d == length else parent_masks[parent, d, word]
-    return features, masks, sums, ranking[:filled]
+            length, size, scale = 0, len(rows), scoring.discount
+            for i in range(size):
+                members[i] = i
+            while features[parent, length] >= 0:
+                column, passing, kept = codes[features[parent, length]], masks[parent, length], 0
+                for j in range(size):
+                    members[kept] = members[j]
+                    kept += has_bit(passing, np.int64(column[rows[members[j]]]))
+                length, size, scale = length + 1, kept, scale * scoring.discount
 
-
-@inner_kernel
-def can_reach(histogram: Array, levels: int, needed: float, per_h: float, ridge: float) -> bool:
-    """Whether either side of any cut has G |G| / spread above ``needed``. Most features end here."""
-    all_g = all_h = g = h = 0.0
-    for code in range(levels):
-        all_g += histogram[code, G]
-        all_h += histogram[code, H]
-    reached = False
-    for code in range(levels - 1):
-        g += histogram[code, G]
-        h += histogram[code, H]
-        rest_g, rest_h = all_g - g, all_h - h
-        reached |= g * abs(g) > needed * (h * (1 - h * per_h) + ridge)
-        reached |= rest_g * abs(rest_g) > needed * (rest_h * (1 - rest_h * per_h) + ridge)
-    return reached
-
-
-@inner_kernel
-def gather(
-    codes: Array, features: Array, masks: Array, length: int, stats: Array, rows: Array, local: Array
-) -> int:
-    """List the rows that meet the first ``length`` conditions, and copy their ``stats`` together."""
-    size = len(stats)
-    for i in range(size):
-        rows[i] = i
-    for d in range(length):
-        column, mask, kept = codes[features[d]], masks[d], 0
-        for j in range(size):
-            rows[kept] = rows[j]
-            kept += has_bit(mask, np.int64(column[rows[j]]))
-        size = kept
-    for j in range(size):
-        for column_of_stats in range(3):
-            local[j, column_of_stats] = stats[rows[j], column_of_stats]
-        local[j, 3] = 0.0
-    return size
-
-
-@inner_kernel
-def admit(sums: Array, ranking: Array, filled: int, found: Array) -> tuple[int, int]:
-    """Give ``found`` a slot among the best, or -1. Equal sums mean equal rows, kept once."""
-    keep = len(ranking)
-    if found[SCORE] == -np.inf or (filled == keep and found[SCORE] <= sums[ranking[keep - 1], SCORE] + 1e-9):
-        return -1, filled
-    at = -1
-    for rank in range(filled):
-        other = ranking[rank]
-        if (
-            abs(sums[other, G] - found[G]) + abs(sums[other, H] - found[H]) < 1e-9
-            and sums[other, ROWS] == found[ROWS]
-        ):
-            if found[SCORE] <= sums[other, SCORE] + 1e-9:
-                return -1, filled
-            at = rank
-    if at < 0 and filled < keep:
-        ranking[filled] = filled
-        filled += 1
-    at = filled - 1 if at < 0 else at
-    slot = ranking[at]
-    while at and sums[ranking[at - 1], SCORE] + 1e-9 < found[SCORE]:
-        ranking[at] = ranking[at - 1]
-        at -= 1
-    ranking[at] = slot
-    for column in range(5):
-        sums[slot, column] = found[column]
-    return slot, filled
+            high = 0
+            while high < len(traits):
+                low, end = high, FIRST_BIN
+                while high < len(traits) and end < FIRST_BIN + BLOCK_BINS:
+                    bins[high - low], end, high = end, end + traits[high, LEVELS] + 1, high + 1
+                for row in range(FIRST_BIN, end):
+                    clear(sums, row)
+                fill_histograms(by_row, rows, stats, members[:size], low, bins[: high - low], sums)
+                for f in range(low, high):
+                    first, levels, is_nominal = bins[f - low], traits[f, LEVELS], traits[f, NOMINAL]
+                    repeats = False  # two sets of one column would merge into one too long
+                    for d in range(length if is_nominal else 0):
+                        other = features[parent, d]
+                        repeats |= other < len(traits) and traits[other, COLUMN] == traits[f, COLUMN]
+                    clear(sums, FILLED)
+                    for row in range(first, first + levels):
+                        add_row(sums, FILLED, sums, row)
+                        if row > first and not is_nominal:
+                            add_row(sums, row, sums, row - 1)
+                    has_gaps = traits[f, MISSING_ALLOWED] and sums[first + levels, 0] > 0
+                    for option in range(0 if repeats else 4 if has_gaps else 2):
+                        side, sign = option & 1 == 1, nodes[parent, SIGN]
+                        for word in range(4):
+                            mask[word] = ZERO
+                        if option >= 2:
+                            row = FILLED if side else first + levels
+                            found = gain(sums, row, 0.0, NOTHING, per_hessian, scoring, sign)
+                            key, conditions = sums[row, 0] + sums[row, 1], 1.0
+                            for code in range(0 if side else levels, levels if side else levels + 1):
+                                set_bit(mask, code)
+                        elif is_nominal:
+                            found, key, conditions = best_set(
+                                sums, first, levels, side, per_hessian, scoring, sign, mask
+                            )
+                        else:
+                            required = traits[f, DIRECTION] if side else -traits[f, DIRECTION]
+                            if required * sign < 0:
+                                continue
+                            sign = sign or float(required)
+                            found, key, conditions = best_cut(
+                                sums, first, levels, side, per_hessian, scoring, sign, mask
+                            )
+                        conditions += nodes[parent, CONDITIONS]
+                        score = scale * found - scoring.penalty * conditions
+                        slot = admit(nodes, start, start + width, score, key) if score > worst else -1
+                        if slot < 0:
+                            continue
+                        nodes[slot, SCORE], nodes[slot, KEY] = score, key
+                        nodes[slot, CONDITIONS], nodes[slot, SIGN], worst = conditions, sign, score
+                        if score > record:
+                            record, leader = score, slot
+                        for other in range(start, start + width):
+                            worst = min(worst, nodes[other, SCORE])
+                        for d in range(length + 1):
+                            features[slot, d] = f if d == length else features[parent, d]
+                            for word in range(4):
+                                masks[slot, d, word] = mask[word] if d == length else masks[parent, d, word]
+                        for d in range(length + 1, features.shape[1]):
+                            features[slot, d] = -1

@@ -46,6 +46,16 @@ def hash_rows(hashes: Array, y: Array, codes: Array, start: int, stop: int) -> N
 
 
 @kernel
+def hash_values(hashes: Array, values: Array) -> None:
+    """Fold a column of floats into the rows' hashes. There is one zero, and one NaN."""
+    words = values.view(np.uint64)
+    for i in range(len(values)):
+        word = (hashes[i] ^ (words[i] if abs(values[i]) > 0 else np.uint64(values[i] == 0))) * _MULTIPLIER
+        word = (word ^ (word >> _HALF)) * _MULTIPLIER
+        hashes[i] = (word ^ (word >> _HALF)) + _MULTIPLIER
+
+
+@kernel
 def merge_equal(rows: Array, hashes: Array, weights: Array) -> tuple[Array, Array]:
     """Move the first of each run of ``rows`` with one hash to the front. Returns each run's length and weight."""
     count, weight, runs = np.zeros(len(rows)), np.zeros(len(weights)), 0

@@ -4,36 +4,39 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.kernels.bits import random_below, random_share
-from ladle.kernels.jit import inner_kernel, kernel
+from ladle.kernels.jit import inline_kernel, inner_kernel, kernel
 
 IN_BAG = 0.632
 
 
-@inner_kernel
+@inline_kernel
 def split_merit(
-    column: Array, low: int, high: int, rows: Array, y: Array, weight: Array, totals: Array, inside: Array
+    column: Array, low: int, high: int, rows: Array, node: Array, outputs: Array, totals: Array, inside: Array
 ) -> float:
-    """The Gini purity of parting the codes from ``low`` to ``high`` from the rest; -1 if a side is empty."""
-    for k in range(len(totals)):
-        inside[k] = 0.0
+    """The sum of squares explained by parting the codes from ``low`` to ``high`` from the rest; -1 if a side is empty.
+
+    ``node`` has the rows' weights and weighted targets, and ``totals`` their weight and then each output's sum.
+    """
     first, span = np.uint8(low), np.uint8(high - low)
+    size = total = 0.0
     if len(totals) == 2:  # sums in registers are several times faster
-        both = second = 0.0
         for j in range(len(rows)):
-            mass = weight[j] * (np.uint8(column[rows[j]] - first) <= span)
-            both += mass
-            second += mass * y[j]
-        inside[0], inside[1] = both - second, second
+            passes = np.uint8(column[rows[j]] - first) <= span
+            size += node[0, j] * passes
+            total += node[1, j] * passes
+        inside[1] = total
     else:
+        for k in range(len(totals)):
+            inside[k] = 0.0
         for j in range(len(rows)):
-            inside[y[j]] += weight[j] * (np.uint8(column[rows[j]] - first) <= span)
-    size_in = size_out = squares_in = squares_out = 0.0
-    for k in range(len(totals)):
-        size_in += inside[k]
-        size_out += totals[k] - inside[k]
-        squares_in += inside[k] ** 2
-        squares_out += (totals[k] - inside[k]) ** 2
-    return squares_in / size_in + squares_out / size_out if min(size_in, size_out) > 1e-9 else -1.0
+            passes = np.uint8(column[rows[j]] - first) <= span
+            size += node[0, j] * passes
+            inside[1 + outputs[rows[j]]] += node[1, j] * passes
+    squares_in = squares_out = 0.0
+    for k in range(1, len(totals)):
+        squares_in += inside[k] * inside[k]
+        squares_out += (totals[k] - inside[k]) * (totals[k] - inside[k])
+    return squares_in / size + squares_out / (totals[0] - size) if 1e-9 < size < totals[0] - 1e-9 else -1.0
 
 
 @inner_kernel
@@ -52,29 +55,29 @@ def out_of_bag(
     codes: Array,
     levels: Array,
     nominal: Array,
-    y: Array,
-    weight: Array,
+    per_row: Array,
+    outputs: Array,
     count: Array,
-    n_classes: int,
     trees: int,
     tries: int,
     state: Array,
 ) -> Array:
-    """For each row, the sum of the class shares in its leaves, over the trees that did not see all of it.
+    """For each row: how many trees did not see all of it, and then the sums of their leaves' mean targets.
 
+    ``per_row`` has the rows' weights and weighted targets, which are 0 but for each row's one of ``outputs``.
     A node takes the best of ``tries`` random conditions, each of which passes through one of its rows.
     """
-    n = len(y)
-    votes, bagged = np.zeros((n, n_classes)), np.zeros(n)
+    n, width = len(count), len(per_row)
+    votes, bagged, node = np.zeros((width, n)), np.zeros((2, n)), np.zeros((2, n))
     seen, unseen = np.zeros(n, np.uint32), np.zeros(n, np.uint32)
-    node_y, node_weight = np.zeros(n, np.uint8), np.zeros(n)
-    totals, inside, stack = np.zeros(n_classes), np.zeros(n_classes), np.zeros((n + 1, 4), np.int64)
+    totals, inside, stack = np.zeros(width), np.zeros(width), np.zeros((n + 1, 4), np.int64)
     for _ in range(trees):
         n_seen = n_unseen = 0
         for i in range(n):
             drawn = np.floor(count[i] * IN_BAG + random_share(state))
-            bagged[i] = weight[i] * drawn / max(count[i], 1.0)
-            seen[n_seen], unseen[n_unseen] = i, i
+            share = drawn / max(count[i], 1.0)
+            bagged[0, i], bagged[1, i] = per_row[0, i] * share, per_row[1 + outputs[i], i] * share
+            seen[n_seen] = unseen[n_unseen] = i
             n_seen += drawn > 0
             n_unseen += drawn < count[i] or not drawn
         stack[0, 0], stack[0, 1], stack[0, 2], stack[0, 3] = 0, n_seen, 0, n_unseen
@@ -83,17 +86,20 @@ def out_of_bag(
             depth -= 1
             start, stop, first, last = stack[depth, 0], stack[depth, 1], stack[depth, 2], stack[depth, 3]
             rows, asked = seen[start:stop], unseen[first:last]
-            size = largest = 0.0
-            for k in range(n_classes):
+            for k in range(width):
                 totals[k] = 0.0
+            size, is_mixed = 0.0, False
             for j in range(len(rows)):
-                node_y[j], node_weight[j] = y[rows[j]], bagged[rows[j]]
-                totals[node_y[j]] += node_weight[j]
-            for k in range(n_classes):
-                size, largest = size + totals[k], max(largest, totals[k])
+                node[0, j], node[1, j] = bagged[0, rows[j]], bagged[1, rows[j]]
+                size += node[0, j]
+                totals[1 + outputs[rows[j]]] += node[1, j]
+                is_mixed |= (outputs[rows[j]] != outputs[rows[0]]) | (
+                    node[1, j] * node[0, 0] != node[1, 0] * node[0, j]
+                )
+            totals[0] = size
 
-            best, chosen, low, high, tried = 0.0, -1, 0, 0, 0
-            for _ in range(2 * tries + 2 if largest < size else 0):
+            best, chosen, low, high, tried = -1.0, -1, 0, 0, 0
+            for _ in range(2 * tries + 2 if is_mixed else 0):
                 f = random_below(state, len(levels))
                 code = codes[f, rows[random_below(state, len(rows))]] + 0
                 a, b = code, code
@@ -106,16 +112,16 @@ def out_of_bag(
                     a, b = (0, code) if random_share(state) < 0.5 else (code + 1, levels[f] - 1)
                 if a > b:
                     continue
-                merit = split_merit(codes[f], a, b, rows, node_y, node_weight, totals, inside)
+                merit = split_merit(codes[f], a, b, rows, node, outputs, totals, inside)
                 if merit > best:
                     best, chosen, low, high = merit, f, a, b
-                tried += merit > 0
+                tried += merit >= 0
                 if tried == tries:
                     break
             if chosen < 0:
                 for row in asked:
-                    for k in range(n_classes):
-                        votes[row, k] += totals[k] / size
+                    for k in range(width):
+                        votes[k, row] += totals[k] / size
                 continue
             middle = start + partition(codes[chosen], low, high, rows)
             between = first + partition(codes[chosen], low, high, asked)

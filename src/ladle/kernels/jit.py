@@ -26,6 +26,11 @@ def inner_kernel(function: F) -> F:
     return _compiled(function, _nrt=False)
 
 
+def inline_kernel(function: F) -> F:
+    """An ``inner_kernel`` so short that a call would cost more than its work."""
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
 def summing_kernel(function: F) -> F:
     """A kernel whose float sums may be reordered, so that they vectorize. NaN keeps its meaning."""
     return _compiled(function, fastmath={"reassoc", "contract"})

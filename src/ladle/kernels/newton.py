@@ -1,132 +1,131 @@
-"""Fitting a vote's weights over cells, as ``kernels.logistic`` lays them out, by projected Newton steps."""
-
-import math
+"""The steps of a projected quasi-Newton method. Weights have shape (outputs, terms), as in ``kernels.cells``."""
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.jit import kernel
+from ladle.kernels.jit import kernel, summing_kernel
 
-START_RIDGE = 1e-6  # the starting points are otherwise free to drift together
-
-
-@kernel
-def log_loss(
-    design: Array, term_class: Array, totals: Array, weights: Array
-) -> tuple[float, Array, Array, Array]:
-    """The vote's loss, its gradient and Hessian in ``weights``, and each cell's probabilities."""
-    n_cells, n_terms = design.shape
-    n_classes = totals.shape[1]
-    gradient, hessian = np.zeros(n_terms), np.zeros((n_terms, n_terms))
-    proba, scores = np.zeros((n_cells, n_classes)), np.zeros(n_classes)
-    firing = np.zeros(n_terms + 1, np.int64)
-    loss = 0.0
-    for c in range(n_cells):
-        count = 0
-        for j in range(n_terms):
-            firing[count] = j
-            count += design[c, j]
-        for k in range(n_classes):
-            scores[k] = 0.0
-        for a in range(count):
-            scores[term_class[firing[a]]] += weights[firing[a]]
-        top, odds, size = -np.inf, 0.0, 0.0
-        for k in range(n_classes):
-            top = max(top, scores[k])
-        for k in range(n_classes):
-            proba[c, k] = math.exp(scores[k] - top) if scores[k] < top else 1.0
-            odds += proba[c, k]
-            size += totals[c, k]
-            loss -= totals[c, k] * (scores[k] - top)
-        loss += size * math.log(odds)
-        for k in range(n_classes):
-            proba[c, k] /= odds
-        for a in range(count):
-            j, k = firing[a], term_class[firing[a]]
-            expected = size * proba[c, k]
-            gradient[j] += expected - totals[c, k]
-            for b in range(a + 1):
-                other = term_class[firing[b]]
-                hessian[j, firing[b]] += expected * ((k == other) - proba[c, other])
-    for j in range(n_terms):
-        for b in range(j):
-            hessian[b, j] = hessian[j, b]
-    return loss, gradient, hessian, proba
+# No step moves a weight further, since a quadratic model of the loss is far out for a rare class.
+MAX_STEP = 4.0
+# The Hessian is taken afresh after this many steps.
+MEMORY = 6
 
 
-@kernel
-def penalized(
-    design: Array, term_class: Array, totals: Array, weights: Array, floor: Array, ridge: float
-) -> tuple[float, Array, Array, Array]:
-    """``log_loss`` with a penalty of ridge * (√(1 + w²) - 1) on each rule's weight.
+@summing_kernel
+def objective(sums: Array, raw: Array, cumulant: Array, weights: Array, ridge: float) -> tuple[float, float]:
+    """The loss, and the loss plus ridge · (√(1 + w²) - 1) for each weight but the intercepts.
 
-    It is quadratic near zero and then linear, so that a strong rule is neither held back nor worth
-    splitting into near copies of itself.
+    That is linear for large w, so that a strong rule gains nothing by being split in two.
     """
-    loss, gradient, hessian, proba = log_loss(design, term_class, totals, weights)
-    for j in range(len(weights)):
-        strength, root = ridge if floor[j] > -np.inf else START_RIDGE, math.sqrt(1 + weights[j] ** 2)
-        loss += strength * (root - 1)
-        gradient[j] += strength * weights[j] / root
-        hessian[j, j] += strength / (root * root * root) + START_RIDGE
-    return loss, gradient, hessian, proba
+    loss = penalty = 0.0
+    for c in range(len(cumulant)):
+        loss += sums[0, c] * cumulant[c]
+    for k in range(len(raw)):
+        for c in range(len(cumulant)):
+            loss -= sums[1 + k, c] * raw[k, c]
+        for term in range(1, weights.shape[1]):
+            penalty += np.sqrt(1 + weights[k, term] * weights[k, term]) - 1
+    return loss, loss + ridge * penalty
+
+
+@summing_kernel
+def gradient(
+    design: Array, sums: Array, mean: Array, weights: Array, bounds: Array, ridge: float
+) -> tuple[Array, Array]:
+    """The objective's gradient in the weights that are free to move down it, and which those are."""
+    found, free = np.zeros(weights.shape), np.zeros(weights.shape, np.bool_)
+    residual = np.zeros(design.shape[1])
+    for k in range(len(weights)):
+        for c in range(len(residual)):
+            residual[c] = sums[0, c] * mean[k, c] - sums[1 + k, c]
+        for term in range(len(design)):
+            weight, low, high = weights[k, term], bounds[0, k, term], bounds[1, k, term]
+            total = ridge * weight / np.sqrt(1 + weight * weight) if term else 0.0
+            for c in range(len(residual) if low < high else 0):
+                total += residual[c] * design[term, c]
+            free[k, term] = weight > low if total > 0 else weight < high
+            found[k, term] = total * free[k, term]
+    return found, free
 
 
 @kernel
-def inverse(matrix: Array, free: Array) -> Array:
-    """The inverse of a positive definite matrix's ``free`` part, by sweeping, with zeros elsewhere."""
-    n = len(free)
-    swept = np.zeros((n, n))
-    for i in range(n):
-        for j in range(n):
-            swept[i, j] = matrix[i, j] * (free[i] & free[j])
+def inverses(hessians: Array, weights: Array, ridge: float, free: Array) -> Array:
+    """For each output, the inverse of the ``free`` part of its Hessian with the penalty's, and zeros elsewhere."""
+    swept, n = np.zeros(hessians.shape), hessians.shape[1]
     row = np.zeros(n)
-    for p in range(n):
-        if not free[p]:
-            continue
-        scale = 1 / max(swept[p, p], START_RIDGE)
-        swept[p, p] = 1.0
-        for j in range(n):
-            row[j] = swept[p, j] * scale
+    for k in range(len(hessians)):
         for i in range(n):
-            factor, swept[i, p] = swept[i, p], 0.0
+            for j in range(n if free[k, i] else 0):
+                swept[k, i, j] = hessians[k, i, j] * free[k, j]
+        for p in range(n):
+            if not free[k, p]:
+                continue
+            square = 1 + weights[k, p] * weights[k, p]
+            scale = 1 / (max(swept[k, p, p], 0.0) + (ridge / (square * np.sqrt(square)) if p else 1e-6))
+            swept[k, p, p] = 1.0
             for j in range(n):
-                swept[i, j] -= factor * row[j]
-        for j in range(n):
-            swept[p, j] = row[j]
+                row[j] = swept[k, p, j] * scale
+            for i in range(n):
+                factor, swept[k, i, p] = swept[k, i, p], 0.0
+                for j in range(n if factor else 0):
+                    swept[k, i, j] -= factor * row[j]
+            for j in range(n):
+                swept[k, p, j] = row[j]
     return swept
 
 
+@summing_kernel
+def l_bfgs(past: Array, inverse: Array) -> tuple[Array, float]:
+    """The next step, by the two-loop recursion from the ``inverse`` Hessian, and what it promises to save.
+
+    ``past`` has the weights and the gradient at each point so far.
+    """
+    last, outputs, terms = len(past) - 1, past.shape[2], past.shape[3]
+    rest, step, shares = np.zeros((outputs, terms)), np.zeros((outputs, terms)), np.zeros((last, 2))
+    for k in range(outputs):
+        for a in range(terms):
+            rest[k, a] = past[last, 1, k, a]
+    for n in range(last - 1, -1, -1):
+        along = curvature = 0.0
+        for k in range(outputs):
+            for a in range(terms):
+                moved = past[n + 1, 0, k, a] - past[n, 0, k, a]
+                along += moved * rest[k, a]
+                curvature += moved * (past[n + 1, 1, k, a] - past[n, 1, k, a])
+        shares[n, 0] = 1 / curvature if curvature > 0 else 0.0
+        shares[n, 1] = along * shares[n, 0]
+        for k in range(outputs):
+            for a in range(terms):
+                rest[k, a] -= shares[n, 1] * (past[n + 1, 1, k, a] - past[n, 1, k, a])
+    for k in range(outputs):
+        for a in range(terms):
+            for b in range(terms if inverse[k, a, a] else 0):
+                step[k, a] += inverse[k, a, b] * rest[k, b]
+    for n in range(last):
+        along = 0.0
+        for k in range(outputs):
+            for a in range(terms):
+                along += (past[n + 1, 1, k, a] - past[n, 1, k, a]) * step[k, a]
+        for k in range(outputs):
+            for a in range(terms):
+                moved = (past[n + 1, 0, k, a] - past[n, 0, k, a]) * (inverse[k, a, a] != 0)
+                step[k, a] += (shares[n, 1] - along * shares[n, 0]) * moved
+    promised = 0.0
+    for k in range(outputs):
+        for a in range(terms):
+            promised += step[k, a] * past[last, 1, k, a] / 2
+    return step, promised
+
+
 @kernel
-def newton(
-    design: Array, term_class: Array, totals: Array, start: Array, floor: Array, movable: Array, ridge: float
-) -> tuple[Array, float, Array, Array]:
-    """The best weights at or above ``floor``, their loss, each cell's chances, and the inverse Hessian."""
-    n = len(start)
-    weights, free, step = start, np.zeros(n, np.bool_), np.zeros(n)
-    loss, gradient, hessian, proba = penalized(design, term_class, totals, weights, floor, ridge)
-    for _ in range(50):
-        for j in range(n):
-            free[j] = movable[j] and (weights[j] > floor[j] or gradient[j] < 0)
-        covariance = inverse(hessian, free)
-        promised = longest = 0.0
-        for i in range(n):
-            step[i] = 0.0
-            for j in range(n):
-                step[i] += covariance[i, j] * gradient[j]
-            promised, longest = promised + step[i] * gradient[i], max(longest, abs(step[i]))
-        if promised < 1e-3:
-            break
-        length, trial, improved = min(1.0, 4 / longest), np.zeros(n), False
-        for _ in range(20):
-            for j in range(n):
-                trial[j] = max(weights[j] - length * step[j], floor[j])
-            outcome = penalized(design, term_class, totals, trial, floor, ridge)
-            if outcome[0] < loss:
-                weights, improved = trial, True
-                loss, gradient, hessian, proba = outcome
-                break
-            length /= 2
-        if not improved:
-            break
-    return weights, loss, proba, inverse(hessian, movable)
+def stepped(weights: Array, step: Array, share: float, bounds: Array) -> Array:
+    """The weights less a ``share`` of the step, which is first shortened to ``MAX_STEP``, within their bounds."""
+    longest, moved = MAX_STEP, np.zeros(weights.shape)
+    for k in range(len(weights)):
+        for a in range(weights.shape[1]):
+            longest = max(longest, abs(step[k, a]))
+    for k in range(len(weights)):
+        for a in range(weights.shape[1]):
+            weight = weights[k, a] - step[k, a] * (share * MAX_STEP / longest)
+            moved[k, a] = min(max(weight, bounds[0, k, a]), bounds[1, k, a])
+    return moved

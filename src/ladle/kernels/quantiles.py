@@ -56,3 +56,30 @@ def quantile_gaps(mass: Array, n_cuts: int, tails: bool) -> Array:
             chosen[n - 2 - at if upper else at] = True
         size /= 2
     return chosen
+
+
+@kernel
+def round_numbers(marks: Array) -> Array:
+    """For each two neighbours in ``marks``, the roundest number above the first and up to the second.
+
+    That is a multiple of the largest 10ᵏ or 5·10ᵏ, and of those the nearest to the middle.
+    """
+    found = marks[1:].copy()
+    for i in range(len(found)):
+        low, high = marks[i], marks[i + 1]
+        size = max(abs(low), abs(high))
+        if low < 0 <= high or not 1e-280 < size < np.inf:
+            found[i] = 0.0 if low < 0 <= high else high
+            continue
+        top = int(np.floor(np.log10(size)))
+        for trial in range(32):
+            exponent, multiple = top - trial // 2, 1 if trial & 1 else 5
+            power = 10.0 ** abs(exponent)
+            step = multiple * power if exponent >= 0 else multiple / power
+            # Just past the middle, so that a tie goes to the end that is allowed.
+            units = np.floor((low / 2 + high / 2) / step + 0.500001) * multiple
+            number = units * power if exponent >= 0 else units / power
+            if low < number <= high:
+                found[i] = number
+                break
+    return found

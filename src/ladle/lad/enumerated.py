@@ -65,6 +65,9 @@ class EnumeratedPatterns(PatternGenerator):
         for count in ("width", "max_patterns", "budget"):
             check_number(count, getattr(self, count), 1, 10**15, whole=True)
 
+    def unused(self) -> dict[str, bool]:
+        return {"width": self.search != "temp"}
+
     def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
         literals = Literals.of(context)
         found = []

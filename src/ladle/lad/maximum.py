@@ -84,6 +84,14 @@ class MaximumPatterns(PatternGenerator):
         check_number("max_covers", self.max_covers, 1, 1000, whole=True)
         check_number("budget", self.budget, 1, 10**12, whole=True)
 
+    def unused(self) -> dict[str, bool]:
+        return {
+            "max_impurity": self.max_opposite is not None,
+            "n_centroids": self.bases != "kmeans",
+            "max_covers": self.objective != "diverse",
+            "budget": self.solver != "exact",
+        }
+
     def problem(self, literals: Literals, config: FitConfig, label: int) -> Problem:
         bounded = self.max_opposite is not None
         return pose(

@@ -49,6 +49,9 @@ class ParetoPatterns(PatternGenerator):
         check_number("init_probability", self.init_probability, 0, 1, optional=True)
         check_number("mutation_rate", self.mutation_rate, 0, 1, optional=True)
 
+    def unused(self) -> dict[str, bool]:
+        return {"n_centroids": self.bases != "kmeans"}
+
     def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
         literals = Literals.of(context)
         genes = len(literals.terms) // 2

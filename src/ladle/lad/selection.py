@@ -6,10 +6,9 @@ from dataclasses import KW_ONLY, dataclass
 from itertools import compress, islice, zip_longest
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
 from ladle.arrays import Array
-from ladle.context.config import FitConfig
+from ladle.context.config import FitConfig, Stage
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number
@@ -84,7 +83,7 @@ class _ClassRows:
             left[covered == 1] = 0
 
 
-class Selection(BaseEstimator):
+class Selection(Stage):
     """A way of choosing among patterns. It holds settings only."""
 
     def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
@@ -121,11 +120,17 @@ class InformativeSelection(Selection):
     max_uncovered: float = 0.01
     measure: str = "normalized"
 
-    def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
+    def check(self) -> None:
         check_number("threshold", self.threshold, -np.inf, optional=True)
         check_number("min_patterns", self.min_patterns, 1, whole=True)
         check_number("max_uncovered", self.max_uncovered, 0, 1)
         check_choice("measure", self.measure, ("normalized", "boosting"))
+
+    def unused(self) -> dict[str, bool]:
+        is_fixed = self.threshold is not None
+        return {"min_patterns": is_fixed, "max_uncovered": is_fixed, "measure": not is_fixed}
+
+    def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
         if self.threshold is not None:
             scores = rate(context, pool, self.measure == "normalized")
             return [pattern for pattern, score in zip(pool, scores, strict=True) if score > self.threshold]
@@ -146,8 +151,10 @@ class CoverSelection(Selection):
 
     max_uncovered: float = 0.02
 
-    def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
+    def check(self) -> None:
         check_number("max_uncovered", self.max_uncovered, 0, 1)
+
+    def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
         classes = (_ClassRows(context, pool, label) for label in range(context.n_classes))
         kept = {pattern for rows in classes for pattern in _until(rows.by_cover(), self.max_uncovered, 1)}
         return [pattern for pattern in pool if pattern in kept]

@@ -32,14 +32,17 @@ class SupportSet:
     n_features: int | None = None
     time_limit: float = 20.0
 
-    def choose(self, context: Context, config: FitConfig) -> tuple[Context, int | None, bool]:
-        """The context of the support set, the inseparable pairs, and whether the set is proved smallest."""
+    def check(self) -> None:
         check_choice("method", self.method, ("greedy", "exact", "importance"))
         check_number("separation", self.separation, 1, 10**6, whole=True)
         check_number("n_features", self.n_features, 1, whole=True, optional=True)
         check_number("time_limit", self.time_limit, 0)
         if self.n_features is not None and self.method != "importance":
             raise LadleError("n_features needs method='importance'.")
+
+    def choose(self, context: Context, config: FitConfig) -> tuple[Context, int | None, bool]:
+        """The context of the support set, the inseparable pairs, and whether the set is proved smallest."""
+        self.check()
         splits = [(at, split) for at, f in enumerate(context.features) for split in range(len(f.splits()))]
         if not splits:
             return context, None, True

@@ -8,10 +8,10 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
-from ladle.context.pattern import Pattern
-from ladle.ensemble.fitted_vote import fit_vote
-from ladle.ensemble.logistic import LogisticVote
-from ladle.ensemble.stepwise import Candidates, priced
+from ladle.context.pattern import Pattern, Term, to_arrays
+from ladle.ensemble.learner import Search, fit_ensemble
+from ladle.ensemble.search import DISCOUNT, Candidates, gradient_sample, size_of
+from ladle.ensemble.solver import Ensemble
 from ladle.errors import LadleError
 from ladle.kernels.codes import sum_over_bits
 from ladle.lad.selection import limited, rate
@@ -26,28 +26,34 @@ class _Pool:
     """Proposes from patterns already found. They are screened on a sample, and a shortlist is judged in full."""
 
     def __init__(self, context: Context, pool: Sequence[Pattern]) -> None:
-        self.sample = context.subset(np.arange(min(len(context), SCREENED_ROWS)))
-        by_class = [[pattern for pattern in pool if pattern.label == k] for k in range(context.n_classes)]
-        self.priced = [priced(context, [pattern.terms for pattern in patterns]) for patterns in by_class]
-        self.discounts = [candidates.discounts for candidates in self.priced]
-        self.covers = [self.sample.packed_covers(patterns) for patterns in by_class]
+        pool = sorted(pool, key=lambda pattern: pattern.label)
+        self.labels = np.array([pattern.label for pattern in pool], int)
+        sizes = np.array([size_of(context, pattern.terms) for pattern in pool])
+        signs = 2 * self.labels - 1 if context.n_classes == 2 else np.zeros(len(pool))
+        self.everyone = Candidates(*to_arrays([pattern.terms for pattern in pool]), sizes, signs)
+        self.discounts = DISCOUNT ** (self.everyone.features >= 0).sum(axis=1)
+        covers = context.subset(slice(SCREENED_ROWS)).packed_covers(pool)
+        self.by_class = np.split(covers, self.labels.searchsorted(np.arange(1, context.n_classes)))
 
-    def propose(self, vote: LogisticVote, label: int, condition_penalty: float) -> Candidates:
-        everyone, size = self.priced[label], len(self.sample)
-        stats = vote.residuals(label)[1][:size] * (len(vote.context) / size)
-        g, h = sum_over_bits(self.covers[label], stats).T
-        gains = 0.5 * g * np.abs(g) / (h * (1 - h / stats[:, 1].sum()) + vote.ridge)
-        best = np.argsort(
-            condition_penalty * everyone.penalties - gains * self.discounts[label], kind="stable"
-        )[:SHORTLIST]
-        return Candidates(everyone.features[best], everyone.masks[best], everyone.penalties[best])
-
-    def vary(self, vote: LogisticVote, pattern: Pattern, condition_penalty: float) -> Candidates:
-        return self.propose(vote, pattern.label, condition_penalty)
+    def propose(
+        self, ensemble: Ensemble, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
+    ) -> Candidates:
+        outputs, rows, gains = len(ensemble.mean), len(ensemble.cell), []
+        stats = gradient_sample(ensemble, rows)[1][:SCREENED_ROWS] * max(rows / SCREENED_ROWS, 1)
+        for label, covers in enumerate(self.by_class):
+            output, toward = (0, 2 * label - 1) if outputs == 1 else (label, 1)
+            own = stats.take([1 + output, 1 + outputs + output], axis=1)
+            g, h = sum_over_bits(covers, own).T
+            gains.append(
+                -toward * g * np.abs(g) / 2 / (h * (1 - h / own[:, 1].sum()) + ensemble.sample.ridge)
+            )
+        scores = np.concatenate(gains) * self.discounts - penalty * self.everyone.sizes
+        best = np.argsort(-scores, kind="stable")[: SHORTLIST * (10 if wide else 1)]
+        return Candidates(*(part[best] for part in self.everyone))
 
 
 def fitted(context: Context, config: FitConfig, pool: Sequence[Pattern]) -> FittedRules:
-    return fit_vote(context, config, lambda rows: _Pool(rows, pool)).fitted_rules()
+    return fit_ensemble(context, config, Search(partial(_Pool, pool=pool)))
 
 
 def shares(context: Context, config: FitConfig, pool: Sequence[Pattern], weighted: bool) -> FittedRules:

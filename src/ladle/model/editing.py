@@ -66,7 +66,7 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any) -> Model:
     if X is not None:
         new = {condition.column for condition in rule.conditions} - model.evaluator.columns.keys()
         table = model.align_present(X, new)
-        columns = tuple(profiled(c, c.read(table[c.name])) if c.name in table.names else c for c in columns)
+        columns = tuple(profiled(c, table.read(c)) if c.name in table.names else c for c in columns)
         rule = _counted(rule, replace(model, rules=(rule,), columns=columns), X, y)
     elif link.first_only:
         raise LadleError("A decision list needs the data to give a new rule its frequencies.")

@@ -24,7 +24,7 @@ def read_subjects(table: Table, columns: Mapping[str, Column], subjects: Iterabl
     values: dict[Subject, Array] = {}
     for name, wanted in fragments.items():
         if not columns[name].is_structured:
-            values[name, None] = columns[name].read(table[name])
+            values[name, None] = table.read(columns[name])
             continue
         cells = columns[name].structures(table[name])
         for note in cells.notes:

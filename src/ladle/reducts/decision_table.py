@@ -107,7 +107,7 @@ def _read(column: Column, training: Training) -> Array:
         raise LadleError(
             f"Column {excerpt(column.name)} is a {column.kind} column, which rough sets cannot compare."
         )
-    return as_numbers(column, column.read(training.table[column.name])) + 0.0
+    return as_numbers(column, training.table.read(column)) + 0.0
 
 
 def _scaled(values: Array, count: Array) -> Array:

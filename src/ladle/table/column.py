@@ -169,8 +169,7 @@ class Column:
     def read(self, cells: pd.Series) -> Array:
         """Category codes (``MISSING`` for gaps), or else float64 values (NaN for gaps)."""
         if self.is_coded:
-            rows, texts = reading.spellings(cells, self.name)
-            return np.asarray(np.array([*map(self.code, texts), MISSING], np.int32)[rows])
+            return self.recode(*reading.spellings(cells, self.name))
         if self.is_structured:
             return self.structures(cells).identities()
         if not self.gap_marks:
@@ -179,6 +178,10 @@ class Column:
             cells = cells.mask(cells.map(lambda cell: fold(str(cell))).isin(self.gap_marks))
         values = self._measures(cells)
         return np.where(np.isin(values, self.gap_values), np.nan, values)
+
+    def recode(self, rows: Array, texts: list[str]) -> Array:
+        """The category codes of what ``cells.spellings`` gave."""
+        return np.array([*map(self.code, texts), MISSING], np.int32).take(rows)
 
     def _measures(self, cells: pd.Series) -> Array:
         return (reading.read_dates if self.kind == "date" else reading.read_numbers)(cells, self.name)

@@ -56,5 +56,5 @@ def table_hash(row_hashes: Array, labels: Labels) -> str:
 def row_hashes(table: Table, columns: Iterable[Column]) -> Array:
     hashes = np.zeros(len(table), np.uint64)
     for column in columns:
-        hashes += cell_hashes(column, column.read(table[column.name]))
+        hashes += cell_hashes(column, table.read(column))
     return hashes

@@ -12,7 +12,7 @@ import pyarrow as pa
 from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.table import identifiers, notation
-from ladle.table.cells import is_numeric, read_numbers, refuse_cell, spell, spellings
+from ladle.table.cells import is_numeric, read_numbers, refuse_cell, spell
 from ladle.table.column import STRUCTURED, Column, Kind, LeftOut, fold
 from ladle.table.table import NameIndex, Table
 
@@ -30,18 +30,22 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if pd.api.types.is_list_like(value) else [value]
 
 
-def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
-    """The user's ``kinds``, checked, under the table's own names."""
+def checked_kinds(kinds: Any) -> Mapping[Any, Declared]:
     if kinds is None:
         return {}
     if not isinstance(kinds, Mapping):
         raise LadleError(f"kinds must map column names to kinds, as in {{'zip': 'category'}}; got {kinds!r}.")
-    declared = {}
     for name, kind in kinds.items():
         if not isinstance(kind, list | tuple):
             check_choice(f"The kind of column {excerpt(name)}", kind, get_args(Kind))
-        declared[index.require(column_name(name), "for kinds")] = kind
-    return declared
+    return kinds
+
+
+def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
+    """The user's ``kinds``, checked, under the table's own names."""
+    return {
+        index.require(column_name(name), "for kinds"): kind for name, kind in checked_kinds(kinds).items()
+    }
 
 
 def kinds_of(columns: Iterable[Column]) -> dict[str, Declared]:
@@ -74,7 +78,7 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
     if cells.dtype.kind == "c":
         raise LadleError(f"Complex data not supported: column {excerpt(name)}.")
     if declared is None:
-        found = _infer(cells, name, lone=len(table.positions) == 1)
+        found = _infer(table, name)
         if isinstance(found, LeftOut):
             return Column(name, None), found
         declared = found
@@ -84,7 +88,7 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
     if declared in ("number", "date", *STRUCTURED):
         return Column(name, cast(Kind, declared), gap_marks=marks), None
 
-    codes, texts = spellings(cells, name)
+    codes, texts = table.spellings(name)
     if declared == "category":
         categories = sorted(texts, key=lambda text: (text.casefold(), text))
     else:
@@ -102,14 +106,15 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
     return column, None
 
 
-def _infer(cells: pd.Series, name: str, lone: bool) -> str:
+def _infer(table: Table, name: str) -> str:
     """A kind, or else the reason to leave the column out."""
+    cells, lone = table[name], len(table.positions) == 1
     if isinstance(cells.dtype, pd.CategoricalDtype):
         if identifiers.named_as_id(name) and identifiers.is_id_by_name(name, cells.nunique(), cells.count()):
             return LeftOut.IDENTIFIER
         if cells.dtype.ordered:
             return "ordinal"
-        return _category_or_text(name, spellings(cells, name)[1], cells.count())
+        return _category_or_text(name, table.spellings(name)[1], cells.count())
     if cells.dtype.kind == "M":
         return "date"
     if is_numeric(cells):
@@ -117,7 +122,7 @@ def _infer(cells: pd.Series, name: str, lone: bool) -> str:
 
     if cells.dtype == object and any(hasattr(cell, "edges") for cell in cells.dropna()[:1]):
         return "graph"
-    codes, texts = spellings(cells, name)
+    codes, texts = table.spellings(name)
     filled = int((codes >= 0).sum())
     if identifiers.is_id_by_name(name, len(texts), filled):
         return LeftOut.IDENTIFIER

@@ -13,6 +13,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt, suggestion
 from ladle.limits import MAX_COLUMNS
+from ladle.table.cells import spellings
 from ladle.table.column import Column, LeftOut
 
 
@@ -50,6 +51,7 @@ class Table:
     rows: Array | None = None
     columns: Mapping[str, Column] = field(default_factory=dict)
     left_out: Mapping[str, LeftOut] = field(default_factory=dict)
+    _spelled: dict[int, tuple[Array, list[str]]] = field(default_factory=dict, repr=False)
 
     @cached_property
     def names(self) -> list[str]:
@@ -65,6 +67,23 @@ class Table:
     def __getitem__(self, name: str) -> pd.Series:
         cells = self.source(self.positions[name])
         return cells if self.rows is None else cells.iloc[self.rows]
+
+    def spellings(self, name: str) -> tuple[Array, list[str]]:
+        """``cells.spellings`` of a column. Those of a few categories are kept, and serve any part of the table."""
+        position = self.positions[name]
+        if position not in self._spelled:
+            codes, texts = spellings(self[name], name)
+            if self.rows is not None or len(texts) >= 2**15:
+                return codes, texts
+            self._spelled[position] = codes.astype(np.min_scalar_type(-1 - len(texts))), texts
+        codes, texts = self._spelled[position]
+        return (codes if self.rows is None else codes[self.rows]), texts
+
+    def read(self, column: Column) -> Array:
+        """``column.read`` of its cells."""
+        return (
+            column.recode(*self.spellings(column.name)) if column.is_coded else column.read(self[column.name])
+        )
 
     def take(self, rows: Array) -> "Table":
         return replace(self, rows=rows if self.rows is None else self.rows[rows], n_rows=len(rows))

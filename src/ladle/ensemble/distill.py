@@ -1,0 +1,168 @@
+"""Distillation: a few rules fitted to hard labels chase their noise, and those fitted to a teacher's do less so.
+
+The teacher is a forest blended with a ridge regression, both judged out of sample. It labels the training rows, and
+is then thrown away.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.ensemble.loss import Loss
+from ladle.ensemble.sample import Sample
+from ladle.ensemble.significance import null_gain
+from ladle.ensemble.solver import Ensemble
+from ladle.kernels.forest import out_of_bag
+
+# With more rows than this, hard labels rank new rows as well as soft ones.
+TAUGHT_ROWS = 6000
+# The forest's trees see about this many rows in all, which takes about as long as finding the rules.
+FOREST_ROWS = 30_000
+# Past this many products the regression would cost more than the rules.
+REGRESSION_WORK = 2e9
+# A condition gains by chance on soft labels about this share of what it does on hard ones.
+SOFT_NOISE = 0.02
+
+
+class Softness(NamedTuple):
+    """Chosen by cross-validation, for one output and for more, where a rare class is easily smoothed away."""
+
+    own_label: float  # the share of its real label that a row keeps, since the teacher never saw that
+    ridge: float
+    rule_share: float  # of what the teacher explains, that each rule must explain too
+    tries: float  # the splits that a node of the forest tries, over the root of the number of features
+
+
+ONE_OUTPUT, MORE_OUTPUTS = Softness(0.15, 2.0, 0.004, 1), Softness(0.75, 1.0, 0.0025, 4)
+
+
+@dataclass(frozen=True)
+class SoftTargets:
+    """The rows with soft labels, and the teacher's ``loss`` on rows that it did not see."""
+
+    sample: Sample
+    loss: float
+    softness: Softness
+
+    def penalties(self, given: Ensemble) -> tuple[float, float]:
+        """For a condition and for a rule."""
+        explained = max(given.loss - self.loss, 0)
+        return SOFT_NOISE * null_gain(self.sample.context), self.softness.rule_share * explained
+
+    def is_beaten_by(self, ensemble: Ensemble) -> bool:
+        """Whether rules fitted to the real labels leave the teacher nothing to add.
+
+        They must do better after paying for their length. If they get every row right, what they pay may be up to
+        twice the teacher's loss, or anything with two classes.
+        """
+        context, penalty = ensemble.sample.context, null_gain(self.sample.context)
+        price = penalty * sum(len(context.conditions(member.terms)) for member in ensemble.members)
+        if np.allclose(ensemble.sums[1:], ensemble.sums[0] * ensemble.mean.round()):
+            return len(ensemble.mean) == 1 or price < 2 * self.loss + penalty
+        return ensemble.loss + price + 2 < self.loss
+
+
+def distill(sample: Sample, seed: int) -> SoftTargets:
+    real, has_more = sample.real, sample.loss.n_outputs > 1
+    softness = MORE_OUTPUTS if has_more else ONE_OUTPUT
+    mean = real[1:].sum(axis=1, keepdims=True) / real[0].sum()
+    opinions = np.array([_forest(sample, mean, softness.tries, seed), _regression(sample, mean)])
+    soft, loss = _stacked(opinions, real, sample.loss)
+    # Rounded, so that the last bits of a matrix product cannot change a rule.
+    soft = np.round(soft * 2**16) / 2**16
+    own = softness.own_label
+    fitted = np.vstack([real[0], own * real[1:] + (1 - own) * real[0] * soft])
+    if has_more:  # after the rounding, a row's chances must still add up to 1
+        fitted[0] = fitted[1:].sum(axis=0)
+    return SoftTargets(replace(sample, fitted=fitted, ridge=softness.ridge), loss, softness)
+
+
+def _forest(sample: Sample, mean: Array, tries: float, seed: int) -> Array:
+    context, searched = sample.context, slice(sample.context.n_searched)
+    rows = sample.real, sample.real[1:].argmax(axis=0).astype(np.uint8), context.count
+    trees, tried = (
+        min(max(FOREST_ROWS // len(context), 20), 100),
+        max(round(tries * math.sqrt(context.n_searched)), 4),
+    )
+    traits = context.levels[searched], context.nominal[searched]
+    votes = out_of_bag(context.codes, *traits, *rows, trees, tried, np.array([seed], np.uint64))
+    prior = 0.05 * votes[0] + 0.1  # so that no chance is 0
+    return sample.loss.link((votes[1:] + prior * mean) / (votes[0] + prior))
+
+
+def _regression(sample: Sample, mean: Array) -> Array:
+    """Leave-one-out predictions of a ridge regression on ranks, with indicators of categories and gaps."""
+    context, (weight, *targets) = sample.context, sample.real
+    n, levels, nominal = (
+        len(context),
+        context.levels[: context.n_searched],
+        context.nominal[: context.n_searched],
+    )
+    ends = np.cumsum(levels + 1)
+    starts = ends - levels - 1
+    slots = context.codes[: len(ends)] + starts[:, None]
+    rows = np.bincount(slots.ravel(), np.tile(context.count, len(ends)), ends[-1])
+    owner = np.repeat(np.arange(len(ends)), levels + 1)
+    is_gap = np.arange(ends[-1]) == ends[owner] - 1
+    flagged = np.flatnonzero((nominal[owner] | is_gap) & (rows >= 3))
+    width = len(flagged) + len(ends)
+    if width * n * max(min(width, n), 200) > REGRESSION_WORK:
+        return np.zeros((len(mean), n))
+    below = np.cumsum(rows) - rows
+    filled = np.maximum(below[ends - 1] - below[starts], 1)
+    ranks = np.where(is_gap, 1, (2 * (below - below[starts][owner]) + rows) / filled[owner])
+    design = np.vstack([ranks[slots[~nominal]], slots[owner[flagged]] == flagged[:, None]])
+
+    total, root, wanted = weight.sum(), np.sqrt(weight), (targets / weight - mean).T
+    design -= (design @ weight / total)[:, None]
+    design *= root
+    is_tall = len(design) <= n
+    spread, vectors = np.linalg.eigh(design @ design.T if is_tall else design.T @ design)
+    axes = (design.T @ vectors if is_tall else vectors * np.sqrt(spread.clip(0))) / root[:, None]
+    shrinkage = 1 / (spread + np.geomspace(3, 3000, 7)[:, None])
+    leverage = ((shrinkage @ np.square(axes).T + 1 / total) * weight / context.count).clip(0, 1 - 1e-9)[
+        :, :, None
+    ]
+    fits = (axes @ (shrinkage[:, :, None] * (axes.T @ (wanted * weight[:, None]))) - leverage * wanted) / (
+        1 - leverage
+    )
+    best = fits[(np.square(fits - wanted).sum(axis=2) @ weight).argmin()]
+    return np.asarray(best.T / sample.loss.moments(sample.loss.link(mean))[2].mean())  # one Newton step
+
+
+def _stacked(opinions: Array, real: Array, loss: Loss) -> tuple[Array, float]:
+    """The means under the best non-negative blend of ``opinions`` (teachers, outputs, rows), and their loss."""
+    m, k, n = opinions.shape
+    prior = np.eye(m + k)[0]
+    ridge, floor = np.repeat([0.5, 0.1], [m, k]), np.repeat([0, -np.inf], [m, k])
+    flat = opinions.reshape(m, -1)
+
+    def judged(blend: Array) -> tuple[float, Array, Array]:
+        raw = (blend[:m] @ flat).reshape(k, n) + blend[m:, None]
+        cumulant, mean, variance = loss.moments(raw)
+        return ridge @ (blend - prior) ** 2 / 2 + real[0] @ cumulant - np.vdot(real[1:], raw), mean, variance
+
+    blend = prior
+    value, mean, variance = judged(blend)
+    for _ in range(20):
+        errors, curvature = real[0] * mean - real[1:], real[0] * variance
+        gradient = np.append(flat @ errors.ravel(), errors.sum(axis=1)) + ridge * (blend - prior)
+        hessian, weighted = (
+            np.diag(ridge + np.append(np.zeros(m), curvature.sum(axis=1))),
+            opinions * curvature,
+        )
+        hessian[:m] += np.hstack([weighted.reshape(m, -1) @ flat.T, weighted.sum(axis=2)])
+        hessian[m:, :m] = hessian[:m, m:].T
+        free, step = (blend > floor) | (gradient < 0), np.zeros(m + k)
+        step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
+        trials = (
+            np.maximum(blend - step / 2**halvings, floor) for halvings in range(20 * (step @ gradient > 0.01))
+        )
+        better = next(((trial, outcome) for trial in trials if (outcome := judged(trial))[0] < value), None)
+        if better is None:
+            break
+        blend, (value, mean, variance) = better
+    return mean, float(value)

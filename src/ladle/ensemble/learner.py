@@ -1,0 +1,106 @@
+"""The default learner from start to finish. ``docs/learners.md`` tells it in words."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ladle.context.config import FitConfig, FittedRules
+from ladle.context.context import Context
+from ladle.ensemble.boosting import Booster
+from ladle.ensemble.distill import TAUGHT_ROWS, SoftTargets, distill
+from ladle.ensemble.leftover import notes_on_categories
+from ladle.ensemble.loss import class_loss
+from ladle.ensemble.points import given_members, in_points, settled
+from ladle.ensemble.sample import Sample
+from ladle.ensemble.search import Proposer
+from ladle.ensemble.significance import beats_shuffles, compresses, null_gain
+from ladle.ensemble.solver import Ensemble, Member
+
+# With one output, rules are chosen on this many rows, and their cuts and points fitted on that many. More rows
+# seldom change a rule or a point.
+CHOSEN_ROWS, FITTED_ROWS = 64_000, 1_000_000
+# The most rules by default: what fits on a page or, where that is more, a few for each of up to 20 classes.
+MAX_RULES, RULES_PER_CLASS = 20, 3
+# A teacher that leaves less than this share of the loss shows that the labels follow some law exactly.
+EXACT_LABELS = 0.1
+# So few rows cannot be told from their shuffles, whatever they hold.
+UNTESTABLE_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Search:
+    """Where rules come from, how many shuffles they must beat, and whether their cuts may be refined."""
+
+    proposer: Callable[[Context], Proposer]
+    shuffles: int = 0
+    refines: bool = False
+
+
+def fit_ensemble(context: Context, config: FitConfig, search: Search | None = None) -> FittedRules:
+    """The context's given rules, any that the ``search`` adds, and their points.
+
+    Points depend on the rules and the rows alone, so fitting a model's rules again gives the points that it has.
+    """
+    loss, members = class_loss(context.n_classes), given_members(context)
+    size = max(CHOSEN_ROWS * min(2, loss.n_outputs) // loss.n_outputs, TAUGHT_ROWS, 200 * loss.n_outputs)
+    sample = Sample.of(context, loss, size)
+    soft = distill(sample, config.seed) if len(context) <= TAUGHT_ROWS and context.n_searched else None
+    fitted_size = max(size, FITTED_ROWS // loss.n_outputs)
+    if search is not None and context.n_searched:
+        ensemble, booster = _choose(Ensemble.of(sample, members), soft, config, search)
+        config.notes.extend(notes_on_categories(ensemble))
+        if len(context) > size:
+            context, members = _narrowed(context, ensemble.members, ensemble)
+            ensemble = booster.polished(
+                Ensemble.of(Sample.of(context, loss, fitted_size), members, ensemble.weights)
+            )
+        context, members = _narrowed(
+            context, settled(ensemble, booster.penalty + booster.rule_penalty), ensemble
+        )
+    ensemble = Ensemble.of(Sample.of(context, loss, fitted_size), members)
+    if soft is not None and not soft.is_beaten_by(ensemble):
+        ensemble = Ensemble.of(
+            replace(soft.sample, context=ensemble.sample.context), members, ensemble.weights
+        )
+    return in_points(ensemble, context)
+
+
+def _narrowed(context: Context, members: Sequence[Member], source: Ensemble) -> tuple[Context, list[Member]]:
+    """All the rows against only the features of ``source`` that ``members`` use, and the members in those terms."""
+    used = sorted({at for member in members for at, _ in member.terms})
+    moved = [m._replace(terms=tuple((used.index(at), mask) for at, mask in m.terms)) for m in members]
+    return context.narrowed([source.sample.context.features[at] for at in used]), moved
+
+
+def _choose(
+    given: Ensemble, soft: SoftTargets | None, config: FitConfig, search: Search
+) -> tuple[Ensemble, Booster]:
+    """First the rules that are beyond chance on the real labels, and then any that a teacher can add."""
+    context = given.sample.context
+    limit = config.max_rules or max(
+        MAX_RULES, RULES_PER_CLASS * min(context.n_classes, 20), context.n_classes
+    )
+    booster = Booster(config, search.proposer(context), limit, null_gain(context), refines=search.refines)
+    ensemble = booster.run(given)
+    if search.shuffles and not (
+        compresses(ensemble, given, search.shuffles) or beats_shuffles(given, config, search.shuffles)
+    ):
+        if np.sum(context.count) > UNTESTABLE_ROWS:
+            config.note("No pattern did better than on shuffled labels, so no rule was learned.")
+            return given, booster
+        config.note("With so few rows these rules may be chance: shuffled labels gave as good.")
+    if (
+        soft is not None
+        and len(given.mean) == 1
+        and soft.loss < min(EXACT_LABELS * given.loss, ensemble.loss)
+    ):
+        # A broad rule for one class can hide a few narrow ones for the other, which say the same more briefly.
+        for other in (replace(booster, sign=sign).run(given) for sign in (1, -1)):
+            ensemble = other if booster.cost(other) < booster.cost(ensemble) - 1 else ensemble
+    if soft is not None and not soft.is_beaten_by(ensemble):
+        penalties = soft.penalties(given)
+        booster = Booster(config, booster.proposer, limit, *penalties, repeat_discount=0)
+        taught = replace(soft.sample, context=ensemble.sample.context)
+        ensemble = booster.run(Ensemble.of(taught, ensemble.members, ensemble.weights))
+    return ensemble, booster

@@ -1,0 +1,68 @@
+"""From chosen rules to whole points."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ladle.context.config import FittedRules
+from ladle.context.context import Context
+from ladle.context.pattern import Pattern, conjunction
+from ladle.ensemble.solver import POINT, Ensemble, Member
+
+# The share of the objective that the last solves may leave, which is too little to change a point.
+EXACT = 1e-9
+
+
+def given_members(context: Context) -> list[Member]:
+    members = []
+    for rule, pattern in zip(context.given, context.given_patterns, strict=True):
+        favoured = [int(label in rule.points) for label in context.classes]
+        signs = [2 * pattern.label - 1] if len(favoured) == 2 else favoured
+        members.append(Member(pattern.terms, tuple(signs), is_kept=True))
+    return members
+
+
+def settled(ensemble: Ensemble, price: float) -> list[Member]:
+    """The rules, to be kept as they are. A further class that one names must save a quarter of a rule's ``price``."""
+    while True:
+        weights, savings = np.abs(ensemble.weights[:, 1:]), ensemble.savings()
+        is_minor = (savings < price / 4) & (weights < weights.max(axis=0))
+        is_open = np.array([not member.is_kept for member in ensemble.members], bool)
+        is_spent = (
+            (is_minor | (weights < POINT / 2)) & is_open & (ensemble.bounds[0] < ensemble.bounds[1])[:, 1:]
+        )
+        if not is_spent.any():
+            break
+        # Of each output only the weakest goes, since two rules may be sharing one piece of work.
+        is_spent &= savings <= np.where(is_spent, savings, np.inf).min(axis=1, keepdims=True)
+        ensemble = ensemble.with_bounds(
+            np.where(np.pad(is_spent, [(0, 0), (1, 0)]), 0, ensemble.bounds)
+        ).solved()
+    signs = np.sign(ensemble.weights[:, 1:]).astype(int).T.tolist()
+    members = (m._replace(signs=tuple(s), is_kept=True) for m, s in zip(ensemble.members, signs, strict=True))
+    return [member for member in members if any(member.signs)]
+
+
+def in_points(ensemble: Ensemble, context: Context) -> FittedRules:
+    """The rules with their counts in ``context``. The starting points are fitted again after the others are rounded."""
+    ensemble = ensemble.solved(EXACT)
+    bounds = np.array([np.round(ensemble.weights / POINT) * POINT] * 2)
+    bounds[:, :, 0] = ensemble.bounds[:, :, 0]
+    weights = ensemble.with_bounds(bounds).solved(EXACT).weights
+    if len(weights) == 1:
+        weights = np.vstack([np.zeros(weights.shape), weights])
+    floor = np.minimum(weights.min(axis=0), np.append(np.inf, np.zeros(len(ensemble.members))))
+    start, *points = np.round((weights - floor) / POINT).astype(int).T.tolist()
+    order = sorted(
+        range(len(points)), key=lambda at: (0, at) if at < len(context.given) else (1, -max(points[at]))
+    )
+    terms = [
+        m.terms if at < len(context.given) else conjunction(m.terms) for at, m in enumerate(ensemble.members)
+    ]
+    patterns = [Pattern(int(np.argmax(points[at])), terms[at]) for at in order]
+    fitted = FittedRules.counted(context, patterns, [max(points[at]) for at in order], start)
+    rules = []
+    for rule, at in zip(fitted.rules, order, strict=True):
+        named = sorted(zip(context.classes, points[at], strict=True), key=lambda pair: -pair[1])
+        rules.append(replace(rule, others=tuple(pair for pair in named[1:] if pair[1])))
+    return replace(fitted, rules=rules)

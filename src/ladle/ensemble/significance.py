@@ -1,0 +1,60 @@
+"""Whether the labels hold anything that shuffled labels do not."""
+
+import math
+
+import numpy as np
+
+from ladle.context.config import FitConfig
+from ladle.context.context import Context
+from ladle.ensemble.search import BeamSearch, gradient_sample
+from ladle.ensemble.solver import Ensemble
+
+# A row that stands for more than this many is shuffled as this many, and scaled up.
+MOST_DRAWS = 32
+
+
+def null_gain(context: Context) -> float:
+    """About what the best condition gains on random labels: the log of how many really differ."""
+    return math.log(np.minimum(2 * context.levels[: context.n_searched], 10).sum())
+
+
+def compresses(ensemble: Ensemble, before: Ensemble, shuffles: int) -> bool:
+    """Whether the rules save more than it takes to write them down, and log(shuffles + 1) nats more.
+
+    Random labels do that less often than they beat all the shuffles (the no-hypercompression inequality).
+    """
+    context = ensemble.sample.context
+    rows, conditions = context.weight.sum(), 2 * context.levels[: context.n_searched].sum()
+    length = 0.0
+    for member in ensemble.members[len(before.members) :]:
+        refined = sum(at >= len(before.sample.context.features) for at, _ in member.terms)
+        choices = sum(context.features[at].listed(mask) or 1 for at, mask in member.terms)
+        length += choices * math.log(conditions) + (refined + np.count_nonzero(member.signs) / 2) * math.log(
+            rows
+        )
+    return bool(before.loss - ensemble.loss > length + math.log(shuffles + 1))
+
+
+def beats_shuffles(before: Ensemble, config: FitConfig, shuffles: int) -> bool:
+    """Whether the best pattern in the residuals is better than the best in each of some shuffles of them."""
+    context, outputs = before.sample.context, len(before.mean)
+    search, rng = BeamSearch(context, config, 2), np.random.default_rng(config.seed)
+    rows, stats, _ = gradient_sample(before, len(context))
+    gradients, hessians = stats[:, 1 : 1 + outputs], stats[:, 1 + outputs : 1 + 2 * outputs]
+    # A penalty for length lets a short real pattern beat a long lucky one.
+    penalty = 0.6 * null_gain(context)
+
+    def best() -> float:
+        return float(search.run(context, rows, stats, outputs, penalty, [()], 2)[2][:, 0].max())
+
+    real, residuals = best(), gradients / context.weight[:, None]
+    draws = np.round(context.count).clip(1, MOST_DRAWS).astype(int)
+    scale, starts = context.weight / np.sqrt(context.count * draws), draws.cumsum() - draws
+    for _ in range(shuffles):
+        donors = rng.choice(len(context), draws.sum(), p=context.weight / context.weight.sum())
+        gradients[:] = np.add.reduceat(residuals[donors], starts) * scale[:, None]
+        gradients -= hessians * (gradients.sum(axis=0) / hessians.sum(axis=0))
+        stats[:, 2 * outputs + 1 :] = gradients[:, :1]  # with one output, the gradient before any rule
+        if best() >= real:
+            return False
+    return True

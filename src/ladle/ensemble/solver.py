@@ -1,0 +1,138 @@
+"""``Ensemble``: rules with the points that minimize a loss, all fitted together."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.pattern import Term
+from ladle.ensemble.sample import Sample
+from ladle.kernels import cells, newton
+from ladle.model.links import POINTS_TO_DOUBLE
+
+POINT = math.log(2) / POINTS_TO_DOUBLE
+# While rules are being chosen, a solve may leave this share of the objective unsaved, for each output.
+TOLERANCE = 2e-4
+
+
+class Member(NamedTuple):
+    """A rule of an ensemble. ``signs`` has, for each output, the sign of its points, or 0 if it may give none.
+
+    ``size`` is in conditions. A rule that ``is_kept`` is never dropped or changed, and gives at least a point.
+    """
+
+    terms: tuple[Term, ...]
+    signs: tuple[int, ...]
+    size: float = 0
+    is_kept: bool = False
+
+    def bounds(self) -> list[list[float]]:
+        floor = POINT * self.is_kept
+        low = [-math.inf if sign < 0 else sign * floor for sign in self.signs]
+        return [low, [math.inf if sign > 0 else sign * floor for sign in self.signs]]
+
+
+@dataclass(eq=False)
+class Ensemble:
+    """Every change gives a new ensemble. ``kernels.cells`` describes ``design``.
+
+    ``cell`` is each row's cell, and ``sums`` has each cell's weight and then its targets. ``weights``, of shape
+    (outputs, 1 + members), are the intercepts and then the rules' points, in nats, and ``bounds`` their least and
+    greatest values. ``objective`` is ``loss`` plus the penalty of ``newton.objective``.
+    """
+
+    sample: Sample
+    members: tuple[Member, ...]
+    bounds: Array
+    cell: Array
+    design: Array
+    sums: Array
+    weights: Array
+    _inverse: Array | None = field(default=None, init=False)
+
+    def __post_init__(self) -> None:
+        raw = cells.raw_scores(self.design, self.weights)
+        cumulant, self.mean, self.variance = self.sample.loss.moments(raw)
+        self.loss, self.objective = newton.objective(
+            self.sums, raw, cumulant, self.weights, self.sample.ridge
+        )
+
+    @classmethod
+    def of(cls, sample: Sample, members: Sequence[Member] = (), weights: Array | None = None) -> "Ensemble":
+        """Solved, from the starting ``weights`` if there are any."""
+        sums = sample.fitted.sum(axis=1, keepdims=True)
+        cell, design = np.zeros(len(sample.context), np.uint32), np.ones((1, 1), np.uint8)
+        bounds = np.full((2, len(sums) - 1, 1), [[[-np.inf]], [[np.inf]]])
+        if weights is None:
+            weights = np.pad(sample.loss.link(sums[1:] / sums[0]), [(0, 0), (0, len(members))])
+        for member in members:
+            covered = sample.context.cover([member.terms])[0]
+            cell, design, sums = cells.split_cells(cell, design, covered, sample.fitted)
+        bounds = np.dstack([bounds, *(member.bounds() for member in members)])
+        return cls(sample, tuple(members), bounds, cell, design, sums, weights.clip(*bounds)).solved()
+
+    def adding(self, member: Member, covered: Array, weights: Array) -> "Ensemble":
+        """``weights`` are all the new ensemble's."""
+        split = cells.split_cells(self.cell, self.design, covered, self.sample.fitted)
+        bounds = np.concatenate([self.bounds, np.array(member.bounds())[:, :, None]], axis=2)
+        weights = np.minimum(np.maximum(weights, bounds[0]), bounds[1])
+        return Ensemble(self.sample, (*self.members, member), bounds, *split, weights)
+
+    def dropping(self, at: int) -> "Ensemble":
+        """The other rules take up what they can of its work, to second order."""
+        term, inverse = at + 1, self.inverse()
+        shift = inverse[:, term] * (self.weights[:, term] / (inverse[:, term, term] + 1e-300))[:, None]
+        kept = [*range(term), *range(term + 1, len(self.design))]
+        weights = newton.stepped(self.weights, shift, 1.0, self.bounds).take(kept, axis=1)
+        members, bounds = self.members[:at] + self.members[at + 1 :], self.bounds.take(kept, axis=2)
+        return Ensemble(
+            self.sample, members, bounds, self.cell, self.design.take(kept, axis=0), self.sums, weights
+        )
+
+    def gradient(self) -> tuple[Array, Array]:
+        return newton.gradient(
+            self.design, self.sums, self.mean, self.weights, self.bounds, self.sample.ridge
+        )
+
+    def inverse(self) -> Array:
+        """For each output, the inverse Hessian in the weights that are not 0."""
+        if self._inverse is None:
+            active = self.weights != 0
+            active[:, 0] = True
+            hessian = cells.gram(self.design, active, self.sums[0], self.variance)
+            self._inverse = newton.inverses(hessian, self.weights, self.sample.ridge, active)
+        return self._inverse
+
+    def savings(self) -> Array:
+        """About what each weight of each rule saves, in shape (outputs, members): w² / 2A⁻¹."""
+        return np.asarray(self.weights**2 / (2 * self.inverse().diagonal(axis1=1, axis2=2) + 1e-300))[:, 1:]
+
+    def solved(self, tolerance: float = TOLERANCE) -> "Ensemble":
+        """Projected quasi-Newton steps. The Hessian is for each output apart, and L-BFGS corrects it for the rest."""
+        best, design, sums, bounds, ridge = self, self.design, self.sums, self.bounds, self.sample.ridge
+        active, past = bounds[0] < bounds[1], np.empty((newton.MEMORY, 2, *self.weights.shape))
+        for number in range(200):
+            gradient, free = best.gradient()
+            if not (age := number % newton.MEMORY):
+                hessian = cells.gram(design, active, sums[0], best.variance)
+            past[age] = best.weights, gradient
+            step, promised = newton.l_bfgs(
+                past[: age + 1], newton.inverses(hessian, best.weights, ridge, free)
+            )
+            if promised <= tolerance * len(step) * abs(best.objective):
+                break
+            for halvings in range(12):
+                weights = newton.stepped(best.weights, step, 0.5**halvings, bounds)
+                trial = Ensemble(self.sample, self.members, bounds, self.cell, design, sums, weights)
+                if trial.objective < best.objective:
+                    break
+            else:
+                break
+            best = trial
+        return best
+
+    def with_bounds(self, bounds: Array) -> "Ensemble":
+        return replace(self, bounds=bounds, weights=self.weights.clip(*bounds))
