@@ -12,6 +12,8 @@ NoteKind = Literal[
     "file",
     "data",
     "left out",
+    "people",
+    "suspect",
     "positive class",
     "setting",
     "rule",

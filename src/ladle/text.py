@@ -14,8 +14,8 @@ def inert(text: str, *, keep_layout: bool = False) -> str:
     return text.translate(_ESCAPES_BUT_LAYOUT if keep_layout else _ESCAPES)
 
 
-def plural(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if abs(count) == 1 else 's'}"
+def plural(count: float, noun: str, many: str = "") -> str:
+    return f"{count:,.0f} {noun if abs(count) == 1 else many or noun + 's'}"
 
 
 def _width(text: str) -> int:

@@ -19,7 +19,7 @@ from ladle.assess.crossval import CVPlan
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import Note, warn
 from ladle.parallel import Workers
-from ladle.table.table import as_table
+from ladle.table.table import People, as_table
 
 
 def compare_with_baselines(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
@@ -27,7 +27,7 @@ def compare_with_baselines(cv_plan: CVPlan, workers: Workers) -> dict[str, Evalu
     columns = [column for column in cv_plan.table.usable if not column.is_structured]
     if len(columns) < len(cv_plan.table.usable):
         warn(Note("data", "The baselines cannot use molecules, graphs or sequences, and go without them."))
-    values = {at: column.read(cv_plan.table[column.name]) for at, column in enumerate(columns)}
+    values = {at: cv_plan.table.read(column) for at, column in enumerate(columns)}
     cells = pd.DataFrame(values or {0: np.zeros(len(cv_plan.table))})
     cells = cells.mask(np.isinf(cells))
     is_category = np.array([column.kind == "category" for column in columns] or [False])
@@ -52,7 +52,7 @@ def compare_with_baselines(cv_plan: CVPlan, workers: Workers) -> dict[str, Evalu
         "AdaBoost": AdaBoostClassifier(random_state=0),
         "random forest": RandomForestClassifier(300, random_state=0),
     }
-    encoded = replace(cv_plan, table=as_table(cells))
+    encoded = replace(cv_plan, table=replace(as_table(cells), people=People(cv_plan.table.person)))
     with warnings.catch_warnings(action="ignore"):
         return {
             name: encoded.run(Pipeline([("encode", encoder), ("learn", learner)]), workers)

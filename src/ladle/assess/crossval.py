@@ -1,12 +1,18 @@
 """Cross-validation, with everything that is learned from labels refitted in each fold."""
 
+import math
 import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection._search import BaseSearchCV
+from sklearn.pipeline import Pipeline
 
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation, Fold
@@ -15,50 +21,68 @@ from ladle.estimators.base import TableEstimator
 from ladle.model.words import word
 from ladle.parallel import Workers
 from ladle.table import fingerprint
-from ladle.table.column import LeftOut
-from ladle.table.folds import group_codes, make_folds, repeated_id, sample_rows
-from ladle.table.kinds import column_name, typed
+from ladle.table.folds import Split, make_folds, sample_rows, splitter_folds
+from ladle.table.kinds import column_name, declared_kinds, typed
 from ladle.table.labels import Labels, positive_class
+from ladle.table.people import with_people
 from ladle.table.table import Table
 from ladle.text import plural
+
+# The column in which groups that were given as an array reach an estimator inside a search.
+GROUPS = "ladle_group"
 
 
 @dataclass(frozen=True)
 class CVPlan:
-    """A typed table and its folds. Column kinds and the positive class are settled once, for all folds."""
+    """A typed table and its folds. Kinds, people and the positive class are settled once, for all folds."""
 
     table: Table
     labels: Labels
     weights: Array | None
     positive: int | None
-    assignments: list[Array]
+    splits: list[Split]
     method: str
-    independent: float
 
     def rows(self, estimator: Any, chosen: Array) -> Any:
-        part = self.table.take(chosen)
-        return part if _is_ours(estimator) else part.to_frame() if part.named else part.to_frame().to_numpy()
+        """As ``estimator`` takes them. It gets the column of groups only if one of ours inside it asks for that."""
+        part, people = self.table.take(chosen), self.table.people
+        if _is_ours(estimator):
+            return part
+        column, wanted = people and people.column, getattr(_last(estimator)[0], "group", None)
+        frame = part.select(name for name in part.names if name != column or wanted is not None).to_frame()
+        if wanted == GROUPS:
+            frame[GROUPS] = part.person
+        return frame if part.named or wanted is not None else frame.to_numpy()
 
     def fit(self, estimator: Any, chosen: Array) -> Any:
         """A copy of ``estimator``, fitted on some of the rows."""
-        name = f"{estimator.steps[-1][0]}__sample_weight" if hasattr(estimator, "steps") else "sample_weight"
-        weighting = {} if self.weights is None else {name: self.weights[chosen]}
-        return clone(estimator).fit(self.rows(estimator, chosen), self.labels.series(chosen), **weighting)
+        estimator, people = clone(estimator), self.table.person
+        extras = {} if self.weights is None else {f"{_last(estimator)[1]}sample_weight": self.weights[chosen]}
+        if people is not None and isinstance(estimator, BaseSearchCV):
+            extras["groups"] = people[chosen]
+            if estimator.cv is None or isinstance(estimator.cv, int):
+                estimator.set_params(cv=StratifiedGroupKFold(estimator.cv or 5))
+        with config_context(enable_metadata_routing=False):
+            return estimator.fit(self.rows(estimator, chosen), self.labels.series(chosen), **extras)
 
     def run(self, estimator: Any, workers: Workers) -> Evaluation:
-        tasks = [(r, fold) for r, folds in enumerate(self.assignments) for fold in range(folds.max() + 1)]
         with warnings.catch_warnings(action="ignore", category=LadleWarning):  # the whole fit gives them once
-            folds = workers.spread("Cross-validating", _run_fold, (self, estimator), tasks)
+            folds = workers.spread("Cross-validating", _run_fold, (self, estimator), self.splits)
         classes = tuple(self.labels.classes.tolist())
         return Evaluation(
-            "cross-validation",
-            self.method,
-            classes,
-            self.positive,
-            tuple(folds),
-            len(self.assignments),
-            self.independent,
+            "cross-validation", self.method, classes, self.positive, tuple(folds), self.table.person
         )
+
+
+def _last(estimator: Any) -> tuple[Any, str, bool]:
+    """The learner inside pipelines and searches, the prefix of its arguments, and whether it sees the raw table."""
+    if isinstance(estimator, Pipeline):
+        name, step = estimator.steps[-1]
+        last, prefix, is_raw = _last(step)
+        return last, f"{name}__{prefix}", is_raw and len(estimator.steps) == 1
+    if isinstance(estimator, BaseSearchCV) or (_is_ours(estimator) and getattr(estimator, "estimator", None)):
+        return _last(estimator.estimator)
+    return estimator, "", True
 
 
 def plan(
@@ -66,7 +90,7 @@ def plan(
     table: Table,
     labels: Labels,
     weights: Array | None,
-    cv: int,
+    cv: Any,
     repeats: int,
     groups: Any,
     seed: int,
@@ -74,70 +98,64 @@ def plan(
     max_rows: int | None,
 ) -> tuple[CVPlan, Any]:
     """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
-    check_number("cv", cv, 2, whole=True)
-    check_number("repeats", repeats, 1, whole=True)
+    has_splitter = hasattr(cv, "split") or (isinstance(cv, Iterable) and not isinstance(cv, str))
+    check_number("cv", 2 if has_splitter else cv, 2, whole=True)
+    check_number("repeats", repeats, 1, 1 if has_splitter else math.inf, whole=True)
     check_number("max_rows", max_rows, 100, whole=True, optional=True)
-    # An ensemble's settings are its members'.
-    settings = (getattr(estimator, "estimator", None) or estimator).get_params(deep=False)
-    last = estimator.steps[-1][1] if hasattr(estimator, "steps") else None
-    pos_label = (
-        settings.get("pos_label", getattr(last, "pos_label", None)) if pos_label is None else pos_label
-    )
-    groups = column_name(settings.get("group")) if groups is None else groups
-    named_group = table.index.require(groups, "to group by") if isinstance(groups, str) else None
-    table = estimator.type_table(table) if _is_ours(estimator) else typed(table)
-    if groups is None:
-        named_group = repeated_id(table, cv)
-    if named_group is not None:
-        table, groups = table.without([named_group], LeftOut.GROUP), table[named_group]
-    used, whole = table.usable, len(table)
-    if groups is not None and len(groups) != whole:
-        raise LadleError(f"groups has {len(groups)} values for {whole} rows.")
-    if max_rows is not None and whole > max_rows:
-        rows = sample_rows(table, used, labels, groups, max_rows)
+    while isinstance(estimator, Pipeline) and len(estimator.steps) == 1:
+        estimator = estimator[0]
+    estimator = clone(estimator)
+    learner, _, is_raw = _last(estimator)
+    settings = learner.get_params(deep=False) if _is_ours(learner) else {}
+    pos_label = settings.get("pos_label") if pos_label is None else pos_label
+    groups = column_name(settings.get("group") if groups is None else groups)
+    table = learner.type_table(table) if settings and is_raw else typed(table)
+    declared = declared_kinds(settings.get("kinds") if is_raw else None, table.index)
+    table, whole = with_people(table, labels.codes, groups, declared), len(table)
+    if max_rows is not None and whole > max_rows and not has_splitter:
+        rows = sample_rows(table, labels, max_rows)
         table, labels = table.take(rows).held(), replace(labels, codes=labels.codes[rows])
-        weights, groups = (None if part is None else np.asarray(part)[rows] for part in (weights, groups))
-    codes = None if groups is None else group_codes(groups)
-    assignments = make_folds(table, used, labels, cv, repeats, seed, codes)
-    positive, _ = positive_class(
-        labels.classes.tolist(), np.bincount(labels.codes, weights, len(labels.classes)), pos_label
+        weights = None if weights is None else weights[rows]
+    splits = (
+        splitter_folds(cv, table, labels) if has_splitter else make_folds(table, labels, cv, repeats, seed)
     )
-    settled: dict[str, Any] = {"group": named_group}
+    if not splits or not all(len(train) and len(test) for train, test in splits):
+        raise LadleError(
+            "cv leaves a split with no rows to train or test on, once each person is kept to one side."
+        )
+    totals = np.bincount(labels.codes, weights, len(labels.classes))
+    positive, _ = positive_class(labels.classes.tolist(), totals, pos_label)
+
+    column, settled = table.people and table.people.column, {}
+    if is_raw and table.person is not None:
+        settled["group"] = column or (None if _is_ours(estimator) else GROUPS)
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
-    estimator = clone(estimator)
-    if _is_ours(estimator):
-        inner = getattr(estimator, "estimator", None) or estimator
-        inner.set_params(**{name: value for name, value in settled.items() if name in settings})
+    learner.set_params(**{name: value for name, value in settled.items() if name in settings})
 
-    method = f"{assignments[0].max() + 1}-fold cross-validation on {plural(len(table), 'row')}"
+    method = f"{len(splits) // repeats}-fold cross-validation on {plural(len(table), 'row')}"
     if len(table) < whole:
         method += f", a sample of the {whole:,}"
     if repeats > 1:
         method += f", repeated {repeats} times"
-    if codes is not None:
-        method += f", with each {word(named_group) if named_group else 'group'} kept in one fold"
+    if table.person is not None:
+        method += f", with each {word(column) if column else 'group'} kept in one fold and counted once"
     method += ". Everything was learned again in each fold."
     if weights is not None:
         method += " The figures are unweighted."
-    hashes = fingerprint.labelled(fingerprint.row_hashes(table, used), labels)
-    copies = len(table) - len(pd.unique(hashes))
-    if codes is None and 4 * copies >= len(table):
-        method += (
-            f" {copies:,} rows are copies of others; if they are the same cases, the figures are optimistic."
-        )
-    independent = 1.0 if codes is None else (codes.max() + 1 + (codes < 0).sum()) / len(codes)
-    return CVPlan(table, labels, weights, positive, assignments, method, float(independent)), estimator
+    if table.person is None:
+        hashes = fingerprint.labelled(fingerprint.row_hashes(table, table.usable), labels)
+        if 4 * (copies := len(table) - len(pd.unique(hashes))) >= len(table):
+            method += f" {copies:,} rows are copies of others; if they are the same cases, the figures are optimistic."
+    return CVPlan(table, labels, weights, positive, splits, method), estimator
 
 
 def _is_ours(estimator: Any) -> bool:
     return isinstance(estimator, TableEstimator)
 
 
-def _run_fold(shared: tuple[CVPlan, Any], task: tuple[int, int]) -> Fold:
-    cv_plan, estimator = shared
-    tested = cv_plan.assignments[task[0]] == task[1]
-    train, test = np.flatnonzero(~tested), np.flatnonzero(tested)
+def _run_fold(shared: tuple[CVPlan, Any], split: Split) -> Fold:
+    (cv_plan, estimator), (train, test) = shared, split
     labels, is_ours = cv_plan.labels, _is_ours(estimator)
     fitted, new = cv_plan.fit(estimator, train), cv_plan.rows(estimator, test)
     proba = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class

@@ -17,10 +17,14 @@ from ladle.estimators.classifier import estimator_of
 from ladle.model.evaluator import Values
 from ladle.model.model import RuleModel
 from ladle.model.unusual import unusual_input
+from ladle.model.words import word
 from ladle.parallel import Workers
+from ladle.table.column import LeftOut
 from ladle.table.folds import FOLDED_ROWS
+from ladle.table.kinds import column_name, typed
 from ladle.table.labels import codes_among, read_labels, read_weights
-from ladle.table.table import as_table
+from ladle.table.people import with_people
+from ladle.table.table import People, Table, as_table
 from ladle.text import plural
 
 
@@ -29,7 +33,7 @@ def evaluate(
     X: Any,
     y: Any,
     *,
-    cv: int = 5,
+    cv: Any = 5,
     repeats: int = 1,
     groups: Any = None,
     compare: bool = False,
@@ -48,11 +52,13 @@ def evaluate(
     Parameters
     ----------
     subject : estimator or RuleModel
-    cv, repeats : int
-        Stratified folds, and how often to draw them.
+    cv : int or splitter
+        A number of stratified folds, or any scikit-learn splitter or list of splits.
+    repeats : int
+        How often to draw a number of folds.
     groups : str, array or None
-        A column, or a value for each row: rows of one group stay in one fold. None uses an id column that
-        repeats, if there is one.
+        A column, or a value for each row: rows of one group stay in one fold, and intervals count groups.
+        None takes the estimator's ``group``, or looks for a column of ids.
     compare : bool
         Add the commonest class, a small tree, logistic regression, AdaBoost and a forest, on the same folds.
     sample_weight : array or None
@@ -77,8 +83,7 @@ def evaluate(
                 raise LadleError(
                     "compare needs cross-validation, and this model is being scored as it stands."
                 )
-            return score(model, table, y)
-        groups = model.history.settings.get("group") if groups is None else groups
+            return score(model, table, y, groups)
         if isinstance(groups, str) and groups not in model.column:
             groups = table[table.index.require(groups, "to group by")]
         subject, table = estimator_of(model, table)
@@ -124,7 +129,7 @@ def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
     return None
 
 
-def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
+def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
     """A model's figures on these rows, as it stands."""
     values, n_rows = model.read(X)
     scores = model.score(values, n_rows)
@@ -151,8 +156,22 @@ def score(model: RuleModel, X: Any, y: Any) -> Evaluation:
             f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "
             "honest only if it was fitted on none of them."
         )
+    people = _people(model, as_table(X), actual, groups)
+    if people.codes is not None:
+        method += f" Intervals count each {word(people.column) if people.column else 'group'} once."
     method = " ".join([method, *unusual_input(model.evaluator.columns.values(), values, n_rows)])
-    return Evaluation(basis, method, model.classes, model.positive, (fold,), model=model)
+    return Evaluation(basis, method, model.classes, model.positive, (fold,), people.codes, model=model)
+
+
+def _people(model: RuleModel, table: Table, actual: Array, groups: Any) -> People:
+    """As asked, or by the model's own column of ids, or by one that is found among the columns that it never used."""
+    known = {found for name in model.kinds if (found := table.index.get(name))}
+    if groups is None and model.history.group:
+        groups = table.index.get(model.history.group)
+    # Only the columns that the rules use have been checked, so the others are taken as they come.
+    table = typed(replace(table, columns={}), forbid=table.names)
+    table = replace(table, left_out={name: LeftOut.NOT_GIVEN for name in table.names if name not in known})
+    return with_people(table, actual, column_name(groups), known).people or People()
 
 
 def _has_its_counts(model: RuleModel, values: Values, actual: Array) -> bool:

@@ -47,8 +47,8 @@ class Fold:
 class Evaluation:
     """What ``evaluate`` found. ``method`` says in words which rows the figures come from.
 
-    ``independent`` is the number of independent subjects per row: intervals count each group once,
-    however many rows or repeats it has. ``stability`` gives, for each rule of ``model``, the share of
+    ``people`` has each row's person, if some have several rows. Intervals count a person once, however many rows
+    or repeats they have. ``stability`` gives, for each rule of ``model``, the share of
     folds that found it or one that covers much the same rows.
     """
 
@@ -57,8 +57,7 @@ class Evaluation:
     classes: tuple[Label, ...]
     positive: int | None
     folds: tuple[Fold, ...] = field(repr=False)
-    repeats: int = 1
-    independent: float = 1.0
+    people: Array | None = field(default=None, repr=False)
     model: RuleModel | None = None
     stability: tuple[float, ...] = ()
     baselines: Mapping[str, "Evaluation"] = field(default_factory=dict, repr=False)
@@ -70,6 +69,20 @@ class Evaluation:
         return np.concatenate([getattr(fold, part) for fold in self.folds])
 
     @cached_property
+    def units(self) -> Array:
+        """The person of each pooled prediction."""
+        return self.pooled("rows") if self.people is None else self.people[self.pooled("rows")]
+
+    @cached_property
+    def repeats(self) -> float:
+        """How often a tested row was tested, on average."""
+        rows = self.pooled("rows")
+        return float(len(rows) / np.count_nonzero(np.bincount(rows)))
+
+    def _figures(self, positive: int | None) -> dict[str, Estimate]:
+        return metrics.class_figures(self.pooled("actual"), self.pooled("predicted"), self.units, positive)
+
+    @cached_property
     def confusion(self) -> Array:
         """Rows by actual class (down) and predicted class (across), averaged over repeats."""
         k = len(self.classes)
@@ -79,13 +92,13 @@ class Evaluation:
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         """Accuracy and AUC and, where there is a positive class, sensitivity, specificity, PPV and NPV."""
-        subjects = self.confusion * self.independent
         # Folds have different models, whose scores are not on one scale: pool them only if none has both classes.
         areas = [a for fold in self.folds if not math.isnan(a := mean_auc(fold.actual, fold.proba))]
         area = float(np.mean(areas)) if areas else mean_auc(self.pooled("actual"), self.pooled("proba"))
-        found = metrics.confusion_figures(subjects, self.positive) | {
-            "auc": metrics.area_estimate(area, subjects.sum(axis=1))
-        }
+        sizes = [
+            metrics.effective_size(self.units[self.pooled("actual") == k]) for k in range(len(self.classes))
+        ]
+        found = self._figures(self.positive) | {"auc": metrics.area_estimate(area, np.array(sizes))}
         return {name: found[name] for name in TITLES if name in found}
 
     @property
@@ -107,8 +120,7 @@ class Evaluation:
     @property
     def by_class(self) -> dict[Label, dict[str, Estimate]]:
         """Each class's figures against the rest."""
-        subjects = self.confusion * self.independent
-        return {label: metrics.confusion_figures(subjects, k) for k, label in enumerate(self.classes)}
+        return {label: self._figures(k) for k, label in enumerate(self.classes)}
 
     @cached_property
     def calibration(self) -> tuple[CalibrationBin, ...]:
@@ -116,7 +128,7 @@ class Evaluation:
         actual = self.pooled("actual")
         about = self.pooled("predicted") if self.positive is None else np.full(len(actual), self.positive)
         proba = self.pooled("proba")[np.arange(len(actual)), about]
-        return metrics.calibration(actual == about, proba, 1 / self.repeats)
+        return metrics.calibration(actual == about, proba, self.units, self.repeats)
 
     @property
     def uncovered(self) -> float | None:

@@ -51,20 +51,23 @@ def area_estimate(area: float, class_rows: Array) -> Estimate:
     return Estimate(area, float(inside.min()), float(inside.max()))
 
 
-def confusion_figures(confusion: Array, positive: int | None) -> dict[str, Estimate]:
-    """From a confusion matrix with a row for each true class."""
-    figures = {"accuracy": proportion(np.trace(confusion), confusion.sum())}
+def effective_size(units: Array) -> float:
+    """What rows of these people are worth, if each person's rows are all alike (Kish, 1965)."""
+    return float(len(units) ** 2 / np.square(np.bincount(units)).sum()) if len(units) else 0.0
+
+
+def share(holds: Array, units: Array) -> Estimate:
+    """The share of rows for which something holds, with an interval that counts their people."""
+    size = effective_size(units)
+    return proportion(holds.mean() * size, size) if size else UNDEFINED
+
+
+def class_figures(actual: Array, predicted: Array, units: Array, positive: int | None) -> dict[str, Estimate]:
+    figures = {"accuracy": share(actual == predicted, units)}
     if positive is not None:
-        hit, actual, flagged = (
-            confusion[positive, positive],
-            confusion[positive].sum(),
-            confusion[:, positive].sum(),
-        )
-        cleared = np.delete(np.delete(confusion, positive, 0), positive, 1).sum()
-        figures["sensitivity"] = proportion(hit, actual)
-        figures["specificity"] = proportion(cleared, cleared + flagged - hit)
-        figures["ppv"] = proportion(hit, flagged)
-        figures["npv"] = proportion(cleared, cleared + actual - hit)
+        is_own, is_flagged = actual == positive, predicted == positive
+        among = {"sensitivity": is_own, "specificity": ~is_own, "ppv": is_flagged, "npv": ~is_flagged}
+        figures |= {name: share((is_own == is_flagged)[rows], units[rows]) for name, rows in among.items()}
     return figures
 
 
@@ -75,16 +78,13 @@ class CalibrationBin:
     rows: float
 
 
-def calibration(came_true: Array, proba: Array, share: float) -> tuple[CalibrationBin, ...]:
-    """Predicted against observed frequency, in bins of about equal size. A prediction is ``share`` of a row."""
-    n_bins = int(np.clip(len(proba) * share // 30, 2, 10))
+def calibration(came_true: Array, proba: Array, units: Array, repeats: float) -> tuple[CalibrationBin, ...]:
+    """Predicted against observed frequency, in bins of about equal size."""
+    n_bins = int(np.clip(effective_size(units) // 30, 2, 10))
     bins = np.searchsorted(np.quantile(proba, np.arange(1, n_bins) / n_bins), proba)
-    members = [bins == b for b in np.unique(bins)]
     return tuple(
         CalibrationBin(
-            float(proba[rows].mean()),
-            proportion(came_true[rows].sum() * share, rows.sum() * share),
-            float(rows.sum() * share),
+            float(proba[rows].mean()), share(came_true[rows], units[rows]), float(rows.sum() / repeats)
         )
-        for rows in members
+        for rows in (bins == b for b in np.unique(bins))
     )

@@ -8,8 +8,8 @@ from ladle.model.model import RuleModel
 from ladle.table import fingerprint
 from ladle.table.table import Table
 
-# Two rules cover much the same rows if they share this much of the rows that either covers.
-SAME_ROWS = 0.75
+# Two rules cover much the same rows if they agree this far beyond chance, by Cohen's kappa.
+SAME_ROWS = 0.8
 COMPARED_ROWS = 3000
 
 
@@ -30,7 +30,9 @@ def stability(model: RuleModel, others: Sequence[RuleModel], table: Table) -> tu
             covers = (theirs == agrees if len(model.classes) == 2 else theirs[:, agrees]).astype(np.float32)
             rules = np.flatnonzero([rule.label == label for rule in model.rules])
             for part in np.array_split(rules, 1 + len(rules) // 500):
-                shared = ours[part] @ covers
-                either = ours[part].sum(axis=1)[:, None] + covers.sum(axis=0) - shared
-                found[part] += (shared >= SAME_ROWS * either).any(axis=1)
+                own, their = ours[part].sum(axis=1)[:, None], covers.sum(axis=0)
+                chance = own * their / len(table)
+                found[part] += (ours[part] @ covers - chance > SAME_ROWS * ((own + their) / 2 - chance)).any(
+                    axis=1
+                )
     return tuple((found / len(others)).tolist())

@@ -41,7 +41,7 @@ def evaluate(
     elif target is None:
         raise LadleError("Give --target, or --model.")
     else:
-        subject = estimator
+        subject = estimator.set_params(group=group or estimator.group)
         X, y = training_data(data, target, reading, estimator, ignore)
     note(*X.file.notes)
     running = {"n_jobs": estimator.n_jobs, "random_state": estimator.random_state, "verbose": True}

@@ -31,9 +31,7 @@ def fit(
     check_outputs([output, report], [data])
     if cv == 1:
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
-    X, y = training_data(data, target, reading, estimator, ignore)
-    if group is not None:
-        estimator.set_params(group=X.index.require(group, "for --group"))
+    X, y = training_data(data, target, reading, estimator.set_params(group=group or estimator.group), ignore)
     fit_and_tell(estimator, X, y, cv, output, report, as_json)
 
 

@@ -44,7 +44,7 @@ ModelTarget = Annotated[
 Repeats = Annotated[int, Option(min=1, help="How often to draw the folds.")]
 Compare = Annotated[bool, Option("--compare", help="Add familiar learners, on the same folds.")]
 Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
-Group = Annotated[str | None, Option(metavar="COL", help="Keep rows that share this column in one fold.")]
+Group = Annotated[str | None, Option(metavar="COL", help="The column that says whose row each is.")]
 Jobs = Annotated[int | None, Option(help="Threads; -1 for all.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

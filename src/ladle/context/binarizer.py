@@ -7,7 +7,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context import cuts
-from ladle.context.blanks import filled
+from ladle.context.blanks import filled, gap_code_notes
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
 from ladle.context.fragments import fragment_features
 from ladle.context.training import Training
@@ -57,7 +57,11 @@ class Binarizer:
             values = training.table.read(column)
             known = filled(column, training, values)
             features = self._features(column, known, bool(column.gaps(known).any()), training)
-            return values, [(feature, feature.encode(known)) for feature in features], []
+            return (
+                values,
+                [(feature, feature.encode(known)) for feature in features],
+                [*gap_code_notes(column, values)],
+            )
         cells = column.structures(training.table[column.name])
         sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS
         coded, notes = list(fragment_features(column, cells, training.weights, *sizes)), cells.notes
@@ -73,8 +77,8 @@ class Binarizer:
     ) -> Iterator[Feature]:
         flagged = self.flag_missing and has_gaps
         if column.kind == "category" or (column.kind == "ordinal" and self.ranks == "equality"):
-            rows = np.bincount(values + 1, training.weights if training.counts_rows else None)[1:]
-            members = np.flatnonzero(rows >= training.rarest)
+            rows = training.people_with(values + 1)[1:]
+            members = np.flatnonzero(rows[: column.unseen] >= training.rarest)
             if len(members) and (has_gaps or np.count_nonzero(rows) > 1):
                 for start in range(0, len(members), MAX_SPLITS):
                     yield Nominal(column, flagged and not start, members[start : start + MAX_SPLITS])

@@ -39,7 +39,7 @@ class Context:
     """Rows against conditions.
 
     Equal rows are merged and then ordered by a hash, so nothing learned here depends on the order of the input.
-    They are equal if their class and codes are or, where cuts may be refined, their class and values. ``rows`` says
+    They are equal if their person, class and codes are or, where cuts may be refined, their values. ``rows`` says
     which row of the ``training`` table each is.
 
     ``codes`` has a row for each feature; the last features are the conditions of the user's ``given`` rules, and any
@@ -116,8 +116,16 @@ class Context:
         return replace(self, features=tuple(features), codes=codes)
 
     def support(self, covered: Array) -> float:
-        """How many training rows are among the ``covered``."""
-        return float(term_weights(covered[None], self.count)[0])
+        """How many people the ``covered`` rows belong to."""
+        if self.person is None:
+            return float(term_weights(covered[None], self.count)[0])
+        return float(np.count_nonzero(np.bincount(self.person, covered)))
+
+    @cached_property
+    def person(self) -> Array | None:
+        """Each row's person, numbered from 0, if people have several rows."""
+        people = None if self.training is None else self.training.table.person
+        return None if people is None else np.unique(people[self.rows], return_inverse=True)[1]
 
     def cover(self, conjunctions: Sequence[Sequence[Term]]) -> Array:
         """Bytes of shape (conjunctions, rows): 1 where the row is covered."""
@@ -207,6 +215,8 @@ def build_context(
     gaps = {name: int(table[name].isna().sum()) for name in table.left_out}
     reasons, notes = dict(table.left_out), training.notes
     row_hashes, keys = np.zeros(len(table), np.uint64), np.ones(len(table), np.uint64)
+    if table.person is not None:
+        hash_values(keys, read_only(table.person.astype(float)))
     for column, values, coded, found in workers.share(encode, table.usable, len(table) * len(table.names)):
         features += [feature for feature, _ in coded]
         for _, feature_codes in coded:
@@ -234,7 +244,9 @@ def build_context(
     audits = (
         ColumnAudit(n, c.kind, gaps[n], reasons.get(n), n in giveaways) for n, c in table.columns.items()
     )
-    audit = Audit(len(table), tuple(audits), conflicts, notes)
+    audit = Audit(
+        len(table), tuple(audits), conflicts, notes, training.n_people if table.person is not None else None
+    )
     return replace(context, given=tuple(given), audit=audit, data_hash=data_hash)
 
 
@@ -242,7 +254,10 @@ def audit_table(table: Table, y: Any, model: RuleSet) -> Audit:
     """The audit of a table that has a model's columns. It may hold ranks that they do not know."""
     kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
     table = typed(table, kinds).without(table.positions.keys() - kinds, LeftOut.NOT_GIVEN)
-    audit = build_context(prepare(table, y, min_classes=1), Binarizer(n_cuts=None, flag_missing=True)).audit
+    group = table.index.get(model.history.group) if model.history.group else None
+    audit = build_context(
+        prepare(table, y, kinds=kinds, group=group, min_classes=1), Binarizer(n_cuts=None, flag_missing=True)
+    ).audit
     return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
 
 

@@ -12,13 +12,16 @@ from sklearn.exceptions import DataConversionWarning
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt
 from ladle.table.column import Column
-from ladle.table.kinds import typed
+from ladle.table.kinds import column_name, declared_kinds, typed
 from ladle.table.labels import NO_LABEL, Labels, class_factors, read_labels, read_weights
+from ladle.table.people import with_people
 from ladle.table.table import Table, as_table
 
 # Fractional weights are rounded to this step, so that their sums are exact in any order.
 WEIGHT_STEP = 2.0**-20
 SURVEY_WEIGHT = 100
+# A value or a rule that fewer people share could point to one of them.
+MIN_PEOPLE = 5
 
 
 @dataclass(frozen=True)
@@ -40,17 +43,28 @@ class Training:
     notes: tuple[Note, ...] = ()
     positive: int | None = None
     fills_blanks: bool = False  # whether a column with too few gaps is encoded with its typical value there
-    rarest: int = 1  # a category of fewer rows is never named
+    rarest: int = 1  # a category of fewer people is never named
 
     @property
     def min_rows(self) -> int:
-        """The fewest rows that a rule covers by default, so that none describes one person."""
+        """The fewest people that a rule covers by default, so that none describes one person."""
         rows = round(self.totals.sum())
-        return min(max(rows // 20, 2), 5) if rows >= 8 else 1
+        return min(min(max(rows // 20, 2), MIN_PEOPLE) if rows >= 8 else 1, max(self.n_people // 4, 1))
+
+    @property
+    def n_people(self) -> int:
+        return round(self.totals.sum()) if self.table.person is None else int(self.table.person.max()) + 1
 
     def for_model(self, min_rows: int | None) -> "Training":
         """As a ``RuleModel`` will see it, with typical values for blanks and without the rarest categories."""
-        return replace(self, rarest=min(min_rows or 5, self.min_rows), fills_blanks=True)
+        rarest = MIN_PEOPLE if self.n_people >= 4 * MIN_PEOPLE else self.min_rows
+        return replace(self, rarest=min(min_rows or rarest, rarest), fills_blanks=True)
+
+    def people_with(self, codes: Array) -> Array:
+        """How many people have each of a column's ``codes``, which start at 0."""
+        if self.table.person is None:
+            return np.bincount(codes, self.weights if self.counts_rows else None)
+        return np.bincount(np.unique(codes.astype(np.int64) << 32 | self.table.person) >> 32)
 
     def take(self, rows: Array) -> "Training":
         """Some of the rows, with all that was settled for the whole."""
@@ -75,6 +89,7 @@ def prepare(
     kinds: Any = None,
     class_weight: Any = None,
     forbid: Any = None,
+    group: Any = None,
     min_classes: int = 2,
 ) -> Training:
     table = checked_table(X)
@@ -113,9 +128,14 @@ def prepare(
 
     preference = np.lexsort((-totals, -factors))
     found = *(Note("file", text) for text in table.file.notes), *(Note("data", text) for text in notes)
-    return Training(
-        typed(table, kinds, forbid), labels, weights, counts_rows, totals, factors, preference, found
+    table = with_people(
+        typed(table, kinds, forbid),
+        labels.codes,
+        column_name(group),
+        declared_kinds(kinds, table.index) if not table.people else (),
     )
+    found += (table.people.note,) if table.people and table.people.note else ()
+    return Training(table, labels, weights, counts_rows, totals, factors, preference, found)
 
 
 def checked_table(X: Any) -> Table:

@@ -130,6 +130,7 @@ class Booster:
         for at, member in enumerate(ensemble.members):
             if self.refines and not member.is_kept:
                 ensemble = refined(ensemble, at, self.config.min_rows)
+                ensemble.sample.values.clear()  # all the columns at once could take more memory than the fit
         return self.pruned(ensemble)
 
     def revised(self, ensemble: Ensemble, at: int) -> Ensemble:

@@ -82,7 +82,12 @@ def distill(sample: Sample, seed: int) -> SoftTargets:
 
 def _forest(sample: Sample, mean: Array, tries: float, seed: int) -> Array:
     context, searched = sample.context, slice(sample.context.n_searched)
-    rows = sample.real, sample.real[1:].argmax(axis=0).astype(np.uint8), context.count
+    units = (
+        (context.count, np.arange(len(context)))
+        if context.person is None
+        else (np.ones(len(context)), context.person)
+    )
+    rows = sample.real, sample.real[1:].argmax(axis=0).astype(np.uint8), units[0], units[1]
     trees, tried = (
         min(max(FOREST_ROWS // len(context), 20), 100),
         max(round(tries * math.sqrt(context.n_searched)), 4),
@@ -94,7 +99,7 @@ def _forest(sample: Sample, mean: Array, tries: float, seed: int) -> Array:
 
 
 def _regression(sample: Sample, mean: Array) -> Array:
-    """Leave-one-out predictions of a ridge regression on ranks, with indicators of categories and gaps."""
+    """Held-out predictions of a ridge regression on ranks, with indicators of categories and gaps."""
     context, (weight, *targets) = sample.context, sample.real
     n, levels, nominal = (
         len(context),
@@ -122,13 +127,21 @@ def _regression(sample: Sample, mean: Array) -> Array:
     is_tall = len(design) <= n
     spread, vectors = np.linalg.eigh(design @ design.T if is_tall else design.T @ design)
     axes = (design.T @ vectors if is_tall else vectors * np.sqrt(spread.clip(0))) / root[:, None]
-    shrinkage = 1 / (spread + np.geomspace(3, 3000, 7)[:, None])
-    leverage = ((shrinkage @ np.square(axes).T + 1 / total) * weight / context.count).clip(0, 1 - 1e-9)[
-        :, :, None
-    ]
-    fits = (axes @ (shrinkage[:, :, None] * (axes.T @ (wanted * weight[:, None]))) - leverage * wanted) / (
-        1 - leverage
-    )
+    ridges = np.geomspace(3, 3000, 7)[:, None]
+    if context.person is None:
+        shrinkage = 1 / (spread + ridges)
+        leverage = ((shrinkage @ np.square(axes).T + 1 / total) * weight / context.count).clip(0, 1 - 1e-9)[
+            :, :, None
+        ]
+        fits = axes @ (shrinkage[:, :, None] * (axes.T @ (wanted * weight[:, None])))
+        fits = (fits - leverage * wanted) / (1 - leverage)
+    else:
+        fits = np.zeros((len(ridges), *wanted.shape))
+        for held in (context.person % 5 == fold for fold in range(5)):
+            weighted = axes[~held].T * weight[~held]
+            spread, vectors = np.linalg.eigh(weighted @ axes[~held])
+            pull = vectors.T @ weighted @ wanted[~held]
+            fits[:, held] = axes[held] @ vectors @ (pull / (spread + ridges)[:, :, None])
     best = fits[(np.square(fits - wanted).sum(axis=2) @ weight).argmin()]
     return np.asarray(best.T / sample.loss.moments(sample.loss.link(mean))[2].mean())  # one Newton step
 

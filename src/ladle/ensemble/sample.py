@@ -29,7 +29,7 @@ class Sample:
     def of(cls, context: Context, loss: Loss, size: int) -> "Sample":
         """At most ``size`` rows with their own labels, those of rare classes being drawn more often.
 
-        Weights are scaled to the effective sample size, so that chance gains as much as on that many plain rows.
+        Weights are scaled to the effective sample size, so that chance gains as much as on that many people of one row.
         """
         rates = context.totals / context.totals.sum()
         squares = context.weight**2 / context.count
@@ -38,7 +38,15 @@ class Sample:
             context, squares = context.subset(rows), squares[rows] / shares**2
             context = replace(context, weight=context.weight / shares, count=context.count / shares)
         squared_error = (1 - 2 * rates + rates @ rates)[context.y]
-        scale = round((context.weight * squared_error).sum() / (squares * squared_error).sum(), 9)
+        noise = (squares * squared_error).sum()
+        if context.person is not None:  # a person's errors add up before they are squared
+            own = np.bincount(context.person, context.weight)
+            by_class = (
+                np.bincount(context.person, context.weight * (context.y == k)) - own * rate
+                for k, rate in enumerate(rates)
+            )
+            noise = max(noise, sum(np.square(errors).sum() for errors in by_class))
+        scale = round((context.weight * squared_error).sum() / noise, 9)
         context = replace(context, weight=context.weight * scale)
         real = np.vstack([context.weight, context.weight * loss.encode(context.y)])
         return cls(context, loss, real, real)

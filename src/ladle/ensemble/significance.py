@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.ensemble.search import BeamSearch, gradient_sample
@@ -48,13 +49,23 @@ def beats_shuffles(before: Ensemble, config: FitConfig, shuffles: int) -> bool:
         return float(search.run(context, rows, stats, outputs, penalty, [()], 2)[2][:, 0].max())
 
     real, residuals = best(), gradients / context.weight[:, None]
-    draws = np.round(context.count).clip(1, MOST_DRAWS).astype(int)
-    scale, starts = context.weight / np.sqrt(context.count * draws), draws.cumsum() - draws
     for _ in range(shuffles):
-        donors = rng.choice(len(context), draws.sum(), p=context.weight / context.weight.sum())
-        gradients[:] = np.add.reduceat(residuals[donors], starts) * scale[:, None]
+        gradients[:] = _shuffled(residuals, context, rng)
         gradients -= hessians * (gradients.sum(axis=0) / hessians.sum(axis=0))
         stats[:, 2 * outputs + 1 :] = gradients[:, :1]  # with one output, the gradient before any rule
         if best() >= real:
             return False
     return True
+
+
+def _shuffled(residuals: Array, context: Context, rng: np.random.Generator) -> Array:
+    """Each row's weight times the ``residuals`` of random rows or, if there are people, of a random person's rows."""
+    if context.person is None:
+        draws = np.round(context.count).clip(1, MOST_DRAWS).astype(int)
+        donors = rng.choice(len(context), draws.sum(), p=context.weight / context.weight.sum())
+        sums = np.add.reduceat(residuals[donors], draws.cumsum() - draws)
+        return np.asarray(sums * (context.weight / np.sqrt(context.count * draws))[:, None])
+    order, sizes = np.argsort(context.person, kind="stable"), np.bincount(context.person)
+    donors = rng.permutation(len(sizes))[context.person]
+    places = (sizes.cumsum() - sizes)[donors] + np.argsort(order) % sizes[donors]
+    return np.asarray(residuals[order[places]] * context.weight[:, None])

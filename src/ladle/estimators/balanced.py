@@ -89,7 +89,8 @@ class BalancedEnsembleClassifier(ClassifierMixin, TableEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         check_number("max_members", self.max_members, 1, whole=True)
-        member, training = self._member, prepare(self.type_table(X), y)
+        member = self._member
+        training = prepare(self.type_table(X), y, kinds=member.kinds, group=member.group)
         with warnings.catch_warnings(action="ignore", category=LadleWarning):
             workers = Workers(self.n_jobs, self.verbose)
             self.estimators_ = workers.spread(

@@ -11,7 +11,7 @@ from ladle.context.training import Training, checked_table
 from ladle.errors import Note, SettingError, warn
 from ladle.table.align import align
 from ladle.table.audit import Audit
-from ladle.table.column import LeftOut
+from ladle.table.column import GUESSED
 from ladle.table.kinds import listed, typed
 from ladle.table.table import Table
 
@@ -34,7 +34,7 @@ class TableEstimator(BaseEstimator):
         guessed = [
             f"{n!r} ({why})"
             for n, why in table.left_out.items()
-            if why in (LeftOut.IDENTIFIER, LeftOut.FREE_TEXT)
+            if why in GUESSED and not (table.people and table.people.note and n == table.people.column)
         ]
         if guessed:
             warn(
@@ -43,9 +43,13 @@ class TableEstimator(BaseEstimator):
                     f"Left out {', '.join(guessed)}. To use such a column, give its kind in kinds.",
                 )
             )
-        for note in (audit or training).notes:
-            if note.kind not in ("file", "positive class"):
-                warn(note)
+        notes = (
+            note
+            for note in (audit or training).notes
+            if note.kind not in ("file", "positive class", "suspect")
+        )
+        for note in (*notes, *(audit.suspicions if audit else ())):
+            warn(note)
 
     def type_table(self, X: Any) -> Table:
         """``X`` with its columns' kinds settled. ``fit`` takes it, or any of its rows, without settling them again."""

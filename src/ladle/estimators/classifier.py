@@ -53,7 +53,7 @@ class LADClassifier(ClassifierMixin, TableEstimator):
     max_rules, max_conditions : int or None
         Hard limits on the model and on each rule. None lets the learner decide.
     min_rows : int or None
-        The fewest training rows that a rule covers. None means 5, or fewer under 100 rows.
+        The fewest people that a rule covers. None means 5, or fewer under 100 rows.
     kinds : dict or None
         Overrides a column's kind: "number", "category", "ordinal" (or its values, lowest first),
         "date", "molecule", "graph" or "sequence". It also brings back a column taken for an id.
@@ -65,8 +65,8 @@ class LADClassifier(ClassifierMixin, TableEstimator):
     forbid : list of str or None
         Columns that no rule may use.
     group : str or None
-        A column that says whose row each is. No rule uses it, and its rows stay in one fold wherever this
-        model is cross-validated. None uses an id column that repeats, if there is one.
+        A column that says whose row each is. No rule uses it, evidence is counted in its people, and their rows
+        stay in one fold. None looks for such a column; the audit says what it found.
     monotone : dict or None
         "+" or "-" for a column: the way that the positive class's chance may move as it rises.
     rules : list of str or None
@@ -121,7 +121,7 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         )
         learner, cut = Learner(stages, config, given, history), None
         if self.min_sensitivity is not None:
-            cut, note = choose_cut(learner, training, self.min_sensitivity, column_name(self.group), config)
+            cut, note = choose_cut(learner, training, self.min_sensitivity, config)
             learner = replace(learner, history=replace(history, notes=(note,)))
         self.model_, audit = learner.learn(training, cut)
         idle = (rule for rule in self.model_.rules[: len(given)] if not rule.rows)
@@ -136,7 +136,13 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         check_number("min_sensitivity", self.min_sensitivity, 0.001, 1, optional=True)
         forbid = [*listed(self.forbid), *listed(self.group)]
         training = prepare(
-            X, y, sample_weight, kinds=self.kinds, class_weight=self.class_weight, forbid=forbid
+            X,
+            y,
+            sample_weight,
+            kinds=self.kinds,
+            class_weight=self.class_weight,
+            forbid=forbid,
+            group=self.group,
         )
         names, notes = [*map(excerpt, training.labels.classes)], training.notes
         positive, guessed = positive_class(training.labels.classes.tolist(), training.totals, self.pos_label)
@@ -238,7 +244,7 @@ def estimator_of(model: RuleModel, X: Any) -> tuple[LADClassifier, Table]:
     except TypeError as error:
         raise SettingError(f"The model's settings cannot be rebuilt, at {excerpt(error)}.") from error
     estimator.forbid = [name for name in listed(estimator.forbid) if table.index.get(column_name(name))]
-    estimator.group = estimator.group if table.index.get(column_name(estimator.group)) else None
+    estimator.group = table.index.get(model.history.group) if model.history.group else None
     declared = {table.index.get(column_name(name)): kind for name, kind in (estimator.kinds or {}).items()}
     estimator.kinds = {n: kind for n, kind in declared.items() if n} | kinds_of(
         c for c in model.columns if c.kind

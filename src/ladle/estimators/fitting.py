@@ -39,10 +39,16 @@ class Learner:
         )
         context = build_context(training, self.stages.binarizer, self.given, config.workers)
         fitted = self.stages.run(training, context, config)
-        of_search = [note for note in config.notes if note.kind != "data"]
-        history = replace(self.history, data_hash=context.data_hash, notes=(*of_search, *self.history.notes))
-        audit = replace(
-            context.audit, notes=(*context.audit.notes, *(n for n in config.notes if n.kind == "data"))
+        of_data = [note for note in config.notes if note.kind == "data"]
+        audit = replace(context.audit, notes=(*context.audit.notes, *of_data))
+        notes = (
+            *(note for note in config.notes if note not in of_data),
+            *audit.suspicions,
+            *self.history.notes,
+        )
+        group = training.table.people.column if training.table.people else None
+        history = replace(
+            self.history, data_hash=context.data_hash, notes=notes, group=group, people=audit.people
         )
         columns = _model_columns(training, context, fitted)
         return assemble(training, fitted, columns, self.stages.vote, history, cut), audit

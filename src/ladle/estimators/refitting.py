@@ -16,8 +16,7 @@ from ladle.model.editing import edited
 from ladle.model.model import RuleModel
 from ladle.model.unusual import unusual_input
 from ladle.table.column import LeftOut
-from ladle.table.identifiers import named_as_id
-from ladle.table.kinds import column_name, typed
+from ladle.table.kinds import typed
 from ladle.table.labels import codes_among, find_label, read_labels
 from ladle.table.table import Table
 
@@ -52,19 +51,11 @@ def _as_in_training(model: RuleModel, X: Any) -> Table:
     table = model.align_present(X, model.column)
     known = [model.column[name] for name in table.names if model.column[name].kind]
     kinds = {column.name: "category" for column in known if column.kind == "category"}
-    # An id is still wanted, to keep its rows in one fold.
-    table = typed(
-        table,
-        kinds,
-        [n for n in table.names if n not in kinds and (model.column[n].kind or not named_as_id(n))],
-    )
+    table = typed(table, kinds, [name for name in table.names if name not in kinds])
     table = table.with_columns(column for column in known if column.name not in kinds)
-    unknown = {
-        name: table.left_out.get(name, LeftOut.NOT_GIVEN)
-        for name in table.names
-        if not model.column[name].kind
-    }
-    return replace(table, left_out=unknown)
+    return replace(
+        table, left_out={name: LeftOut.NOT_GIVEN for name in table.names if not model.column[name].kind}
+    )
 
 
 def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> RuleModel:
@@ -80,7 +71,11 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         warn(note)
     table = _as_in_training(model, X)
     labels = model.classes_[codes_among(read_labels(y, len(table)), model.classes)]
-    training = prepare(table, labels, sample_weight, class_weight=estimator.class_weight)
+    group = estimator.group or (model.history.group and table.index.get(model.history.group))
+    kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
+    training = prepare(
+        table, labels, sample_weight, kinds=kinds, class_weight=estimator.class_weight, group=group
+    )
     training = replace(training.for_model(estimator.min_rows), positive=model.positive)
     refitter = _Refitter(model, Stages.of(estimator), estimator.config(training))
     if len(training.totals) < len(model.classes):
@@ -89,8 +84,7 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
     cut = None
     notes: tuple[Note, ...] = ()
     if estimator.min_sensitivity is not None:
-        asked = estimator.min_sensitivity, column_name(estimator.group), estimator.config(training)
-        cut, note = choose_cut(refitter, training, *asked)
+        cut, note = choose_cut(refitter, training, estimator.min_sensitivity, refitter.config)
         caveat = (
             "Only the points were refitted in those folds, which is optimistic if these rows chose the rules."
         )
@@ -101,6 +95,7 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         settings={**model.history.settings, **{name: recorded[name] for name in INHERITED}},
         data_hash=model.hash_of(X, y),
         earlier_hashes=(*model.history.earlier_hashes, *filter(None, [model.history.data_hash])),
+        people=None if training.table.person is None else training.n_people,
         weighted=training.weights is not None,
         class_weighted=bool(estimator.class_weight),
         notes=notes,

@@ -12,7 +12,7 @@ from ladle.context.training import Training
 from ladle.errors import LadleWarning, Note, excerpt
 from ladle.model.cut import OperatingPoint
 from ladle.model.model import RuleModel
-from ladle.table.folds import FOLDED_ROWS, group_codes, make_folds, repeated_id, sample_rows
+from ladle.table.folds import FOLDED_ROWS, Split, make_folds, sample_rows
 
 FOLDS = 5
 # With few positive rows one draw of the folds gives a shaky cut.
@@ -24,24 +24,22 @@ class Learns(Protocol):
 
 
 def choose_cut(
-    learner: Learns, training: Training, sensitivity: float, group: object, config: FitConfig
+    learner: Learns, training: Training, sensitivity: float, config: FitConfig
 ) -> tuple[int, Note]:
-    """The cut, and a note of what it costs."""
-    table = training.table
-    subject = repeated_id(table, FOLDS) if group is None else table.index.require(group, "to group by")
-    if len(table) > FOLDED_ROWS:
-        subjects = None if subject is None else table[subject]
-        training = training.take(sample_rows(table, table.usable, training.labels, subjects, FOLDED_ROWS))
-        training = replace(training, table=(table := training.table.held()))
-    is_positive = training.labels.codes == training.positive
-    groups = None if subject is None else group_codes(table[subject])
-    repeats = REPEATS if is_positive.sum() < FEW_POSITIVES else 1
-    assignments = make_folds(table, table.usable, training.labels, FOLDS, repeats, config.seed, groups)
-    tasks = [np.flatnonzero(folds == fold) for folds in assignments for fold in range(folds.max() + 1)]
+    """The cut, and a note of what it costs. Each person counts once in each class."""
+    if len(training.table) > FOLDED_ROWS:
+        training = training.take(sample_rows(training.table, training.labels, FOLDED_ROWS))
+        training = replace(training, table=training.table.held())
+    is_positive, people = training.labels.codes == training.positive, training.table.person
+    weights = np.ones(len(is_positive)) if training.weights is None else training.weights
+    if people is not None:
+        weights = weights / np.bincount(2 * people + is_positive)[2 * people + is_positive]
+    repeats = REPEATS if training.people_with(is_positive)[1] < FEW_POSITIVES else 1
+    splits = make_folds(training.table, training.labels, FOLDS, repeats, config.seed)
     with warnings.catch_warnings(action="ignore", category=LadleWarning):
-        score = np.concatenate(config.workers.spread("Choosing the cut", _score, (learner, training), tasks))
-    rows = np.concatenate(tasks)
-    tested = score, is_positive[rows], None if training.weights is None else training.weights[rows]
+        score = np.concatenate(config.workers.spread("Choosing the cut", _score, (learner, training), splits))
+    rows = np.concatenate([test for _, test in splits])
+    tested = score, is_positive[rows], weights[rows]
     chosen = OperatingPoint.reaching(sensitivity, *tested)
     usual = OperatingPoint.at(int(training.preference[0] != training.positive), *tested)
     return chosen.cut, Note(
@@ -51,7 +49,6 @@ def choose_cut(
     )
 
 
-def _score(shared: tuple[Learns, Training], test: Array) -> Array:
+def _score(shared: tuple[Learns, Training], split: Split) -> Array:
     learner, training = shared
-    model = learner.learn(training.take(np.setdiff1d(np.arange(len(training.table)), test)))[0]
-    return model.points(training.table.take(test))
+    return learner.learn(training.take(split[0]))[0].points(training.table.take(split[1]))

@@ -38,8 +38,6 @@ def read_labelled(
         if only is not None:
             ignore = list(set(source.names) - {target, *map(index.get, only)})
             kinds = {name: kind for name, kind in kinds.items() if index.get(name)}
-        if target in [index.get(name) for name in ignore]:
-            raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
         if is_large(source):
             ignored = {index.require(name, "to ignore") for name in ignore}
             names = [name for name in source.names if name not in ignored]

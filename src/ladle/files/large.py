@@ -88,7 +88,7 @@ def large_table(
     assert source.parts is not None
     samples = {name: next(source.parts(name)) for name in names}
     hashed = {
-        name: LeftOut.IDENTIFIER if identifiers.may_be_id(name) else LeftOut.FREE_TEXT
+        name: LeftOut.IDENTIFIER if identifiers.named_as_id(name) else LeftOut.FREE_TEXT
         for name, part in samples.items()
         if _is_text(part) and name not in kinds and _is_endless(source.parts(name))
     }

@@ -58,6 +58,7 @@ def out_of_bag(
     per_row: Array,
     outputs: Array,
     count: Array,
+    person: Array,
     trees: int,
     tries: int,
     state: Array,
@@ -65,16 +66,19 @@ def out_of_bag(
     """For each row: how many trees did not see all of it, and then the sums of their leaves' mean targets.
 
     ``per_row`` has the rows' weights and weighted targets, which are 0 but for each row's one of ``outputs``.
+    A tree sees a share of each row's ``count``, by one random draw for each ``person``.
     A node takes the best of ``tries`` random conditions, each of which passes through one of its rows.
     """
     n, width = len(count), len(per_row)
     votes, bagged, node = np.zeros((width, n)), np.zeros((2, n)), np.zeros((2, n))
-    seen, unseen = np.zeros(n, np.uint32), np.zeros(n, np.uint32)
+    seen, unseen, draws = np.zeros(n, np.uint32), np.zeros(n, np.uint32), np.zeros(n)
     totals, inside, stack = np.zeros(width), np.zeros(width), np.zeros((n + 1, 4), np.int64)
     for _ in range(trees):
         n_seen = n_unseen = 0
         for i in range(n):
-            drawn = np.floor(count[i] * IN_BAG + random_share(state))
+            draws[i] = random_share(state)
+        for i in range(n):
+            drawn = np.floor(count[i] * IN_BAG + draws[person[i]])
             share = drawn / max(count[i], 1.0)
             bagged[0, i], bagged[1, i] = per_row[0, i] * share, per_row[1 + outputs[i], i] * share
             seen[n_seen] = unseen[n_unseen] = i

@@ -34,6 +34,10 @@ def rate(context: Context, patterns: Sequence[Pattern], normalized: bool = True)
 def presentable(context: Context, config: FitConfig, pool: list[Pattern]) -> list[Pattern]:
     """The searches count weight and single literals, so they can miss the limits on rows and on listed values."""
     is_common = context.class_sums(pool, context.count).sum(axis=1) >= config.min_rows
+    if context.person is not None:
+        is_common = [
+            context.support(row) >= config.min_rows for covers in context.covers(pool) for row in covers
+        ]
     return [pattern for pattern in compress(pool, is_common) if context.is_listable(pattern.terms)]
 
 

@@ -28,5 +28,6 @@ def from_format_1(file: dict[str, Any]) -> None:
     for number, rule in enumerate(file["rules"], 1):
         rule["number"] = number
     history["class_weighted"] = bool(settings.get("class_weight"))
+    history["group"] = None if settings.get("group") is None else column_name(settings["group"])
     history["notes"] = [("other", text) for text in history.get("notes", [])]
     file["version"] = 2

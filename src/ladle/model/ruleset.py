@@ -30,6 +30,8 @@ class History:
     settings: Mapping[str, Any] = field(default_factory=dict)
     data_hash: str | None = None
     earlier_hashes: tuple[str, ...] = ()  # of the tables that it was fitted on before a refit
+    group: str | None = None  # the column that said whose row each was
+    people: int | None = None  # how many there were, if some had several rows
     weighted: bool = False
     class_weighted: bool = False
     notes: tuple[Note, ...] = ()

@@ -47,6 +47,8 @@ class _History(_Strict):
     settings: dict[str, Any] = {}
     data_hash: str | None = None
     earlier_hashes: tuple[str, ...] = ()
+    group: str | None = None
+    people: Count | None = None
     weighted: bool = False
     class_weighted: bool = False
     notes: tuple[tuple[NoteKind, str], ...] = ()

@@ -48,6 +48,7 @@ def write_report(
         evaluation, table if evaluation.design is None else evaluation.design[0].table
     )
     stability = evaluation.stability if evaluation.model == model else ()
+    share = model.history.people / sum(model.class_rows) if model.history.people else 1
     form, link_script = to_form(model)
     page = render(
         "ladle.report",
@@ -58,7 +59,9 @@ def write_report(
         sentences=printing.opening(model),
         cell_notes=printing.cell_notes(model),
         footnotes=printing.footnotes(model),
-        hits=[proportion(model.link.hits(rule) or 0, rule.rows or 0) for rule in model.rules],
+        hits=[
+            proportion((model.link.hits(rule) or 0) * share, (rule.rows or 0) * share) for rule in model.rules
+        ],
         stability=stability,
         evaluation=evaluation,
         titles=TITLES,

@@ -11,7 +11,7 @@ from ladle.table.column import LeftOut
 from ladle.table.labels import Labels
 from ladle.text import grid, plural
 
-LISTED_COLUMNS = 150
+LISTED_COLUMNS, LISTED_SUSPECTS = 150, 10
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,16 @@ class ColumnAudit:
 
 @dataclass(frozen=True)
 class Audit:
-    """``conflicts`` counts the rows that share every feature with a row of another class."""
+    """``conflicts`` counts the rows that share every feature with a row of another class.
+
+    ``people`` is None where each row is taken for one.
+    """
 
     rows: int = 0
     columns: tuple[ColumnAudit, ...] = ()
     conflicts: int = 0
     notes: tuple[Note, ...] = ()
+    people: int | None = None
 
     @property
     def left_out(self) -> dict[str, LeftOut]:
@@ -38,17 +42,25 @@ class Audit:
         return {column.name: column.left_out for column in self.columns if column.left_out}
 
     @property
+    def suspicions(self) -> list[Note]:
+        """Of a leak of the target, and of a code for a gap."""
+        leaks = [column.name for column in self.columns if column.gives_label_away]
+        text = (
+            "alone all but gives the label away. If it is not known at the time of prediction, leave it out."
+        )
+        found = [Note("suspect", f"Column {excerpt(name)} {text}") for name in leaks]
+        return [
+            *found[:LISTED_SUSPECTS],
+            *[note for note in self.notes if note.kind == "suspect"][:LISTED_SUSPECTS],
+        ]
+
+    @property
     def findings(self) -> list[str]:
         """Everything but the list of columns, a sentence each."""
-        found = [
-            f"Column {excerpt(column.name)} alone all but gives the label away. If it is not known at the "
-            "time of prediction, leave it out."
-            for column in self.columns
-            if column.gives_label_away
-        ]
+        found: list[str] = [*(note for note in self.notes if note.kind != "suspect"), *self.suspicions]
         if self.conflicts:
             found.append(f"{self.conflicts:,} rows have the same features as a row with another label.")
-        return [*self.notes, *found]
+        return found
 
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame([vars(column) for column in self.columns]).set_index("name")

@@ -35,6 +35,10 @@ def spellings(cells: pd.Series, name: str) -> tuple[Array, list[str]]:
     except TypeError:
         codes, distinct = np.arange(len(cells)), cells.array
     values = np.asarray(distinct, dtype=object).tolist()
+    if isinstance(cells.dtype, pd.StringDtype) and " " not in {text[:1] or " " for text in values}:
+        return codes, values
+    if cells.dtype.kind in "iu":
+        return codes, [*map(str, values)]
     for index, value in enumerate(values):
         if not isinstance(value, (*_SCALARS, pd.Interval, pd.Period)) and value is not None:
             row = cells.index[np.argmax(codes == index)]

@@ -32,6 +32,8 @@ class LeftOut(StrEnum):
 
     IDENTIFIER = "an id"
     FREE_TEXT = "names or free text"
+    CONTACT = "contact details"
+    INEXACT = "whole numbers that differ only past their 15th digit"
     FORBIDDEN = "forbidden"
     GROUP = "the group"
     NOT_SELECTED = "not selected"
@@ -41,6 +43,10 @@ class LeftOut(StrEnum):
     RARE = "no value is common enough to name"
 
     __repr__ = str.__repr__
+
+
+# The reasons that Ladle finds for itself, and so must tell the user of.
+GUESSED = LeftOut.IDENTIFIER, LeftOut.FREE_TEXT, LeftOut.CONTACT, LeftOut.INEXACT
 
 
 def fold(spelling: str) -> str:

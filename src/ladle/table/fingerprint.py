@@ -34,11 +34,22 @@ def cell_hashes(column: Column, values: Array) -> Array:
     salt = _text_hashes([name_key(column.name)])
     if column.is_coded:
         return np.asarray(_mix(_text_hashes([*column.categories, "\0", ""]) + salt)[values])
+    return _salted(values, salt)
+
+
+def _salted(values: Array, salt: Array) -> Array:
     same = values + 0.0  # one zero, and one NaN
     same[np.isnan(same)] = np.nan
     words = same.view(np.uint64)
     words += salt
     return _mix(words)
+
+
+def number_hashes(cells: Array) -> Array:
+    """A hash for each row of numbers in shape (columns, rows)."""
+    return np.asarray(
+        _salted(cells, _mix(np.arange(1, len(cells) + 1, dtype=np.uint64))[:, None]).sum(axis=0)
+    )
 
 
 def labelled(row_hashes: Array, labels: Labels) -> Array:

@@ -1,73 +1,33 @@
-"""Stratified folds that do not depend on the order of the rows, and keep each subject's rows together."""
+"""Stratified folds that do not depend on the order of the rows, and keep each person's rows together."""
 
 import warnings
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt
-from ladle.table import fingerprint, identifiers
-from ladle.table.cells import spellings
-from ladle.table.column import Column, LeftOut
+from ladle.table import fingerprint
 from ladle.table.labels import Labels
 from ladle.table.table import Table
 
 # Cross-validation of a larger table is run on a sample of this many rows.
 FOLDED_ROWS = 1_000_000
 
-
-def group_codes(cells: Any) -> Array:
-    """Each row's group, numbered in order of name. A row without one is a group of its own: -1."""
-    codes, names = spellings(pd.Series(cells), "groups")
-    return np.asarray(np.append(np.argsort(np.argsort(np.array(names, object))), -1)[codes])
+# The rows to train on, and those to test on.
+Split = tuple[Array, Array]
 
 
-def repeated_id(table: Table, n_folds: int) -> str | None:
-    """The left-out column of ids or names whose repeats show that several rows belong to one subject."""
-    subjects = {}
-    for name, reason in table.left_out.items():
-        is_name = reason == LeftOut.FREE_TEXT
-        if not (is_name or reason == LeftOut.IDENTIFIER or identifiers.may_be_id(name)):
-            continue
-        cells = table[name]
-        distinct, filled = cells.nunique(), cells.count()
-        if is_name:  # a few namesakes prove nothing
-            is_subject = 2 * distinct <= filled and (
-                identifiers.names_a_contact(name) or identifiers.are_full_names(spellings(cells, name)[1])
-            )
-        else:
-            is_subject = reason == LeftOut.IDENTIFIER or identifiers.is_id_by_name(name, distinct, filled)
-        if is_subject and n_folds <= distinct < filled:
-            subjects[name] = not identifiers.names_a_person(name), is_name, -distinct, name
-    return min(subjects, key=subjects.__getitem__, default=None)
-
-
-def sample_rows(table: Table, columns: Iterable[Column], labels: Labels, groups: Any, most: int) -> Array:
-    """About ``most`` rows, the same in any order of the table, with each group whole."""
-    hashes = fingerprint.labelled(fingerprint.row_hashes(table, columns), labels)
-    if groups is not None:
-        subjects = pd.Series(groups, copy=False)
-        np.copyto(
-            hashes,
-            pd.util.hash_pandas_object(subjects, index=False).to_numpy(),
-            where=subjects.notna().to_numpy(),
-        )
+def sample_rows(table: Table, labels: Labels, most: int) -> Array:
+    """About ``most`` rows, the same in any order of the table, with each person whole."""
+    if table.person is not None:
+        return np.flatnonzero(table.person < (table.person.max() + 1) * (most / len(table)))
+    hashes = fingerprint.labelled(fingerprint.row_hashes(table, table.usable), labels)
     return np.flatnonzero(hashes < np.uint64(most * 2**64 // len(table)))
 
 
-def make_folds(
-    table: Table,
-    columns: Iterable[Column],
-    labels: Labels,
-    n_folds: int,
-    repeats: int,
-    seed: int,
-    groups: Array | None,
-) -> list[Array]:
-    """For each repeat, the fold in which each row is tested. Scarce classes give fewer folds."""
+def make_folds(table: Table, labels: Labels, n_folds: int, repeats: int, seed: int) -> list[Split]:
+    """The folds of each repeat in turn. Scarce classes give fewer folds."""
     from sklearn.model_selection import StratifiedKFold
 
     n_folds = min(n_folds, int(np.sort(np.bincount(labels.codes, minlength=2))[-2]))
@@ -75,34 +35,70 @@ def make_folds(
         raise LadleError(
             f"Cross-validation needs two classes of {excerpt(labels.name)} with two rows or more."
         )
-    order = np.argsort(fingerprint.labelled(fingerprint.row_hashes(table, columns), labels), kind="stable")
-    y = labels.codes[order]
-    assignments = []
+    if table.person is None:
+        order = np.argsort(
+            fingerprint.labelled(fingerprint.row_hashes(table, table.usable), labels), kind="stable"
+        )
+    splits = []
     for repeat in range(repeats):
-        fold = np.empty(len(order), np.int32)
-        if groups is None:
+        if table.person is None:
+            fold, y = np.empty(len(table), np.int32), labels.codes[order]
+            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=(seed + repeat) % 2**32)
             with warnings.catch_warnings(
                 action="ignore", category=UserWarning
             ):  # a class smaller than the folds
-                splits = StratifiedKFold(n_folds, shuffle=True, random_state=(seed + repeat) % 2**32).split(
-                    y, y
-                )
-                for number, (_, test) in enumerate(splits):
+                for number, (_, test) in enumerate(splitter.split(y, y)):
                     fold[order[test]] = number
         else:
-            fold[order] = _deal_groups(groups[order], y, n_folds, np.random.default_rng([seed, repeat]))
-        assignments.append(fold)
-    return assignments
+            fold = _deal_people(table.person, labels.codes, n_folds, np.random.default_rng([seed, repeat]))
+        splits += [
+            (np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(n_folds)
+        ]
+    return splits
 
 
-def _deal_groups(groups: Array, y: Array, n_folds: int, rng: np.random.Generator) -> Array:
-    """Deal shuffled groups to folds in turn, sorted by their rarest class and then by size."""
-    lone = groups < 0
-    _, groups = np.unique(np.where(lone, groups.max() + lone.cumsum(), groups), return_inverse=True)
-    sizes = np.bincount(groups)
+def _rarest_classes(people: Array, y: Array) -> Array:
+    """For each person, the rank by size of the smallest class among their rows."""
+    rarest = np.full(people.max() + 1, len(y))
+    np.minimum.at(rarest, people, np.argsort(np.argsort(np.bincount(y), kind="stable"))[y])
+    return rarest
+
+
+def _deal_people(people: Array, y: Array, n_folds: int, rng: np.random.Generator) -> Array:
+    """Deal shuffled people to folds in turn, sorted by their rarest class and then by their number of rows."""
+    sizes = np.bincount(people)
     if len(sizes) < n_folds:
         raise LadleError(f"There are only {len(sizes)} groups for {n_folds} folds. Ask for fewer folds.")
-    rarest = np.full(len(sizes), len(y))
-    np.minimum.at(rarest, groups, np.argsort(np.argsort(np.bincount(y), kind="stable"))[y])
-    turn = np.argsort(np.lexsort((rng.random(len(sizes)), np.log2(sizes).astype(int), rarest)))
-    return np.asarray(turn[groups] % n_folds)
+    turn = np.argsort(
+        np.lexsort((rng.random(len(sizes)), np.log2(sizes).astype(int), _rarest_classes(people, y)))
+    )
+    return np.asarray(turn[people] % n_folds)
+
+
+def splitter_folds(cv: Any, table: Table, labels: Labels) -> list[Split]:
+    """Those of a scikit-learn splitter or a list of splits, with no person on both sides.
+
+    A splitter that would part a person's rows is given one row for each person, in order of first appearance.
+    Fixed splits lose the training rows of the people whom they test.
+    """
+    from sklearn.model_selection import PredefinedSplit, check_cv
+
+    people, y = table.person, labels.codes
+    try:
+        splitter = check_cv(cv)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it ignores groups
+            rows = np.arange(len(y))
+            splits = [(rows[train], rows[test]) for train, test in splitter.split(y, y, people)]
+        if people is None or not any(np.isin(people[test], people[train]).any() for train, test in splits):
+            return splits
+        if splitter is not cv or isinstance(cv, PredefinedSplit):
+            return [(train[~np.isin(people[train], people[test])], test) for train, test in splits]
+        order = np.argsort(np.unique(people, return_index=True)[1])
+        parts = splitter.split(order, _rarest_classes(people, y)[order])
+        return [
+            (rows[np.isin(people, order[train])], rows[np.isin(people, order[test])]) for train, test in parts
+        ]
+    except (ValueError, IndexError, TypeError) as error:
+        raise LadleError(
+            f"cv must be a number of folds, or a splitter that suits these rows. {error}"
+        ) from error

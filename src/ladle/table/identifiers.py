@@ -7,7 +7,7 @@ import numpy as np
 from ladle.arrays import Array
 
 _ID_WORDS = {"id", "uuid", "guid", "mrn", "ssn", "identifier"}
-_ID_NAMES = {"index", "row", "unnamed 0", "unnamed 1", "serial"}
+_ID_NAMES = {"index", "row", "unnamed 0", "unnamed 1", "serial", "rownames", "rowname", "row names"}
 _PEOPLE = {"patient", "subject", "participant", "person", "customer", "client", "member", "user", "account"}
 _PEOPLE |= {"pt", "pat", "borrower", "applicant", "employee", "student", "respondent", "donor", "nhs"}
 _RECORDS = _PEOPLE | {
@@ -29,9 +29,22 @@ _RECORDS = _PEOPLE | {
 _NUMBER_WORDS = {"id", "no", "nr", "num", "number", "code", "key", "ref"}
 _CONTACT_WORDS = {"name", "surname", "firstname", "lastname", "fullname", "email", "phone", "address"}
 _CONTACT_WORDS |= {"nachname", "vorname", "nom", "nombre", "apellido", "nome", "cognome", "naam"}
-_TEXT_WORDS = _CONTACT_WORDS | {"note", "notes", "comment", "comments", "remarks", "description"}
+_OF_NAMES = {"first", "last", "full", "family", "given", "middle", "maiden", "contact"}
+_TIME_WORDS = {"year", "yr", "month", "week", "day", "date", "time", "timestamp", "age"}
+_TEXT_WORDS = {"note", "notes", "comment", "comments", "remarks", "description"}
+
+_STREET = "street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|court|ct|way|place|pl|close|terrace"
+_CONTACT = re.compile(
+    r"[\w.+-]@[\w-]+\.\w"
+    r"|^\s*(\+\d[\d ().-]{8,}|\(\d{2,5}\)[\d .-]{6,}|(1[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}|0[1-9][\d ]{8,12})(x\d+)?\s*$"
+    rf"|^\s*\d+\w?,? (\S+ ){{1,3}}({_STREET})\b",
+    re.IGNORECASE,
+)
+_HINT = re.compile(r"[@\d]")
 
 FEW_VALUES = 10
+# Where each value has more rows than this, a column's name is not enough to leave it out.
+LARGE_GROUP = 100
 
 
 def _words(name: str) -> list[str]:
@@ -53,47 +66,53 @@ def names_a_person(name: str) -> bool:
     return _names_a_record(_words(name), _PEOPLE) or name.lower() in _PEOPLE
 
 
-def may_be_id(name: str) -> bool:
-    return named_as_id(name) or names_a_person(name)
-
-
 def names_a_contact(name: str) -> bool:
-    return bool(_CONTACT_WORDS & set(_words(name)[-1:]))
+    """``name`` and ``patient_name`` do, and ``drug_name`` does not."""
+    *before, last = _words(name) or [""]
+    return last in _CONTACT_WORDS and (last != "name" or not before or before[-1] in _PEOPLE | _OF_NAMES)
 
 
 def is_id_by_name(name: str, distinct: int, filled: int) -> bool:
-    """A name like ``store_id`` over a few repeated values is a category; ``patient_id`` never is."""
-    if named_as_id(name):
-        return distinct > FEW_VALUES or distinct == filled or names_a_person(name)
-    return distinct > FEW_VALUES and names_a_person(name)
+    """A name like ``store_id`` over a few common values is a category; ``patient_id`` never is."""
+    if named_as_id(name) and (distinct == filled or names_a_person(name)):
+        return True
+    return distinct > FEW_VALUES and (
+        names_a_person(name) or (named_as_id(name) and filled <= LARGE_GROUP * distinct)
+    )
 
 
-def is_serial_number(values: Array) -> bool:
-    """Whether whole numbers, without gaps, are too evenly distinct to have been measured."""
-    rows = len(values)
-    if rows < 20:
+def is_serial_number(name: str, values: Array) -> bool:
+    """Whether whole numbers were handed out and not measured.
+
+    Among measurements, two are equal about half as often as two are consecutive. Long numbers of one width that are
+    all different are codes too. Years and Unix times are neither.
+    """
+    if len(values) < 20 or _TIME_WORDS & set(_words(name)):
         return False
     low, high = values.min(), values.max()
-    dense = 0.9 * rows <= high - low + 1 <= (2 if rows >= 50 else 1.3) * rows
-    fixed_width = low >= 1e6 and high < 1e19 and len(str(int(low))) == len(str(int(high)))
-    if not (dense or fixed_width):
+    if (1800 <= low <= high <= 2100) or any(
+        9e8 * unit <= low <= high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)
+    ):
         return False
-    return len(np.unique(values)) >= (0.98 * rows if dense else rows)
+    if high - low + 1 < 0.9 * len(values):
+        return False
+    steps = np.diff(np.sort(values))
+    equal, consecutive = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
+    is_long = 1e8 <= low <= high < 1e19 and len(str(int(low))) == len(str(int(high)))
+    return bool((consecutive >= 14 and 40 * equal <= consecutive) or (is_long and not equal))
 
 
-def are_full_names(texts: list[str]) -> bool:
-    """Whether there are many values, nearly all of two to four capitalized words."""
-    if len(texts) <= 2 * FEW_VALUES:
-        return False
-    return sum(text.istitle() and 1 <= text.count(" ") <= 3 for text in texts) >= 0.9 * len(texts)
+def without_contacts(texts: list[str]) -> list[str]:
+    """Those that hold no e-mail address, telephone number or street address."""
+    return [text for text in texts if not _CONTACT.search(text)] if _HINT.search("".join(texts)) else texts
 
 
 def is_free_text(name: str, texts: list[str], filled: int) -> bool:
     distinct = len(texts)
-    if distinct > FEW_VALUES and 2 * distinct > filled:
+    if (distinct > FEW_VALUES and 2 * distinct > filled) or distinct == filled > 5:
         return True
-    named = bool(_TEXT_WORDS & set(_words(name)[-1:]))
-    if named and (distinct > 2 * FEW_VALUES or (distinct > 2 and 2 * distinct > filled)):
+    named = names_a_contact(name) or bool(_TEXT_WORDS & set(_words(name)[-1:]))
+    is_many = distinct > 2 * FEW_VALUES
+    if named and ((is_many and filled <= LARGE_GROUP * distinct) or (distinct > 2 and 2 * distinct > filled)):
         return True
-    wordy = distinct > 2 * FEW_VALUES and sum(text.count(" ") for text in texts) >= 6 * distinct
-    return wordy or are_full_names(texts) or distinct == filled > 5
+    return is_many and sum(text.count(" ") for text in texts) >= 6 * distinct

@@ -90,7 +90,7 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
 
     codes, texts = table.spellings(name)
     if declared == "category":
-        categories = sorted(texts, key=lambda text: (text.casefold(), text))
+        categories = sorted(identifiers.without_contacts(texts), key=lambda text: (text.casefold(), text))
     else:
         categories = _ranked(cells, name, texts) if declared == "ordinal" else [*map(spell, declared)]
     aliases = _aliases(categories, table.file.spellings.get(name, {}))
@@ -129,6 +129,9 @@ def _infer(table: Table, name: str) -> str:
     if any(re.search(r"\d", text) for text in texts):
         kind = text_kind(notation.plain(pa.array(texts, pa.string())), np.bincount(codes[codes >= 0]))
         if kind == "number":
+            is_long = max(map(len, texts)) > 15 and all(text.lstrip("-").isdigit() for text in texts)
+            if is_long and len({*map(float, texts)}) < len({*map(int, texts)}):
+                return LeftOut.INEXACT
             return _number_or_id(pd.Series(read_numbers(cells, name)), name, lone)
         if kind == "date":
             return kind
@@ -156,7 +159,9 @@ def text_kind(texts: pa.Array, counts: Array) -> str | None:
 
 
 def _category_or_text(name: str, texts: list[str], filled: int) -> str:
-    return LeftOut.FREE_TEXT if identifiers.is_free_text(name, texts, filled) else "category"
+    if identifiers.is_free_text(name, texts, filled):
+        return LeftOut.FREE_TEXT
+    return LeftOut.CONTACT if 2 * len(identifiers.without_contacts(texts)) < len(texts) else "category"
 
 
 def _number_or_id(cells: pd.Series, name: str, lone: bool) -> str:
@@ -168,11 +173,15 @@ def _number_or_id(cells: pd.Series, name: str, lone: bool) -> str:
     values = values[np.isfinite(values)]
     if not len(values) or (values > np.floor(values)).any():
         return "number"
+    if max(-values.min(), values.max()) > 2**53 and len(np.unique(values)) < cells.nunique():
+        return LeftOut.INEXACT
+    if identifiers.names_a_contact(name) and values.min() >= 1e6:
+        return LeftOut.CONTACT
     if identifiers.is_id_by_name(name, len(values), len(values)):  # cheap, before counting distinct values
         if identifiers.is_id_by_name(name, len(np.unique(values)), len(values)):
             return LeftOut.IDENTIFIER
         return "category" if identifiers.named_as_id(name) else "number"
-    return LeftOut.IDENTIFIER if not lone and identifiers.is_serial_number(values) else "number"
+    return LeftOut.IDENTIFIER if not lone and identifiers.is_serial_number(name, values) else "number"
 
 
 def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt, suggestion
+from ladle.errors import LadleError, Note, excerpt, suggestion
 from ladle.limits import MAX_COLUMNS
 from ladle.table.cells import spellings
 from ladle.table.column import Column, LeftOut
@@ -35,12 +35,21 @@ class FileNotes:
 
 
 @dataclass(frozen=True)
+class People:
+    """A number for each row's person, or None if each row is one. ``note`` says why ``column`` is the id."""
+
+    codes: Array | None = None
+    column: str | None = None
+    note: Note | None = None
+
+
+@dataclass(frozen=True)
 class Table:
     """Named columns of equal length. Nothing is copied until a column is asked for.
 
     ``named`` is false for arrays and lists, whose columns are matched by position. Once the table is typed,
-    ``columns`` has each one's kind and ``left_out`` the reason for each that no rule may use. Both pass to any
-    part of the table, so that a fold or a stage does not settle them again.
+    ``columns`` has each one's kind and ``left_out`` the reason for each that no rule may use. These and
+    ``people`` pass to any part of the table, so that a fold or a stage does not settle them again.
     """
 
     source: ColumnSource
@@ -51,6 +60,7 @@ class Table:
     rows: Array | None = None
     columns: Mapping[str, Column] = field(default_factory=dict)
     left_out: Mapping[str, LeftOut] = field(default_factory=dict)
+    people: People | None = None
     _spelled: dict[int, tuple[Array, list[str]]] = field(default_factory=dict, repr=False)
 
     @cached_property
@@ -69,11 +79,11 @@ class Table:
         return cells if self.rows is None else cells.iloc[self.rows]
 
     def spellings(self, name: str) -> tuple[Array, list[str]]:
-        """``cells.spellings`` of a column. Those of a few categories are kept, and serve any part of the table."""
+        """``cells.spellings`` of a column. Those that repeat are kept, and serve any part of the table."""
         position = self.positions[name]
         if position not in self._spelled:
             codes, texts = spellings(self[name], name)
-            if self.rows is not None or len(texts) >= 2**15:
+            if self.rows is not None or len(texts) > max(2**15, len(codes) / 2):
                 return codes, texts
             self._spelled[position] = codes.astype(np.min_scalar_type(-1 - len(texts))), texts
         codes, texts = self._spelled[position]
@@ -86,7 +96,19 @@ class Table:
         )
 
     def take(self, rows: Array) -> "Table":
-        return replace(self, rows=rows if self.rows is None else self.rows[rows], n_rows=len(rows))
+        people = self.people
+        if people is not None and people.codes is not None:
+            people = replace(
+                people, codes=np.unique(people.codes[rows], return_inverse=True)[1].astype(np.int32)
+            )
+        return replace(
+            self, rows=rows if self.rows is None else self.rows[rows], n_rows=len(rows), people=people
+        )
+
+    @property
+    def person(self) -> Array | None:
+        """Each row's person, numbered from 0 in an order that does not depend on the rows'."""
+        return None if self.people is None else self.people.codes
 
     def select(self, names: Iterable[str]) -> "Table":
         positions = {name: self.positions[name] for name in names}
@@ -109,7 +131,11 @@ class Table:
     def held(self) -> "Table":
         """The same table in memory, with nothing left to read."""
         return replace(
-            as_table(self.to_frame()), named=self.named, columns=self.columns, left_out=self.left_out
+            as_table(self.to_frame()),
+            named=self.named,
+            columns=self.columns,
+            left_out=self.left_out,
+            people=self.people,
         )
 
     def to_frame(self) -> pd.DataFrame:

@@ -4,27 +4,47 @@ from typing import Any
 
 import pandas as pd
 
+from ladle.errors import LadleError, excerpt
 from ladle.files.labelled import read_labelled
 from ladle.files.source import ReadOptions
 from ladle.model.model import RuleModel
-from ladle.table.identifiers import may_be_id
-from ladle.table.table import Table
+from ladle.table.kinds import declared_kinds, typed
+from ladle.table.labels import read_labels
+from ladle.table.people import with_people
+from ladle.table.table import Table, name_key
 
 
 def training_data(
     path: str, target: str, options: ReadOptions, estimator: Any, ignore: list[str] | None
 ) -> tuple[Table, pd.Series]:
     """The features and labels. The estimator keeps only the kinds of columns that it will see."""
-    # An ignored id is read all the same, so that its rows stay in one fold.
-    ids = [name for name in ignore or () if may_be_id(name)] if hasattr(estimator, "group") else []
+    # Ignored columns are read as they are written, since one of them may say whose row each is.
+    ignore = list(ignore or ())
+    if name_key(target) in map(name_key, ignore):
+        raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
+    as_text = dict.fromkeys(ignore if hasattr(estimator, "group") else (), "category")
     table, y = read_labelled(
-        path, target, options, estimator.kinds, [n for n in ignore or () if n not in ids]
+        path, target, options, {**(estimator.kinds or {}), **as_text}, [] if as_text else ignore
     )
-    if ids:
-        estimator.set_params(forbid=[*(estimator.forbid or ()), *ids])
+    if as_text:
+        table = _without_ignored(
+            table, y, estimator, {table.index.require(name, "to ignore") for name in ignore}
+        )
     kinds = {name: kind for name, kind in (estimator.kinds or {}).items() if table.index.get(name)}
     estimator.set_params(kinds=kinds or None)
     return table, y
+
+
+def _without_ignored(table: Table, y: pd.Series, estimator: Any, ignored: set[str]) -> Table:
+    declared = declared_kinds(estimator.kinds, table.index)
+    kinds = {name: kind for name, kind in declared.items() if name not in ignored}
+    people = with_people(
+        typed(table, kinds, ignored), read_labels(y, len(y)).codes, estimator.group, kinds
+    ).people
+    if people and people.column in ignored:
+        estimator.set_params(group=people.column)
+        ignored = ignored - {people.column}
+    return table.select(name for name in table.names if name not in ignored)
 
 
 def model_data(
