@@ -7,10 +7,18 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest, norm
 from sklearn import config_context
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import GridSearchCV, GroupKFold, KFold, PredefinedSplit, ShuffleSplit
+from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
+    KFold,
+    LeaveOneGroupOut,
+    PredefinedSplit,
+    ShuffleSplit,
+)
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from benchmarks import tables
 from ladle import LADClassifier, LadleError, LadleWarning, evaluate, write_report
@@ -272,3 +280,78 @@ def test_a_broad_rule_is_not_found_again_by_any_other_broad_rule():
         for r in ("age >= 26", "job != farm", "age >= 25")
     )
     assert stability(first, [second, near], LADClassifier().type_table(X)) == (0.5,)
+
+
+@pytest.mark.parametrize("ids", ["text", "random", "dotted", "removed"])
+def test_people_are_found_though_their_visits_differ_or_their_id_is_gone(ids):
+    rng, who = np.random.default_rng(0), np.arange(70).repeat(12)
+    noise, flips = (0, 0) if ids in ("dotted", "removed") else (0.3, 0.1)
+    X = pd.DataFrame(rng.normal(size=(70, 3))[who] + noise * rng.normal(size=(840, 3))).add_prefix("c")
+    X["pulse"], y = rng.integers(50, 110, 840), (rng.random(70) < 0.5)[who] ^ (rng.random(840) < flips)
+    if ids != "removed":
+        X["k"] = {
+            "text": np.char.add("Q", who.astype(str)),
+            "random": rng.choice(10**6, 70)[who],
+            "dotted": 7 + who / 100,
+        }[ids]
+    result = evaluate(LADClassifier(), X, y)
+    assert result.model.history.people == 70
+    assert result.metrics["auc"].low < 0.5
+    assert "kept in one fold" in evaluate(result.model, X, y).method
+
+
+def test_a_category_with_columns_looked_up_from_it_is_no_person():
+    rng = np.random.default_rng(0)
+    state = rng.integers(0, 50, 2000)
+    X = pd.DataFrame({"state": np.char.add("s", state.astype(str)), "x": rng.random(2000)})
+    X = X.assign(
+        region=rng.choice(list("NESW"), 50)[state],
+        jobless=rng.random(50)[state],
+        product_id=rng.integers(0, 30, 2000),
+    )
+    assert LADClassifier().fit(X, rng.random(2000) < X.x).audit_.people is None
+
+
+def test_people_are_counted_behind_a_transformer_and_inside_a_wrapper():
+    X, y = visits(80, 8, 0, "random", name="k")
+    X = X.drop(columns=["sex", "income"])
+    folds = evaluate(make_pipeline(StandardScaler(), LADClassifier(max_rules=2)), X, y, groups="k").folds
+    assert sum(np.ptp(fold.proba[:, 0]) == 0 for fold in folds) >= 4
+    assert evaluate(CalibratedClassifierCV(LADClassifier(group="k"), cv=2), X, y, cv=2).auc < 0.7
+
+
+def test_folds_of_one_class_give_no_auc():
+    assert np.isnan(
+        evaluate(LADClassifier(), *visits(12, 4, 0), groups="Study No", cv=LeaveOneGroupOut()).auc
+    )
+
+
+def test_the_cut_is_the_same_for_weights_as_for_copies_and_after_a_refit():
+    X, y = clinic(400)
+    weights = np.random.default_rng(1).integers(1, 4, 400)
+    rows, clf = np.arange(400).repeat(weights), LADClassifier(min_sensitivity=0.9, pos_label="sick")
+    assert clf.fit(X, y, weights).model_ == clf.fit(X.iloc[rows], y.iloc[rows]).model_
+    assert clf.fit(X, y).refit(X, y) == clf.model_
+
+
+@pytest.mark.parametrize(
+    ("value", "is_contact"),
+    [
+        *(
+            (v, True)
+            for v in (
+                "020-7946-010{}",
+                "06.12.34.56.0{}",
+                "Tel: +44 7700 90010{}",
+                "Flat 2, {} Baker Street",
+                "Hauptstraße {}",
+            )
+        ),
+        *((v, False) for v in ("{} slice chest CT", "{}mg@0.5h", "0002-143{}-80")),
+    ],
+)
+def test_contact_details_are_known_by_their_form(value, is_contact):
+    cells = pd.Series([value.format(n % 8 + 1) for n in range(200)])
+    for column in (cells, cells.astype(pd.CategoricalDtype(ordered=True))):
+        audit = LADClassifier().fit(pd.DataFrame({"q": column}), np.arange(200) % 2).audit_
+        assert audit.left_out == ({"q": "contact details"} if is_contact else {})

@@ -30,6 +30,17 @@ VARIANTS = {
     "decimal commas": TABLE.to_csv(index=False, sep=";", decimal=","),
     "quoted decimal commas": TABLE.to_csv(index=False, decimal=","),
     "byte-order mark": "\ufeff" + CLEAN,
+    "utf-16": CLEAN.encode("utf-16"),
+    "totals": joined(HEADER, *ROWS, f"Итого,{TABLE.marker.sum():.2f},,,,", "Printed on Monday"),
+    "totals under a label": joined(
+        HEADER, *ROWS, f"{TABLE.age.sum()},{TABLE.marker.sum():.1f},,,,sick", "", "a,b"
+    ),
+    "means": joined(HEADER, *ROWS, f"{TABLE.age.mean():.2f},{TABLE.marker.mean():.3f},,,,"),
+    "spaces before quotes": TABLE.to_csv(index=False, quoting=1).replace('","', '", "'),
+    "some trailing separators": joined(HEADER, *(row + "," * (n % 3 == 0) for n, row in enumerate(ROWS))),
+    "r's row names": TABLE.to_csv(sep=" ", quoting=2, index_label=False, na_rep="").replace("\n0 ", '\n"0" '),
+    "sas dates": TABLE.to_csv(index=False, date_format="%d%b%Y").replace("Jan", "JAN"),
+    "units": TABLE.assign(age=TABLE.age.map("{} years".format)).to_csv(index=False),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "spaces": CLEAN.replace(",", " , "),
@@ -72,6 +83,15 @@ def assert_same(cli, clean, path, *flags):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_variants_give_the_same_model_and_answers(variant, cli, clean, tmp_path):
+    if variant == "units":  # a model that never saw the unit cannot know that it is the right one
+        clean = (
+            LADClassifier()
+            .fit(
+                (units := from_csv(VARIANTS[variant]).replace("", None)).drop(columns="outcome"),
+                units.outcome,
+            )
+            .model_
+        )
     assert_same(cli, clean, write(tmp_path, VARIANTS[variant]))
 
 
@@ -79,7 +99,9 @@ def test_variants_give_the_same_model_and_answers(variant, cli, clean, tmp_path)
 def test_formats(suffix, cli, clean, tmp_path):
     path = tmp_path / f"t.{suffix}"
     if suffix in ("xlsx", "ods"):
-        TABLE.to_excel(path, index=False, startrow=2, startcol=1)
+        engine, mark = ("odf", "mimetype") if suffix == "ods" else ("openpyxl", "xl/workbook.xml")
+        TABLE.to_excel(path, index=False, startrow=2, startcol=1, engine=engine)
+        assert mark in zipfile.ZipFile(path).namelist()
     elif suffix == "parquet":
         TABLE.to_parquet(path)
     elif suffix == "folder":
@@ -103,11 +125,11 @@ SETTLED = {
     ),
     "group names": (joined("Body,,Habits,,,", CLEAN), "Row 1 leaves column 2", ["--header-row", 2]),
     "dashes for units": (joined(HEADER, "-,-,,,,", *ROWS), "Row 2 looks like units", ["--skip-row", 2]),
-    "totals": (joined(HEADER, *ROWS, "Total,300,,,,"), "Row 152 looks like a sum", ["--skip-row", 152]),
+    "totals": (joined(HEADER, *ROWS, "Total,300,,,,"), "row 152: 'Total'", ["--skip-row", 152]),
     "footer": (joined(HEADER, *ROWS, "150 rows"), "Row 152 has 1 cells", ["--skip-row", 152]),
     "repeated header": (joined(HEADER, *ROWS[:5], HEADER, *ROWS[5:]), "Row 7 repeats", ["--skip-row", 7]),
     "cp1252": (CLEAN.encode("cp1252"), "--encoding", ["--encoding", "cp1252"]),
-    "utf-16": (CLEAN.encode("utf-16"), "--encoding", ["--encoding", "utf-16"]),
+    "utf-16 without a mark": (CLEAN.encode("utf-16-le"), "--encoding", ["--encoding", "utf-16-le"]),
     "own gap word": (
         TABLE.to_csv(index=False, na_rep="not done"),
         "'marker', row",
@@ -145,7 +167,10 @@ def test_a_doubt_is_named_and_its_option_settles_it(case, cli, clean, tmp_path):
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,z"\n', "Row 2 opens a quote"),
         ("a,y\n1,x\n2,x,3\n4,x\n5,x\n", "Row 3 has 3 cells"),
         (joined(*ROWS), "Row 1 looks like data"),
-        (joined("w,y", *(f"{n} kg,a" for n in range(40))), "number with a unit"),
+        (
+            joined("w,y", *(f"{n} kg,a" for n in range(40)), "90 lb,a"),
+            "row 42: '90 lb' is not a number in kg",
+        ),
         ("", "empty"),
         ("a,y\n" + "x" * 100_001 + ",1\n", "over the limit"),
         ("a,y\n" + "x" * 200_000 + ",1\n", "over the limit"),
@@ -305,7 +330,7 @@ def intact(tmp_path_factory):
             if suffix == "parquet"
             else table.to_csv
         )
-        writer(folder / f"t.{suffix}", index=False)
+        writer(folder / f"t.{suffix}", index=False, **({"engine": "odf"} if suffix == "ods" else {}))
     write(
         folder,
         "@relation r\n@attribute a real\n@attribute k {x,y}\n@attribute d date yyyy\n@data\n1,x,2020\n{1 y,2 2021}\n",

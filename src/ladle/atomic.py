@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ladle.errors import LadleError
+from ladle.errors import FileError, LadleError
 
 
 @contextmanager
@@ -16,24 +16,35 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     given = Path(path)
     if given.is_dir():
         raise LadleError(f"Cannot write {path}: it is a folder. Name a file.")
-    if given.exists() and not given.is_file():  # a pipe or a device must not be replaced
-        yield given
-        return
     target = given.resolve()
     scratch = target.with_name(f".ladle-{secrets.token_hex(6)}.part")
+    with writing(path):
+        if given.exists() and not given.is_file():  # a pipe or a device must not be replaced
+            yield given
+            return
+        try:
+            scratch.touch(exist_ok=False)
+            if target.exists():
+                shutil.copymode(target, scratch)
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+
+
+@contextmanager
+def writing(name: object) -> Iterator[None]:
+    """Blame the output for what the system refuses."""
     try:
-        scratch.touch(exist_ok=False)
+        yield
+    except BrokenPipeError:
+        raise
     except OSError as error:
-        raise LadleError(f"Cannot write {path}: {error.strerror}.") from error
-    try:
-        if target.exists():
-            shutil.copymode(target, scratch)
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+        raise FileError(
+            f"Cannot write {name}: {os.strerror(error.errno) if error.errno else error}."
+        ) from error
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

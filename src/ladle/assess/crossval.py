@@ -13,6 +13,7 @@ from sklearn.base import clone
 from sklearn.model_selection import StratifiedGroupKFold
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation, Fold
@@ -48,7 +49,8 @@ class CVPlan:
         part, people = self.table.take(chosen), self.table.people
         if _is_ours(estimator):
             return part
-        column, wanted = people and people.column, getattr(_last(estimator)[0], "group", None)
+        column = people.column if people and people.column in part.left_out else None
+        wanted = getattr(_last(estimator)[0], "group", None)
         frame = part.select(name for name in part.names if name != column or wanted is not None).to_frame()
         if wanted == GROUPS:
             frame[GROUPS] = part.person
@@ -58,6 +60,14 @@ class CVPlan:
         """A copy of ``estimator``, fitted on some of the rows."""
         estimator, people = clone(estimator), self.table.person
         extras = {} if self.weights is None else {f"{_last(estimator)[1]}sample_weight": self.weights[chosen]}
+        learner, prefix, is_raw = _last(estimator)
+        if (
+            people is not None
+            and not is_raw
+            and getattr(learner, "group", 0) is None
+            and has_fit_parameter(learner, "groups")
+        ):
+            extras[f"{prefix}groups"] = people[chosen]
         if people is not None and isinstance(estimator, BaseSearchCV):
             extras["groups"] = people[chosen]
             if estimator.cv is None or isinstance(estimator.cv, int):
@@ -70,7 +80,13 @@ class CVPlan:
             folds = workers.spread("Cross-validating", _run_fold, (self, estimator), self.splits)
         classes = tuple(self.labels.classes.tolist())
         return Evaluation(
-            "cross-validation", self.method, classes, self.positive, tuple(folds), self.table.person
+            "cross-validation",
+            self.method,
+            classes,
+            self.positive,
+            tuple(folds),
+            self.table.person,
+            self.labels.order,
         )
 
 
@@ -80,8 +96,9 @@ def _last(estimator: Any) -> tuple[Any, str, bool]:
         name, step = estimator.steps[-1]
         last, prefix, is_raw = _last(step)
         return last, f"{name}__{prefix}", is_raw and len(estimator.steps) == 1
-    if isinstance(estimator, BaseSearchCV) or (_is_ours(estimator) and getattr(estimator, "estimator", None)):
-        return _last(estimator.estimator)
+    inner = getattr(estimator, "estimator", None)
+    if inner is not None and (isinstance(estimator, BaseSearchCV) or _is_ours(_last(inner)[0])):
+        return _last(inner)
     return estimator, "", True
 
 
@@ -126,11 +143,14 @@ def plan(
     totals = np.bincount(labels.codes, weights, len(labels.classes))
     positive, _ = positive_class(labels.classes.tolist(), totals, pos_label)
 
-    column, settled = table.people and table.people.column, {}
-    if is_raw and table.person is not None:
-        settled["group"] = column or (None if _is_ours(estimator) else GROUPS)
+    column, settled = table.people and table.people.column, dict[str, Any]()
+    is_hidden = column in table.left_out
+    if is_raw and table.person is not None and not _is_ours(estimator):
+        settled["group"] = column if is_hidden else GROUPS
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
+    if _is_ours(estimator):
+        settled["group"] = None  # the table itself says who is who
     learner.set_params(**{name: value for name, value in settled.items() if name in settings})
 
     method = f"{len(splits) // repeats}-fold cross-validation on {plural(len(table), 'row')}"

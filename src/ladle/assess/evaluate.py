@@ -160,7 +160,9 @@ def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
     if people.codes is not None:
         method += f" Intervals count each {word(people.column) if people.column else 'group'} once."
     method = " ".join([method, *unusual_input(model.evaluator.columns.values(), values, n_rows)])
-    return Evaluation(basis, method, model.classes, model.positive, (fold,), people.codes, model=model)
+    return Evaluation(
+        basis, method, model.classes, model.positive, (fold,), people.codes, model.order, model=model
+    )
 
 
 def _people(model: RuleModel, table: Table, actual: Array, groups: Any) -> People:

@@ -58,6 +58,7 @@ class Evaluation:
     positive: int | None
     folds: tuple[Fold, ...] = field(repr=False)
     people: Array | None = field(default=None, repr=False)
+    order: tuple[int, ...] = ()
     model: RuleModel | None = None
     stability: tuple[float, ...] = ()
     baselines: Mapping[str, "Evaluation"] = field(default_factory=dict, repr=False)
@@ -67,6 +68,11 @@ class Evaluation:
     def pooled(self, part: str) -> Array:
         """The ``rows``, ``actual``, ``predicted`` or ``proba`` of all folds, end to end."""
         return np.concatenate([getattr(fold, part) for fold in self.folds])
+
+    @property
+    def shown(self) -> list[int]:
+        """The classes in the order in which they are listed: their own, if they have one."""
+        return [*(self.order or range(len(self.classes)))]
 
     @cached_property
     def units(self) -> Array:
@@ -92,9 +98,9 @@ class Evaluation:
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         """Accuracy and AUC and, where there is a positive class, sensitivity, specificity, PPV and NPV."""
-        # Folds have different models, whose scores are not on one scale: pool them only if none has both classes.
+        # Folds have different models, whose scores cannot be ranked together.
         areas = [a for fold in self.folds if not math.isnan(a := mean_auc(fold.actual, fold.proba))]
-        area = float(np.mean(areas)) if areas else mean_auc(self.pooled("actual"), self.pooled("proba"))
+        area = float(np.mean(areas)) if areas else math.nan
         sizes = [
             metrics.effective_size(self.units[self.pooled("actual") == k]) for k in range(len(self.classes))
         ]
@@ -120,7 +126,7 @@ class Evaluation:
     @property
     def by_class(self) -> dict[Label, dict[str, Estimate]]:
         """Each class's figures against the rest."""
-        return {label: self._figures(k) for k, label in enumerate(self.classes)}
+        return {self.classes[k]: self._figures(k) for k in self.shown}
 
     @cached_property
     def calibration(self) -> tuple[CalibrationBin, ...]:
@@ -181,7 +187,7 @@ class Evaluation:
             "classes": list(self.classes),
             "positive": None if self.positive is None else self.classes[self.positive],
             "metrics": plain(self.metrics),
-            "by_class": [plain(figures) for figures in self.by_class.values()],
+            "by_class": [plain(self._figures(k)) for k in range(len(self.classes))],
             "confusion": self.confusion.tolist(),
             "calibration": [asdict(b) for b in self.calibration],
             "cuts": [asdict(point) for point in self.cuts],
@@ -205,10 +211,10 @@ class Evaluation:
         return "\n".join(lines)
 
     def __str__(self) -> str:
-        names = [word(label) for label in self.classes]
+        names = [word(self.classes[k]) for k in self.shown]
         counts = [
             ["", name, *(f"{n:.1f}".removesuffix(".0") for n in row)]
-            for name, row in zip(names, self.confusion, strict=True)
+            for name, row in zip(names, self.confusion[np.ix_(self.shown, self.shown)], strict=True)
         ]
         bins = [["", f"{b.predicted:.3f}", str(b.observed), f"{b.rows:.0f}"] for b in self.calibration]
         parts = [

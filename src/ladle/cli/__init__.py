@@ -1,6 +1,7 @@
 """The ``ladle`` command. Each subcommand imports the heavy libraries only when it runs."""
 
 import io
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
@@ -74,4 +75,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    signal.signal(
+        signal.SIGTERM, lambda number, _: sys.exit(128 + number)
+    )  # so that scratch files are removed
     sys.exit(run(sys.argv[1:]))

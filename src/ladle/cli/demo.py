@@ -24,9 +24,21 @@ def demo(
     X = bundle.data.rename(columns=lambda name: name.replace(" ", "_"))
     y = bundle.target.map(dict(enumerate(bundle.target_names))).rename("diagnosis")
     note("Wisconsin diagnostic breast cancer (Wolberg, Street and Mangasarian).")
-    if output is not None:
-        output.mkdir(parents=True, exist_ok=True)
-        write_pieces([X.assign(diagnosis=y)], output / "breast_cancer.csv")
+    table, model, report = (
+        _unless_taken(output, name) for name in ("breast_cancer.csv", "model.json", "report.html")
+    )
+    if table is not None:
+        write_pieces([X.assign(diagnosis=y)], table)
     estimator = LADClassifier(pos_label="malignant", verbose=True)
-    fit_and_tell(estimator, X, y, 5, output and output / "model.json", output and output / "report.html")
+    fit_and_tell(estimator, X, y, 5, model, report)
     say("\nWhy the first row gets its answer:", estimator.explain(X.head(1))[0])
+
+
+def _unless_taken(folder: Path | None, name: str) -> Path | None:
+    if folder is None:
+        return None
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / name).exists():
+        note(f"{folder / name} is there already, and is kept as it is.")
+        return None
+    return folder / name

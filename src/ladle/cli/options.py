@@ -16,7 +16,10 @@ if TYPE_CHECKING:
     from ladle.files.source import ReadOptions
 
 Data = Annotated[
-    str, Argument(metavar="DATA", help="CSV, TSV, workbook, Parquet or ARFF; - is standard input.")
+    str,
+    Argument(
+        metavar="DATA", help="CSV, TSV, workbook, Parquet, ARFF, SPSS, Stata or SAS; - is standard input."
+    ),
 ]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model file from ladle fit.")]
 Target = Annotated[str, Option(metavar="COL", help="The column to predict.")]
@@ -115,9 +118,15 @@ def reading(
     ] = None,
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
     date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="Day or month first.")] = None,
-    header_row: Annotated[int | None, Option(help="The row of column names, from 1.")] = None,
+    last_year: Annotated[int | None, Option(help="The latest year that two digits can stand for.")] = None,
+    header_row: Annotated[
+        list[int] | None,
+        Option(help="The row of column names, from 1; 0 if there is none. Repeat it to join rows."),
+    ] = None,
     skip_row: Annotated[list[int] | None, Option(help="A row to pass over. Repeatable.")] = None,
-    missing: Annotated[list[str] | None, Option(metavar="WORD", help="Marks a gap. Repeatable.")] = None,
+    missing: Annotated[
+        list[str] | None, Option(metavar="[COL=]WORD", help="Marks a gap. Repeatable.")
+    ] = None,
     keep_case: Annotated[list[str] | None, Option(metavar="COL", help="Case tells its values apart.")] = None,
 ) -> "ReadOptions":
     given: dict[str, Any] = {name: value for name, value in locals().items() if value is not None}

@@ -13,7 +13,7 @@ from ladle.context.blanks import filled
 from ladle.context.features import Feature, Given, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.context.training import Training, prepare
-from ladle.errors import Note
+from ladle.errors import Note, excerpt
 from ladle.kernels.cells import term_weights
 from ladle.kernels.codes import cover, hash_rows, hash_values, lookup_errors, merge_equal, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
@@ -225,6 +225,9 @@ def build_context(
             hash_values(keys, read_only(values.astype(float, copy=False)))
         row_hashes += fingerprint.cell_hashes(column, values)
         gaps[column.name], notes = int(np.count_nonzero(column.gaps(values))), (*notes, *found)
+        notes += tuple(
+            Note("file", f"Column {excerpt(column.name)} {said}.") for said in column.notation.remarks
+        )
         if not coded:
             varied = column.is_coded and len(column.categories) > 1 and training.rarest > 1
             reason = LeftOut.RARE if varied else LeftOut.CONSTANT
@@ -254,9 +257,14 @@ def audit_table(table: Table, y: Any, model: RuleSet) -> Audit:
     """The audit of a table that has a model's columns. It may hold ranks that they do not know."""
     kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
     table = typed(table, kinds).without(table.positions.keys() - kinds, LeftOut.NOT_GIVEN)
-    group = table.index.get(model.history.group) if model.history.group else None
+    known = model.history.group
+    group, declared = (
+        known if known in table.left_out else None,
+        {n: k for n, k in kinds.items() if n != known},
+    )
     audit = build_context(
-        prepare(table, y, kinds=kinds, group=group, min_classes=1), Binarizer(n_cuts=None, flag_missing=True)
+        prepare(table, y, kinds=declared, group=group, min_classes=1),
+        Binarizer(n_cuts=None, flag_missing=True),
     ).audit
     return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
 

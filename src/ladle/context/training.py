@@ -98,7 +98,9 @@ def prepare(
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         present, codes = np.unique(labels.codes[rows], return_inverse=True)
-        labels = Labels(labels.name, labels.classes[present], codes.astype(np.uint8))
+        order = tuple(int(present.searchsorted(k)) for k in labels.order if k in present)
+        labels = Labels(labels.name, labels.classes[present], codes.astype(np.uint8), order)
+        group = np.asarray(group)[rows] if np.shape(group) == weights.shape else group
         table, weights = table.take(rows), weights[rows]
     if len(labels.classes) < min_classes:
         raise LadleError(

@@ -56,12 +56,14 @@ class SoftTargets:
         """Whether rules fitted to the real labels leave the teacher nothing to add.
 
         They must do better after paying for their length. If they get every row right, what they pay may be up to
-        twice the teacher's loss, or anything with two classes.
+        twice the teacher's loss or an eighth of what they explain, or anything with two classes.
         """
         context, penalty = ensemble.sample.context, null_gain(self.sample.context)
         price = penalty * sum(len(context.conditions(member.terms)) for member in ensemble.members)
         if np.allclose(ensemble.sums[1:], ensemble.sums[0] * ensemble.mean.round()):
-            return len(ensemble.mean) == 1 or price < 2 * self.loss + penalty
+            return len(ensemble.mean) == 1 or price < max(
+                2 * self.loss + penalty, Ensemble.of(ensemble.sample).loss / 8
+            )
         return ensemble.loss + price + 2 < self.loss
 
 

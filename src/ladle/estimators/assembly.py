@@ -39,6 +39,7 @@ def assemble(
         cut=cut,
         class_rows=tuple(round(rows) for rows in np.bincount(context.y, context.count)[ranks].tolist()),
         label_dtype="str" if labels.classes.dtype.kind == "U" else labels.classes.dtype.name,
+        order=labels.order,
         named=training.table.named,
         history=history,
     )

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import ClassifierMixin
@@ -53,7 +53,8 @@ class LADClassifier(ClassifierMixin, TableEstimator):
     max_rules, max_conditions : int or None
         Hard limits on the model and on each rule. None lets the learner decide.
     min_rows : int or None
-        The fewest people that a rule covers. None means 5, or fewer under 100 rows.
+        The fewest people that a rule covers. None means 5, or fewer under 100 rows. A lower number
+        also lets the model name a category that so few people share.
     kinds : dict or None
         Overrides a column's kind: "number", "category", "ordinal" (or its values, lowest first),
         "date", "molecule", "graph" or "sequence". It also brings back a column taken for an id.
@@ -108,10 +109,16 @@ class LADClassifier(ClassifierMixin, TableEstimator):
     random_state: Any = 0
     verbose: bool = False
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Whole sample weights are row counts; others are rescaled to a mean of 1."""
+    # Under metadata routing, groups that are meant for a splitter must not stop a fit.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Whole sample weights are row counts; others are rescaled to a mean of 1.
+
+        ``groups`` has each row's person, for a table that has no column to name as the ``group``.
+        """
         stages = Stages.of(self)
-        training = self._prepare(X, y, sample_weight)
+        training = self._prepare(X, y, sample_weight, groups)
         given, config = self._given_rules(training), self.config(training)
         training = training.with_columns(with_categories_of(given, training.table.columns.values()))
         history = History(
@@ -130,7 +137,7 @@ class LADClassifier(ClassifierMixin, TableEstimator):
         self._record_columns(training, self.audit_)
         return self
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         for limit in ("max_rules", "max_conditions", "min_rows"):
             check_number(limit, getattr(self, limit), 1, whole=True, optional=True)
         check_number("min_sensitivity", self.min_sensitivity, 0.001, 1, optional=True)
@@ -142,7 +149,7 @@ class LADClassifier(ClassifierMixin, TableEstimator):
             kinds=self.kinds,
             class_weight=self.class_weight,
             forbid=forbid,
-            group=self.group,
+            group=self.group if groups is None else groups,
         )
         names, notes = [*map(excerpt, training.labels.classes)], training.notes
         positive, guessed = positive_class(training.labels.classes.tolist(), training.totals, self.pos_label)
@@ -244,9 +251,10 @@ def estimator_of(model: RuleModel, X: Any) -> tuple[LADClassifier, Table]:
     except TypeError as error:
         raise SettingError(f"The model's settings cannot be rebuilt, at {excerpt(error)}.") from error
     estimator.forbid = [name for name in listed(estimator.forbid) if table.index.get(column_name(name))]
-    estimator.group = table.index.get(model.history.group) if model.history.group else None
+    group = model.history.group
+    estimator.group = table.index.get(group) if group and not model.column[group].kind else None
     declared = {table.index.get(column_name(name)): kind for name, kind in (estimator.kinds or {}).items()}
     estimator.kinds = {n: kind for n, kind in declared.items() if n} | kinds_of(
-        c for c in model.columns if c.kind
+        c for c in model.columns if c.kind and c.name != group
     )
     return estimator, table

@@ -71,8 +71,9 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         warn(note)
     table = _as_in_training(model, X)
     labels = model.classes_[codes_among(read_labels(y, len(table)), model.classes)]
-    group = estimator.group or (model.history.group and table.index.get(model.history.group))
-    kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
+    known = model.history.group
+    group = estimator.group or (known if known in table.left_out else None)
+    kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions and name != known}
     training = prepare(
         table, labels, sample_weight, kinds=kinds, class_weight=estimator.class_weight, group=group
     )
@@ -83,7 +84,15 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
 
     cut = None
     notes: tuple[Note, ...] = ()
-    if estimator.min_sensitivity is not None:
+    is_unchanged = not model.history.edits and all(
+        model.history.settings.get(n) == v for n, v in settings.record(estimator).items() if n in INHERITED
+    )
+    if is_unchanged and sample_weight is None and not model.history.weighted and model.was_fitted_on(X, y):
+        cut, notes = (
+            model.cut,
+            model.history.notes,
+        )  # chosen in folds that learned their own rules, which is better
+    elif estimator.min_sensitivity is not None:
         cut, note = choose_cut(refitter, training, estimator.min_sensitivity, refitter.config)
         caveat = (
             "Only the points were refitted in those folds, which is optimistic if these rows chose the rules."
@@ -101,5 +110,5 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         notes=notes,
     )
     after = replace(refitter, model=replace(model, history=history)).learn(training, cut)[0]
-    after = replace(after, target=model.target, named=model.named)
+    after = replace(after, target=model.target, order=model.order, named=model.named)
     return edited(model, after, "refitted the points", X, y, after.history.notes)

@@ -12,6 +12,7 @@ from ladle.context.training import Training
 from ladle.errors import LadleWarning, Note, excerpt
 from ladle.model.cut import OperatingPoint
 from ladle.model.model import RuleModel
+from ladle.table import fingerprint
 from ladle.table.folds import FOLDED_ROWS, Split, make_folds, sample_rows
 
 FOLDS = 5
@@ -30,6 +31,17 @@ def choose_cut(
     if len(training.table) > FOLDED_ROWS:
         training = training.take(sample_rows(training.table, training.labels, FOLDED_ROWS))
         training = replace(training, table=training.table.held())
+    if (
+        training.table.person is None and training.counts_rows
+    ):  # copies of a row go in one fold, as its weight does
+        hashes = fingerprint.labelled(
+            fingerprint.row_hashes(training.table, training.table.usable), training.labels
+        )
+        _, rows, copies = np.unique(hashes, return_index=True, return_inverse=True)
+        if len(rows) < len(hashes) and (np.bincount(training.labels.codes[rows]) >= FOLDS).all():
+            training = replace(
+                training, weights=np.bincount(copies, training.weights).astype(float)[copies]
+            ).take(rows)
     is_positive, people = training.labels.codes == training.positive, training.table.person
     weights = np.ones(len(is_positive)) if training.weights is None else training.weights
     if people is not None:

@@ -9,7 +9,7 @@ from ladle.export.sql_conditions import Sql
 from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
 from ladle.model.store import model_hash
-from ladle.table.cells import spell
+from ladle.table.cells import PLAIN, spell
 from ladle.table.table import name_key
 
 DIALECTS = ("sqlite", "duckdb", "postgres", "spark")
@@ -72,7 +72,17 @@ def to_sql(model: RuleSet, table: str, dialect: str, prefix: str | None, with_ru
         name = sql.name(f"{own}{digest[:8]}_{number + 1}")
         selects.append(f"{name} AS {once}(\n  {query}\n)")
         source = f"{name} AS t"
-    text = f"-- Ladle model {digest}\nWITH " + ",\n".join(selects[:-1]) + f"\n{query}"
+    expected = (
+        re.sub(
+            r"[^\w .,:<>%€£¥$/-]",
+            "_",
+            f"Give {c.name} as a plain {c.kind}" + "".join(f". It {r}" for r in c.notation.remarks),
+        )
+        for c in described.columns
+        if c.notation != PLAIN
+    )
+    text = "".join(f"-- {line}\n" for line in (f"Ladle model {digest}", *expected))
+    text += "WITH " + ",\n".join(selects[:-1]) + f"\n{query}"
     if "\0" in text or (dialect == "spark" and "${" in text):
         raise LadleError(
             f"A name or value in the model has characters that {dialect} would not take as text."

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
-from ladle.files.delimited import lines
+from ladle.files.delimited import text_blocks
 from ladle.files.read import naming, opened
 from ladle.files.source import ReadOptions
 from ladle.table.cells import refuse_cell, spell
@@ -28,7 +28,9 @@ def read_context(
     options = ReadOptions(sheet=sheet, encoding=encoding)
     if Path(path).suffix.lower() == ".cxt":
         with naming(path):
-            return _burmeister([line.strip() for line in lines(Path(path), options)])
+            return _burmeister(
+                [line.strip() for line in "".join(text_blocks(Path(path), options)).split("\n")]
+            )
     with opened(path, options) as source:
         table = pd.concat(source.pieces())
         cells = table.astype(object).where(table.notna(), "").map(lambda cell: spell(cell).strip())

@@ -1,22 +1,23 @@
 """A file's decimal mark and order of day and month: settled once, from all its cells, and never guessed."""
 
-import re
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt
-from ladle.files.source import ReadOptions
+from ladle.files.source import ReadOptions, Source
 from ladle.table import notation
-from ladle.table.cells import refuse_cell
-from ladle.table.notation import DateOrder, Mark
+from ladle.table.cells import PLAIN, refuse_cell, wanted_number
+from ladle.table.notation import MARKS, DateOrder, Mark, Notation
 
-_MARKS: tuple[Mark, Mark] = (".", ",")
 _ORDERS: tuple[DateOrder, DateOrder] = ("dmy", "mdy")
+_USUAL_GAPS = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", "?", "."])
 
 
 class DistinctStrings:
@@ -26,16 +27,12 @@ class DistinctStrings:
         self.cells, self.name = cells, name
         is_coded = isinstance(cells.dtype, pd.ArrowDtype | pd.CategoricalDtype)
         self.codes, distinct = (cells if is_coded else cells.astype("str")).array.factorize()
-        self.raw = pa.array(distinct.astype("str"), pa.string())
+        self.raw = pa.chunked_array(pa.array(distinct.astype("str"), pa.string())).combine_chunks()
         self.texts = notation.plain(self.raw)
         self.counts = np.bincount(self.codes + 1, minlength=len(distinct) + 1)[1:]
-        self.declared_gaps = np.zeros(len(distinct), bool)
-        if options.missing:
-            words = "|".join(
-                re.sub(r"([^\w\s])", lambda m: f"\\x{{{ord(m[1]):x}}}", w.strip()) for w in options.missing
-            )
-            self.declared_gaps = notation.matches(self.texts, f"(?i:{words})")
-            self.texts = pa.compute.if_else(self.declared_gaps, "", self.texts)
+        if marks := options.gap_marks(name):
+            is_gap = pc.is_in(pc.utf8_lower(self.texts), pa.array([mark.lower() for mark in marks]))
+            self.texts = pc.if_else(is_gap, "", self.texts)
 
     def per_row(self, per_text: Array, for_gaps: object) -> Array:
         return np.asarray(np.append(per_text, np.array([for_gaps], per_text.dtype))[self.codes])
@@ -46,35 +43,55 @@ class DistinctStrings:
         return f"row {self.cells.index[at]}: {excerpt(self.cells.iloc[at])}"
 
 
-class Conventions:
-    """Show it every piece with ``observe`` before asking it to ``convert`` any."""
+def plain_numbers(cells: pd.Series) -> tuple[Array, pd.Series] | None:
+    """The values of a long column that Arrow can cast, and enough of its cells to show how they are written.
 
-    def __init__(self, options: ReadOptions, separator: str | None) -> None:
-        self.options, self.separator = options, separator
+    None if it is not all plain numbers, or might be codes. This is only a faster way to the same result.
+    """
+    if len(cells) < 500 or not isinstance(cells.dtype, pd.StringDtype):
+        return None
+    texts = pa.chunked_array(pa.array(cells, pa.large_string()))
+    try:
+        pc.if_else(pc.is_in(texts[:50], _USUAL_GAPS), None, texts[:50]).cast(pa.float64())
+        parts = [_cast(chunk) for chunk in texts.chunks if len(chunk)]
+    except pa.ArrowInvalid:
+        return None
+    values = np.concatenate(parts)
+    fractions = np.flatnonzero(values > np.floor(values))
+    return values, cells.iloc[np.union1d(np.arange(200), fractions[:: len(fractions) // 200 + 1])]
+
+
+def _cast(texts: pa.Array) -> Array:
+    offsets = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset : texts.offset + len(texts) + 1]
+    data, lengths = np.frombuffer(texts.buffers()[2] or b"0", np.uint8), np.diff(offsets)
+    zeros = offsets[:-1][(lengths > 1) & (data.take(offsets[:-1], mode="clip") == ord("0"))]
+    if (data[zeros + 1] >= ord("0")).any():
+        raise pa.ArrowInvalid("a leading zero")
+    try:
+        values = np.asarray(
+            (texts if lengths.all() else pc.if_else(lengths > 0, texts, None)).cast(pa.float64())
+        )
+    except pa.ArrowInvalid:
+        values = np.asarray(pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts).cast(pa.float64()))
+    if (np.abs(values) >= 1e15).any():
+        raise pa.ArrowInvalid("a long code")
+    return values
+
+
+class Conventions:
+    """Show it every piece with ``observe`` before asking it to ``convert`` any.
+
+    What the file leaves open is settled by the ``trained`` notation of a model's columns, if there is one.
+    """
+
+    def __init__(self, source: Source, trained: Mapping[str, Notation] | None = None) -> None:
+        self.options, self.separator, self.trained = source.options, source.separator, trained
         # For each column, the first cell that gives each sort of evidence.
         self.seen: dict[str, dict[str, str]] = defaultdict(dict)
         self.in_file: set[str] = set()
 
     def observe(self, written: DistinctStrings, kind: str) -> None:
-        texts = written.texts
-        if kind == "number":
-            point, comma = (notation.matches(texts, notation.number_pattern(mark)) for mark in _MARKS)
-            has_point, has_comma = (np.asarray(pa.compute.match_substring(texts, mark)) for mark in _MARKS)
-            evidence = {".": point & ~comma, ",": comma & ~point}
-            evidence |= {"grouped .": evidence["."] & has_comma, "grouped ,": evidence[","] & has_point}
-            evidence |= {"doubt .": point & comma & has_point, "doubt ,": point & comma & has_comma}
-        else:
-            doubtful = notation.matches(texts, notation.DAY_MONTH_DATE)
-            (dmy, is_dmy), (mdy, is_mdy) = (
-                notation.parse_dates(pa.compute.if_else(doubtful, texts, ""), o) for o in _ORDERS
-            )
-            evidence = {
-                "dmy": is_dmy & ~is_mdy,
-                "mdy": is_mdy & ~is_dmy,
-                "doubt": is_dmy & is_mdy & (dmy != mdy),
-            }
-            evidence["short year"] = notation.matches(texts, notation.SHORT_YEAR_DATE)
-        seen = self.seen[written.name]
+        seen, evidence = self.seen[written.name], notation.evidence(written.texts, kind)
         seen |= {
             sort: written.first(shown) for sort, shown in evidence.items() if sort not in seen and shown.any()
         }
@@ -84,54 +101,105 @@ class Conventions:
         """The way that the column's own cells prove, or else the rest of the file's."""
         own = [way for way in ways if way in self.seen[name]]
         if len(own) == 2:
-            self._refuse(
-                name,
-                own[1],
-                f"is not written the same way as {self.seen[name][own[0]]}. Correct one, or see {option}.",
+            problem = (
+                f"is not written the same way as {self.seen[name][own[0]]}. Correct one, or see {option}."
             )
+            self._refuse(name, own[1], problem)
         proved = own or [way for way in ways if way in self.in_file]
         return proved[0] if len(proved) == 1 else None
 
     def _refuse(self, name: str, sort: str, problem: str) -> NoReturn:
         raise LadleError(f"Column {excerpt(name)}, {self.seen[name][sort]} {problem}")
 
+    def _as_trained(self, name: str) -> Notation:
+        return (self.trained or {}).get(name, PLAIN)
+
     def mark(self, name: str) -> Mark:
         if self.options.decimal:
             return self.options.decimal
-        mark = self._settled(name, _MARKS, "--decimal")
-        if mark is None and self.separator != ";" and "," not in self.in_file:
+        seen, trained = self.seen[name], self._as_trained(name)
+        mark = self._settled(name, MARKS, "--decimal") or trained.decimal
+        is_usual = self.separator != ";" and "," not in self.in_file
+        if mark is None and is_usual and not ("under 1000" in seen and self.trained is None):
             mark = "."
-        for sign in _MARKS:
-            if f"doubt {sign}" in self.seen[name] and sign != mark and f"grouped {mark}" not in self.in_file:
+        groups = f"grouped {mark}" in self.in_file or (trained.thousands and trained.decimal == mark)
+        for sign in MARKS:
+            if f"doubt {sign}" in seen and sign != mark and not groups:
                 self._refuse(
                     name, f"doubt {sign}", "could be thousands or a decimal. Give --decimal . or --decimal ,"
                 )
         return "," if mark == "," else "."
 
     def order(self, name: str) -> DateOrder:
+        seen, trained = self.seen[name], self._as_trained(name)
+        if (
+            "year first, early" in seen
+            and seen.keys() & _ORDERS
+            and not seen.keys() & {"year first, late", "doubt"}
+        ):
+            self._refuse(
+                name,
+                "year first, early",
+                f"is stored as a date, and {seen.get('dmy') or seen['mdy']} as text. A spreadsheet converted just "
+                "those that it could read, and may have turned their day and month round. Import them again as text.",
+            )
         if self.options.date_order:
             return self.options.date_order
         advice = "Give --date-order dmy or --date-order mdy"
-        if "short year" in self.seen[name]:
-            self._refuse(name, "short year", f"has a two-digit year. {advice} to read it as 1969 to 2068.")
-        order = self._settled(name, _ORDERS, "--date-order")
-        if order is None and "doubt" in self.seen[name]:
+        if "short year" in seen and not trained.last_year:
+            self._refuse(
+                name, "short year", f"has a two-digit year. {advice}, and see --last-year for its century."
+            )
+        order = self._settled(name, _ORDERS, "--date-order") or trained.date_order
+        if order is None and "doubt" in seen:
             self._refuse(name, "doubt", f"could have the day or the month first. {advice}.")
         return "mdy" if order == "mdy" else "dmy"
 
+    def notation(self, written: DistinctStrings, kind: str) -> Notation:
+        """What is settled of a column, as far as its own cells needed it."""
+        name, seen, trained = written.name, self.seen[written.name], self._as_trained(written.name)
+        if kind == "date":
+            order, last_year = (
+                self.order(name),
+                self.options.last_year or trained.last_year or notation.LAST_YEAR,
+            )
+            is_needed = seen.keys() & {*_ORDERS, "doubt", "short year"}
+            return Notation(
+                date_order=order if is_needed else None, last_year=last_year if "short year" in seen else None
+            )
+        mark = self.mark(name)
+        thousands = bool(seen.keys() & {f"grouped {mark}", "doubt ," if mark == "." else "doubt ."})
+        has_mark = (
+            thousands
+            or (mark == "," and bool(seen.keys() & {",", "doubt ,"}))
+            or (mark == "." and "doubt ." in seen and self.options.decimal == ".")
+        )
+        unit, bounds = notation.unit_of(written.texts, written.counts)
+        return Notation(
+            unit if self.trained is None else trained.unit, mark if has_mark else None, thousands, bounds
+        )
+
     def convert(self, written: DistinctStrings, kind: str) -> Array:
         """Each row's number or date. Any other word than a gap's is refused."""
-        name, texts = written.name, written.texts
+        name, texts, style = written.name, written.texts, self.notation(written, kind)
         if kind == "number":
-            values, valid = notation.parse_numbers(texts, self.mark(name))
+            values = notation.parse_numbers(texts, self.mark(name), style.unit)
         else:
-            values, valid = notation.parse_dates(texts, self.order(name))
-        stray = ~valid & ~notation.matches(texts, notation.GAP_WORDS)
+            values = notation.parse_dates(texts, style.date_order, style.last_year)
+        stray = written.per_row(np.isnan(values) & ~notation.matches(texts, notation.GAP_WORDS), False)
         if stray.any():
             advice = f"Correct it, give --missing if it marks a gap, or fit with --kinds {name}=category."
-            if written.per_row(stray, False)[0]:
-                advice += " If the row holds units, give --skip-row."
-            refuse_cell(written.cells, name, written.per_row(stray, False), f"is not a {kind}. {advice}")
-        if kind == "number" and self.options.missing:  # -999 also marks -999.0
-            values[np.isin(values, self.options.missing_numbers)] = np.nan
+            advice += " If the row holds units or a summary, give --skip-row." if stray[[0, -1]].any() else ""
+            wanted = wanted_number(style.unit) if kind == "number" else "a date"
+            refuse_cell(written.cells, name, stray, f"is not {wanted}. {advice}")
+        if style.last_year and not self.options.last_year and self.trained is None:
+            ahead = (values > np.datetime64("today")) & notation.matches(texts, notation.SHORT_YEAR_DATE)
+            if ahead.any():
+                advice = "Give --last-year, the latest year that two digits can stand for."
+                refuse_cell(
+                    written.cells,
+                    name,
+                    written.per_row(ahead, False),
+                    f"could be in either century. {advice}",
+                )
         return written.per_row(values, np.nan if kind == "number" else np.datetime64("NaT"))

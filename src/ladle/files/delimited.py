@@ -1,6 +1,7 @@
-"""CSV, TSV and their kin, plain or compressed."""
+"""CSV, TSV and their kin, plain or compressed. Python reads the first rows, and Arrow all of them."""
 
 import bz2
+import codecs
 import csv
 import gzip
 import io
@@ -8,26 +9,32 @@ import lzma
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
-from itertools import chain
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import webencodings
 
 from ladle.errors import LadleError
-from ladle.files.header import Row, check_length, grid_source
+from ladle.files.header import Block, Layout, Row, check_length, grid_source
 from ladle.files.source import ReadOptions, Source
 from ladle.limits import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = "\t;,|"
-_END = "\0end"  # put after the last line, to tell whether a quote was left open
+BLOCK_BYTES = 2**23
+_END = "\x03end"  # put after a block's last line, to tell whether a quote was left open
 
 
-@contextmanager
-def open_text(path: Path, options: ReadOptions) -> Iterator[IO[str]]:
+def text_blocks(path: Path, options: ReadOptions, size: int | None = None) -> Iterator[str]:
+    """The file in runs of whole lines, each ending in a line feed."""
     with ExitStack() as stack:
         if path.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(path))
@@ -39,71 +46,133 @@ def open_text(path: Path, options: ReadOptions) -> Iterator[IO[str]]:
             raw = stack.enter_context(archive.open(members[0]))
         else:
             raw = stack.enter_context(DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb"))
-        # Bytes that do not decode are kept apart, so that ``lines`` can name their row.
-        yield io.TextIOWrapper(raw, options.codec, errors="surrogateescape")
-
-
-_UNDECODED = re.compile("[\0\udc80-\udcff]")
-
-
-def lines(path: Path, options: ReadOptions) -> Iterator[str]:
-    with open_text(path, options) as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
-            if len(line) == MAX_LINE_CHARACTERS:
-                raise LadleError(f"Row {number} is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
-            if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
-                raise LadleError(
-                    f"Row {number} is not {options.encoding or 'UTF-8'} text. Give --encoding: cp1252 for "
-                    "CSV from Excel on Western Windows, utf-16 for its Unicode text."
-                )
-            yield line
+        codec = codecs.lookup(options.encoding or "utf-8")
+        chunks = iter(lambda: raw.read(size or BLOCK_BYTES), b"")
+        line_ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+        try:
+            for text in chain(
+                webencodings.iter_decode(chunks, webencodings.Encoding("", codec), "strict")[0], ["\n"]
+            ):
+                text = rest + line_ends.decode(text)
+                if "\0" in text:
+                    raise UnicodeError
+                end = text.rfind("\n") + 1
+                if len(rest := text[end:]) > MAX_LINE_CHARACTERS:
+                    raise LadleError(f"A row is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+                if end:
+                    yield text[:end]
+        except UnicodeError as error:
+            raise LadleError(
+                f"It is not {options.encoding or 'UTF-8'} text. Save it again as CSV UTF-8, or give --encoding with "
+                "the code page of the system that saved it. A file of another format needs its own ending."
+            ) from error
 
 
 def open_delimited(path: Path, options: ReadOptions) -> Source:
-    head, size = [], 0
-    with closing(lines(path, options)) as opened:  # type: ignore[type-var]
-        for line in opened:
+    with closing(text_blocks(path, options, 2**16)) as start:  # type: ignore[type-var]
+        lines, head = (f"{line}\n" for block in start for line in block[:-1].split("\n")), []
+        for line in lines:
             head.append(line)
-            size += len(line)
-            if len(head) >= 200 or (size > 1e6 and len(head) > 10):
+            if len(head) >= 200 or (len(head) > 10 and len(line) * len(head) > 1e6):
                 break
-    declared = re.fullmatch(r'"?sep=([^"\n])"?\s*', head[0]) if head else None
-    separator = options.separator or (declared[1] if declared else _separator(head))
+        declared = re.fullmatch(r'"?sep=([^"\n])"?\s*', head[0])
+        separator = options.separator or (declared[1] if declared else _separator(head))
+        is_padded = any(f'{separator} "' in line for line in head)
 
-    def rows() -> Iterator[Row]:
-        number = 0
-        text = chain(lines(path, options), [_END])
-        reader = csv.reader(text, delimiter=separator, skipinitialspace=separator != " ")
-        try:
-            for number, cells in enumerate(reader, 1):
-                if cells == [_END]:
-                    return
-                joined = "".join(cells)
-                if len(joined) > MAX_CELL_CHARACTERS:
-                    check_length(max(cells, key=len), number)
-                if joined.endswith(_END) or ("\n" in joined and _swallows_rows(cells, separator)):
-                    raise LadleError(f'Row {number} opens a quote (") that it does not close.')
-                if not (declared and number == 1):
-                    yield number, cells
-        except csv.Error as error:
-            raise LadleError(
-                f"Row {number + 1} has a cell over the limit of {MAX_CELL_CHARACTERS:,} characters, or a quote "
-                "that is never closed."
-            ) from error
+        def blocks(layout: Layout) -> Iterator[Block]:
+            first, pending = 1, ""
+            for text in text_blocks(path, options):
+                pending += text
+                block, count = _parsed(pending, first, separator, layout, is_padded)
+                if block is not None:
+                    first, pending = first + count, ""
+                    yield block
+                elif len(pending) > 2 * MAX_LINE_CHARACTERS:
+                    break
+            if pending:
+                raise _open_quote(first + count - 1)
 
-    source = grid_source(rows, options, lambda cells: pd.array(list(cells), dtype="str"))
+        source = grid_source(
+            islice(_rows(chain(head, lines), separator), bool(declared), None), blocks, options
+        )
     source.separator = separator
     return source
 
 
-def _swallows_rows(cells: Sequence[str], separator: str) -> bool:
-    """Whether a cell of several lines is really rows, caught between two stray quotes."""
-    parts = separator.join(cells).split("\n")
-    return len(cells) > 2 and all(part.count(separator) >= len(cells) - 1 for part in parts)
+def _rows(lines: Iterator[str], separator: str, first: int = 1) -> Iterator[Row]:
+    number = first - 1
+    try:
+        for number, cells in enumerate(csv.reader(lines, delimiter=separator, skipinitialspace=True), first):
+            yield number, cells
+    except csv.Error as error:
+        raise LadleError(
+            f"Row {number + 1} has a cell over the limit of {MAX_CELL_CHARACTERS:,} characters, or a quote that is "
+            "never closed."
+        ) from error
+
+
+def _open_quote(number: int) -> LadleError:
+    return LadleError(f'Row {number} opens a quote (") that it does not close.')
+
+
+def _parsed(
+    text: str, first: int, separator: str, layout: Layout, is_padded: bool
+) -> tuple[Block | None, int]:
+    """The data in a text that starts with row ``first``, or None if it ends in a quote; and its count of rows."""
+    width, odd = layout.usual_width, {}
+    names, data = [*map(str, range(width))], (text + _END + separator * (width - 1) + "\n").encode()
+
+    def set_aside(row: Any) -> str:
+        odd[first + row.number - 1] = row.text
+        return "skip"
+
+    table = pyarrow.csv.read_csv(
+        pa.py_buffer(data),
+        pyarrow.csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator,
+            newlines_in_values=True,
+            ignore_empty_lines=False,
+            invalid_row_handler=set_aside,
+        ),
+        pyarrow.csv.ConvertOptions(check_utf8=False, column_types=dict.fromkeys(names, pa.large_string())),
+    )
+    count = len(table) + len(odd) - 1
+    if first + count in odd or table[0][-1].as_py() != _END:
+        return None, count + 1
+    numbers = np.delete(np.arange(first, first + count), [number - first for number in odd])
+    columns = table[:-1].columns
+    for column in columns:
+        if (pc.max(pc.binary_length(column)).as_py() or 0) > MAX_CELL_CHARACTERS:
+            longest = np.argmax(pc.utf8_length(column))
+            check_length(column[longest].as_py(), numbers[longest])
+        # A cell of several lines may be rows that were caught between two stray quotes.
+        for at in np.flatnonzero(pc.match_substring(column, "\n")) if width > 2 and '"' in text else ():
+            parts = separator.join(other[at].as_py() for other in columns).split("\n")
+            if all(part.count(separator) >= width - 1 for part in parts):
+                raise _open_quote(numbers[at])
+    if is_padded:  # Arrow takes a quote after a space for part of the cell
+        columns = [pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1") for column in columns]
+    cells = pd.DataFrame(
+        {at: pd.array(column, dtype="str") for at, column in enumerate(columns)}, numbers, copy=False
+    )
+    if first <= max([layout.number, *layout.skipped]):
+        cells = cells.iloc[numbers.searchsorted(layout.number, "right") :]
+        cells = cells.drop(index=layout.skipped, errors="ignore") if layout.skipped else cells
+
+    others = dict(
+        next(_rows(iter([line]), separator, number)) for number, line in odd.items() if layout.is_data(number)
+    )
+    misfits = {
+        n: len(row) for n, row in others.items() if len(row) < layout.width or "".join(row[width:]).strip()
+    }
+    if padded := {n: [*row, *[""] * width][:width] for n, row in others.items() if "".join(row).strip()}:
+        cells = pd.concat([cells, pd.DataFrame(padded.values(), [*padded], dtype="str")]).sort_index()
+    return Block(cells, misfits), count
 
 
 def _separator(head: list[str]) -> str:
-    """The one that splits the most rows into the same number of cells."""
+    """The one that splits the most rows into the same number of cells. A space counts only between quoted names."""
 
     def regularity(separator: str) -> tuple[int, int]:
         try:
@@ -116,4 +185,4 @@ def _separator(head: list[str]) -> str:
         return max(split) if split and 2 * sum(rows for rows, _ in split) >= widths.total() else (0, 0)
 
     best = max(SEPARATORS, key=regularity)
-    return best if regularity(best)[0] else ","
+    return best if regularity(best)[0] else " " if re.match('"[^"]*" "', head[0]) else ","

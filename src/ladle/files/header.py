@@ -3,17 +3,19 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any
+from itertools import islice, pairwise, zip_longest
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt
 from ladle.files.source import ReadOptions, Source, piece_rows
+from ladle.files.totals import totals_row
 from ladle.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
 from ladle.table import notation
 from ladle.table.cells import spell
@@ -23,64 +25,83 @@ from ladle.table.table import name_key
 Row = tuple[int, Sequence[Any]]
 SAMPLED_ROWS = 200
 SAMPLED_COLUMNS = 200
-_SUM_WORDS = {"total", "totals", "grand total", "sum"}
+
+
+class Block(NamedTuple):
+    """Rows below the header, with columns by position, and the number of cells in each row that has too few or many."""
+
+    cells: pd.DataFrame
+    misfits: Mapping[int, int]
 
 
 def grid_source(
-    read: Callable[[], Iterator[Row]], options: ReadOptions, to_column: Callable[[Sequence[Any]], Any]
+    rows: Iterable[Row],
+    blocks: Callable[["Layout"], Iterator[Block]],
+    options: ReadOptions,
+    spanning: Collection[int] = (),
 ) -> Source:
-    """A source over rows of cells. ``to_column`` makes a frame's column from a run of them."""
-    skipped = set(options.skip_rows)
+    """The first ``rows`` settle the layout, by which ``blocks`` reads all.
 
-    def rows() -> Iterator[Row]:
-        return ((n, cells) for n, cells in read() if n not in skipped and any(map(_is_filled, cells)))
-
+    The ``spanning`` rows have cells merged across.
+    """
+    wanted = options.header_rows
     sample: list[Row] = []
-    for number, cells in rows():
+    for number, cells in rows:
         if len(cells) > MAX_COLUMNS:
             raise LadleError(f"Row {number} has more columns than the limit of {MAX_COLUMNS:,}.")
-        if number >= (options.header_row or 0):
-            sample.append((number, [spell(cell).strip() for cell in cells]))
+        if number >= min(wanted, default=0) and number not in options.skip_rows:
+            texts = [spell(cell).strip() for cell in cells]
+            sample += [(number, texts)] if any(texts) else []
         if len(sample) >= min(SAMPLED_ROWS, piece_rows(len(cells))):
             break
-    if not sample or options.header_row not in (None, sample[0][0]):
-        raise LadleError(
-            "It is empty." if options.header_row is None else f"Row {options.header_row} is empty."
-        )
-    at = 0 if options.header_row else _header_index(sample)
-    layout = _Layout.of(sample[at], sample[at + 1 :])
-    if options.header_row is None:
-        _check_first_rows(sample[at:], layout)
+    if not sample or (absent := {*wanted} - {0, *(number for number, _ in sample)}):
+        raise LadleError(f"Row {min(absent)} is empty." if sample else "It is empty.")
+    headers = [row for row in sample if row[0] in wanted] if wanted else _header_rows(sample, spanning)
+    layout = Layout.of(headers, sample, options)
+    if not wanted:
+        _check_first_rows([row for row in sample if row[0] >= layout.number], layout)
+    is_below = not wanted and headers[0] != sample[0]
+    notes = [f"The header is row {headers[0][0]}; the rows above it were skipped."] if is_below else []
 
     def pieces() -> Iterator[pd.DataFrame]:
-        body = _without_totals(layout.checked(row) for row in rows() if row[0] > layout.number)
-        size = piece_rows(len(layout.names))
-        first = list(islice(body, size))
-        for run in chain([first], iter(lambda: list(islice(body, size)), [])):
-            columns = list(zip(*(cells for _, cells in run), strict=False))
-            made = {name: to_column(columns[i] if run else ()) for i, name in layout.names.items()}
-            yield pd.DataFrame(made, index=pd.Index([number for number, _ in run], dtype=np.int64))
+        """Each block is held back until the next is read, since totals are sought at the end."""
+        held, misfits = None, dict[int, int]()
+        for block in blocks(layout):
+            cells = layout.tidied(block.cells)
+            if held is not None and len(cells) > SAMPLED_ROWS:
+                yield layout.checked(held, misfits)
+                held = None
+            held = cells if held is None else pd.concat([held, cells])
+            misfits |= block.misfits
+        assert held is not None
+        if number := totals_row(held, lambda: (layout.tidied(block.cells) for block in blocks(layout))):
+            note = f"Row {number} holds the totals or means of the rows above, so it and any after it were left out."
+            notes.extend({note} - {*notes})
+            held = held[held.index < number]
+        yield layout.checked(held, misfits)
 
-    notes = [f"The header is row {layout.number}; the rows above it were skipped."] if at else []
     return Source(list(layout.names.values()), pieces, notes)
 
 
-def _without_totals(rows: Iterator[Row]) -> Iterator[Row]:
-    """Refuse a last row that a spreadsheet summed, unless its word is also a value further up."""
-    sums, last = 0, None
-    for number, cells in rows:
-        first = next(filter(_is_filled, cells))
-        last = (number, first) if isinstance(first, str) and first.strip(" :").lower() in _SUM_WORDS else None
-        sums += last is not None
-        yield number, cells
-    if last and sums == 1:
-        raise LadleError(
-            f"Row {last[0]} looks like a sum: it starts {excerpt(last[1])}. Give --skip-row {last[0]}."
-        )
+def _header_rows(sample: list[Row], spanning: Collection[int]) -> list[Row]:
+    """One row or, below cells that are merged across several names, two."""
+    for upper, lower in (pair for pair in pairwise(sample[:50]) if pair[0][0] in spanning):
+        above, below = _filled(upper[1]), _filled(lower[1])
+        # The lower row alone would do, unless it repeats a name or shares a cell with the upper.
+        is_needed = any(lower[1][i] in ("", upper[1][i]) for i in above)
+        is_needed |= len({lower[1][i] for i in below}) < len(below)
+        names = pa.array([lower[1][i] for i in below], pa.string())
+        is_worded = not notation.matches(names, f"{notation.ANY_NUMBER}|{notation.ANY_DATE}").any()
+        if len(above) > 1 and below - above and is_needed and is_worded:
+            return [upper, lower]
+    return [sample[_header_index(sample)]]
 
 
-def _is_filled(cell: Any) -> bool:
-    return not isinstance(cell, str) or bool(cell.strip())
+def _are_blank(cells: pd.Series) -> Array:
+    blank = (
+        cells.isna() | (cells.str.strip() == "") if isinstance(cells.dtype, pd.StringDtype) else cells.isna()
+    )
+    return np.asarray(blank, bool)
 
 
 def _filled(cells: Sequence[str]) -> set[int]:
@@ -106,51 +127,93 @@ def _header_index(sample: list[Row]) -> int:
             nameless = min(in_use - filled - {left}, default=left) + 1
             raise LadleError(
                 f"Row {number} leaves column {nameless} without a name. If it is the header, give "
-                f"--header-row {number}; if it is the upper of two header rows, give the lower one."
+                f"--header-row {number}; if it is the upper of two header rows, give the lower one, or both."
             )
     return 0
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
+    """The last row of the header, the name of each column by position, and the usual number of cells in a row."""
+
     number: int
-    cells: Sequence[str]
     names: dict[int, str]
-    unnamed: tuple[int, ...]
-    width: int
+    usual_width: int
+    skipped: frozenset[int]
 
     @classmethod
-    def of(cls, header: Row, body: list[Row]) -> "_Layout":
-        number, cells = header
-        in_use = set().union(*(_filled(row) for _, row in body))
-        names = {
-            i: unicodedata.normalize("NFC", cell) or f"Unnamed: {i}"
-            for i, cell in enumerate(cells)
-            if cell or i in in_use
-        }
+    def of(cls, headers: list[Row], sample: list[Row], options: ReadOptions) -> "Layout":
+        number = headers[-1][0] if headers else 0
+        body = [cells for at, cells in sample if at > number]
+        in_use = set().union(*map(_filled, body))
+        usual = Counter(map(len, body)).most_common(1)[0][0] if body else 0
+        cells = (
+            _joined([cells for _, cells in headers]) if headers else [f"x{i}" for i in range(max(in_use) + 1)]
+        )
+        names = {i: cell or f"Unnamed: {i}" for i, cell in enumerate(cells) if cell or i in in_use}
+        firsts = [row[0] for row in body if len(row) == usual]
+        if (
+            usual == len(cells) + 1
+            and len(cells) in in_use
+            and len({*firsts}) == len(firsts) == len(body) > 2
+        ):
+            names = {i + 1: name for i, name in names.items()}  # R gives its row names no heading
         first: dict[str, int] = {}
         for i, name in names.items():
             check_length(name, number)
+            names[i] = name = unicodedata.normalize("NFC", re.sub(notation.DEFUSED, r"\1", name))
             if first.setdefault(name, i) != i:
                 raise LadleError(
                     f"Row {number}: columns {first[name] + 1} and {i + 1} are both called {excerpt(name)}. Rename "
-                    "one, or give --header-row if this row is not the header."
+                    "one, or give --header-row for each row of the header."
                 )
-        unnamed = tuple(i for i in range(max(names)) if i not in names)
-        return cls(number, cells, names, unnamed, max(names) + 1)
+        return cls(number, names, max(usual, max(names) + 1), frozenset(options.skip_rows))
 
-    def checked(self, row: Row) -> Row:
-        number, cells = row
-        beyond = chain(cells[self.width :], (cells[i] for i in self.unnamed))
-        if len(cells) < self.width or any(map(_is_filled, beyond)):
+    @property
+    def width(self) -> int:
+        return max(self.names) + 1
+
+    def is_data(self, number: int) -> bool:
+        return number > self.number and number not in self.skipped
+
+    def tidied(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """Without the rows that are blank."""
+        blank = np.flatnonzero(_are_blank(cells[min(self.names)]))
+        for column in cells if len(blank) else ():
+            blank = blank[_are_blank(cells[column].iloc[blank])]
+        return cells.drop(index=cells.index[blank]) if len(blank) else cells
+
+    def checked(self, cells: pd.DataFrame, misfits: Mapping[int, int]) -> pd.DataFrame:
+        """The named columns."""
+        unnamed = [i for i in cells if i not in self.names and i > min(self.names)]
+        strays = {int(n): len(cells.columns) for i in unnamed for n in cells.index[~_are_blank(cells[i])][:1]}
+        if faulty := sorted(
+            strays.items() | {(n, width) for n, width in misfits.items() if n in cells.index}
+        ):
             raise LadleError(
-                f"Row {number} has {len(cells)} cells, which do not fit the {len(self.names)} names in row "
-                f"{self.number}. Look for a stray or missing separator or quote, or give --skip-row {number}."
+                f"Row {faulty[0][0]} has {faulty[0][1]} cells, which do not fit the {len(self.names)} names in row "
+                f"{self.number}. Look for a stray or missing separator or quote, or give --skip-row {faulty[0][0]}."
             )
-        last = self.width - 1
-        if last and cells[last] == self.cells[last] and [spell(c).strip() for c in cells] == self.cells:
-            raise LadleError(f"Row {number} repeats the header. Give --skip-row {number}.")
-        return row
+        cells = cells[list(self.names)].set_axis(list(self.names.values()), axis=1)
+        last = cells.iloc[:, -1]
+        if len(self.names) > 1 and isinstance(last.dtype, pd.StringDtype):
+            alike = cells[last.str.strip() == last.name]
+            for column in alike if len(alike) else ():
+                alike = alike[alike[column].astype("str").str.strip() == column]
+            if len(alike):
+                raise LadleError(
+                    f"Row {alike.index[0]} repeats the header. Give --skip-row {alike.index[0]}."
+                )
+        return cells
+
+
+def _joined(rows: list[Sequence[str]]) -> list[str]:
+    """Each column's name, after those of its groups, which stand above their first column."""
+    names, groups = [], [""] * (len(rows) - 1)
+    for *above, own in zip_longest(*rows, fillvalue=""):
+        groups = [cell or (group if own else "") for cell, group in zip(above, groups, strict=True)]
+        names.append(" ".join(dict.fromkeys(filter(None, [*groups, own]))))
+    return names
 
 
 def check_length(cell: str, number: int) -> None:
@@ -158,9 +221,10 @@ def check_length(cell: str, number: int) -> None:
         raise LadleError(f"Row {number} has a cell over the limit of {MAX_CELL_CHARACTERS:,} characters.")
 
 
-def _check_first_rows(sample: list[Row], layout: _Layout) -> None:
+def _check_first_rows(sample: list[Row], layout: Layout) -> None:
     """Refuse a header that is data, and a first row of data that is a header or holds units."""
-    rows = [row for row in sample if len(row[1]) >= layout.width]
+    header = [layout.names.get(i, "") for i in range(layout.width)]
+    rows: list[Row] = [(layout.number, header), *(row for row in sample[1:] if len(row[1]) >= layout.width)]
     if len(rows) < 3:
         return
     (top, _), (second, _) = rows[:2]
@@ -186,7 +250,7 @@ def _check_first_rows(sample: list[Row], layout: _Layout) -> None:
     is_data = len(numbers_above) == len(numeric) and all(repetitive) and len(numeric) + len(repetitive) > 0
     if is_data and not counts_up:
         raise LadleError(
-            f"Row {top} looks like data, not column names. Add a header, or give --header-row {top} if it is one."
+            f"Row {top} looks like data, not column names. Give --header-row {top} if it is them, or 0 for none."
         )
     if all(re.fullmatch("-*", cell) for cell in rows[1][1]):
         words_below = [(name, rows[1][1][i]) for i, name in layout.names.items() if rows[1][1][i]] * 2

@@ -12,6 +12,8 @@ from ladle.files.large import is_large, large_table
 from ladle.files.meaning import narrowed
 from ladle.files.read import opened, read_whole
 from ladle.files.source import ReadOptions
+from ladle.table.cells import refuse_cell, spell
+from ladle.table.column import Column
 from ladle.table.kinds import declared_kinds
 from ladle.table.labels import NO_LABEL, read_labels
 from ladle.table.table import NameIndex, Table, as_table
@@ -41,9 +43,9 @@ def read_labelled(
         if is_large(source):
             ignored = {index.require(name, "to ignore") for name in ignore}
             names = [name for name in source.names if name not in ignored]
-            table = large_table(path, source, options, declared_kinds(kinds, index), names)
+            table = large_table(path, source, declared_kinds(kinds, index), names)
         else:
-            table = as_table(read_whole(source, options, kinds, ignore))
+            table = as_table(read_whole(source, kinds, ignore))
         y, is_declared = table[target], only is None and target in declared_kinds(kinds, index)
         table = table.select(name for name in table.names if name != target)
 
@@ -60,12 +62,22 @@ def read_labelled(
                 file=replace(table.file, notes=(*table.file.notes, left_out)),
             )
             y = narrowed(y[~unlabelled])
+        if is_declared and isinstance(ranks := declared_kinds(kinds, index)[target], list | tuple):
+            y = _in_order(y, target, ranks)
         if not len(y):
             raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
         if not is_declared and only is None and y.dtype.kind in "iufM":
             _refuse_measurement(y, target)
         read_labels(y, len(y))
         return table, y
+
+
+def _in_order(y: pd.Series, target: str, ranks: Sequence[Any]) -> pd.Series:
+    column = Column(target, "ordinal", tuple(map(spell, ranks)))
+    codes = column.read(y)
+    if (codes == column.unseen).any():
+        refuse_cell(y, target, codes == column.unseen, "is not in the order given in --kinds. Add it there.")
+    return y.astype(pd.CategoricalDtype(y.iloc[np.argsort(codes)].unique().tolist(), ordered=True))
 
 
 def _refuse_measurement(y: pd.Series, target: str) -> None:

@@ -11,10 +11,10 @@ import pyarrow as pa
 from ladle.files.meaning import interpret
 from ladle.files.parquet import NULLABLE
 from ladle.files.read import naming
-from ladle.files.source import ReadOptions, Source
+from ladle.files.source import Source
 from ladle.table import identifiers, notation
 from ladle.table.column import LeftOut
-from ladle.table.kinds import Declared, text_kind
+from ladle.table.kinds import Declared
 from ladle.table.table import FileNotes, Table
 
 LARGE_CELLS = 30_000_000
@@ -36,7 +36,7 @@ def _is_endless(parts: Iterator[pa.Array]) -> bool:
     for part in parts:
         distinct = (part if distinct is None else pa.concat_arrays([distinct, part])).unique()
         if len(distinct) > MOST_TEXTS:
-            return text_kind(notation.plain(distinct), np.ones(len(distinct))) is None
+            return notation.text_kind(notation.plain(distinct), np.ones(len(distinct))) is None
     return False
 
 
@@ -67,24 +67,19 @@ class _Columns:
     path: str
     source: Source
     parts: Callable[[str], Iterator[pa.Array]]
-    options: ReadOptions
     kinds: Mapping[str, Declared]
     hashed: Mapping[str, LeftOut]
 
     def frame(self, name: str) -> pd.DataFrame:
         with naming(self.path):
             parts = map(_hashed, self.parts(name)) if name in self.hashed else self.parts(name)
-            return interpret(
-                _joined(parts, self.source.n_rows).to_frame(name), self.source, self.options, self.kinds
-            )
+            return interpret(_joined(parts, self.source.n_rows).to_frame(name), self.source, self.kinds)
 
     def __call__(self, position: int) -> pd.Series:
         return self.frame(self.source.names[position]).iloc[:, 0]
 
 
-def large_table(
-    path: str, source: Source, options: ReadOptions, kinds: Mapping[str, Declared], names: Sequence[str]
-) -> Table:
+def large_table(path: str, source: Source, kinds: Mapping[str, Declared], names: Sequence[str]) -> Table:
     assert source.parts is not None
     samples = {name: next(source.parts(name)) for name in names}
     hashed = {
@@ -93,13 +88,14 @@ def large_table(
         if _is_text(part) and name not in kinds and _is_endless(source.parts(name))
     }
     worded = [name for name, part in samples.items() if _is_text(part) or pa.types.is_dictionary(part.type)]
-    columns = _Columns(path, replace(source, notes=[]), source.parts, options, kinds, hashed)
+    columns = _Columns(path, replace(source, notes=[]), source.parts, kinds, hashed)
     found = [columns.frame(name).attrs["ladle"] for name in worded if name not in hashed]
     notes = FileNotes(
         tuple(chain(source.notes, *(one.notes for one in found))),
         {name: merged for one in found for name, merged in one.spellings.items()},
-        dict.fromkeys(names, options.gap_marks)
+        {name: source.options.gap_marks(name) for name in names}
         | {name: marks for one in found for name, marks in one.gap_marks.items()},
         hashed,
+        {name: style for one in found for name, style in one.notations.items()},
     )
     return Table(columns, {name: source.names.index(name) for name in names}, source.n_rows, file=notes)

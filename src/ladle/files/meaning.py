@@ -8,15 +8,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ladle.arrays import Array
 from ladle.errors import excerpt
-from ladle.files.conventions import Conventions, DistinctStrings
+from ladle.files.conventions import Conventions, DistinctStrings, plain_numbers
 from ladle.files.source import ReadOptions, Source
 from ladle.table import identifiers, notation
-from ladle.table.cells import refuse_cell
 from ladle.table.column import STRUCTURED, Column, fold
-from ladle.table.kinds import Declared, text_kind
+from ladle.table.kinds import Declared
+from ladle.table.notation import Notation
 from ladle.table.table import FileNotes, NameIndex, name_key
 from ladle.text import plural
 
@@ -31,71 +33,94 @@ def is_text(cells: pd.Series) -> bool:
     return isinstance(dtype, pd.StringDtype | pd.ArrowDtype)  # the second is how a large file holds text
 
 
-def interpret(
-    frame: pd.DataFrame, source: Source, options: ReadOptions, kinds: Mapping[str, Declared]
-) -> pd.DataFrame:
-    """A whole file's cells as what they mean, with notes for the audit in ``attrs``."""
-    conventions = Conventions(options, source.separator)
-    keep_case = {NameIndex(source.names).require(name, "for --keep-case") for name in options.keep_case}
-    texts = {name: DistinctStrings(frame[name], name, options) for name in frame if is_text(frame[name])}
-    found = {name: kinds.get(name) or _kind(written) for name, written in texts.items()}
-    for name, kind in found.items():
-        if kind in ("number", "date"):
-            conventions.observe(texts[name], str(kind))
+class _Measures:
+    """The columns of one frame that are written as text and stand for numbers or dates."""
 
+    def __init__(self, conventions: Conventions) -> None:
+        self.conventions = conventions
+        self.found: dict[str, tuple[DistinctStrings, str, Array | None, pd.Series]] = {}
+
+    def add(self, cells: pd.Series, name: str, kind: Declared | None) -> DistinctStrings | None:
+        """Observe a column, unless it is words: then return them. Without a ``kind``, its cells decide."""
+        options = self.conventions.options
+        values, shown = (plain_numbers(cells) if kind in (None, "number") else None) or (None, cells)
+        written = DistinctStrings(shown, name, options)
+        kind = kind or _kind(written)
+        if kind not in ("number", "date"):
+            return written if values is None else DistinctStrings(cells, name, options)
+        self.conventions.observe(written, str(kind))
+        self.found[name] = written, str(kind), values, cells
+        return None
+
+    def convert(self, name: str) -> tuple[pd.Series, Notation]:
+        (written, kind, values, cells), options = self.found.pop(name), self.conventions.options
+        if values is not None and self.conventions.mark(name) == ",":
+            written, values = DistinctStrings(cells, name, options), None
+        values = self.conventions.convert(written, kind) if values is None else values
+        return _without_codes(
+            pd.Series(values, cells.index, copy=False), name, options
+        ), self.conventions.notation(written, kind)
+
+
+def interpret(frame: pd.DataFrame, source: Source, kinds: Mapping[str, Declared]) -> pd.DataFrame:
+    """A whole file's cells as what they mean, with notes for the audit in ``attrs``."""
+    measures, options = _Measures(Conventions(source)), source.options
+    keep_case = {NameIndex(source.names).require(name, "for --keep-case") for name in options.keep_case}
+    texts = {
+        name: measures.add(cells, name, kinds.get(name)) for name, cells in frame.items() if is_text(cells)
+    }
     columns: dict[str, Any] = {}
-    notes, spellings = list(source.notes), {}
-    marks = dict.fromkeys(frame, options.gap_marks)
-    for name in frame:
+    notes, spellings, notations = list(source.notes), {}, {}
+    marks = {name: options.gap_marks(name) for name in frame}
+    for name, cells in frame.items():
+        kind = kinds.get(name)
         if name not in texts:
-            columns[name] = narrowed(_without_codes(frame[name], options))
-        elif found[name] in ("number", "date"):
-            columns[name] = narrowed(
-                pd.Series(conventions.convert(texts[name], str(found[name])), frame.index)
-            )
+            columns[name] = narrowed(_without_codes(cells, name, options))
+        elif (written := texts[name]) is None:
+            values, notations[name] = measures.convert(name)
+            columns[name] = narrowed(values)
         else:
-            written = texts[name]
-            words = _words(written, structured=found[name] in STRUCTURED)
-            merges = (
-                {}
-                if name in keep_case or found[name] in STRUCTURED
-                else _one_spelling(name, words, written.counts)
+            words, is_declared = (
+                _words(written, kind in STRUCTURED),
+                isinstance(cells.dtype, pd.CategoricalDtype),
             )
-            kept = [merges.get(word, word) if word else None for word in words]
-            notes += _merge_notes(name, kept)
-            notes += _nearly_numbers(written) if name not in kinds else []
-            signs = {fold(raw) for raw, word in zip(written.raw.to_pylist(), words, strict=True) if not word}
-            spellings[name], marks[name] = (
-                merges,
-                tuple(sorted(s for s in {*signs, *marks[name]} if s.strip())),
+            is_kept = name in keep_case or kind in STRUCTURED or is_declared
+            spellings[name] = {} if is_kept else _one_spelling(name, words, written.counts)
+            if spellings[name]:
+                words = pa.array([spellings[name].get(word, word) for word in words.to_pylist()], pa.string())
+            notes += _merge_notes(name, words) + ([] if kind else _nearly_numbers(written))
+            signs = {*map(fold, written.raw.filter(words.is_null()).to_pylist()), *marks[name]}
+            marks[name], column = (
+                tuple(sorted(sign for sign in signs if sign.strip())),
+                _spread(written, words),
             )
-            is_category = found[name] == "category" or isinstance(frame[name].dtype, pd.CategoricalDtype)
-            column = _spread(written, kept)
-            columns[name] = _categorical(column, frame[name]) if is_category else column
+            columns[name] = _categorical(column, cells) if kind == "category" or is_declared else column
     meant = pd.DataFrame(columns, index=frame.index, copy=False)
-    meant.attrs["ladle"] = FileNotes(tuple(notes), spellings, marks)
+    meant.attrs["ladle"] = FileNotes(
+        tuple(notes), spellings, marks, notations=notations, labels=source.labels
+    )
     return meant
 
 
 def interpreted_pieces(
-    source: Source, options: ReadOptions, columns: Mapping[str, Column], needed: Collection[str]
+    source: Source, columns: Mapping[str, Column], needed: Collection[str]
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Each piece as written, and its ``needed`` columns read as a model's ``columns``, by the file's names."""
-    conventions = Conventions(options, source.separator)
-    measured = {
-        name: str(column.kind) for name, column in columns.items() if column.kind in ("number", "date")
-    }
+    kinds = {name: str(column.kind) for name, column in columns.items() if column.kind in ("number", "date")}
+    measures = _Measures(Conventions(source, {name: columns[name].notation for name in kinds}))
     for piece in source.pieces():
-        for name, kind in measured.items():
-            if is_text(piece[name]):
-                conventions.observe(DistinctStrings(piece[name], name, options), kind)
+        worded = [name for name in kinds if is_text(piece[name])]
+        for name in worded:
+            measures.add(piece[name], name, kinds[name])
+        if not worded:  # a format with types has them in every piece
+            break
 
     def meant(cells: pd.Series, name: str) -> Any:
         if not is_text(cells):
-            return _without_codes(cells, options)
-        written = DistinctStrings(cells, name, options)
-        if name in measured:
-            return conventions.convert(written, measured[name])
+            return _without_codes(cells, name, source.options)
+        written = measures.add(cells, name, kinds.get(name, "category"))
+        if written is None:
+            return measures.convert(name)[0]
         return _spread(written, _as_stored(_words(written, columns[name].is_structured), columns[name]))
 
     for piece in source.pieces():
@@ -107,30 +132,28 @@ def _key(word: str) -> str:
     return name_key(word).removesuffix(".")
 
 
-def _as_stored(words: list[str | None], column: Column) -> list[str | None]:
+def _as_stored(words: pa.Array, column: Column) -> pa.Array:
     """In a file, case and Unicode form are ignored beyond A to Z too, unless they tell categories apart."""
     keys = Counter(map(_key, column.categories))
     stored = {_key(category): category for category in column.categories if keys[_key(category)] == 1}
-    return [word and stored.get(_key(word), word) for word in words]
+    return pa.array([word and stored.get(_key(word), word) for word in words.to_pylist()], pa.string())
 
 
 def _kind(written: DistinctStrings) -> str | None:
     if isinstance(written.cells.dtype, pd.CategoricalDtype):
         return None
-    kind = text_kind(written.texts, written.counts)
+    kind = notation.text_kind(written.texts, written.counts)
     if kind == "number" and notation.matches(written.texts, r"\d{16,}").any():
         return None  # too long for a float, and so no measurement
     if identifiers.named_as_id(written.name) and not notation.matches(written.texts, r"\d*").all():
         return None
-    if kind == "unit":
-        faulty = written.per_row(notation.matches(written.texts, notation.NUMBER_WITH_UNIT), False)
-        advice = f"Remove the unit, or give --ignore {written.name} or --kinds {written.name}=category."
-        refuse_cell(written.cells, written.name, faulty, f"is a number with a unit. {advice}")
     return kind
 
 
 def _nearly_numbers(written: DistinctStrings) -> list[str]:
     texts = written.texts
+    if len(texts) > 2000 and not notation.matches(texts[:2000], notation.ANY_NUMBER).any():
+        return []
     numbers = notation.matches(texts, notation.ANY_NUMBER) & ~notation.matches(texts, notation.LEADING_ZERO)
     others = ~numbers & ~notation.matches(texts, notation.GAP_WORDS)
     if not 0 < written.counts[others].sum() < written.counts[numbers].sum() or identifiers.named_as_id(
@@ -144,19 +167,19 @@ def _nearly_numbers(written: DistinctStrings) -> list[str]:
     ]
 
 
-def _words(written: DistinctStrings, structured: bool) -> list[str | None]:
-    """Each spelling trimmed and in one Unicode form, or None for a gap."""
-    gaps = notation.matches(written.texts, notation.GAP_SIGNS)
-    words = (
-        text.strip() if structured else unicodedata.normalize("NFC", text.strip())
-        for text in written.raw.to_pylist()
-    )
-    return [None if gap else word for word, gap in zip(words, gaps.tolist(), strict=True)]
+def _words(written: DistinctStrings, structured: bool) -> pa.Array:
+    """Each spelling trimmed and in one Unicode form, or null for a gap."""
+    words = pc.utf8_trim_whitespace(written.raw)
+    if pc.any(pc.starts_with(words, "'")).as_py():
+        words = pc.replace_substring_regex(words, notation.DEFUSED, r"\1")
+    if not structured and pc.all(pc.string_is_ascii(words)).as_py() is False:
+        words = pa.array([unicodedata.normalize("NFC", word) for word in words.to_pylist()], pa.string())
+    return pc.if_else(notation.matches(written.texts, notation.GAP_SIGNS), None, words)
 
 
-def _spread(written: DistinctStrings, words: list[str | None]) -> pd.Series:
-    is_large = isinstance(written.cells.dtype, pd.ArrowDtype)
-    distinct = pd.Categorical(pd.array(words, dtype="str")) if is_large else pd.array(words, dtype="str")
+def _spread(written: DistinctStrings, words: pa.Array) -> pd.Series:
+    distinct = pd.array(words, dtype="str")
+    distinct = pd.Categorical(distinct) if isinstance(written.cells.dtype, pd.ArrowDtype) else distinct
     return pd.Series(distinct.take(written.codes, allow_fill=True), written.cells.index)
 
 
@@ -168,10 +191,12 @@ def _categorical(column: pd.Series, original: pd.Series) -> pd.Series:
     )
 
 
-def _one_spelling(name: str, words: list[str | None], counts: Array) -> dict[str, str]:
+def _one_spelling(name: str, words: pa.Array, counts: Array) -> dict[str, str]:
     """Map each spelling that differs only in case from a commoner one to that one."""
+    if len(words) > max(1000, counts.sum() / 2):  # free text, which is not worth a loop
+        return {}
     alike: dict[str, Counter[str]] = defaultdict(Counter)
-    for word, count in zip(words, counts.tolist(), strict=True):
+    for word, count in zip(words.to_pylist(), counts.tolist(), strict=True):
         if word:
             alike[_key(word)][word] += count
     groups = [group for group in alike.values() if len(group) > 1]
@@ -185,21 +210,21 @@ def _one_spelling(name: str, words: list[str | None], counts: Array) -> dict[str
     }
 
 
-def _merge_notes(name: str, kept: list[str | None]) -> list[str]:
+def _merge_notes(name: str, words: pa.Array) -> list[str]:
     """Counts only: the notes reach the report, which holds no cells."""
-    values = Counter(word for word in kept if word)
-    others = values.total() - len(values)
+    others = len(words) - words.null_count - pc.count_distinct(words).as_py()
     merged = (
         f"merged {plural(others, 'spelling')} that differed only in case, spaces, Unicode form or a last dot"
     )
     return [f"Column {excerpt(name)}: {merged}."] if others else []
 
 
-def _without_codes(cells: pd.Series, options: ReadOptions) -> pd.Series:
+def _without_codes(cells: pd.Series, name: str, options: ReadOptions) -> pd.Series:
     """Gaps in place of the stored numbers, such as -999, that the user names as missing."""
-    if not options.missing or cells.dtype.kind not in "iuf":
+    if not options.gap_marks(name) or cells.dtype.kind not in "iuf":
         return cells
-    return cells.mask(cells.isin(options.missing_numbers))
+    codes = options.gap_numbers(name)
+    return cells.mask(cells.isin([*codes, *codes.astype(np.float32)]))  # as single precision holds them too
 
 
 def narrowed(cells: pd.Series) -> pd.Series:

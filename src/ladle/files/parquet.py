@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
@@ -25,8 +26,19 @@ NULLABLE = {
 def dataset(path: Path) -> Any:
     if any(path.glob("*_graph_indicator.txt")):
         raise LadleError("It is a folder of graphs. Read it in Python, with ladle.read_graphs.")
-    where = {"format": "parquet", "partitioning": "hive", "filesystem": pa.fs.LocalFileSystem()}
+    where = {"format": "parquet", "filesystem": pa.fs.LocalFileSystem()}
     found = pyarrow.dataset.dataset(path.resolve(), **where)
+    if path.is_dir():  # folders such as site=007 hold a column, as text like any other
+        folders = (Path(file).relative_to(path.resolve()).parent.parts for file in found.files)
+        keys = dict.fromkeys(
+            unquote(name.split("=")[0]) for names in folders for name in names if "=" in name
+        )
+        fields = pa.schema((key, pa.string()) for key in keys if key not in found.schema.names)
+        where |= {
+            "partitioning": pyarrow.dataset.partitioning(fields, flavor="hive"),
+            "partition_base_dir": str(path.resolve()),
+        }
+        found = pyarrow.dataset.dataset(path.resolve(), **where)
     if not found.files:
         raise LadleError("It is a folder with no Parquet files.")
     # Arrow would take the first file's columns and types, and fill in or drop the others' without a word.
@@ -41,7 +53,21 @@ def dataset(path: Path) -> Any:
                 raise LadleError(
                     f"The types in {Path(part.path).name} differ from the other files': {error}"
                 ) from error
+    for at, field in enumerate(schema):
+        if getattr(field.type, "ordered", False) and not _stores_order(found, field.name):
+            schema = schema.set(
+                at, field.with_type(pa.dictionary(field.type.index_type, field.type.value_type))
+            )
     return pyarrow.dataset.dataset(path.resolve(), schema=schema, **where)
+
+
+def _stores_order(found: Any, name: str) -> bool:
+    """Without a dictionary in the file, Arrow would rank the values as they first appear."""
+    groups = (
+        part.metadata.row_group(n) for part in found.get_fragments() for n in range(part.num_row_groups)
+    )
+    chunks = (group.column(at) for group in groups for at in range(group.num_columns))
+    return all(chunk.has_dictionary_page for chunk in chunks if chunk.path_in_schema == name)
 
 
 def open_parquet(path: Path, options: ReadOptions) -> Source:
@@ -63,7 +89,9 @@ def open_parquet(path: Path, options: ReadOptions) -> Source:
         batches = data.to_batches(columns=[name], batch_readahead=1, fragment_readahead=1, use_threads=False)
         return (batch.column(0) for batch in batches)
 
-    return Source(names, pieces, parts=parts, n_rows=data.count_rows())
+    return Source(
+        names, pieces, parts=parts, n_rows=data.count_rows(), schema=pa.schema(map(data.schema.field, names))
+    )
 
 
 def _frame(batch: Any, start: int) -> pd.DataFrame:

@@ -7,8 +7,9 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -26,10 +27,10 @@ from ladle.table.notation import DateOrder, Mark
 from ladle.table.table import NameIndex
 
 _FORMATS = {
-    ".parquet": ("parquet", "open_parquet"),
-    ".pq": ("parquet", "open_parquet"),
     ".arff": ("weka", "open_arff"),
+    **dict.fromkeys((".parquet", ".pq"), ("parquet", "open_parquet")),
     **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("workbook", "open_workbook")),
+    **dict.fromkeys((".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"), ("statistical", "open_statistical")),
 }
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, pa.ArrowException)
 
@@ -44,12 +45,13 @@ def read_table(
     separator: str | None = None,
     decimal: Mark | None = None,
     date_order: DateOrder | None = None,
-    header_row: int | None = None,
+    header_row: int | Sequence[int] | None = None,
     skip_rows: Sequence[int] = (),
-    missing: Sequence[str] = (),
+    missing: Sequence[Any] | Mapping[str, Any] = (),
     keep_case: Sequence[str] = (),
+    last_year: int | None = None,
 ) -> pd.DataFrame:
-    """Read CSV or TSV (compressed too; "-" is standard input), a workbook, Parquet or ARFF.
+    """Read CSV or TSV (compressed too; "-" is standard input), a workbook, Parquet, ARFF, SPSS, Stata or SAS.
 
     Whatever could be read two ways raises ``LadleError``, naming the option that settles it. Messages
     spell options as the command line does: ``--date-order`` is ``date_order`` here.
@@ -63,42 +65,57 @@ def read_table(
     sheet : str or int
         A workbook's sheet, by name or counting from 1.
     encoding, separator : str
-        The default encoding is UTF-8. Comma, semicolon, tab and bar are recognized.
+        The default encoding is UTF-8, or what a byte-order mark says. Comma, semicolon, tab and bar are recognized.
     decimal : {".", ","}
     date_order : {"dmy", "mdy"}
-    header_row : int
-        The row of column names, counting from 1.
+    last_year : int
+        The latest year that two digits can stand for.
+    header_row : int or list of int
+        The row of column names, counting from 1, or several whose names are joined. 0 says that there is none.
     skip_rows : list of int
         Rows to pass over, such as units or a footer.
-    missing : list of str
-        Further words or numbers that mark a gap.
+    missing : list or dict
+        Further words or numbers that mark a gap. A dict, or "COL=WORD", gives them for one column.
     keep_case : list of str
         Columns whose values differ by case alone.
     """
+    if isinstance(missing, Mapping):
+        missing = [f"{name}={mark}" for name, marks in missing.items() for mark in listed(marks)]
     lists = [listed(value) for value in (skip_rows, missing, keep_case)]
     options = ReadOptions(
-        sheet, encoding, separator, decimal, date_order, header_row, lists[0], [*map(str, lists[1])], lists[2]
+        sheet,
+        encoding,
+        separator,
+        decimal,
+        date_order,
+        header_row,
+        lists[0],
+        [*map(str, lists[1])],
+        lists[2],
+        last_year,
     )
     with opened(path, options) as source:
-        return read_whole(source, options, kinds, listed(ignore)).reset_index(drop=True)
+        return read_whole(source, kinds, listed(ignore)).reset_index(drop=True)
 
 
-def read_whole(source: Source, options: ReadOptions, kinds: Any, ignore: Sequence[str]) -> pd.DataFrame:
+def read_whole(source: Source, kinds: Any, ignore: Sequence[str]) -> pd.DataFrame:
     """The table, indexed by the file's own row numbers."""
     index = NameIndex(source.names)
     ignored = [index.require(name, "to ignore") for name in ignore]
     frame = pd.concat([piece.drop(columns=ignored) for piece in source.pieces()])
-    return interpret(frame, source, options, declared_kinds(kinds, index))
+    return interpret(frame, source, declared_kinds(kinds, index))
 
 
 def read_pieces(
-    source: Source, options: ReadOptions, columns: Iterable[Column], needed: Collection[str]
+    source: Source, columns: Iterable[Column], needed: Collection[str]
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Each piece as written, and its ``needed`` columns by the kinds and names they had in training."""
     index = NameIndex(source.names)
     ours = {index.require(name, "in it, and the model needs one"): name for name in needed}
     known = {found: column for column in columns if column.kind and (found := index.get(column.name))}
-    for written, meant in interpreted_pieces(source, options.with_gaps_of(known.values()), known, ours):
+    for written, meant in interpreted_pieces(
+        replace(source, options=source.options.with_gaps_of(known.values())), known, ours
+    ):
         yield written, meant.rename(columns=ours)
 
 
@@ -113,7 +130,8 @@ def file_format(path: Path) -> tuple[str, str]:
 @contextmanager
 def opened(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Source]:
     """Open a file. Errors raised inside the block are about it, and gain its name."""
-    with ExitStack() as stack, naming("standard input" if path == "-" else path):
+    name = "standard input" if path == "-" else path
+    with ExitStack() as stack, naming(name):
         file = Path(path)
         if path == "-" or file.is_fifo() or file.is_char_device():  # a stream cannot be read twice
             stream = sys.stdin.buffer if path == "-" else stack.enter_context(file.open("rb"))
@@ -124,7 +142,13 @@ def opened(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Sourc
         module, function = file_format(file)
         if options.sheet is not None and module != "workbook":
             raise LadleError("It is not a workbook, so --sheet does not apply.")
-        yield getattr(import_module(f"ladle.files.{module}"), function)(file, options)
+        source = getattr(import_module(f"ladle.files.{module}"), function)(file, options)
+
+        def pieces() -> Iterator[pd.DataFrame]:
+            with naming(name):  # here too, since whoever writes them must not take the blame
+                yield from source.pieces()
+
+        yield replace(source, pieces=pieces, options=options.for_columns(source.names))
 
 
 @contextmanager

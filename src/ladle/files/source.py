@@ -1,15 +1,21 @@
 """What every file format offers: column names, and the cells as written, a piece at a time."""
 
-import codecs
-from collections.abc import Callable, Iterable, Iterator, Sequence
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, check_number, excerpt
 from ladle.table.column import Column, fold
+from ladle.table.kinds import listed
 from ladle.table.notation import DateOrder, Mark
+from ladle.table.table import NameIndex, name_key
 
 PIECE_CELLS = 500_000
 
@@ -23,41 +29,59 @@ class ReadOptions:
     separator: str | None = None
     decimal: Mark | None = None
     date_order: DateOrder | None = None
-    header_row: int | None = None
+    header_row: int | Sequence[int] | None = None
     skip_rows: Sequence[int] = ()
     missing: Sequence[str] = ()
     keep_case: Sequence[str] = ()
+    last_year: int | None = None
+    # Pairs of a column's name and a mark of a gap in it alone.
+    missing_in: Sequence[tuple[str, str]] = ()
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
         check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
-        check_number("header_row", self.header_row, 1, whole=True, optional=True)
+        check_number("last_year", self.last_year, 1100, 9999, whole=True, optional=True)
+        for number in self.header_rows:
+            check_number("header_row", number, 0 if len(self.header_rows) == 1 else 1, whole=True)
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
             raise LadleError(f"separator must be one character; got {excerpt(self.separator)}.")
         try:
-            "".encode(self.codec)
+            "".encode(self.encoding or "utf-8")
         except LookupError as error:
-            raise LadleError(
-                f"There is no encoding {excerpt(self.encoding)}. Try cp1252 or utf-16."
-            ) from error
+            raise LadleError(f"There is no encoding {excerpt(self.encoding)}.") from error
+
+    @property
+    def header_rows(self) -> list[int]:
+        return listed(self.header_row)
 
     def with_gaps_of(self, columns: Iterable[Column]) -> "ReadOptions":
         """What marked a gap in a model's training file still does."""
-        marks = (mark for column in columns for mark in column.gap_marks)
-        return replace(self, missing=tuple(dict.fromkeys([*self.missing, *marks])))
+        marks = ((column.name, mark) for column in columns for mark in column.gap_marks)
+        return replace(self, missing_in=(*self.missing_in, *marks))
 
-    @property
-    def gap_marks(self) -> tuple[str, ...]:
-        return tuple(sorted(set(map(fold, self.missing)) - {""}))
+    def for_columns(self, names: Sequence[str]) -> "ReadOptions":
+        """With each ``COL=WORD`` in ``missing`` given to its column."""
+        index, pairs = (
+            NameIndex(names),
+            {mark: re.fullmatch(r"(.*\w.*?)=(.+)", mark) for mark in self.missing},
+        )
+        own = ((index.require(pair[1], "for --missing"), pair[2]) for pair in pairs.values() if pair)
+        return replace(
+            self, missing=[m for m, pair in pairs.items() if not pair], missing_in=(*self.missing_in, *own)
+        )
 
-    @property
-    def missing_numbers(self) -> pd.Series:
-        return pd.to_numeric(pd.Series(self.missing, dtype="str"), errors="coerce").dropna()
+    @cached_property
+    def _marks(self) -> dict[str, list[str]]:
+        marks = defaultdict(list)
+        for name, mark in self.missing_in:
+            marks[name_key(name)].append(mark)
+        return marks
 
-    @property
-    def codec(self) -> str:
-        name = codecs.lookup(self.encoding or "utf-8").name
-        return "utf-8-sig" if name == "utf-8" else name
+    def gap_marks(self, name: str) -> tuple[str, ...]:
+        return tuple(sorted({*map(fold, [*self.missing, *self._marks.get(name_key(name), ())])} - {""}))
+
+    def gap_numbers(self, name: str) -> Array:
+        return np.asarray(pd.to_numeric(self.gap_marks(name), errors="coerce"), float)
 
 
 @dataclass
@@ -74,6 +98,9 @@ class Source:
     separator: str | None = None
     parts: Callable[[str], Iterator[pa.Array]] | None = None
     n_rows: int = 0
+    schema: pa.Schema | None = None
+    options: ReadOptions = field(default_factory=ReadOptions)
+    labels: Mapping[str, str] = field(default_factory=dict)
 
 
 def piece_rows(n_columns: int) -> int:

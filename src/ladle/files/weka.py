@@ -9,12 +9,17 @@ import arff
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
-from ladle.files.delimited import lines
+from ladle.files.delimited import text_blocks
 from ladle.files.source import ReadOptions, Source
 from ladle.table.cells import refuse_cell
 from ladle.table.table import check_names
 
 _DATE_ATTRIBUTE = re.compile(r"""(?i)\s*(@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)date\b\s*(.*?)\s*""")
+_NUMBER_ATTRIBUTE = re.compile(
+    r"""(?i)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)(integer|real|numeric)\b.*"""
+)
+_COMMENT = re.compile(r"""^((?:[^%'"]|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")*)%.*""")
+_ROW_WEIGHT = re.compile(r"[^@].*,\s*\{\s*[\d.eE+-]+\s*\}\s*")
 _JAVA_FIELDS = {
     "yyyy": "%Y",
     "yy": "%y",
@@ -41,8 +46,12 @@ def open_arff(path: Path, options: ReadOptions) -> Source:
     date_formats: dict[str, str] = {}
 
     def declared() -> Iterator[str]:
-        """The file, with dates declared as strings, which the parser knows."""
-        for line in lines(path, options):
+        """The file as the parser knows it: without trailing comments, ranges, integers or dates."""
+        for line in (line for block in text_blocks(path, options) for line in block.split("\n")):
+            line = _COMMENT.sub(r"\1", line) if "%" in line else line
+            if line.rstrip().endswith("}") and _ROW_WEIGHT.fullmatch(line):
+                raise LadleError("It gives row weights, such as {5}, which are not read. Make them a column.")
+            line = _NUMBER_ATTRIBUTE.sub(r"\1numeric", line)
             if found := _DATE_ATTRIBUTE.fullmatch(line):
                 date_formats[found[2].strip("'\"")] = _strptime_format(found[3])
             yield f"{found[1]}string\n" if found else line

@@ -2,40 +2,82 @@
 
 import datetime
 import re
+import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
 from ladle.errors import LadleError, excerpt, suggestion
-from ladle.files.header import Row, grid_source
+from ladle.files.header import Block, Layout, grid_source
 from ladle.files.source import ReadOptions, Source
 from ladle.table.cells import spell
 from ladle.table.notation import AMBIGUOUS_NUMBER
 from ladle.table.table import NameIndex
 
+# A sheet is held as a rectangle, so one stray cell can cost gigabytes. Past this area it must be a tenth full.
+SPARSE_CELLS = 10_000_000
+
 
 def open_workbook(path: Path, options: ReadOptions) -> Source:
+    _check_extent(path)
     try:
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-            sheet = book.get_sheet_by_name(_sheet_name(book, options.sheet), load_merged_cells=True)
+            name = _sheet_name(book, options.sheet)
+            try:
+                sheet = book.get_sheet_by_name(name, load_merged_cells=True)
+                merged = sheet.merged_cell_ranges or ()
+            except MergedCellsNotSupported:
+                sheet, merged = book.get_sheet_by_name(name, load_merged_cells=False), ()
     except CalamineError as error:
+        with path.open("rb") as file:
+            if not file.read(4).startswith((b"PK", b"\xd0\xcf")):
+                raise LadleError(
+                    "It is text, and not the workbook that its name says. Rename it to end in .txt or, if it is a web "
+                    "page, open it in a spreadsheet and save it again."
+                ) from error
         raise LadleError(f"It is not a workbook that can be read: {error}.") from error
     top, left = sheet.start or (0, 0)
     grid = sheet.to_python(skip_empty_area=True)
     # A cell merged down its column shows one value for all those rows, and stores it in the first.
-    for (first, column), (last, end) in sheet.merged_cell_ranges or ():
+    for (first, column), (last, end) in merged:
         if column == end and first >= top and 0 <= column - left < sheet.width:
             for row in grid[first - top + 1 : last - top + 1]:
                 row[column - left] = grid[first - top][column - left]
 
-    def rows() -> Iterator[Row]:
-        return enumerate(grid, top + 1)
+    def blocks(layout: Layout) -> Iterator[Block]:
+        numbers = [n for n in range(top + 1, top + 1 + len(grid)) if layout.is_data(n)]
+        columns = [*zip(*(grid[n - top - 1] for n in numbers), strict=True)] or [()] * sheet.width
+        yield Block(pd.DataFrame(dict(enumerate(map(_column, columns))), index=numbers), {})
 
-    return grid_source(rows, options, _column)
+    spanning = {first + 1 for (first, column), (_, end) in merged if column < end}
+    return grid_source(enumerate(grid, top + 1), blocks, options, spanning)
+
+
+def _check_extent(path: Path) -> None:
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as archive:
+        # A cell takes at least 10 bytes, so a larger sheet is no worse for being sparse.
+        for member in archive.infolist():
+            if (
+                "worksheets/" in member.filename
+                and member.file_size < 10 * SPARSE_CELLS
+                and not member.flag_bits & 1
+            ):
+                xml = archive.read(member)
+                cells = re.findall(rb'c r="([A-Z]{1,3})\d+"[^>/]*>', xml)
+                letters = max(set(cells), key=lambda name: (len(name), name), default=b"")
+                rows = max(map(int, re.findall(rb'row r="(\d{1,7})"[^>/]*>', xml)), default=0)
+                width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+                if width * rows > max(SPARSE_CELLS, 10 * len(cells)):
+                    raise LadleError(
+                        f"A sheet has {len(cells):,} cells, but they reach row {rows:,} and column {letters.decode()}. "
+                        "Delete the stray cells far from its table."
+                    )
 
 
 def _sheet_name(book: CalamineWorkbook, wanted: str | int | None) -> str:
@@ -72,6 +114,8 @@ def _column(cells: Sequence[Any]) -> Any:
         return pd.array(
             [None if cell == "" else pd.Timestamp(cell) for cell in cells], dtype="datetime64[us]"
         )
+    if datetime.timedelta in types and types <= {datetime.timedelta, datetime.time}:
+        return pd.to_timedelta([str(cell) for cell in cells]).array
     return pd.array([_text(cell) for cell in cells], dtype="str")
 
 

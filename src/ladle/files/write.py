@@ -1,95 +1,136 @@
 """Writing a table a piece at a time, so that users' text stays text."""
 
-import csv
 import datetime
 import gzip
 import math
 import re
 import sys
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
-from types import SimpleNamespace
-from typing import IO, Any
+from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from ladle.atomic import replacing
+from ladle.atomic import replacing, writing
 from ladle.errors import LadleError
+from ladle.table import notation
 from ladle.table.cells import spell
-from ladle.text import inert
+from ladle.text import inert, plural
 
-# A spreadsheet would run these, unless they are a number or a lone sign.
-_FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]|[\t\r]")
-_HARMLESS = re.compile(r"\s*[+-]([\d.,' \xa0]*([eE][+-]?\d+)?|inf)\s*")
+# What starts like a formula, but is a number or a lone sign.
+_HARMLESS = r"\s*[+-]([\d.,' \x{a0}]*([eE][+-]?\d+)?|inf)\s*"
+_CONTROL = re.compile("[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069]")
+_WRITABLE = (".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet")
 WORKBOOK_ROWS, WORKBOOK_COLUMNS, WORKBOOK_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
-def defused(text: str) -> str:
-    return f"'{text}" if _FORMULA.match(text) and not _HARMLESS.fullmatch(text) else text
-
-
 def check_writable(path: Path | None) -> None:
-    if path and path.suffix.lower() in (
-        ".xls",
-        ".xlsm",
-        ".xlsb",
-        ".ods",
-        ".arff",
-        ".json",
-        ".zip",
-        ".bz2",
-        ".xz",
-    ):
-        raise LadleError(f"Cannot write {path}. Name a .csv, .tsv, .csv.gz, .xlsx or .parquet file.")
+    others = ".xls .xlsm .xlsb .ods .arff .json .zip .bz2 .xz .sav .zsav .dta .sas7bdat .xpt"
+    if path and path.suffix.lower() in others.split():
+        raise LadleError(f"Cannot write {path}. Name a {', '.join(_WRITABLE[:-1])} or {_WRITABLE[-1]} file.")
 
 
-def write_pieces(pieces: Iterable[pd.DataFrame], path: Path | None, raw: bool = False) -> None:
-    """Write CSV to standard output, or a file in the format that its name says. ``raw`` escapes nothing."""
-    escape: Callable[[str], str] = str if raw else defused
+def write_pieces(
+    pieces: Iterable[pd.DataFrame], path: Path | None, raw: bool = False, schema: pa.Schema | None = None
+) -> list[str]:
+    """Write CSV to standard output, or a file in the format that its name says, and return any notes.
+
+    ``raw`` escapes nothing. In Parquet, the first columns take their types from ``schema``.
+    """
     if path is None:
-        _write_delimited(
-            pieces, sys.stdout, ",", str if raw else lambda text: inert(defused(text), keep_layout=True)
-        )
-        return
+
+        def show(data: Any) -> None:
+            text = str(data, "utf-8")
+            sys.stdout.write(text if raw or not _CONTROL.search(text) else inert(text, keep_layout=True))
+
+        with writing("to standard output"):
+            return _write_delimited(pieces, show, ",", raw)
     suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
     with replacing(path) as scratch:
         if suffixes[-1] == ".xlsx":
             _write_workbook(pieces, scratch)
         elif suffixes[-1] in (".parquet", ".pq"):
-            _write_parquet(pieces, scratch)
+            _write_parquet(pieces, scratch, schema.types if schema else [])
         else:
-            opener: Any = gzip.open if suffixes[-1] == ".gz" else open
-            with opener(scratch, "wt", encoding="utf-8", newline="") as file:
-                _write_delimited(pieces, file, "\t" if ".tsv" in suffixes[-2:] else ",", escape)
+            with gzip.open(scratch, "wb", 6) if suffixes[-1] == ".gz" else scratch.open("wb") as file:
+                return _write_delimited(pieces, file.write, "\t" if ".tsv" in suffixes[-2:] else ",", raw)
+    return []
 
 
-def _texts(cells: pd.Series, escape: Callable[[str], str]) -> list[str]:
+def _texts(cells: pd.Series) -> pa.Array:
+    if isinstance(cells.dtype, pd.StringDtype) or cells.dtype.kind in "iu":
+        return pa.chunked_array(pa.array(cells)).combine_chunks().cast(pa.string()).fill_null("")
     if cells.dtype == object:
-        return ["" if cell is None else escape(spell(cell)) for cell in cells]
+        return pa.array(["" if cell is None else spell(cell) for cell in cells], pa.string())
     codes, distinct = cells.array.factorize()
+    if cells.dtype == float and len(distinct) > 1000:
+        return pa.array(cells).cast(pa.string()).fill_null("")
     values = distinct.to_numpy() if cells.dtype.kind == "f" else distinct.astype(object)
-    texts = [*(escape(spell(value)) for value in values), ""]
-    return [texts[code] for code in codes.tolist()]
+    return pa.array([*map(spell, values), ""], pa.string()).take(codes % (len(values) + 1))
 
 
 def _write_delimited(
-    pieces: Iterable[pd.DataFrame], file: IO[str], separator: str, escape: Callable[[str], str]
-) -> None:
-    # Only with its own line end does csv quote a lone carriage return, which would start a new row.
-    writer = csv.writer(SimpleNamespace(write=lambda line: file.write(line[:-2] + "\n")), delimiter=separator)
+    pieces: Iterable[pd.DataFrame], write: Callable[[Any], Any], separator: str, raw: bool
+) -> list[str]:
+    defused = 0
+
+    def escaped(texts: pa.Array) -> pa.Array:
+        nonlocal defused
+        with suppress(pa.ArrowInvalid):  # numbers need nothing, and casting finds that fastest
+            texts[:20].cast(pa.float64())
+            texts.cast(pa.float64())
+            return texts
+        if (
+            not raw
+            and (
+                runs := notation.matches(texts, f"({notation.FORMULA})(?s:.*)")
+                & ~notation.matches(texts, _HARMLESS)
+            ).any()
+        ):
+            texts, defused = (
+                pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts),
+                defused + runs.sum(),
+            )
+        if (needs := notation.matches(texts, f'(?s:.*["\\r\\n{separator}].*)')).any():
+            quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+            texts = pc.if_else(needs, quoted, texts)
+        return texts
+
     for number, piece in enumerate(pieces):
         if not number:
-            writer.writerow(map(escape, piece.columns))
-        writer.writerows(zip(*(_texts(piece[name], escape) for name in piece), strict=True))
+            write(f"{separator.join(escaped(pa.array(piece.columns, pa.string())).to_pylist())}\n".encode())
+        if len(piece):
+            *columns, last = (escaped(_texts(cells)) for _, cells in piece.items())
+            lines = pc.binary_join_element_wise(
+                *columns, pc.binary_join_element_wise(last, "\n", ""), separator
+            )
+            write(memoryview(lines.buffers()[2])[: np.frombuffer(lines.buffers()[1], np.int32)[len(lines)]])
+    said = f"{plural(defused, 'cell')} that a spreadsheet would run got a leading ', which Ladle drops on reading."
+    return [said] if defused else []
 
 
-def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path) -> None:
-    import pyarrow as pa
+def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path, types: list[pa.DataType]) -> None:
     import pyarrow.parquet
 
-    tables = (pa.Table.from_pandas(piece, preserve_index=False) for piece in pieces)
+    def as_arrow(piece: pd.DataFrame) -> pa.Table:
+        kinds = types + [None] * (len(piece.columns) - len(types))
+        return pa.table(
+            {
+                name: pa.array(cells, kind, from_pandas=True)
+                for (name, cells), kind in zip(piece.items(), kinds, strict=True)
+            }
+        )
+
+    tables = map(as_arrow, pieces)
     first = next(tables)
-    with pyarrow.parquet.ParquetWriter(path, first.schema) as writer:
+    # A dictionary of measurements would only slow the writing.
+    coded = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
+    with pyarrow.parquet.ParquetWriter(path, first.schema, use_dictionary=coded) as writer:
         writer.write_table(first)
         for table in tables:
             writer.write_table(table.cast(first.schema))
@@ -104,8 +145,9 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path) -> None:
                 yield piece.columns
             yield from piece.astype(object).where(piece.notna(), "").itertuples(index=False)
 
-    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss", "remove_timezone": True}
-    with xlsxwriter.Workbook(path, options) as book:
+    options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
+    with tempfile.TemporaryDirectory() as folder:
+        book = xlsxwriter.Workbook(path, options | {"tmpdir": folder})
         sheet = book.add_worksheet()
         for row, cells in enumerate(rows()):
             for column, cell in enumerate(map(_workbook_value, cells)):
@@ -116,6 +158,10 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path) -> None:
                         f"A workbook holds {WORKBOOK_ROWS:,} rows, {WORKBOOK_COLUMNS:,} columns and "
                         f"{WORKBOOK_CHARACTERS:,} characters in a cell. Write a .csv or .parquet file."
                     )
+        try:
+            book.close()
+        except xlsxwriter.exceptions.FileCreateError as error:
+            raise error.args[0] from None
 
 
 def _workbook_value(cell: Any) -> Any:
@@ -126,4 +172,10 @@ def _workbook_value(cell: Any) -> Any:
         except ValueError:
             return cell
     is_number = isinstance(cell, int | float) and math.isfinite(cell) and abs(cell) < 1e15
-    return cell if is_number or isinstance(cell, datetime.date) else spell(cell)
+    # A workbook has no zones, and takes 1900 for a leap year.
+    is_date = (
+        isinstance(cell, datetime.date)
+        and not getattr(cell, "tzinfo", None)
+        and (cell.year, cell.month) > (1900, 2)
+    )
+    return cell if is_number or is_date else spell(cell)

@@ -1,6 +1,7 @@
 """How every kernel is compiled: serial, without the GIL, and cached on disk."""
 
 import hashlib
+import pickle
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.core.registry import CPUDispatcher
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -49,13 +51,29 @@ class _Interruptible(CPUDispatcher):
             raise (cause if isinstance(cause, KeyboardInterrupt) else error) from None
 
 
+class _TolerantCache(FunctionCache):
+    """A cache that is damaged, or cannot be written in full, costs only the time to compile."""
+
+    def load_overload(self, *arguments: Any) -> Any:
+        try:
+            return super().load_overload(*arguments)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, *arguments: Any) -> None:
+        with suppress(OSError, EOFError, pickle.UnpicklingError):
+            super().save_overload(*arguments)
+
+
 def _compiled(function: F, **options: Any) -> F:
     # Numba's cache notices a change only in a kernel's own file, and is keyed on this name.
     function.__qualname__ += f"_{_DIGEST}"
     dispatcher = numba.njit(nogil=True, error_model="numpy", **options)(function)
     dispatcher.__class__ = _Interruptible
     with suppress(RuntimeError):  # no folder can be written: compile in every process
-        dispatcher.enable_caching()
+        dispatcher._cache = _TolerantCache(function)
     return cast(F, dispatcher)
 
 

@@ -41,6 +41,7 @@ class Link(ABC):
     preference: tuple[int, ...]
     positive: int | None
     cut: int | None
+    order: tuple[int, ...] = ()
 
     # What a score is called, and how many whole units make 1 of a rule's weight.
     unit: ClassVar[str]
@@ -176,7 +177,7 @@ class Softmax(Link):
         return "div", 1, ("add", 1, *(("exp2", ("div", lead, POINTS_TO_DOUBLE)) for lead in leads))
 
     def sentences(self, target: str) -> list[str]:
-        starts = ", ".join(f"{self.name(k)} {self.start[k]}" for k in self.preference)
+        starts = ", ".join(f"{self.name(k)} {self.start[k]}" for k in self.order or self.preference)
         return [
             f"Predicts {word(target)}. Starting points: {starts}.",
             f"A lead of {POINTS_TO_DOUBLE} points doubles the odds. {self.decision}",

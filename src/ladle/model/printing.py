@@ -40,8 +40,11 @@ def cell_notes(model: RuleSet) -> list[str]:
         lines.append(f"A blank counts as: {', '.join(typical)}.")
     if len(typical) < len(used):
         lines.append(f'{"Any other" if typical else "A"} blank meets only "is missing".')
-    if marks := sorted({mark for column in used for mark in column.gap_marks}):
-        lines.append(f"A cell that reads {' or '.join(map(quoted, marks))} is a blank.")
+    for marks in dict.fromkeys(column.gap_marks for column in used if column.gap_marks):
+        names = [word(column.name) for column in used if column.gap_marks == marks]
+        where = "" if len(names) == len(used) else f" of {', '.join(names)}"
+        lines.append(f"A cell{where} that reads {' or '.join(map(quoted, marks))} is a blank.")
+    lines += [f"{word(column.name)} {said}." for column in used for said in column.notation.remarks]
     ranked = (column for column in used if column.kind == "ordinal")
     return lines + [f"Order of {word(c.name)}: {' < '.join(map(word, c.categories))}." for c in ranked]
 

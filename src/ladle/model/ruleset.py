@@ -45,7 +45,8 @@ class RuleSet:
     """Rules, their link, and what is needed to apply them to a raw table.
 
     ``classes`` are sorted. ``start`` (each class's starting points) and ``class_rows`` follow that
-    order; ``preference`` and ``positive`` are indices into it. With a ``cut``, the positive class is
+    order; ``preference`` and ``positive`` are indices into it, as is the ``order`` of ordered classes.
+    With a ``cut``, the positive class is
     predicted from that score up. ``columns`` are all the training columns, in order.
     """
 
@@ -61,6 +62,7 @@ class RuleSet:
     class_rows: tuple[int, ...] = field(default=(), compare=False)
     uncovered_rows: int | None = field(default=None, compare=False)
     label_dtype: str = field(default="object", compare=False)
+    order: tuple[int, ...] = field(default=(), compare=False)
     named: bool = field(default=True, compare=False)
     history: History = field(default=History(), compare=False)
 
@@ -85,7 +87,9 @@ class RuleSet:
     @cached_property
     def link(self) -> Link:
         kind = link_type(self.vote, len(self.classes))
-        return kind(self.classes, self.rules, self.start, self.preference, self.positive, self.cut)
+        return kind(
+            self.classes, self.rules, self.start, self.preference, self.positive, self.cut, self.order
+        )
 
     @property
     def n_conditions(self) -> int:

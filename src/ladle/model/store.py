@@ -71,6 +71,7 @@ class _File(_Strict):
     rules: tuple[_Rule, ...]
     class_rows: tuple[Count, ...]
     uncovered_rows: Count | None
+    order: tuple[int, ...] = ()
     named: bool
     columns: tuple[Column, ...] = Field(max_length=MAX_COLUMNS)
     history: _History
@@ -211,6 +212,7 @@ def _check_classes(file: _File) -> None:
     _require(typed == list(file.classes), "Its classes do not fit its label_dtype.")
     _require(len(file.start) == len(file.class_rows) == count, "It needs one start and one count per class.")
     _require(sorted(file.preference) == list(range(count)), "Its preference must list each class once.")
+    _require(sorted(file.order) in ([], list(range(count))), "Its order must list each class once.")
     _require(file.positive is None or 0 <= file.positive < count, "Its positive class is not a class.")
 
 

@@ -12,9 +12,11 @@ import pyarrow as pa
 from ladle.arrays import Array
 from ladle.errors import CellTypeError, LadleError, excerpt
 from ladle.table import notation
+from ladle.table.notation import Notation
 
 _SCALARS = (str, numbers.Real, np.bool_, decimal.Decimal, datetime.date, datetime.time, np.datetime64)
 EPOCH = datetime.datetime(1970, 1, 1)
+PLAIN = Notation()
 
 
 def spell(value: Any) -> str:
@@ -57,30 +59,43 @@ def is_numeric(cells: pd.Series) -> bool:
     return cells.dtype.kind in "iufm"
 
 
-def read_numbers(cells: pd.Series, name: str) -> Array:
-    """The cells as float64, with NaN for gaps. Durations count in days."""
+def read_numbers(cells: pd.Series, name: str, style: Notation = PLAIN) -> Array:
+    """The cells as float64, with NaN for gaps. Durations count in days. Each text is read apart from the others."""
     if cells.dtype.kind == "m":
-        cells = cells / pd.Timedelta(days=1)
+        cells = cells / pd.Timedelta(hours=1 if style.unit == notation.CLOCK else 24)
     if cells.dtype.kind in "iufb":
         if isinstance(cells.dtype, np.dtype):
             return np.ascontiguousarray(cells.to_numpy(), dtype=np.float64)
         return np.asarray(cells.to_numpy(np.float64, na_value=np.nan))
     codes, texts = spellings(cells, name)
     written = notation.plain(pa.array(texts, pa.string()))
-    values, valid = notation.parse_numbers(written, ".")
-    valid &= ~notation.matches(written, r"[^.]*,[^,.]*")  # 1,234 needs a whole file to settle it
-    _refuse_strays(cells, name, codes, written, valid, "a number")
+    values, has_comma = notation.parse_numbers(written, ".", style.unit), notation.matches(written, ".*,.*")
+    if style.decimal == ",":
+        other = notation.parse_numbers(written, ",", style.unit)
+        values = np.where(
+            np.isnan(values) | (~np.isnan(other) & (has_comma | style.thousands)), other, values
+        )
+    elif not style.thousands and has_comma.any():
+        values[notation.evidence(written, "number")["doubt ,"]] = np.nan
+    _refuse_strays(cells, name, codes, written, ~np.isnan(values), wanted_number(style.unit))
     return np.asarray(np.append(values, np.nan)[codes])
 
 
-def read_dates(cells: pd.Series, name: str) -> Array:
+def wanted_number(unit: str) -> str:
+    return "a time such as 18:30" if unit == notation.CLOCK else f"a number in {unit}" if unit else "a number"
+
+
+def read_dates(cells: pd.Series, name: str, style: Notation = PLAIN) -> Array:
     """The cells as float64 seconds since 1970 in UTC, with NaN for gaps."""
     if cells.dtype.kind == "M":
         moments = pd.to_datetime(cells, utc=True).dt.tz_localize(None).to_numpy("datetime64[us]")
     else:
         codes, texts = spellings(cells, name)
         written = notation.plain(pa.array(texts, pa.string()))
-        values, valid = notation.parse_dates(written, None)
+        values = notation.parse_dates(written, style.date_order, style.last_year)
+        valid = ~np.isnat(values) & (
+            style.last_year is not None or ~notation.matches(written, notation.SHORT_YEAR_DATE)
+        )
         _refuse_strays(cells, name, codes, written, valid, "a date written year first")
         moments = np.append(values, np.datetime64("NaT"))[codes]
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e6)

@@ -18,6 +18,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError
 from ladle.table import cells as reading
 from ladle.table.fragments.column import StructureColumn
+from ladle.table.notation import Notation
 
 Kind = Literal["number", "category", "ordinal", "date", "molecule", "graph", "sequence"]
 STRUCTURED = ("molecule", "graph", "sequence")
@@ -90,7 +91,8 @@ class Column:
     ``kind`` is None for a column that was left out. ``categories`` are in rank order for an ordinal
     column, and ``aliases`` pairs each further known spelling with its category. ``gap_marks`` are the
     folded words and codes, such as 999, that stood for a missing cell in the training file. ``direction`` is
-    1 or -1 if the positive class's chance may only rise or fall as the column rises.
+    1 or -1 if the positive class's chance may only rise or fall as the column rises. ``label`` describes it, where
+    its file did.
     """
 
     name: str
@@ -100,6 +102,8 @@ class Column:
     gap_marks: tuple[str, ...] = ()
     direction: Literal[-1, 0, 1] = 0
     profile: Profile = Profile()
+    notation: Notation = reading.PLAIN
+    label: str = ""
 
     @property
     def is_coded(self) -> bool:
@@ -161,7 +165,9 @@ class Column:
         for mark in self.gap_marks if self.kind in ("number", "date") else ():
             with suppress(LadleError):
                 values += self._measures(pd.Series([mark])).tolist()
-        return tuple(value for value in values if math.isfinite(value))
+        if self.kind == "number":  # as a single-precision column holds them
+            values += [float(np.float32(value)) for value in values if abs(value) < 1e38]
+        return tuple(dict.fromkeys(value for value in values if math.isfinite(value)))
 
     def code(self, spelling: str) -> int:
         found = self.exact.get(spelling)
@@ -190,7 +196,9 @@ class Column:
         return np.array([*map(self.code, texts), MISSING], np.int32).take(rows)
 
     def _measures(self, cells: pd.Series) -> Array:
-        return (reading.read_dates if self.kind == "date" else reading.read_numbers)(cells, self.name)
+        return (reading.read_dates if self.kind == "date" else reading.read_numbers)(
+            cells, self.name, self.notation
+        )
 
     def structures(self, cells: pd.Series) -> StructureColumn:
         return StructureColumn(cells, self.name, str(self.kind))

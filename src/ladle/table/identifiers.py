@@ -33,18 +33,19 @@ _OF_NAMES = {"first", "last", "full", "family", "given", "middle", "maiden", "co
 _TIME_WORDS = {"year", "yr", "month", "week", "day", "date", "time", "timestamp", "age"}
 _TEXT_WORDS = {"note", "notes", "comment", "comments", "remarks", "description"}
 
-_STREET = "street|st|road|rd|avenue|ave|lane|ln|drive|dr|boulevard|blvd|court|ct|way|place|pl|close|terrace"
+_STREET = (
+    "Street|St|Road|Rd|Avenue|Ave|Lane|Ln|Drive|Boulevard|Blvd|Court|Way|Place|Close|Terrace|Crescent|Square"
+)
 _CONTACT = re.compile(
-    r"[\w.+-]@[\w-]+\.\w"
-    r"|^\s*(\+\d[\d ().-]{8,}|\(\d{2,5}\)[\d .-]{6,}|(1[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}|0[1-9][\d ]{8,12})(x\d+)?\s*$"
-    rf"|^\s*\d+\w?,? (\S+ ){{1,3}}({_STREET})\b",
-    re.IGNORECASE,
+    r"[\w.+-]@[\w-]+(\.[\w-]+)*\.[^\W\d]{2}"
+    r"|(?<![\w.-])(\+\d|\(\d{2,5}\)|0[1-9])([ ()./-]{0,2}\d){7,13}(?![\d:.])|\b\d{3}[ .-]\d{3}[ .-]\d{4}\b"
+    rf"|\d\w?,? ([A-Z]\S* ){{1,3}}(?i:{_STREET})\b|(?i:(stra(ß|ss)e|str\.|weg|gatan|straat) \d|\d,? (rue|calle) )"
 )
 _HINT = re.compile(r"[@\d]")
 
 FEW_VALUES = 10
-# Where each value has more rows than this, a column's name is not enough to leave it out.
-LARGE_GROUP = 100
+# Where each value has more rows than these, its name does not make a column an id, or free text.
+SMALL_GROUP, LARGE_GROUP = 20, 100
 
 
 def _words(name: str) -> list[str]:
@@ -77,7 +78,7 @@ def is_id_by_name(name: str, distinct: int, filled: int) -> bool:
     if named_as_id(name) and (distinct == filled or names_a_person(name)):
         return True
     return distinct > FEW_VALUES and (
-        names_a_person(name) or (named_as_id(name) and filled <= LARGE_GROUP * distinct)
+        names_a_person(name) or (named_as_id(name) and filled <= SMALL_GROUP * distinct)
     )
 
 

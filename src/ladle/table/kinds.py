@@ -12,7 +12,7 @@ import pyarrow as pa
 from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.table import identifiers, notation
-from ladle.table.cells import is_numeric, read_numbers, refuse_cell, spell
+from ladle.table.cells import PLAIN, is_numeric, read_numbers, refuse_cell, spell
 from ladle.table.column import STRUCTURED, Column, Kind, LeftOut, fold
 from ladle.table.table import NameIndex, Table
 
@@ -84,18 +84,31 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
         declared = found
     if declared == "ordinal" and is_numeric(cells):
         declared = "number"
-    marks = table.file.gap_marks.get(name, ())
+    marks, label = table.file.gap_marks.get(name, ()), table.file.labels.get(name, "")
     if declared in ("number", "date", *STRUCTURED):
-        return Column(name, cast(Kind, declared), gap_marks=marks), None
+        return Column(
+            name,
+            cast(Kind, declared),
+            gap_marks=marks,
+            notation=_notation(table, name, str(declared)),
+            label=label,
+        ), None
 
     codes, texts = table.spellings(name)
     if declared == "category":
         categories = sorted(identifiers.without_contacts(texts), key=lambda text: (text.casefold(), text))
     else:
         categories = _ranked(cells, name, texts) if declared == "ordinal" else [*map(spell, declared)]
+    if declared != "category" and len(identifiers.without_contacts(categories)) < len(categories):
+        return Column(name, None), LeftOut.CONTACT
     aliases = _aliases(categories, table.file.spellings.get(name, {}))
     column = Column(
-        name, "category" if declared == "category" else "ordinal", tuple(categories), aliases, marks
+        name,
+        "category" if declared == "category" else "ordinal",
+        tuple(categories),
+        aliases,
+        marks,
+        label=label,
     )
     if column.kind == "ordinal":
         if len(set(categories)) < len(categories):
@@ -126,42 +139,34 @@ def _infer(table: Table, name: str) -> str:
     filled = int((codes >= 0).sum())
     if identifiers.is_id_by_name(name, len(texts), filled):
         return LeftOut.IDENTIFIER
-    if any(re.search(r"\d", text) for text in texts):
-        kind = text_kind(notation.plain(pa.array(texts, pa.string())), np.bincount(codes[codes >= 0]))
-        if kind == "number":
-            is_long = max(map(len, texts)) > 15 and all(text.lstrip("-").isdigit() for text in texts)
-            if is_long and len({*map(float, texts)}) < len({*map(int, texts)}):
-                return LeftOut.INEXACT
-            return _number_or_id(pd.Series(read_numbers(cells, name)), name, lone)
-        if kind == "date":
-            return kind
-        if kind == "unit":
-            advice = f"Remove the unit, or fit with kinds={{{name!r}: 'category'}}."
-            refuse_cell(cells, name, codes >= 0, f"is a number with a unit. {advice}")
-    return _category_or_text(name, texts, filled)
+    kind = notation.text_kind(*_written(codes, texts)) if re.search(r"\d", "".join(texts[:2000])) else None
+    if kind != "number":
+        return kind or _category_or_text(name, texts, filled)
+    is_long = max(map(len, texts)) > 15 and all(text.lstrip("-").isdigit() for text in texts)
+    if is_long and len({*map(float, texts)}) < len({*map(int, texts)}):
+        return LeftOut.INEXACT
+    style = _notation(table, name, kind)
+    values = pd.Series(read_numbers(cells, name, style))
+    return kind if style.unit else _number_or_id(values, name, lone)
 
 
-def text_kind(texts: pa.Array, counts: Array) -> str | None:
-    """What distinct texts mostly are: "number", "date", "unit" (numbers with one), or None for words."""
-    filled = ~notation.matches(texts, notation.GAP_WORDS)
-    numbers = notation.matches(texts, notation.ANY_NUMBER)
-    if notation.mostly(numbers, filled & ~numbers, counts):
-        return None if notation.matches(texts, notation.LEADING_ZERO).any() else "number"
-    dates = notation.matches(texts, notation.ANY_DATE)
-    if notation.mostly(dates, filled & ~dates, counts):
-        return "date"
-    if filled.sum() > 2 * identifiers.FEW_VALUES:
-        units = notation.matches(texts, notation.NUMBER_WITH_UNIT)
-        signs = {re.sub(r"[\d.,\s+-]", "", text) for text in texts.filter(units)[:1000].to_pylist()}
-        if len(signs) == 1 and notation.mostly(units | numbers, filled & ~units & ~numbers, counts):
-            return "unit"
-    return None
+def _written(codes: Array, texts: list[str]) -> tuple[pa.Array, Array]:
+    return notation.plain(pa.array(texts, pa.string())), np.bincount(codes[codes >= 0], minlength=len(texts))
+
+
+def _notation(table: Table, name: str, kind: str) -> notation.Notation:
+    if kind in STRUCTURED or table[name].dtype.kind != "O":
+        return table.file.notations.get(name, PLAIN)
+    return notation.notation_of(*_written(*table.spellings(name)), kind)
 
 
 def _category_or_text(name: str, texts: list[str], filled: int) -> str:
     if identifiers.is_free_text(name, texts, filled):
         return LeftOut.FREE_TEXT
-    return LeftOut.CONTACT if 2 * len(identifiers.without_contacts(texts)) < len(texts) else "category"
+    others = identifiers.without_contacts(texts)
+    if identifiers.names_a_contact(name):
+        others = [text for text in others if not re.search(r"\d", text)]
+    return LeftOut.CONTACT if 2 * len(others) < len(texts) else "category"
 
 
 def _number_or_id(cells: pd.Series, name: str, lone: bool) -> str:

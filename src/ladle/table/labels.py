@@ -23,14 +23,23 @@ _NEGATIVE_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
 
 @dataclass(frozen=True)
 class Labels:
-    """``classes`` are sorted and keep the type they came in; ``codes`` index them, one per row."""
+    """``classes`` are sorted and keep the type they came in; ``codes`` index them, one per row.
+
+    If the classes have an ``order``, it lists them from the lowest.
+    """
 
     name: str
     classes: Array
     codes: Array
+    order: tuple[int, ...] = ()
 
     def series(self, rows: Array | slice) -> pd.Series:
         """The labels of some rows, to fit on."""
+        if self.order:
+            ranks = np.argsort(self.order)[self.codes[rows]]
+            return pd.Series(
+                pd.Categorical.from_codes(ranks, self.classes[[*self.order]], ordered=True), name=self.name
+            )
         return pd.Series(
             self.classes[self.codes[rows]],
             name=self.name,
@@ -64,7 +73,8 @@ def read_labels(y: Any, n_rows: int) -> Labels:
     else:
         dtype = cells.dtype if isinstance(cells.dtype, np.dtype) and cells.dtype != object else None
     classes, ranks = np.unique(np.array(values, dtype), return_inverse=True)
-    return Labels(name, classes, ranks.astype(np.uint8)[codes])
+    order = ranks[np.argsort(distinct.codes)].tolist() if getattr(cells.dtype, "ordered", False) else ()
+    return Labels(name, classes, ranks.astype(np.uint8)[codes], tuple(order))
 
 
 def _check_classes(name: str, values: list[Any]) -> None:

@@ -1,7 +1,7 @@
 """How numbers, dates and gaps are written as text. Arrow's kernels do the matching."""
 
-import re
 import unicodedata
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,22 +12,65 @@ import pyarrow.compute as pc
 from ladle.arrays import Array
 
 Mark = Literal[".", ","]
+MARKS: tuple[Mark, Mark] = (".", ",")
 DateOrder = Literal["dmy", "mdy"]
 
 # In a file these are gaps in any column. The words are gaps only among numbers or dates.
 GAP_SIGNS = r"|\?|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|\\N"
 GAP_WORDS = GAP_SIGNS + r"|(?i:n/?a|n\.a\.|[+-]?nan|nat|<na>|null|none|missing|-+|\x{2013}|\x{2014}|\.)"
-LEADING_ZERO = r"0\d+"
+# A spreadsheet would run text that starts so, and Ladle writes it with an apostrophe first.
+FORMULA = "\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\\t\\r]"
+DEFUSED = f"^'({FORMULA})"
+LEADING_ZERO = r"0\d+(\.\d*)?"
 # Both marks read these, as different numbers.
 AMBIGUOUS_NUMBER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
-NUMBER_WITH_UNIT = r"[$€£]\s?[+-]?[\d.,]+|[+-]?\d[\d.,]*\s?(%|[$€£]|[\pL°][\pL/²³]{0,7})"
+_CURRENCY = (
+    r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|RUB|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|kr\.?|Rs\.?"
+)
+_AMOUNT = (
+    rf"^(?P<open>\(?)(?P<bound>[<>]=?|≤|≥|)\s*(?P<sign>[+-]?)\s*(?P<before>{_CURRENCY}|)\s*(?P<inner>\(?)"
+    r"(?P<digits>[+-]?[\d.,](?:[\d.,' ]*\d)?)\s*(?P<after>%|\p{Sc}|[\pL°][\pL/²³]{0,9}[23]?\.?|)(?P<close>\)?)$"
+)
+_CLOCK = r"(?P<h>\d{1,4}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?P<half>(?i:[ap]m)?)"
+# The unit of a column of times of day, which are read as hours.
+CLOCK = "h:mm"
 
 _MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]*\.?"
-_TIME = r"([T ]\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?(?i:[ap]m))?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?"
-PLAIN_DATE = rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}[- ,]+\d{{4}}|{_MONTH} \d\d?,? \d{{4}}){_TIME}"
+_TIME = r"([T :]\s*\d{1,2}:\d\d(:\d\d(\.\d+)?)?( ?(?i:[ap]m))?( ?(Z|UTC|[+-]\d\d(:?\d\d)?))?)?"
+PLAIN_DATE = rf"(\d{{4}}[-/.]\d\d?[-/.]\d\d?|\d\d?[- ]?{_MONTH}[- ,]*\d{{4}}|{_MONTH} \d\d?,? \d{{4}}){_TIME}"
 DAY_MONTH_DATE = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}{_TIME}"
-SHORT_YEAR_DATE = rf"(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?[- ]{_MONTH}[- ])\d\d{_TIME}"
+SHORT_YEAR_DATE = rf"(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?[- ]?{_MONTH}[- ]?)\d\d{_TIME}"
 ANY_DATE = f"{PLAIN_DATE}|{DAY_MONTH_DATE}|{SHORT_YEAR_DATE}"
+_YEAR_MONTH = rf"[12]\d{{3}}-(0[1-9]|1[0-2])|{_MONTH}[- ]\d{{4}}"
+# Unless told otherwise, a two-digit year is one of the hundred up to this, as in POSIX.
+LAST_YEAR = 2068
+# With this many values or fewer, amounts, times and months are taken for categories.
+FEW_VALUES = 10
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How a training column was written, which settles what is ambiguous in new data.
+
+    ``thousands`` says that the mark other than ``decimal`` set thousands apart, and ``bounds`` that cells such as
+    "<0.5" occurred.
+    """
+
+    unit: str = ""
+    decimal: Mark | None = None
+    thousands: bool = False
+    bounds: bool = False
+    date_order: DateOrder | None = None
+    last_year: int | None = None
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader must know to give a cell as a plain number."""
+        unit = (
+            "is in hours, so that 18:30 is 18.5" if self.unit == CLOCK else self.unit and f"is in {self.unit}"
+        )
+        bounds = "takes <x for a number just below x, and >x for one just above" if self.bounds else ""
+        return [remark for remark in (unit, bounds) if remark]
 
 
 def number_pattern(mark: Mark) -> str:
@@ -57,44 +100,151 @@ _PLAIN = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFF0
 _PLAIN |= {0xA0: " ", 0x2009: " ", 0x202F: " ", 0x2212: "-", 0x2019: "'"}
 
 
-def parse_numbers(texts: pa.Array, mark: Mark) -> tuple[Array, Array]:
-    """The value of each plain text (NaN if none), and whether it is a number."""
-    valid = matches(texts, number_pattern(mark))
-    digits = texts.filter(valid)
+def undressed(texts: pa.Array) -> tuple[pa.Array, Array, Array]:
+    """Amounts such as "($1,200)" and "<5 mg" as bare numbers, with each one's unit, and -1 or 1 for < or >."""
+    units, bounds = np.full(len(texts), "", object), np.zeros(len(texts))
+    dressed = ~matches(texts, f"{ANY_NUMBER}|\\D*|{PLAIN_DATE}")
+    if dressed.any():  # the second pattern takes milliseconds to compile
+        dressed &= matches(texts, _AMOUNT)
+    if not dressed.any():
+        return texts, units, bounds
+    parts = pc.extract_regex(texts.filter(dressed), _AMOUNT).field
+
+    def joined(*names: str) -> pa.Array:
+        return pc.binary_join_element_wise(*map(parts, names), "")
+
+    units[dressed] = pc.replace_substring_regex(
+        pc.utf8_lower(joined("before", "after")), r"(\pL{3})s$|\.$", r"\1"
+    )
+    bounds[dressed] = matches(parts("bound"), ">") * 1 - matches(parts("bound"), "<")
+    # Accountants bracket a negative amount. A lone bracket stays, and so is no number.
+    sign = pc.replace_substring_regex(joined("open", "inner", "close", "sign"), r"^\(\)$", "-")
+    return (
+        pc.replace_with_mask(texts, dressed, pc.binary_join_element_wise(sign, parts("digits"), "")),
+        units,
+        bounds,
+    )
+
+
+def parse_numbers(texts: pa.Array, mark: Mark, unit: str | None = "") -> Array:
+    """The value of each plain text, or NaN if it is no number or has another ``unit``. None allows any unit."""
+    bare, units, bounds = undressed(texts)
+    valid = matches(bare, number_pattern(mark)) & ((units == "") | (units == unit) | (unit is None))
+    digits = bare.filter(valid)
     for sign in (" ", "'", "," if mark == "." else "."):
         digits = pc.replace_substring(digits, sign, "")
     values = np.full(len(texts), np.nan)
     values[valid] = np.asarray(pc.replace_substring(digits, ",", ".").cast(pa.float64()))
-    return values, valid
+    values[bounds != 0] += 1e-6 * bounds[bounds != 0] * np.maximum(np.abs(values[bounds != 0]), 1e-6)
+    if unit == CLOCK and (timed := matches(texts, _CLOCK)).any():
+        parts = pc.extract_regex(texts.filter(timed), f"^{_CLOCK}$").field
+        hours, minutes, seconds = (
+            np.asarray(pc.utf8_lpad(parts(name), 1, "0").cast(pa.float64())) for name in "hms"
+        )
+        hours = np.where(
+            matches(parts("half"), ""), hours, hours % 12 + 12 * matches(parts("half"), "(?i:pm)")
+        )
+        values[timed] = hours + minutes / 60 + seconds / 3600
+    return values
 
 
-def parse_dates(texts: pa.Array, order: DateOrder | None) -> tuple[Array, Array]:
-    """Each plain text as datetime64[us] in UTC (NaT if none), and whether it is a date.
-
-    Without an ``order``, only dates that cannot be read two ways count.
-    """
+def parse_dates(texts: pa.Array, order: DateOrder | None, last_year: int | None = None) -> Array:
+    """Each plain text as datetime64[us] in UTC, or NaT. Without an ``order``, only dates that read one way count."""
     values = np.full(len(texts), np.datetime64("NaT"), "datetime64[us]")
-    chosen = matches(texts, ANY_DATE if order else PLAIN_DATE)
-    written = [_year_first(text, order) for text in texts.filter(chosen).to_pylist()]
-    parsed = pd.to_datetime(pd.Series(written, dtype=object), format="mixed", errors="coerce", utc=True)
+    chosen = matches(texts, f"{ANY_DATE if order else PLAIN_DATE}|{_YEAR_MONTH}")
+    if not chosen.any():
+        return values
+    written, replace = texts.filter(chosen), pc.replace_substring_regex
+    if (short := matches(written, SHORT_YEAR_DATE)).any():
+        last, pattern = (
+            last_year or LAST_YEAR,
+            r"^(?P<day>\d+\D+(?:\d+[-/.])??)(?P<year>\d\d)(?P<time>$|[T :].*)",
+        )
+        parts = pc.extract_regex(written.filter(short), pattern).field
+        years = pa.array(last - (last - np.asarray(parts("year").cast(pa.int64()))) % 100).cast(pa.string())
+        written = pc.replace_with_mask(
+            written, short, pc.binary_join_element_wise(parts("day"), years, parts("time"), "")
+        )
+    written = replace(written, r"^(\d{4})[/.](\d\d?)[/.]", r"\1-\2-")
+    written = replace(
+        written, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", r"\3-\1-\2" if order == "mdy" else r"\3-\2-\1"
+    )
+    # pandas would swap a day and month where that makes a date valid.
+    written = replace(
+        replace(written, r"^\d{4}-(1[3-9]|[2-9]\d)-.*", ""), r"^([^:]*\d{4}):(\d\d?:)", r"\1 \2"
+    )
+    cells = written.to_pandas()
+    parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
+    if (rest := parsed.isna()).any():
+        parsed[rest] = pd.to_datetime(cells[rest], format="mixed", errors="coerce", utc=True).dt.as_unit("us")
     values[chosen] = parsed.dt.tz_localize(None).to_numpy("datetime64[us]")
-    return values, ~np.isnat(values)
+    return values
 
 
-def _year_first(text: str, order: DateOrder | None) -> str:
-    """Fix the order of the fields, since pandas swaps day and month where that makes a date valid."""
-    if found := re.match(r"(\d{4})[-/.](\d\d?)[-/.](\d\d?)", text):
-        year, month, day = map(int, found.groups())
-    elif found := re.match(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4}|\d\d)", text):
-        day, month, year = map(int, found.groups())
-        day, month = (month, day) if order == "mdy" else (day, month)
-        if len(found[3]) == 2:
-            year += 1900 if year >= 69 else 2000
-    elif found := re.match(rf"(\d\d?[- ]{_MONTH}[- ])(\d\d)(?!\d)", text):
-        return f"{found[1]}{19 if int(found[2]) >= 69 else 20}{text[found.end(1) :]}"
-    else:
-        return text
-    return f"{year:04}-{month:02}-{day:02}{text[found.end() :]}" if month <= 12 else ""
+def text_kind(texts: pa.Array, counts: Array) -> str | None:
+    """What distinct plain texts mostly are: "number", "date", or None for words and codes."""
+    every, step = texts, len(texts) // 2000 + 1
+    if step > 1:
+        texts, counts = texts.take(np.arange(0, len(texts), step)), counts[::step]
+    filled, numbers, dates = ~matches(texts, GAP_WORDS), matches(texts, ANY_NUMBER), matches(texts, ANY_DATE)
+    bare = texts
+    if filled.sum() > FEW_VALUES and not (numbers | dates | ~filled).all():
+        bare, units, _ = undressed(texts)
+        numbers |= (matches(bare, ANY_NUMBER) & (len({*units} - {""}) <= 3)) | matches(texts, _CLOCK)
+        dates |= matches(texts, _YEAR_MONTH)
+    if mostly(numbers, filled & ~numbers, counts):
+        return None if matches(bare, LEADING_ZERO).any() or matches(every, LEADING_ZERO).any() else "number"
+    return "date" if mostly(dates, filled & ~dates, counts) else None
+
+
+def unit_of(texts: pa.Array, counts: Array) -> tuple[str, bool]:
+    """The commonest unit, if at least half the filled cells have one, and whether any cell is a bound."""
+    _, units, bounds = undressed(texts)
+    units[matches(texts, _CLOCK)] = CLOCK
+    filled = ~matches(texts, GAP_WORDS)
+    if 2 * counts[units != ""].sum() < max(counts[filled].sum(), 1):
+        return "", bool(bounds.any())
+    return str(pd.Series(counts[units != ""]).groupby(units[units != ""]).sum().idxmax()), bool(bounds.any())
+
+
+def evidence(texts: pa.Array, kind: str) -> dict[str, Array]:
+    """Which texts prove each decimal mark or order of day and month, and which are in doubt."""
+    if kind == "date":
+        doubtful = pc.if_else(matches(texts, DAY_MONTH_DATE), texts, "")
+        dmy, mdy = parse_dates(doubtful, "dmy"), parse_dates(doubtful, "mdy")
+        is_dmy, is_mdy = ~np.isnat(dmy), ~np.isnat(mdy)
+        return {
+            "dmy": is_dmy & ~is_mdy,
+            "mdy": is_mdy & ~is_dmy,
+            "doubt": is_dmy & is_mdy & (dmy != mdy),
+            "short year": matches(texts, SHORT_YEAR_DATE),
+            "year first, early": matches(texts, r"\d{4}-\d\d-(0\d|1[0-2]).*"),
+            "year first, late": matches(texts, r"\d{4}-\d\d-(1[3-9]|[23]\d).*"),
+        }
+    bare = undressed(texts)[0]
+    point, comma = matches(bare, number_pattern(".")), matches(bare, number_pattern(","))
+    has_point, has_comma = (
+        np.asarray(pc.match_substring(bare, ".")),
+        np.asarray(pc.match_substring(bare, ",")),
+    )
+    comma &= ~(
+        point & has_comma & matches(texts, r"[(+-]?([$£¥₹]|USD|GBP|JPY).*")
+    )  # these have no decimal comma
+    found = {".": point & ~comma, ",": comma & ~point, "under 1000": matches(bare, r"[+-]?\d{2,3}")}
+    found |= {"grouped .": found["."] & has_comma, "grouped ,": found[","] & has_point}
+    return found | {"doubt .": point & comma & has_point, "doubt ,": point & comma & has_comma}
+
+
+def notation_of(texts: pa.Array, counts: Array, kind: str) -> Notation:
+    """As far as a column's own cells prove it."""
+    shown = {sort for sort, texts_that_show in evidence(texts, kind).items() if texts_that_show.any()}
+    if kind == "date":
+        return Notation(
+            date_order=None if ("dmy" in shown) == ("mdy" in shown) else "dmy" if "dmy" in shown else "mdy"
+        )
+    decimal: Mark | None = "," if shown & {".", ","} == {","} else "." if "grouped ." in shown else None
+    unit, bounds = unit_of(texts, counts)
+    return Notation(unit, decimal, f"grouped {decimal}" in shown, bounds)
 
 
 def mostly(valid: Array, other: Array, counts: Array) -> bool:

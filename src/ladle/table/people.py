@@ -7,6 +7,7 @@ do between one value and the next. The second part tells an id from a measuremen
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,12 @@ from ladle.text import plural
 # A candidate is judged on the groups in about this many rows, against at most this many other columns.
 JUDGED_ROWS, WITNESSES, CANDIDATES = 3000, 150, 16
 # With fewer groups, or larger ones, only its name can make a column an id.
-FEWEST_GROUPS, LARGEST_GROUPS = 15, 200
-# A column hardly varies within groups if it differs there by under the first share of what it does between them.
-HARDLY, NOT_AT_ALL = 0.25, 0.02
+FEWEST_GROUPS, LARGEST_GROUPS = 10, 200
+# A column is steady within groups if it differs there by under this share of what it does between them.
+SOMEWHAT, HARDLY, NOT_AT_ALL = 0.6, 0.25, 0.02
 # About this many pairs of rows within groups are compared.
 PAIRS = 150
+COPIES = "rows that share it are copies of each other"
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,10 @@ class _Candidate:
     is_unused: bool
 
     @property
+    def is_code(self) -> bool:
+        return self.is_text or self.is_unused or self.is_serial
+
+    @cached_property
     def is_serial(self) -> bool:
         distinct = np.unique(self.keys)
         return len(distinct) > 1 and bool(np.mean(np.diff(distinct) == 1) > 0.9)
@@ -70,13 +76,19 @@ def with_people(table: Table, outcome: Array, group: Any = None, declared: Colle
         return replace(table, people=People())
     _, best, why = found[-1]
     codes = _codes(table, table[best.name])
-    # Another column with a serial number for each person is an id too.
-    ids = [c.name for _, c, _ in found if c is best or (c.is_serial and c.groups == best.groups)]
+    # Another column with a serial number for each person is an id too. A measurement that only shows who is who stays.
+    is_measured = (best.keys % 1).any() or (why == COPIES and not best.is_code)
+    ids = [
+        c.name
+        for _, c, _ in found
+        if (c is best and not is_measured) or (c.is_serial and c.groups == best.groups)
+    ]
+    unused = "" if is_measured else "no rule uses it, and "
     note = Note(
         "people",
-        f"Column {excerpt(best.name)} is taken to say whose row each is, since {why}. So no rule uses it, and "
-        f"the {len(table):,} rows count as {plural(int(codes.max()) + 1, 'person', 'people')}. If it is a predictor, "
-        "give its kind in kinds; if another column is the id, name that as the group.",
+        f"Column {excerpt(best.name)} is taken to say whose row each is, since {why}. So {unused}the {len(table):,} "
+        f"rows count as {plural(int(codes.max()) + 1, 'person', 'people')}. If it is a plain predictor, give its kind "
+        "in kinds; if another column is the id, name that as the group.",
     )
     table = table.without(ids, LeftOut.IDENTIFIER)
     table = table.with_columns(replace(table.columns[name].bare(), kind=None) for name in ids)
@@ -122,12 +134,12 @@ def _candidate(table: Table, name: str) -> _Candidate | None:
     ):
         return None
     cells = table[name]
-    if (
-        isinstance(cells.dtype, np.dtype)
-        and cells.dtype.kind == "f"
-        and (cells.to_numpy()[:64] % 1 > 0).any()
-    ):
-        return None
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "f":
+        # Most measurements end here: some person has the least value, and some the greatest, on every row.
+        values = cells.to_numpy()
+        ends = (np.count_nonzero(values == end.reduce(values)) for end in (np.fmax, np.fmin))
+        if not all(count > 1 for count in ends) and ((values[:64] % 1 > 0).any() or (values % 1 > 0).any()):
+            return None
     if (found := _values(table, name)) is None:
         return None
     values, is_text = found
@@ -138,13 +150,18 @@ def _candidate(table: Table, name: str) -> _Candidate | None:
         is_named = 5 <= distinct < len(rows) and identifiers.is_id_by_name(name, distinct, len(rows))
     if len(rows) > JUDGED_ROWS:
         filled = values if len(rows) == len(values) else values[rows]
-        if not is_named and (np.ptp(filled) + 1) * LARGEST_GROUPS < len(rows):
+        if (
+            not is_named
+            and column.kind == "number"
+            and cells.dtype.kind != "f"
+            and (np.ptp(filled) + 1) * LARGEST_GROUPS < len(rows)
+        ):
             return None
         rows = rows[filled <= np.partition(filled, JUDGED_ROWS)[JUDGED_ROWS]]
     keys = values[rows]
     groups = len(np.unique(keys))
     is_many_and_small = max(FEWEST_GROUPS, len(keys) / LARGEST_GROUPS) <= groups < len(keys)
-    if not is_named and (not is_many_and_small or (keys % 1).any()):
+    if not is_named and not is_many_and_small:
         return None
     return _Candidate(name, rows, keys, groups, is_text, is_named, reason in GUESSED)
 
@@ -172,31 +189,54 @@ def _verdicts(
         own, keys = own[order], candidate.keys[order]
         # Copies of a row say nothing of what varies, and whole weights must stay equal to them.
         is_new = np.append(True, (keys[1:] != keys[:-1]) | (hashes[own[1:]] != hashes[own[:-1]]))
-        own, keys = own[is_new], keys[is_new]
+        size, are_copies = len(keys) / candidate.groups, is_new.sum() == candidate.groups
+        own, keys = (own, keys) if are_copies else (own[is_new], keys[is_new])
         repeats = np.arange(len(keys)) - keys.searchsorted(keys)
         few = np.flatnonzero(repeats <= max(2, PAIRS // max(int((repeats == 1).sum()), 1)))
         few = few[: np.cumsum(repeats[few] > 0).searchsorted(2 * PAIRS)]
         ratios = _variation(cells.take(own[few], axis=1), keys[few], is_text)
-        # A number may well be a measurement, on which others depend closely.
-        limit = HARDLY if candidate.is_text or candidate.is_unused or candidate.is_serial else NOT_AT_ALL
-        steady = [names[at] for at in np.flatnonzero(ratios <= limit) if names[at] != candidate.name]
-        size, others = len(candidate.keys) / candidate.groups, [name for name in steady if name]
-        if "" in steady or len(others) >= (
-            1 if candidate.is_unused or (candidate.is_text and size < 20) else 2
-        ):
-            listed = [*["the outcome"] * ("" in steady), *map(excerpt, others[:3])]
-            why = f"these hardly vary within each of its values: {', '.join(listed)}"
-        elif is_new.sum() == candidate.groups and size >= 1.5 and len(names) > 2:
-            why = "rows that share it are copies of each other"
+        ratios[[name == candidate.name for name in names]] = np.inf
+        steady = [
+            excerpt(name) if name else "the outcome"
+            for name, ratio in zip(names, ratios, strict=True)
+            if ratio <= SOMEWHAT
+        ]
+        if are_copies and steady and size >= 1.5 and not (keys % 1).any():
+            why = COPIES
+        elif not are_copies and _is_enough(candidate, ratios[0], ratios[1:], size):
+            why = f"these vary little within each of its values: {', '.join(steady[:4])}"
         elif candidate.is_named:
             why = "it is named like an id, and repeats"
         else:
             continue
         # Where ids are nested, the largest groups that share an outcome are the ones that cannot flatter.
-        is_code, holds_outcome = candidate.is_text or candidate.is_serial, "" in steady
-        breadth = size if is_code and holds_outcome else -size
+        is_outer = candidate.is_code and ratios[0] <= HARDLY and len(steady) > 1
         names_it = identifiers.names_a_person(candidate.name), candidate.is_named
-        yield (*names_it, holds_outcome, is_code and holds_outcome, breadth, is_code), candidate, why
+        yield (
+            (
+                *names_it,
+                len(steady) > 1,
+                is_outer,
+                size if is_outer else -size,
+                candidate.is_code,
+                not (keys % 1).any(),
+            ),
+            candidate,
+            why,
+        )
+
+
+def _is_enough(candidate: _Candidate, outcome: float, others: Array, size: float) -> bool:
+    """Whether the outcome and other columns are steady enough. A number may be a measurement that others follow."""
+    if (candidate.keys % 1).any():
+        return bool(outcome <= HARDLY and (others <= NOT_AT_ALL).any())
+    if outcome <= (HARDLY if candidate.is_code else NOT_AT_ALL) or (
+        outcome <= SOMEWHAT and (others <= SOMEWHAT).any()
+    ):
+        return True
+    # A large group may be a category, from which a column or two were looked up.
+    needed = 1 if candidate.is_unused or (candidate.is_text and size < 20) else 2 if size < 20 else 3
+    return bool(np.count_nonzero(others <= (HARDLY if candidate.is_code else NOT_AT_ALL)) >= needed)
 
 
 def _variation(cells: Array, keys: Array, is_text: Array) -> Array:

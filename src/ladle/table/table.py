@@ -9,12 +9,14 @@ from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt, suggestion
 from ladle.limits import MAX_COLUMNS
 from ladle.table.cells import spellings
 from ladle.table.column import Column, LeftOut
+from ladle.table.notation import Notation
 
 
 class ColumnSource(Protocol):
@@ -22,13 +24,15 @@ class ColumnSource(Protocol):
 
 
 @dataclass(frozen=True)
-class FileNotes:
-    """What reading a file found out; it travels in ``DataFrame.attrs["ladle"]``."""
+class FileNotes(dict[str, Any]):
+    """What reading a file found out. It travels in ``DataFrame.attrs``, where JSON sees only an empty dict."""
 
     notes: tuple[str, ...] = ()
     spellings: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
     gap_marks: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     hashed: Mapping[str, LeftOut] = field(default_factory=dict)  # columns good only for grouping, and why
+    notations: Mapping[str, Notation] = field(default_factory=dict)
+    labels: Mapping[str, str] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: object) -> "FileNotes":
         return self  # pandas copies attrs on every operation
@@ -185,7 +189,10 @@ class _FrameColumns:
 
     def __call__(self, position: int) -> pd.Series:
         if position not in self.seen:
-            self.seen[position] = self.frame[self.labels[position]]
+            cells = self.frame[self.labels[position]]
+            if isinstance(cells.dtype, pd.ArrowDtype) and pa.types.is_dictionary(cells.dtype.pyarrow_dtype):
+                cells = pa.array(cells).to_pandas().set_axis(cells.index)  # which keeps any order
+            self.seen[position] = cells
         return self.seen[position]
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -214,7 +221,8 @@ def as_table(data: Any) -> Table:
     elif not isinstance(data, pd.DataFrame | pd.Series | np.ndarray | Sequence):
         import narwhals
 
-        frame = narwhals.from_native(data, eager_only=True, pass_through=True)
+        frame = narwhals.from_native(data, pass_through=True)
+        frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
         data = frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else data
 
     if isinstance(data, pd.DataFrame):

@@ -64,22 +64,22 @@ def write_answers(
     done = Predicted()
 
     def answered() -> Iterator[pd.DataFrame]:
-        for written, meant in read_pieces(source, options, columns, needed):
+        for written, meant in read_pieces(source, columns, needed):
             answers = answer(meant)
             done.rows += len(written)
             done.doubtful += len(answers.unknown)
             yield answers.beside(written)
 
     with opened(path, options) as source:
-        write_pieces(answered(), output, raw)
-        return replace(done, notes=[Note("file", text) for text in source.notes])
+        notes = write_pieces(answered(), output, raw, source.schema)
+        return replace(done, notes=[Note("file", text) for text in (*source.notes, *notes)])
 
 
 def explain_row(model: RuleModel, path: str, options: ReadOptions, row: int) -> tuple[Explanation, int]:
     """The explanation of a row of data, counting from 1, and the file's own number for that row."""
     passed = 0
     with opened(path, options) as source:
-        for _, piece in read_pieces(source, options, model.columns, model.evaluator.columns):
+        for _, piece in read_pieces(source, model.columns, model.evaluator.columns):
             if row <= passed + len(piece):
                 chosen = piece.iloc[[row - passed - 1]]
                 return explain_rows(model, as_table(chosen))[0], chosen.index[0]
