@@ -63,8 +63,8 @@ def test_compiling_is_announced_once_and_cached(tmp_path):
     ("command", "words"),
     [
         ("fit train.csv --target outcom", "Did you mean 'outcome'?"),
-        ("fit train.csv --target marker", "looks like a measurement"),
-        ("fit train.csv --target age", "looks like a measurement"),
+        ("fit train.csv --target marker --task classes", "continuous measurement"),
+        ("fit train.csv --target age --min-sensitivity 0.9", "needs classes"),
         ("fit train.csv", "--target"),
         ("fit nothing.csv --target y", "nothing.csv: No such file"),
         ("fit train.csv --target outcome --set patterns__beam=2", "patterns__beam_width"),

@@ -34,7 +34,7 @@ def test_figures_are_scikit_learns():
         "ppv": metrics.precision_score(y, predicted, pos_label="sick"),
         "npv": metrics.precision_score(y, predicted, pos_label="well"),
     }
-    assert {name: figure.value for name, figure in result.metrics.items()} == pytest.approx(expected)
+    assert {name: result.metrics[name].value for name in expected} == pytest.approx(expected)
     assert (result.confusion == metrics.confusion_matrix(y, predicted)).all()
     wilson = binomtest(int((predicted == y).sum()), 500).proportion_ci(method="wilson")
     assert (result.metrics["accuracy"].low, result.metrics["accuracy"].high) == pytest.approx(
@@ -92,7 +92,8 @@ def test_a_saved_model_says_what_was_done(cli):
         cli("fit", "clinic.csv", "--target", "outcome", "--max-rules", 3, "-o", "m.json", "--json").out
     )
     again = json.loads(cli("evaluate", "shuffled.csv", "--model", "m.json", "--json").out)
-    assert (again["basis"], again["metrics"]) == ("cross-validation", fitted["validation"]["metrics"])
+    assert again["basis"] == "cross-validation"
+    assert again["metrics"] == {name: pytest.approx(e) for name, e in fitted["validation"]["metrics"].items()}
     assert "not its training table" in cli("evaluate", "other.csv", "--model", "m.json").out
     cli("edit", "m.json", "--remove", "R1", "-o", "e.json")
     assert "TRAINING rows" in cli("evaluate", "clinic.csv", "--model", "e.json").out

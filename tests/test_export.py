@@ -13,6 +13,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import psycopg
+import pymysql
 import pytest
 import sqlglot
 
@@ -23,13 +24,13 @@ from tests.random_models import DAYS, random_model, random_rows
 from tests.samples import clinic, clinic_table
 
 VOTES = ["fitted", "simple", "weighted", "first"]
-ENGINES = ["sqlite", "duckdb", "postgres"]
+ENGINES = ["sqlite", "duckdb", "postgres", "mysql"]
 TYPES = {"number": "DOUBLE PRECISION", "date": "TIMESTAMP"}
 TABLE = 'pa"tients;--'
 
 
-def quoted(name):
-    return '"' + name.replace('"', '""') + '"'
+def quoted(name, quote='"'):
+    return quote + name.replace(quote, quote * 2) + quote
 
 
 def connect(engine):
@@ -37,20 +38,35 @@ def connect(engine):
         if "LADLE_TEST_POSTGRES" not in os.environ:
             pytest.skip("no PostgreSQL: set LADLE_TEST_POSTGRES to a connection string, as .ci/run does")
         return psycopg.connect(os.environ["LADLE_TEST_POSTGRES"], cursor_factory=psycopg.RawCursor)
+    if engine == "mysql":
+        if "LADLE_TEST_MYSQL" not in os.environ:
+            pytest.skip("no MariaDB: set LADLE_TEST_MYSQL to its socket, as .ci/run does")
+        return pymysql.connect(unix_socket=os.environ["LADLE_TEST_MYSQL"], user="root", database="test")
     return sqlite3.connect(":memory:") if engine == "sqlite" else duckdb.connect()
 
 
 def run_query(engine, query, rows, types, table=TABLE):
     """The query's answer, on a table that also numbers its rows in column n."""
     with closing(connect(engine)) as database:
-        declared = ", ".join(f"{quoted(name)} {kind}" for name, kind in types.items())
-        database.execute(f"CREATE TEMP TABLE {quoted(table)} (n INTEGER, {declared})")
-        marks = ", ".join("?" if engine == "sqlite" else f"${at + 1}" for at in range(len(types) + 1))
+        cursor, quote = database.cursor(), "`" if engine == "mysql" else '"'
+        if engine == "mysql":  # its TIMESTAMP starts in 1970
+            types = {name: kind.replace("TIMESTAMP", "DATETIME(6)") for name, kind in types.items()}
+        declared = ", ".join(f"{quoted(name, quote)} {kind}" for name, kind in types.items())
+        cursor.execute(
+            f"CREATE TEMP{'ORARY' * (engine == 'mysql')} TABLE {quoted(table, quote)} (n INTEGER, {declared})"
+        )
+        marks = ", ".join(
+            {"sqlite": "?", "mysql": "%s"}.get(engine, f"${at + 1}") for at in range(len(types) + 1)
+        )
         for n, row in enumerate(rows):
             cells = [str(c) if engine == "sqlite" and hasattr(c, "year") else c for c in map(row.get, types)]
-            database.execute(f"INSERT INTO {quoted(table)} VALUES ({marks})", [n, *cells])
-        cursor = database.execute(query)
-        return pd.DataFrame(cursor.fetchall(), columns=[c[0] for c in cursor.description]).sort_values("n")
+            if engine == "mysql":  # it holds no NaN or infinity
+                cells = [
+                    None if c != c else np.nan_to_num(c).item() if isinstance(c, float) else c for c in cells
+                ]
+            cursor.execute(f"INSERT INTO {quoted(table, quote)} VALUES ({marks})", [n, *cells])
+        cursor.execute(query)
+        return pd.DataFrame([*cursor.fetchall()], columns=[c[0] for c in cursor.description]).sort_values("n")
 
 
 def in_database(engine, model, rows, types):
@@ -152,7 +168,7 @@ def test_sqlite_takes_no_text_for_a_high_number_and_no_absent_column_for_text():
         in_database("sqlite", model, rows, {"age": "REAL"})
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ENGINES[:3])  # in MariaDB an inner WITH cannot see an outer one
 @pytest.mark.parametrize("vote", VOTES)
 def test_a_second_model_on_the_output_of_a_first(engine, vote):
     first = random_model(0, vote)

@@ -124,8 +124,8 @@ def naive_objective(ensemble, weights):
 
 
 def test_every_loss_against_numerical_derivatives(seed):
-    kinds = Loss.__subclasses__()
-    assert len(kinds) >= 2
+    kinds = [kind for base in Loss.__subclasses__() for kind in (base, *base.__subclasses__())]
+    assert len(kinds) >= 5
     for loss in (kind(3 if kind is MultinomialLoss else 1) for kind in kinds):
         raw = np.random.default_rng(seed).normal(0, 2, (loss.n_outputs, 30))
         _, mean, variance = loss.moments(raw)
@@ -240,7 +240,7 @@ def test_split_merit_and_partition(seed):
     outputs, node = rng.integers(0, k, 60).astype(np.uint8), rng.random((2, 40))
     inside = np.isin(column[rows], [2, 3, 4])
     sides = [np.r_[node[0, s].sum(), np.bincount(outputs[rows][s], node[1, s], k)] for s in (inside, ~inside)]
-    merit = forest.split_merit(column, 2, 4, rows, node, outputs, sum(sides), np.zeros(k + 1))
+    merit = forest.split_merit(column, 2, 4, rows, node, outputs, sum(sides), np.zeros(k + 1), 0.0)
     assert merit == pytest.approx(sum((side[1:] ** 2).sum() / side[0] for side in sides))
     moved = rows.copy()
     assert set(moved[: forest.partition(column, 2, 4, moved)]) == set(rows[inside])
@@ -256,7 +256,10 @@ def test_the_teacher_never_sees_the_row_that_it_judges(seed):
     X, y = clinic(400, seed)
     for labels, low, high in ((y, 0.75, 1), (np.random.default_rng(seed).permutation(y), 0, 0.6)):
         sample, mean = two_classes(X, labels, 32)
-        for opinion in (distill._forest(sample, mean, 1, seed), distill._regression(sample, mean)):
+        for opinion in (
+            distill._forest(sample, mean, distill.SOFTNESS["two"], seed),
+            distill._regression(sample, mean),
+        ):
             assert low < roc_auc_score(sample.context.y, opinion[0]) < high
 
 

@@ -1,10 +1,13 @@
 from .assess.evaluate import evaluate as evaluate
+from .assess.monitor import monitor as monitor
 from .ensemble.residual import ResidualPatterns as ResidualPatterns
 from .errors import LadleError as LadleError
 from .errors import LadleWarning as LadleWarning
 from .estimators.balanced import BalancedEnsembleClassifier as BalancedEnsembleClassifier
 from .estimators.classifier import LADClassifier as LADClassifier
 from .estimators.lazy import LazyRuleClassifier as LazyRuleClassifier
+from .estimators.measured import RuleRegressor as RuleRegressor
+from .estimators.measured import RuleSurvival as RuleSurvival
 from .estimators.reduct import ReductSelector as ReductSelector
 from .estimators.transformers import CutpointBinarizer as CutpointBinarizer
 from .estimators.transformers import SupportSetSelector as SupportSetSelector

@@ -14,6 +14,7 @@ NoteKind = Literal[
     "left out",
     "people",
     "suspect",
+    "alert",
     "positive class",
     "setting",
     "rule",

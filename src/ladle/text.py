@@ -1,5 +1,6 @@
 """Laying out plain text that holds users' words."""
 
+import html
 import unicodedata
 from collections.abc import Sequence
 
@@ -34,3 +35,19 @@ def grid(rows: Sequence[Sequence[str]], align: str) -> list[str]:
         parts = [c + pad if side == "<" else pad + c for c, pad, side in zip(row, pads, align, strict=True)]
         lines.append("  ".join(parts).rstrip())
     return lines
+
+
+def html_text(lines: Sequence[str]) -> str:
+    return f'<p class="tex2jax_ignore mathjax_ignore">{"<br>".join(map(html.escape, lines))}</p>'
+
+
+def html_table(rows: Sequence[Sequence[str]]) -> str:
+    """The first row is its heading."""
+    if len(rows) < 2:
+        return ""
+    tags = ["th", *["td"] * len(rows)]
+    lines = (
+        "".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row)
+        for tag, row in zip(tags, rows, strict=False)
+    )
+    return f'<table class="tex2jax_ignore mathjax_ignore"><tr>{"</tr><tr>".join(lines)}</tr></table>'

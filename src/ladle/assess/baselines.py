@@ -1,28 +1,45 @@
 """Familiar learners on the same folds, so that a figure has something to be compared with."""
 
 import warnings
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.compose import ColumnTransformer
-from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from ladle.assess.crossval import CVPlan
+from ladle.assess.crossval import CVPlan, last_step
 from ladle.assess.evaluation import Evaluation
-from ladle.errors import Note, warn
+from ladle.errors import LadleError, Note, warn
 from ladle.parallel import Workers
+from ladle.table.kinds import listed
 from ladle.table.table import People, as_table
 
 
-def compare_with_baselines(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
+def compare_with(challengers: Any, cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
+    """The user's estimators, as a list or by name; for True, familiar ones."""
+    if isinstance(challengers, bool | np.bool_ | None):
+        return _familiar(cv_plan, workers) if challengers else {}
+    if not isinstance(challengers, Mapping):
+        names = [type(last_step(other)[0]).__name__ for other in listed(challengers)]
+        numbered = (name if names.count(name) == 1 else f"{name} {at + 1}" for at, name in enumerate(names))
+        challengers = dict(zip(numbered, listed(challengers), strict=True))
+    if not all(hasattr(other, "fit") for other in challengers.values()):
+        raise LadleError("compare takes True, or a list or dict of estimators.")
+    return {
+        str(name): replace(cv_plan, pattern=None).run(other, workers) for name, other in challengers.items()
+    }
+
+
+def _familiar(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
     """Gaps are filled with the median and categories are one-hot, both inside each fold."""
     columns = [column for column in cv_plan.table.usable if not column.is_structured]
     if len(columns) < len(cv_plan.table.usable):
@@ -52,6 +69,16 @@ def compare_with_baselines(cv_plan: CVPlan, workers: Workers) -> dict[str, Evalu
         "AdaBoost": AdaBoostClassifier(random_state=0),
         "random forest": RandomForestClassifier(300, random_state=0),
     }
+    if cv_plan.labels.task == "time":
+        raise LadleError(
+            "There are no built-in baselines for times. In Python, give compare a list of estimators."
+        )
+    if cv_plan.labels.values is not None:
+        learners = {
+            "the mean": DummyRegressor(),
+            "ridge regression": Ridge(),
+            "random forest": RandomForestRegressor(random_state=0),
+        }
     encoded = replace(cv_plan, table=replace(as_table(cells), people=People(cv_plan.table.person)))
     with warnings.catch_warnings(action="ignore"):
         return {

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,10 +19,14 @@ from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation, Fold
 from ladle.errors import LadleError, LadleWarning, check_number
 from ladle.estimators.base import TableEstimator
+from ladle.model.adjusting import adjusted_like
+from ladle.model.bands import outcomes
+from ladle.model.model import RuleModel
+from ladle.model.reasons import distinct_firings
 from ladle.model.words import word
 from ladle.parallel import Workers
 from ladle.table import fingerprint
-from ladle.table.folds import Split, make_folds, sample_rows, splitter_folds
+from ladle.table.folds import Split, make_folds, ordered_folds, sample_rows, splitter_folds
 from ladle.table.kinds import column_name, declared_kinds, typed
 from ladle.table.labels import Labels, positive_class
 from ladle.table.people import with_people
@@ -43,6 +47,8 @@ class CVPlan:
     positive: int | None
     splits: list[Split]
     method: str
+    # A saved model whose scale and cut each fold's model is to be given.
+    pattern: RuleModel | None = None
 
     def rows(self, estimator: Any, chosen: Array) -> Any:
         """As ``estimator`` takes them. It gets the column of groups only if one of ours inside it asks for that."""
@@ -50,7 +56,7 @@ class CVPlan:
         if _is_ours(estimator):
             return part
         column = people.column if people and people.column in part.left_out else None
-        wanted = getattr(_last(estimator)[0], "group", None)
+        wanted = getattr(last_step(estimator)[0], "group", None)
         frame = part.select(name for name in part.names if name != column or wanted is not None).to_frame()
         if wanted == GROUPS:
             frame[GROUPS] = part.person
@@ -59,8 +65,10 @@ class CVPlan:
     def fit(self, estimator: Any, chosen: Array) -> Any:
         """A copy of ``estimator``, fitted on some of the rows."""
         estimator, people = clone(estimator), self.table.person
-        extras = {} if self.weights is None else {f"{_last(estimator)[1]}sample_weight": self.weights[chosen]}
-        learner, prefix, is_raw = _last(estimator)
+        extras = (
+            {} if self.weights is None else {f"{last_step(estimator)[1]}sample_weight": self.weights[chosen]}
+        )
+        learner, prefix, is_raw = last_step(estimator)
         if (
             people is not None
             and not is_raw
@@ -90,15 +98,15 @@ class CVPlan:
         )
 
 
-def _last(estimator: Any) -> tuple[Any, str, bool]:
+def last_step(estimator: Any) -> tuple[Any, str, bool]:
     """The learner inside pipelines and searches, the prefix of its arguments, and whether it sees the raw table."""
     if isinstance(estimator, Pipeline):
         name, step = estimator.steps[-1]
-        last, prefix, is_raw = _last(step)
+        last, prefix, is_raw = last_step(step)
         return last, f"{name}__{prefix}", is_raw and len(estimator.steps) == 1
     inner = getattr(estimator, "estimator", None)
-    if inner is not None and (isinstance(estimator, BaseSearchCV) or _is_ours(_last(inner)[0])):
-        return _last(inner)
+    if inner is not None and (isinstance(estimator, BaseSearchCV) or _is_ours(last_step(inner)[0])):
+        return last_step(inner)
     return estimator, "", True
 
 
@@ -113,6 +121,7 @@ def plan(
     seed: int,
     pos_label: Any,
     max_rows: int | None,
+    order: Any = None,
 ) -> tuple[CVPlan, Any]:
     """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
     has_splitter = hasattr(cv, "split") or (isinstance(cv, Iterable) and not isinstance(cv, str))
@@ -122,16 +131,20 @@ def plan(
     while isinstance(estimator, Pipeline) and len(estimator.steps) == 1:
         estimator = estimator[0]
     estimator = clone(estimator)
-    learner, _, is_raw = _last(estimator)
+    learner, _, is_raw = last_step(estimator)
     settings = learner.get_params(deep=False) if _is_ours(learner) else {}
     pos_label = settings.get("pos_label") if pos_label is None else pos_label
     groups = column_name(settings.get("group") if groups is None else groups)
     table = learner.type_table(table) if settings and is_raw else typed(table)
     declared = declared_kinds(settings.get("kinds") if is_raw else None, table.index)
-    table, whole = with_people(table, labels.codes, groups, declared), len(table)
+    table, whole = with_people(table, labels.outcome, groups, declared), len(table)
+    if order is not None:
+        if has_splitter or repeats > 1:
+            raise LadleError("order sets the folds itself, so cv must be a number, without repeats.")
+        cv, has_splitter = ordered_folds(table, order, cv), True
     if max_rows is not None and whole > max_rows and not has_splitter:
         rows = sample_rows(table, labels, max_rows)
-        table, labels = table.take(rows).held(), replace(labels, codes=labels.codes[rows])
+        table, labels = table.take(rows).held(), labels.take(rows)
         weights = None if weights is None else weights[rows]
     splits = (
         splitter_folds(cv, table, labels) if has_splitter else make_folds(table, labels, cv, repeats, seed)
@@ -141,7 +154,9 @@ def plan(
             "cv leaves a split with no rows to train or test on, once each person is kept to one side."
         )
     totals = np.bincount(labels.codes, weights, len(labels.classes))
-    positive, _ = positive_class(labels.classes.tolist(), totals, pos_label)
+    positive = (
+        positive_class(labels.classes.tolist(), totals, pos_label)[0] if labels.values is None else None
+    )
 
     column, settled = table.people and table.people.column, dict[str, Any]()
     is_hidden = column in table.left_out
@@ -149,11 +164,16 @@ def plan(
         settled["group"] = column if is_hidden else GROUPS
     if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = labels.classes[positive]
+    if labels.events is not None:
+        settled["pos_label"] = None  # the events are read already
     if _is_ours(estimator):
         settled["group"] = None  # the table itself says who is who
     learner.set_params(**{name: value for name, value in settled.items() if name in settings})
 
     method = f"{len(splits) // repeats}-fold cross-validation on {plural(len(table), 'row')}"
+    if order is not None:
+        ordering = word(order) if isinstance(order, str) else "time"
+        method += f", in order of {ordering}, each fold trained on all before it"
     if len(table) < whole:
         method += f", a sample of the {whole:,}"
     if repeats > 1:
@@ -178,16 +198,34 @@ def _run_fold(shared: tuple[CVPlan, Any], split: Split) -> Fold:
     (cv_plan, estimator), (train, test) = shared, split
     labels, is_ours = cv_plan.labels, _is_ours(estimator)
     fitted, new = cv_plan.fit(estimator, train), cv_plan.rows(estimator, test)
+    if isinstance(model := getattr(fitted, "model_", None), RuleModel) and is_ours:
+        return model_fold(
+            adjusted_like(cv_plan.pattern, model) if cv_plan.pattern else model, new, labels.take(test), test
+        )
+    if labels.values is not None:
+        return Fold(
+            test, labels.take(test).actual, np.asarray(fitted.predict(new), float), np.zeros((len(test), 0))
+        )
     proba = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class
     has_proba = hasattr(fitted, "predict_proba")
     known = fitted.predict_proba(new) if has_proba else fitted.predict(new)[:, None] == fitted.classes_
     proba[:, np.searchsorted(labels.classes, fitted.classes_)] = known
-    model = getattr(fitted, "model_", None)
-    has_cut = model is not None and model.cut is not None
-    predicted = (
-        np.searchsorted(labels.classes, fitted.predict(new))
-        if has_cut or not is_ours
-        else proba.argmax(axis=1)
+    predicted = proba.argmax(axis=1) if is_ours else np.searchsorted(labels.classes, fitted.predict(new))
+    return Fold(test, labels.codes[test], predicted, proba)
+
+
+def model_fold(model: RuleModel, X: Any, labels: Labels, rows: Array) -> Fold:
+    """``labels`` may have classes that the model never saw."""
+    firings, inverse = distinct_firings(model, *model.read(X))
+    link, uncovered = model.link, int(np.count_nonzero(firings.sum(axis=1)[inverse] == 0))
+    score = link.score(firings.T, len(firings))
+    predicted, proba = link.winners(score)[inverse], link.proba(score)[inverse]
+    if labels.values is not None:
+        expected = outcomes(link, score[:, inverse], labels)[1] if labels.events is not None else None
+        return Fold(rows, labels.actual, predicted, proba, model, uncovered, expected)
+    places, every = (
+        np.searchsorted(labels.classes, model.classes_),
+        np.zeros((len(rows), len(labels.classes))),
     )
-    uncovered = None if model is None else int((~model.covered(new)).sum())
-    return Fold(test, labels.codes[test], predicted, proba, model, uncovered)
+    every[:, places] = proba
+    return Fold(rows, labels.codes, places[predicted], every, model, uncovered)

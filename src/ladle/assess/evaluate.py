@@ -5,15 +5,17 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from sklearn.base import is_regressor
 
 from ladle.arrays import Array
-from ladle.assess.baselines import compare_with_baselines
-from ladle.assess.crossval import plan
-from ladle.assess.evaluation import Basis, Evaluation, Fold
+from ladle.assess.baselines import compare_with
+from ladle.assess.crossval import last_step, model_fold, plan
+from ladle.assess.evaluation import Basis, Evaluation
 from ladle.assess.stability import stability
+from ladle.assess.subgroups import levels_of, with_subgroups
 from ladle.errors import LadleError, LadleWarning, Note, excerpt, warn
 from ladle.estimators.base import draw_seed
-from ladle.estimators.classifier import estimator_of
+from ladle.estimators.recorded import estimator_of
 from ladle.model.evaluator import Values
 from ladle.model.model import RuleModel
 from ladle.model.unusual import unusual_input
@@ -22,7 +24,8 @@ from ladle.parallel import Workers
 from ladle.table.column import LeftOut
 from ladle.table.folds import FOLDED_ROWS
 from ladle.table.kinds import column_name, typed
-from ladle.table.labels import codes_among, read_labels, read_weights
+from ladle.table.labels import read_labels, read_weights
+from ladle.table.outcomes import is_timed, read_outcome
 from ladle.table.people import with_people
 from ladle.table.table import People, Table, as_table
 from ladle.text import plural
@@ -36,7 +39,9 @@ def evaluate(
     cv: Any = 5,
     repeats: int = 1,
     groups: Any = None,
-    compare: bool = False,
+    by: Any = None,
+    order: Any = None,
+    compare: Any = False,
     sample_weight: Any = None,
     n_jobs: int | None = None,
     pos_label: Any = None,
@@ -59,8 +64,12 @@ def evaluate(
     groups : str, array or None
         A column, or a value for each row: rows of one group stay in one fold, and intervals count groups.
         None takes the estimator's ``group``, or looks for a column of ids.
-    compare : bool
-        Add the commonest class, a small tree, logistic regression, AdaBoost and a forest, on the same folds.
+    by : str, array or None
+        Also give the figures for each value of this, in ``subgroups``. The model need not use it.
+    order : str, array or None
+        Numbers or dates: each fold is then a period, tested after training on all before it.
+    compare : bool, list or dict
+        Estimators to run on the same folds. True takes a few familiar ones.
     sample_weight : array or None
         Used for fitting. The figures count each row of positive weight once.
     pos_label : label or None
@@ -68,29 +77,57 @@ def evaluate(
     max_rows : int or None
         A larger table is cross-validated on a sample of about this many rows. None uses them all.
     """
-    table = as_table(X)
-    labels, weights = read_labels(y, len(table)), read_weights(sample_weight, len(table))
+    table, model = as_table(X), subject if isinstance(subject, RuleModel) else None
+    if model is None:
+        learner = last_step(subject)[0]
+        task: Any = getattr(learner, "task", None) or (
+            "time" if is_timed(y) else "number" if is_regressor(subject) else "classes"
+        )
+        labels = read_outcome(
+            y, len(table), task, getattr(learner, "pos_label", None) if pos_label is None else pos_label
+        )
+    else:
+        labels = read_outcome(y, len(table), model.link.task, model.event_label)
+    weights = read_weights(sample_weight, len(table))
+    levels: Any = None if by is None else levels_of(table, by)
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
-        groups = groups if groups is None or isinstance(groups, str) else np.asarray(groups)[rows]
-        table, labels, weights = table.take(rows), read_labels(labels.series(rows), len(rows)), weights[rows]
-    y = labels.series(slice(None))
+        groups, order, levels = (
+            a if a is None or isinstance(a, str) else np.asarray(a)[rows] for a in (groups, order, levels)
+        )
+        labels = read_labels(labels.series(rows), len(rows)) if labels.values is None else labels.take(rows)
+        table, weights = table.take(rows), weights[rows]
+    y = labels
 
-    model = subject if isinstance(subject, RuleModel) else None
     if model is not None:
         if not model.was_fitted_on(table, y) or _obstacle(model, weights is not None):
-            if compare:
+            if compare or order is not None:
                 raise LadleError(
-                    "compare needs cross-validation, and this model is being scored as it stands."
+                    "compare and order need cross-validation, and this model is being scored as it stands."
                 )
-            return score(model, table, y, groups)
+            return with_subgroups(score(model, table, y, groups), by, levels)
+        if isinstance(order, str) and order not in model.column:
+            order = table[table.index.require(order, "to order by")]
         if isinstance(groups, str) and groups not in model.column:
             groups = table[table.index.require(groups, "to group by")]
         subject, table = estimator_of(model, table)
 
     workers = Workers(n_jobs, verbose)
     seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
-    cv_plan, estimator = plan(subject, table, labels, weights, cv, repeats, groups, seed, pos_label, max_rows)
+    cv_plan, estimator = plan(
+        subject,
+        table,
+        labels,
+        weights,
+        cv,
+        repeats,
+        groups,
+        seed,
+        pos_label,
+        max_rows if by is None else None,
+        order,
+    )
+    cv_plan = replace(cv_plan, pattern=model)
     result = cv_plan.run(estimator, workers)
     if model is not None:
         result = replace(
@@ -111,10 +148,11 @@ def evaluate(
         if model is None
         else stability(model, [fold.model for fold in result.folds if fold.model], cv_plan.table)
     )
-    baselines = compare_with_baselines(cv_plan, workers) if compare else {}
-    return replace(
+    baselines = compare_with(compare, cv_plan, workers)
+    result = replace(
         result, model=model, stability=recurrence, baselines=baselines, design=(cv_plan, estimator)
     )
+    return with_subgroups(result, by, levels)
 
 
 def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
@@ -132,18 +170,10 @@ def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
 def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
     """A model's figures on these rows, as it stands."""
     values, n_rows = model.read(X)
-    scores = model.score(values, n_rows)
     if not n_rows:
         raise LadleError("There are no rows to score.")
-    actual = codes_among(read_labels(y, n_rows), model.classes)
-    fold = Fold(
-        np.arange(n_rows),
-        actual,
-        model.link.winners(scores),
-        model.link.proba(scores),
-        model,
-        int((~model.covered(X)).sum()),
-    )
+    labels = model.outcome(y, n_rows)
+    actual, fold = labels.codes, model_fold(model, X, labels, np.arange(n_rows))
     known = {*model.history.earlier_hashes, model.history.data_hash} - {None}
     is_training = model.hash_of(X, y) in known or _has_its_counts(model, values, actual)
     basis: Basis = "training rows" if is_training else "new rows"
@@ -156,7 +186,7 @@ def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
             f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "
             "honest only if it was fitted on none of them."
         )
-    people = _people(model, as_table(X), actual, groups)
+    people = _people(model, as_table(X), labels.outcome, groups)
     if people.codes is not None:
         method += f" Intervals count each {word(people.column) if people.column else 'group'} once."
     method = " ".join([method, *unusual_input(model.evaluator.columns.values(), values, n_rows)])
@@ -178,7 +208,11 @@ def _people(model: RuleModel, table: Table, actual: Array, groups: Any) -> Peopl
 
 def _has_its_counts(model: RuleModel, values: Values, actual: Array) -> bool:
     """Whether classes and rules have exactly their training counts, as when an unused column was dropped."""
-    if not model.rules or tuple(np.bincount(actual, minlength=len(model.classes))) != model.class_rows:
+    if (
+        not model.rules
+        or not model.classes[1:]
+        or tuple(np.bincount(actual, minlength=len(model.classes))) != model.class_rows
+    ):
         return False
     fires = model.counted(values, len(actual)).T
     counts = (

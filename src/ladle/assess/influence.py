@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
 
 from ladle.assess.evaluate import score
-from ladle.assess.evaluation import Evaluation
-from ladle.model.figures import mean_auc
+from ladle.assess.evaluation import Evaluation, Fold
 from ladle.model.model import RuleModel
 from ladle.parallel import Workers
 from ladle.table.table import Table
@@ -18,7 +18,7 @@ SIZES = (1, 2, 3, 5, 8, 12, 20, 50)
 
 
 def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
-    """The AUC lost when a column is shuffled among the tested rows, averaged over folds; greatest first."""
+    """The main figure lost when a column is shuffled among the tested rows, averaged over folds; greatest first."""
     rng = np.random.default_rng(0)
     lost: dict[str, float] = defaultdict(float)
     for fold in evaluation.folds:
@@ -33,19 +33,21 @@ def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
             shuffled = {
                 subject: cells[order] if subject[0] == name else cells for subject, cells in values.items()
             }
-            areas[name] = mean_auc(fold.actual[chosen], model.link.proba(model.score(shuffled, n_rows)))
+            scores = model.score(shuffled, n_rows)
+            answers = Fold(chosen, fold.actual[chosen], model.link.winners(scores), model.link.proba(scores))
+            areas[name] = replace(evaluation, folds=(answers,)).influence[0]
         for name in model.evaluator.columns:
             lost[name] += float(np.nan_to_num(areas[None] - areas[name])) / len(evaluation.folds)
-    return dict(sorted(lost.items(), key=lambda item: -item[1]))
+    used = evaluation.model.evaluator.columns if evaluation.model else lost
+    return dict(sorted(((name, lost.get(name, 0.0)) for name in used), key=lambda item: -item[1]))
 
 
 def by_size(
-    model: RuleModel, evaluation: Evaluation, table: Table, workers: Workers
+    model: RuleModel, evaluation: Evaluation, table: Table, y: Any, workers: Workers
 ) -> dict[int, Evaluation]:
     """Figures for smaller models: fitted under each ``max_rules`` on the same folds, or else the first rules."""
     sizes = [size for size in SIZES if size < len(model.rules)]
     if evaluation.design is None:
-        y = model.classes_[evaluation.folds[0].actual]
         smaller = {size: score(replace(model, rules=model.rules[:size]), table, y) for size in sizes}
     else:
         cv_plan, estimator = evaluation.design

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.model.figures import concordance
+from ladle.model.lines import Family, fit_line
 
 Z = 1.959963984540054
 
@@ -22,7 +24,12 @@ class Estimate:
         return self.value
 
     def __str__(self) -> str:
-        return "-" if math.isnan(self.value) else f"{self.value:.3f} ({self.low:.3f} to {self.high:.3f})"
+        form = ",.0f" if abs(self.value) >= 1000 else ".3g" if 0 < abs(self.high) < 1e-3 else ".3f"
+        return (
+            "-"
+            if math.isnan(self.value)
+            else f"{self.value:{form}} ({self.low:{form}} to {self.high:{form}})"
+        )
 
 
 UNDEFINED = Estimate(math.nan, math.nan, math.nan)
@@ -81,10 +88,83 @@ class CalibrationBin:
 def calibration(came_true: Array, proba: Array, units: Array, repeats: float) -> tuple[CalibrationBin, ...]:
     """Predicted against observed frequency, in bins of about equal size."""
     n_bins = int(np.clip(effective_size(units) // 30, 2, 10))
-    bins = np.searchsorted(np.quantile(proba, np.arange(1, n_bins) / n_bins), proba)
+    edges, is_share = np.quantile(proba, np.arange(1, n_bins) / n_bins), came_true.dtype == bool
+    # Bins that would lie on top of each other are joined.
+    near, kept = np.ptp(np.quantile(proba, [0.02, 0.98])) / 25, [proba.min()]
+    for edge in edges:
+        kept += [edge] if edge - kept[-1] > near else []
+    bins = np.searchsorted(kept[1:] or edges[-1:], proba)
     return tuple(
         CalibrationBin(
-            float(proba[rows].mean()), share(came_true[rows], units[rows]), float(rows.sum() / repeats)
+            float(proba[rows].mean()),
+            (share if is_share else mean)(came_true[rows], units[rows]),
+            float(rows.sum() / repeats),
         )
         for rows in (bins == b for b in np.unique(bins))
     )
+
+
+def linearized(
+    value: float, influence: Array, units: Array, low: float = -math.inf, high: float = math.inf
+) -> Estimate:
+    """With the interval that follows from each row's ``influence`` on it, summed over each person's rows."""
+    if math.isnan(value):
+        return UNDEFINED
+    people = max(int(np.count_nonzero(np.bincount(units))), 2)
+    reach = Z * math.sqrt(np.square(np.bincount(units, influence)).sum() * people / (people - 1))
+    return Estimate(float(value), float(max(value - reach, low)), float(min(value + reach, high)))
+
+
+def mean(values: Array, units: Array, low: float = -math.inf) -> Estimate:
+    return linearized(values.mean(), (values - values.mean()) / len(values), units, low)
+
+
+def ratio(observed: Array, expected: Array, units: Array) -> Estimate:
+    if not expected.sum() > 0:
+        return UNDEFINED
+    value = observed.sum() / expected.sum()
+    return linearized(value, (observed - value * expected) / expected.sum(), units, 0)
+
+
+def line_figures(family: Family, raw: Array, observed: Array, units: Array) -> dict[str, Estimate]:
+    """The slope of outcomes on scores, and their intercept where the slope is held at 1."""
+    slope, pull = fit_line(family, np.column_stack([np.ones(len(raw)), raw]), observed)
+    start, push = fit_line(family, np.ones((len(raw), 1)), observed, raw)
+    return {
+        "calibration_slope": linearized(slope[1], pull[:, 1], units),
+        "calibration_intercept": linearized(start[0], push[:, 0], units),
+    }
+
+
+def ks(is_own: Array, proba: Array, units: Array) -> Estimate:
+    """The greatest gap between the shares of the two classes that a cut flags."""
+    if is_own.all() or not is_own.any():
+        return UNDEFINED
+    cuts, ranks = np.unique(proba, return_inverse=True)
+    pulls = np.where(is_own, 1 / is_own.sum(), -1 / (~is_own).sum())
+    gaps = np.bincount(ranks, pulls)[::-1].cumsum()[::-1]
+    flagged = proba >= cuts[gaps.argmax()]
+    centred = flagged - np.where(is_own, flagged[is_own].mean(), flagged[~is_own].mean())
+    return linearized(gaps.max(), pulls * centred, units, 0, 1)
+
+
+def ranking(actual: Array, predicted: Array, proba: Array) -> tuple[float, Array]:
+    """A fold's AUC or concordance, and each row's influence on it (DeLong's placements). NaN if it has no pair."""
+    if actual.ndim == 2:
+        agreeing, pairs = concordance(actual, predicted)
+        value = agreeing.sum() / pairs.sum() if pairs.any() else math.nan
+        return value, 2 * (agreeing - value * pairs) / max(pairs.sum(), 1)
+    found = []
+    for k in [1] if proba.shape[1] == 2 else range(proba.shape[1]):
+        is_own, placed = actual == k, np.zeros(len(actual))
+        if is_own.any() and not is_own.all():
+            for rows, sign in ((is_own, 1), (~is_own, -1)):
+                others, own = np.sort(sign * proba[~rows, k]), sign * proba[rows, k]
+                placed[rows] = (others.searchsorted(own) + others.searchsorted(own, "right")) / (
+                    2 * len(others)
+                )
+            value = placed[is_own].mean()
+            found.append((value, (placed - value) / np.where(is_own, is_own.sum(), (~is_own).sum())))
+    if not found:
+        return math.nan, np.zeros(len(actual))
+    return float(np.mean([value for value, _ in found])), np.mean([pull for _, pull in found], axis=0)

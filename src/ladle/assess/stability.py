@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ladle.model.model import RuleModel
+from ladle.model.rule import Rule
 from ladle.table import fingerprint
 from ladle.table.table import Table
 
@@ -25,10 +26,10 @@ def stability(model: RuleModel, others: Sequence[RuleModel], table: Table) -> tu
     found = np.zeros(len(ours))
     for other in others:
         theirs = other.fires(table)
-        for label in model.classes:
-            agrees = np.array([rule.label == label for rule in other.rules], bool)
-            covers = (theirs == agrees if len(model.classes) == 2 else theirs[:, agrees]).astype(np.float32)
-            rules = np.flatnonzero([rule.label == label for rule in model.rules])
+        for label in {*map(_side, model.rules)}:
+            agrees = np.array([_side(rule) == label for rule in other.rules], bool)
+            covers = (theirs == agrees if len(model.classes) <= 2 else theirs[:, agrees]).astype(np.float32)
+            rules = np.flatnonzero([_side(rule) == label for rule in model.rules])
             for part in np.array_split(rules, 1 + len(rules) // 500):
                 own, their = ours[part].sum(axis=1)[:, None], covers.sum(axis=0)
                 chance = own * their / len(table)
@@ -36,3 +37,7 @@ def stability(model: RuleModel, others: Sequence[RuleModel], table: Table) -> tu
                     axis=1
                 )
     return tuple((found / len(others)).tolist())
+
+
+def _side(rule: Rule) -> tuple[object, int]:
+    return rule.label, rule.sign

@@ -19,6 +19,7 @@ from ladle.cli import (
     export,
     fit,
     lazy,
+    monitor,
     predict,
     reduct,
     report,
@@ -38,6 +39,7 @@ for _command in (
     edit.edit,
     report.report,
     export.export,
+    monitor.monitor,
     lazy.lazy,
     reduct.reduct,
     concepts.concepts,
@@ -50,7 +52,7 @@ def _top(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """Turn a table into about a dozen readable rules, with the evidence to approve them."""
+    """Turn a table into about ten readable rules, with the evidence to approve them."""
     if context.invoked_subcommand is None:
         print(f"ladle {ladle.__version__}" if version else context.get_help())
 

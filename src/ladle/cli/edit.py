@@ -25,22 +25,45 @@ def edit(
     data: Annotated[
         str | None, Option("--data", metavar="DATA", help="A table for figures, without refitting.")
     ] = None,
+    recalibrate: Annotated[
+        str | None, Option(metavar="DATA", help="Fit the start and scale to this table.")
+    ] = None,
+    prevalence: Annotated[float | None, Option(help="Move the start to this share of positives.")] = None,
+    scale: Annotated[
+        str | None, Option(metavar="600,50,20", help="Points, their odds, and points to double.")
+    ] = None,
+    cut: Annotated[float | None, Option(metavar="P", help="Flag from this chance.")] = None,
+    cut_points: Annotated[int | None, Option(help="Flag from this score.")] = None,
+    flagged: Annotated[float | None, Option(help="Flag this share of the training rows.")] = None,
+    reason: Annotated[
+        list[str] | None, Option(metavar="R3=TEXT", help="A rule's wording. Repeatable.")
+    ] = None,
     target: options.ModelTarget = None,
     as_json: options.AsJson = False,
 ) -> None:
-    """Add or remove rules, and perhaps refit the points. The new model keeps the edits on record."""
+    """Change rules, refit or recalibrate, scale, or move the cut. The new model keeps that on record."""
     from ladle.model.model import load
     from ladle.model.store import to_json
-    from ladle.workflows.edit import edit_model
+    from ladle.workflows.edit import adjust_model, edit_model
     from ladle.workflows.inputs import model_data
 
-    check_outputs([output], [model_file, refit, data])
-    if not (add or remove or refit) or (refit and data):
-        raise LadleError("Give --add, --remove or --refit; --data goes only without --refit.")
-    model, path = load(model_file), refit or data
+    check_outputs([output], [model_file, refit, data, recalibrate])
+    cuts = {"probability": cut, "points": cut_points, "flagged": flagged}
+    if not (add or remove or refit or recalibrate or scale or reason) and {prevalence, *cuts.values()} == {
+        None
+    }:
+        raise LadleError("Give --add, --remove, --refit, --recalibrate, --scale, --cut or --reason.")
+    if len([*filter(None, (refit, data, recalibrate))]) > 1:
+        raise LadleError("Give only one of --refit, --recalibrate and --data.")
+    figures = [options.parse_value(part) for part in scale.split(",")] if scale else []
+    if len(figures) not in (0, 3):
+        raise LadleError("--scale takes three numbers, as in 600,50,20.")
+    model, path = load(model_file), refit or data or recalibrate
     X, y = (None, None) if path is None else model_data(path, model, target, reading)
     model = edit_model(model, remove or (), add or (), X, y, bool(refit))
+    wordings = {name: text for name, _, text in (item.partition("=") for item in reason or ())}
+    model = adjust_model(model, X, y, bool(recalibrate), prevalence, figures, cuts, wordings)
     model.save(output)
     say(to_json(model).rstrip() if as_json else model)
-    advice = "" if path else " For before and after figures, give --data or --refit."
+    advice = "" if path or not (add or remove) else " For before and after figures, give --data or --refit."
     note(f"\nSaved the model to {output}.{advice}")

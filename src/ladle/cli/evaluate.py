@@ -17,6 +17,10 @@ def evaluate(
     reading: Any,
     target: options.ModelTarget = None,
     model: Annotated[Path | None, Option(help="Test this saved model.")] = None,
+    task: options.Task = None,
+    event: options.Event = None,
+    by: options.By = None,
+    order: options.Order = None,
     ignore: options.Ignore = None,
     cv: options.Folds = 5,
     repeats: options.Repeats = 1,
@@ -32,18 +36,25 @@ def evaluate(
         defaults = ladle.LADClassifier(
             n_jobs=estimator.n_jobs, random_state=estimator.random_state, verbose=True
         )
-        if ignore or estimator.get_params() != defaults.get_params():
+        if ignore or task or event or estimator.get_params() != defaults.get_params():
             raise LadleError(
                 "A saved model has its own settings and columns. Leave those flags out, or --model."
             )
         subject = ladle.load(model)
-        X, y = model_data(data, subject, target, reading, group)
+        X, y = model_data(data, subject, target, reading, group, by, order)
     elif target is None:
         raise LadleError("Give --target, or --model.")
     else:
-        subject = estimator.set_params(group=group or estimator.group)
-        X, y = training_data(data, target, reading, estimator, ignore)
+        # A column for subgroups or for the order is still read if it is ignored, and only kept from the rules.
+        hidden = [name for name in ignore or () if name in (by, order)]
+        estimator.set_params(
+            group=group or estimator.group, forbid=[*(estimator.forbid or ()), *hidden] or None
+        )
+        ignore = [name for name in ignore or () if name not in hidden]
+        subject, X, y = training_data(data, target, reading, estimator, ignore, task, event)
     note(*X.file.notes)
     running = {"n_jobs": estimator.n_jobs, "random_state": estimator.random_state, "verbose": True}
-    result = ladle.evaluate(subject, X, y, cv=cv, repeats=repeats, groups=group, compare=compare, **running)
+    result = ladle.evaluate(
+        subject, X, y, cv=cv, repeats=repeats, groups=group, by=by, order=order, compare=compare, **running
+    )
     say_json(result.to_dict()) if as_json else say(result)

@@ -15,20 +15,25 @@ from ladle.text import inert
 
 def export(
     model_file: options.ModelFile,
-    to: Annotated[str, Option(metavar="sql|python", help="The language.")],
-    dialect: Annotated[str, Option(help="sqlite, duckdb, postgres or spark.")] = "postgres",
+    to: Annotated[str, Option(metavar="sql|python|pmml", help="The language.")],
+    dialect: Annotated[str, Option(help="sqlite, duckdb, postgres, mysql or spark.")] = "postgres",
     table: Annotated[str, Option(help="The table to select from.")] = "data",
     prefix: Annotated[str | None, Option(help="Starts every name that the query makes.")] = None,
     rules: Annotated[bool, Option("--rules", help="Also select the names of the rules that fired.")] = False,
+    reasons: options.Reasons = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: standard output.")] = None,
 ) -> None:
-    """Write a model as a SELECT, or as Python that needs no library."""
+    """Write a model as a SELECT, as PMML, or as Python that needs no library."""
     from ladle.model.model import load
 
-    check_choice("--to", to, ("sql", "python"))
+    check_choice("--to", to, ("sql", "python", "pmml"))
     check_outputs([output], [model_file])
     model = load(model_file)
-    text = model.to_sql(table, dialect, prefix, rules=rules) + ";\n" if to == "sql" else model.to_python()
+    text = (
+        model.to_sql(table, dialect, prefix, rules=rules, reasons=reasons) + ";\n"
+        if to == "sql"
+        else getattr(model, f"to_{to}")()
+    )
     if output is not None:
         write_text(output, text)
     elif inert(text, keep_layout=True) != text:  # escaping them would change what the query means

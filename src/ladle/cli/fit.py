@@ -20,6 +20,8 @@ def fit(
     reading: Any,
     output: Annotated[Path | None, Option("--output", "-o", help="Where to save the model.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write the HTML report.")] = None,
+    task: options.Task = None,
+    event: options.Event = None,
     ignore: options.Ignore = None,
     cv: options.Folds = 5,
     group: options.Group = None,
@@ -31,7 +33,9 @@ def fit(
     check_outputs([output, report], [data])
     if cv == 1:
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
-    X, y = training_data(data, target, reading, estimator.set_params(group=group or estimator.group), ignore)
+    estimator, X, y = training_data(
+        data, target, reading, estimator.set_params(group=group or estimator.group), ignore, task, event
+    )
     fit_and_tell(estimator, X, y, cv, output, report, as_json)
 
 

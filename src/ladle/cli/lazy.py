@@ -50,6 +50,6 @@ def lazy(
     from ladle.workflows.predict import classify_file
 
     check_outputs([output], [train, new])
-    fit_quietly(estimator, *training_data(train, target, reading, estimator, ignore))
+    fit_quietly(estimator, *training_data(train, target, reading, estimator, ignore)[1:])
     note(f"{estimator.audit_}\n")
     tell(classify_file(estimator, new, reading, output, raw), output)

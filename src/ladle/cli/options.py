@@ -48,6 +48,15 @@ Repeats = Annotated[int, Option(min=1, help="How often to draw the folds.")]
 Compare = Annotated[bool, Option("--compare", help="Add familiar learners, on the same folds.")]
 Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
 Group = Annotated[str | None, Option(metavar="COL", help="The column that says whose row each is.")]
+Task = Annotated[
+    str | None, Option(metavar="classes|number|count", help="What the target is, if that is not plain.")
+]
+Event = Annotated[
+    str | None, Option(metavar="COL", help="The target is a time, and this says if it ended in the event.")
+]
+By = Annotated[str | None, Option(metavar="COL", help="Also give the figures for each value of this.")]
+Order = Annotated[str | None, Option(metavar="COL", help="Train on the past and test on what follows.")]
+Reasons = Annotated[bool, Option("--reasons", help="Add up to four reasons for each row.")]
 Jobs = Annotated[int | None, Option(help="Threads; -1 for all.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

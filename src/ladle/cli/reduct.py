@@ -39,7 +39,7 @@ def reduct(
         method, fuzzy=fuzzy, tolerance=tolerance, kinds=options.parse_kinds(kinds), **running
     )
     options.apply_settings(selector, nested)
-    X, y = training_data(data, target, reading, selector, ignore)
+    _, X, y = training_data(data, target, reading, selector, ignore)
     note(*X.file.notes)
     selector.fit(X, y)
     contradictions = y.index[selector.contradictions_].tolist()

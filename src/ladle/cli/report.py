@@ -19,6 +19,8 @@ def report(
     cv: options.Folds = 5,
     repeats: options.Repeats = 1,
     group: options.Group = None,
+    by: options.By = None,
+    order: options.Order = None,
     compare: options.Compare = False,
     n_jobs: options.Jobs = None,
 ) -> None:
@@ -28,9 +30,19 @@ def report(
 
     check_outputs([output], [model_file, data])
     model = load(model_file)
-    X, y = model_data(data, model, target, reading, group)
+    X, y = model_data(data, model, target, reading, group, by, order)
     evaluation = evaluate(
-        model, X, y, cv=cv, repeats=repeats, groups=group, compare=compare, n_jobs=n_jobs, verbose=True
+        model,
+        X,
+        y,
+        cv=cv,
+        repeats=repeats,
+        groups=group,
+        by=by,
+        order=order,
+        compare=compare,
+        n_jobs=n_jobs,
+        verbose=True,
     )
     write_report(model, X, y, output, evaluation=evaluation, n_jobs=n_jobs, verbose=True)
     note(evaluation.method, f"Wrote the report to {output}.")

@@ -53,11 +53,12 @@ class FittedRules:
     context: Context
     patterns: Sequence[Pattern]
     rules: Sequence[Rule]
-    start: Sequence[int]
+    start: Sequence[float]
+    baseline: tuple[tuple[float, float], ...] = ()
 
     @classmethod
     def counted(
-        cls, context: Context, patterns: Sequence[Pattern], weights: Sequence[float], start: Sequence[int]
+        cls, context: Context, patterns: Sequence[Pattern], weights: Sequence[float], start: Sequence[float]
     ) -> "FittedRules":
         counts = np.round(context.class_sums(patterns, context.count)).astype(int).tolist()
         rules = [

@@ -27,7 +27,7 @@ from ladle.table import fingerprint
 from ladle.table.audit import Audit, ColumnAudit, count_conflicts
 from ladle.table.column import Column, LeftOut
 from ladle.table.kinds import typed
-from ladle.table.labels import Label
+from ladle.table.labels import Label, Labels
 from ladle.table.table import Table
 
 # A column gives the label away if it leaves no more than this share of the commonest class's errors.
@@ -120,6 +120,16 @@ class Context:
         if self.person is None:
             return float(term_weights(covered[None], self.count)[0])
         return float(np.count_nonzero(np.bincount(self.person, covered)))
+
+    @cached_property
+    def labels(self) -> Labels:
+        """Each row's outcome, as it was read."""
+        assert self.training is not None
+        return self.training.labels.take(self.rows)
+
+    @cached_property
+    def time_ranks(self) -> Array:
+        return np.asarray(np.unique(self.labels.outcome, return_inverse=True)[1])
 
     @cached_property
     def person(self) -> Array | None:
@@ -215,8 +225,9 @@ def build_context(
     gaps = {name: int(table[name].isna().sum()) for name in table.left_out}
     reasons, notes = dict(table.left_out), training.notes
     row_hashes, keys = np.zeros(len(table), np.uint64), np.ones(len(table), np.uint64)
-    if table.person is not None:
-        hash_values(keys, read_only(table.person.astype(float)))
+    for per_row in (table.person, labels.values, labels.events):
+        if per_row is not None:
+            hash_values(keys, read_only(np.ascontiguousarray(per_row, float)))
     for column, values, coded, found in workers.share(encode, table.usable, len(table) * len(table.names)):
         features += [feature for feature, _ in coded]
         for _, feature_codes in coded:
@@ -263,7 +274,15 @@ def audit_table(table: Table, y: Any, model: RuleSet) -> Audit:
         {n: k for n, k in kinds.items() if n != known},
     )
     audit = build_context(
-        prepare(table, y, kinds=declared, group=group, min_classes=1),
+        prepare(
+            table,
+            y,
+            pos_label=model.event_label,
+            task=model.link.task,
+            kinds=declared,
+            group=group,
+            min_classes=1,
+        ),
         Binarizer(n_cuts=None, flag_missing=True),
     ).audit
     return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
@@ -326,7 +345,11 @@ def _distinct_rows(
 
 
 def _giveaways(context: Context, workers: Workers) -> set[str]:
-    counts = np.bincount(context.y, context.count)
+    if context.n_classes == 1 and context.labels.values is not None and len(context) < 10**5:
+        values = context.labels.outcome  # a measurement is given away if its halves are
+        middle = np.quantile(values, 0.5, weights=context.count, method="inverted_cdf")
+        context = replace(context, y=(values > middle).astype(np.uint8), classes=(False, True))
+    counts = np.bincount(context.y, context.count, context.n_classes)
     allowed = GIVEAWAY_ERRORS * (counts.sum() - counts.max()) + context.n_classes
 
     def errors(part: range) -> list[float]:
@@ -334,7 +357,7 @@ def _giveaways(context: Context, workers: Workers) -> set[str]:
         traits = context.levels[span], context.nominal[span]
         return list(lookup_errors(context.codes[span], *traits, context.y, context.count, context.n_classes))
 
-    if counts.sum() < 20 or context.n_classes < 2:
+    if counts.sum() < 20 or np.count_nonzero(counts) < 2:
         return set()
     parts = batches(context.n_searched, 2**23 // len(context))
     found = (error for part in workers.share(errors, parts, context.codes.size) for error in part)

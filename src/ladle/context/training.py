@@ -13,9 +13,11 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt
 from ladle.table.column import Column
 from ladle.table.kinds import column_name, declared_kinds, typed
-from ladle.table.labels import NO_LABEL, Labels, class_factors, read_labels, read_weights
+from ladle.table.labels import NO_LABEL, Labels, Task, class_factors, read_weights
+from ladle.table.outcomes import read_outcome
 from ladle.table.people import with_people
 from ladle.table.table import Table, as_table
+from ladle.text import plural
 
 # Fractional weights are rounded to this step, so that their sums are exact in any order.
 WEIGHT_STEP = 2.0**-20
@@ -68,7 +70,7 @@ class Training:
 
     def take(self, rows: Array) -> "Training":
         """Some of the rows, with all that was settled for the whole."""
-        labels = replace(self.labels, codes=self.labels.codes[rows])
+        labels = self.labels.take(rows)
         weights = None if self.weights is None else self.weights[rows]
         totals = np.bincount(labels.codes, weights, len(self.totals)).astype(float)
         if not totals.all():
@@ -91,21 +93,30 @@ def prepare(
     forbid: Any = None,
     group: Any = None,
     min_classes: int = 2,
+    task: Task = "classes",
+    pos_label: Any = None,
 ) -> Training:
     table = checked_table(X)
-    labels = _labels(y, len(table))
+    labels = _labels(y, len(table), task, pos_label)
     weights = read_weights(sample_weight, len(table))
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         present, codes = np.unique(labels.codes[rows], return_inverse=True)
         order = tuple(int(present.searchsorted(k)) for k in labels.order if k in present)
-        labels = Labels(labels.name, labels.classes[present], codes.astype(np.uint8), order)
+        labels = replace(
+            labels.take(rows), classes=labels.classes[present], codes=codes.astype(np.uint8), order=order
+        )
         group = np.asarray(group)[rows] if np.shape(group) == weights.shape else group
         table, weights = table.take(rows), weights[rows]
-    if len(labels.classes) < min_classes:
+    if task == "classes" and len(labels.classes) < min_classes:
         raise LadleError(
             f"Target {excerpt(labels.name)} has only one class, {excerpt(labels.classes[0])}. "
             "Rules need rows of at least two."
+        )
+
+    if task in ("count", "time") and not (labels.outcome if labels.events is None else labels.events).any():
+        raise LadleError(
+            f"Column {excerpt(labels.event_name or labels.name)} has no events, so there is nothing to learn."
         )
 
     notes = []
@@ -125,6 +136,9 @@ def prepare(
             f"Whole sample weights count as rows, and these average {weights.mean():,.0f}. If they are survey "
             "weights, divide them by their mean: the rules will otherwise be overfitted."
         )
+    if task in ("number", "count"):
+        labels, said = _without_absurd_values(labels, weights if counts_rows else None, y)
+        notes += said
     totals = np.bincount(labels.codes, weights).astype(float)
     factors = class_factors(class_weight, labels.classes.tolist(), totals)
 
@@ -132,12 +146,33 @@ def prepare(
     found = *(Note("file", text) for text in table.file.notes), *(Note("data", text) for text in notes)
     table = with_people(
         typed(table, kinds, forbid),
-        labels.codes,
+        labels.outcome,
         column_name(group),
         declared_kinds(kinds, table.index) if not table.people else (),
     )
     found += (table.people.note,) if table.people and table.people.note else ()
     return Training(table, labels, weights, counts_rows, totals, factors, preference, found)
+
+
+def _without_absurd_values(labels: Labels, weights: Array | None, y: Any) -> tuple[Labels, list[str]]:
+    """Values too few for a rule, and three ranges beyond all the others, are fitted as the nearest of those."""
+    values = labels.outcome
+    counts = np.ones(len(values), int) if weights is None else np.minimum(weights, MIN_PEOPLE).astype(int)
+    ordered = np.sort(values if weights is None else values.repeat(counts))
+    if (len(values) if weights is None else weights.sum()) < 4 * MIN_PEOPLE or len(ordered) < 2 * MIN_PEOPLE:
+        return labels, []
+    low, high = ordered[MIN_PEOPLE - 1], ordered[-MIN_PEOPLE]
+    is_absurd = (np.abs(values - values.clip(low, high)) > 3 * (high - low)) & (high > low)
+    if not is_absurd.any():
+        return labels, []
+    first = (
+        y.index[is_absurd.argmax()] if hasattr(y, "iloc") and len(y) == len(values) else is_absurd.argmax()
+    )
+    said = (
+        f"Target {excerpt(labels.name)} is far from all its other values in {plural(is_absurd.sum(), 'row')}, first in "
+        f"row {first}. Each was fitted as the nearest ordinary value."
+    )
+    return replace(labels, fitted=np.where(is_absurd, values.clip(low, high), values)), [said]
 
 
 def checked_table(X: Any) -> Table:
@@ -150,14 +185,14 @@ def checked_table(X: Any) -> Table:
     return table
 
 
-def _labels(y: Any, n_rows: int) -> Labels:
+def _labels(y: Any, n_rows: int, task: Task, pos_label: Any) -> Labels:
     if y is None:
         raise LadleError("This estimator requires y to be passed, but the target y is None.")
-    if not isinstance(y, list | tuple) and not hasattr(y, "shape"):
+    if not isinstance(y, list | tuple | dict | Labels) and not hasattr(y, "shape"):
         y = np.asarray(y)
     nested = isinstance(y, list | tuple) and len(y) and isinstance(y[0], list | tuple)
     if (nested or hasattr(y, "shape")) and np.shape(y)[1:] == (1,):
         message = "A column-vector y was passed when a 1d array was expected. Its only column is used."
         warnings.warn(message, DataConversionWarning, stacklevel=4)
         y = y.iloc[:, 0] if hasattr(y, "iloc") else np.asarray(y)[:, 0]
-    return read_labels(y, n_rows)
+    return read_outcome(y, n_rows, task, pos_label)

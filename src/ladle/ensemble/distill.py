@@ -28,15 +28,22 @@ SOFT_NOISE = 0.02
 
 
 class Softness(NamedTuple):
-    """Chosen by cross-validation, for one output and for more, where a rare class is easily smoothed away."""
+    """Chosen by cross-validation for each kind of outcome. With more classes a rare one is easily smoothed away."""
 
     own_label: float  # the share of its real label that a row keeps, since the teacher never saw that
     ridge: float
     rule_share: float  # of what the teacher explains, that each rule must explain too
     tries: float  # the splits that a node of the forest tries, over the root of the number of features
+    leaf: float = 0.0  # the least weight in one of its leaves: rows, or expected events
 
 
-ONE_OUTPUT, MORE_OUTPUTS = Softness(0.15, 2.0, 0.004, 1), Softness(0.75, 1.0, 0.0025, 4)
+SOFTNESS = {
+    "two": Softness(0.15, 2.0, 0.004, 1),
+    "more": Softness(0.75, 1.0, 0.0025, 4),
+    "number": Softness(0.9, 5.0, 0.001, 2, 1.5),
+    "count": Softness(0.9, 5.0, 0.001, 2, 1.5),
+    "time": Softness(0.15, 2.0, 0.004, 1, 1.5),
+}
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,10 @@ class SoftTargets:
         """
         context, penalty = ensemble.sample.context, null_gain(self.sample.context)
         price = penalty * sum(len(context.conditions(member.terms)) for member in ensemble.members)
-        if np.allclose(ensemble.sums[1:], ensemble.sums[0] * ensemble.mean.round()):
+        if ensemble.sample.loss.has_dispersion:  # chance gains in proportion to the noise that is left
+            price *= min(ensemble.loss / max(Ensemble.of(ensemble.sample).loss, 1e-300), 1)
+            return bool(ensemble.loss + price < self.loss)
+        if context.n_classes > 1 and np.allclose(ensemble.sums[1:], ensemble.sums[0] * ensemble.mean.round()):
             return len(ensemble.mean) == 1 or price < max(
                 2 * self.loss + penalty, Ensemble.of(ensemble.sample).loss / 8
             )
@@ -69,20 +79,26 @@ class SoftTargets:
 
 def distill(sample: Sample, seed: int) -> SoftTargets:
     real, has_more = sample.real, sample.loss.n_outputs > 1
-    softness = MORE_OUTPUTS if has_more else ONE_OUTPUT
+    softness = SOFTNESS[
+        sample.context.labels.task if sample.context.n_classes == 1 else "more" if has_more else "two"
+    ]
     mean = real[1:].sum(axis=1, keepdims=True) / real[0].sum()
-    opinions = np.array([_forest(sample, mean, softness.tries, seed), _regression(sample, mean)])
+    opinions = np.array([_forest(sample, mean, softness, seed), _regression(sample, mean)])
     soft, loss = _stacked(opinions, real, sample.loss)
     # Rounded, so that the last bits of a matrix product cannot change a rule.
     soft = np.round(soft * 2**16) / 2**16
     own = softness.own_label
+    if sample.loss.has_dispersion:  # labels with little noise are worth more than the teacher's
+        own *= max(1 - (loss - sample.saturated) / max(Ensemble.of(sample).loss, 1e-300), 0) ** 2
     fitted = np.vstack([real[0], own * real[1:] + (1 - own) * real[0] * soft])
     if has_more:  # after the rounding, a row's chances must still add up to 1
         fitted[0] = fitted[1:].sum(axis=0)
-    return SoftTargets(replace(sample, fitted=fitted, ridge=softness.ridge), loss, softness)
+    return SoftTargets(
+        replace(sample, fitted=fitted, ridge=softness.ridge), loss - sample.saturated, softness
+    )
 
 
-def _forest(sample: Sample, mean: Array, tries: float, seed: int) -> Array:
+def _forest(sample: Sample, mean: Array, softness: Softness, seed: int) -> Array:
     context, searched = sample.context, slice(sample.context.n_searched)
     units = (
         (context.count, np.arange(len(context)))
@@ -92,10 +108,12 @@ def _forest(sample: Sample, mean: Array, tries: float, seed: int) -> Array:
     rows = sample.real, sample.real[1:].argmax(axis=0).astype(np.uint8), units[0], units[1]
     trees, tried = (
         min(max(FOREST_ROWS // len(context), 20), 100),
-        max(round(tries * math.sqrt(context.n_searched)), 4),
+        max(round(softness.tries * math.sqrt(context.n_searched)), 4),
     )
     traits = context.levels[searched], context.nominal[searched]
-    votes = out_of_bag(context.codes, *traits, *rows, trees, tried, np.array([seed], np.uint64))
+    votes = out_of_bag(
+        context.codes, *traits, *rows, trees, tried, softness.leaf * sample.scale, np.array([seed], np.uint64)
+    )
     prior = 0.05 * votes[0] + 0.1  # so that no chance is 0
     return sample.loss.link((votes[1:] + prior * mean) / (votes[0] + prior))
 

@@ -8,9 +8,10 @@ import numpy as np
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.ensemble.boosting import Booster
+from ladle.ensemble.cards import as_card, converged
 from ladle.ensemble.distill import TAUGHT_ROWS, SoftTargets, distill
 from ladle.ensemble.leftover import notes_on_categories
-from ladle.ensemble.loss import class_loss
+from ladle.ensemble.loss import loss_of
 from ladle.ensemble.points import given_members, in_points, settled
 from ladle.ensemble.sample import Sample
 from ladle.ensemble.search import Proposer
@@ -26,6 +27,8 @@ MAX_RULES, RULES_PER_CLASS = 20, 3
 EXACT_LABELS = 0.1
 # So few rows cannot be told from their shuffles, whatever they hold.
 UNTESTABLE_ROWS = 20
+# The points of a measured outcome are those of least squares, Poisson's or Cox's regression, just kept finite.
+LAST_RIDGE = 0.1
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def fit_ensemble(context: Context, config: FitConfig, search: Search | None = No
 
     Points depend on the rules and the rows alone, so fitting a model's rules again gives the points that it has.
     """
-    loss, members = class_loss(context.n_classes), given_members(context)
+    loss, members = loss_of(context), given_members(context)
     size = max(CHOSEN_ROWS * min(2, loss.n_outputs) // loss.n_outputs, TAUGHT_ROWS, 200 * loss.n_outputs)
     sample = Sample.of(context, loss, size)
     soft = distill(sample, config.seed) if len(context) <= TAUGHT_ROWS and context.n_searched else None
@@ -58,7 +61,10 @@ def fit_ensemble(context: Context, config: FitConfig, search: Search | None = No
         context, members = _narrowed(
             context, settled(ensemble, booster.penalty + booster.rule_penalty), ensemble
         )
-    ensemble = Ensemble.of(Sample.of(context, loss, fitted_size), members)
+    sample = Sample.of(context, loss, fitted_size)
+    if context.n_classes == 1:
+        return as_card(converged(Ensemble.of(replace(sample, ridge=LAST_RIDGE), members)), context)
+    ensemble = Ensemble.of(sample, members)
     if soft is not None and not soft.is_beaten_by(ensemble):
         ensemble = Ensemble.of(
             replace(soft.sample, context=ensemble.sample.context), members, ensemble.weights

@@ -7,21 +7,43 @@ Arrays have shape (outputs, rows).
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.context.context import Context
+from ladle.model.measures import cumulative_hazard
 
 
 @dataclass(frozen=True)
 class Loss(ABC):
-    """With one output a rule's points may have either sign. With more they are at least 0."""
+    """With one output a rule's points may have either sign. With more they are at least 0.
+
+    The outcome is ``origin`` plus ``unit`` times its target.
+    """
 
     n_outputs: int = 1
+    origin: float = 0.0
+    unit: float = 1.0
 
-    @abstractmethod
-    def encode(self, y: Array) -> Array:
-        """The targets of a context's ``y``."""
+    # Whether the noise about the mean is unknown, and shrinks as rules are added.
+    has_dispersion: ClassVar[bool] = False
+
+    def values(self, context: Context) -> Array:
+        return context.labels.outcome
+
+    def encode(self, context: Context) -> Array:
+        """The targets."""
+        return (self.values(context)[None] - self.origin) / self.unit
+
+    def exposure(self, context: Context, raw: Array | None = None) -> Array | None:
+        """What each row's mean is multiplied by, if anything, given the scores so far."""
+        return None
+
+    def saturated(self, per_row: Array) -> float:
+        """The least loss that any scores could give these weights and weighted targets."""
+        return 0.0
 
     @abstractmethod
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:
@@ -35,8 +57,8 @@ class Loss(ABC):
 class BinomialLoss(Loss):
     """Two classes. The score is the log odds of the second."""
 
-    def encode(self, y: Array) -> Array:
-        return y[None].astype(float)
+    def values(self, context: Context) -> Array:
+        return context.y
 
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:
         odds = np.exp(np.minimum(raw, 700))
@@ -51,8 +73,8 @@ class BinomialLoss(Loss):
 class MultinomialLoss(Loss):
     """More classes, with an output for each."""
 
-    def encode(self, y: Array) -> Array:
-        return np.asarray(y == np.arange(self.n_outputs)[:, None], float)
+    def encode(self, context: Context) -> Array:
+        return np.asarray(context.y == np.arange(self.n_outputs)[:, None], float)
 
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:
         top = raw.max(axis=0)
@@ -65,5 +87,60 @@ class MultinomialLoss(Loss):
         return np.asarray(np.log(mean))
 
 
+class SquaredLoss(Loss):
+    """A number, in standard deviations from its mean."""
+
+    has_dispersion = True
+
+    def saturated(self, per_row: Array) -> float:
+        return float(-np.sum(per_row[1] ** 2 / per_row[0]) / 2)
+
+    def moments(self, raw: Array) -> tuple[Array, Array, Array]:
+        return raw[0] ** 2 / 2, raw, np.ones(raw.shape)
+
+    def link(self, mean: Array) -> Array:
+        return mean
+
+
+class PoissonLoss(Loss):
+    """A count. The score is the logarithm of its rate."""
+
+    has_dispersion = True
+
+    def saturated(self, per_row: Array) -> float:
+        return float(np.sum(per_row[1] * (1 - np.log(per_row[1] / per_row[0] + 1e-300))))
+
+    def moments(self, raw: Array) -> tuple[Array, Array, Array]:
+        mean = np.exp(np.minimum(raw, 300))
+        return mean[0], mean, mean
+
+    def link(self, mean: Array) -> Array:
+        return np.asarray(np.log(mean))
+
+
+class CoxLoss(PoissonLoss):
+    """A time to an event: a count of 0 or 1, whose exposure is the cumulative baseline hazard at that time."""
+
+    has_dispersion = False
+
+    def encode(self, context: Context) -> Array:
+        return np.asarray(context.labels.events, float)[None]
+
+    def exposure(self, context: Context, raw: Array | None = None) -> Array:
+        risks = context.weight * (1 if raw is None else np.exp(raw))
+        hazard = cumulative_hazard(context.time_ranks, context.weight * context.labels.strata, risks)
+        return np.asarray(np.maximum(hazard, 1e-9 * hazard[-1]).take(context.time_ranks))
+
+
 def class_loss(n_classes: int) -> Loss:
     return BinomialLoss() if n_classes == 2 else MultinomialLoss(n_classes)
+
+
+def loss_of(context: Context) -> Loss:
+    if context.n_classes > 1:
+        return class_loss(context.n_classes)
+    if context.labels.task != "number":
+        return PoissonLoss() if context.labels.task == "count" else CoxLoss()
+    values = context.labels.outcome
+    mean = np.average(values, weights=context.weight)
+    return SquaredLoss(1, mean, np.sqrt(np.average((values - mean) ** 2, weights=context.weight)) or 1.0)

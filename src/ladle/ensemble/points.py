@@ -7,29 +7,44 @@ import numpy as np
 from ladle.context.config import FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern, conjunction
-from ladle.ensemble.solver import POINT, Ensemble, Member
+from ladle.ensemble.solver import EITHER, POINT, Ensemble, Member
 
 # The share of the objective that the last solves may leave, which is too little to change a point.
 EXACT = 1e-9
 
 
+def _floor(context: Context) -> float:
+    """The least that a rule gives: a point, where there are classes."""
+    return POINT if context.n_classes > 1 else 0.0
+
+
 def given_members(context: Context) -> list[Member]:
     members = []
     for rule, pattern in zip(context.given, context.given_patterns, strict=True):
-        favoured = [int(label in rule.points) for label in context.classes]
-        signs = [2 * pattern.label - 1] if len(favoured) == 2 else favoured
-        members.append(Member(pattern.terms, tuple(signs), is_kept=True))
+        signs = [int(label in rule.points) for label in context.classes]
+        if len(signs) < 3:
+            signs = [2 * pattern.label - 1 if len(signs) == 2 else rule.sign or EITHER]
+        members.append(Member(pattern.terms, tuple(signs), is_kept=True, floor=_floor(context)))
     return members
+
+
+def patterns_of(ensemble: Ensemble, context: Context, order: list[int], labels: list[int]) -> list[Pattern]:
+    """The given rules' conditions stay as they were typed."""
+    terms = [
+        m.terms if at < len(context.given) else conjunction(m.terms) for at, m in enumerate(ensemble.members)
+    ]
+    return [Pattern(labels[at], terms[at]) for at in order]
 
 
 def settled(ensemble: Ensemble, price: float) -> list[Member]:
     """The rules, to be kept as they are. A further class that one names must save a quarter of a rule's ``price``."""
+    floor = _floor(ensemble.sample.context)
     while True:
         weights, savings = np.abs(ensemble.weights[:, 1:]), ensemble.savings()
         is_minor = (savings < price / 4) & (weights < weights.max(axis=0))
         is_open = np.array([not member.is_kept for member in ensemble.members], bool)
         is_spent = (
-            (is_minor | (weights < POINT / 2)) & is_open & (ensemble.bounds[0] < ensemble.bounds[1])[:, 1:]
+            (is_minor | (weights <= floor / 2)) & is_open & (ensemble.bounds[0] < ensemble.bounds[1])[:, 1:]
         )
         if not is_spent.any():
             break
@@ -39,7 +54,10 @@ def settled(ensemble: Ensemble, price: float) -> list[Member]:
             np.where(np.pad(is_spent, [(0, 0), (1, 0)]), 0, ensemble.bounds)
         ).solved()
     signs = np.sign(ensemble.weights[:, 1:]).astype(int).T.tolist()
-    members = (m._replace(signs=tuple(s), is_kept=True) for m, s in zip(ensemble.members, signs, strict=True))
+    members = (
+        m if m.is_kept else m._replace(signs=tuple(s), is_kept=True, floor=floor)
+        for m, s in zip(ensemble.members, signs, strict=True)
+    )
     return [member for member in members if any(member.signs)]
 
 
@@ -56,10 +74,7 @@ def in_points(ensemble: Ensemble, context: Context) -> FittedRules:
     order = sorted(
         range(len(points)), key=lambda at: (0, at) if at < len(context.given) else (1, -max(points[at]))
     )
-    terms = [
-        m.terms if at < len(context.given) else conjunction(m.terms) for at, m in enumerate(ensemble.members)
-    ]
-    patterns = [Pattern(int(np.argmax(points[at])), terms[at]) for at in order]
+    patterns = patterns_of(ensemble, context, order, [int(np.argmax(own)) for own in points])
     fitted = FittedRules.counted(context, patterns, [max(points[at]) for at in order], start)
     rules = []
     for rule, at in zip(fitted.rules, order, strict=True):

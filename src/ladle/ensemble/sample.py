@@ -22,34 +22,53 @@ class Sample:
     real: Array
     fitted: Array
     ridge: float = RIDGE
+    # What the weights were multiplied by, and the least loss that any scores could have.
+    scale: float = 1.0
+    saturated: float = 0.0
     # The columns that have been read for refining cuts.
     values: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
     def of(cls, context: Context, loss: Loss, size: int) -> "Sample":
-        """At most ``size`` rows with their own labels, those of rare classes being drawn more often.
+        """At most ``size`` rows with their own labels, those of rare classes or events being drawn more often.
 
-        Weights are scaled to the effective sample size, so that chance gains as much as on that many people of one row.
+        Weights are scaled to the effective sample size, so that chance gains as much as on that many people of one
+        row. That is the model's variance of the gradient over its real variance.
         """
-        rates = context.totals / context.totals.sum()
-        squares = context.weight**2 / context.count
+        copies = context.count  # how many independent rows each stands for
         if len(context) > size:
-            rows, shares = draw_rows(context.weight * (1 / rates)[context.y], size)
-            context, squares = context.subset(rows), squares[rows] / shares**2
+            strata = context.y if context.n_classes > 1 else context.labels.strata
+            rows, shares = draw_rows(context.weight / np.bincount(strata, context.weight)[strata], size)
+            context, copies = context.subset(rows), copies[rows]
             context = replace(context, weight=context.weight / shares, count=context.count / shares)
-        squared_error = (1 - 2 * rates + rates @ rates)[context.y]
-        noise = (squares * squared_error).sum()
+        exposure = loss.exposure(context)
+        real = np.vstack(
+            [context.weight * (1 if exposure is None else exposure), context.weight * loss.encode(context)]
+        )
+        totals = real.sum(axis=1, keepdims=True)
+        errors = real[1:] - real[0] * (totals[1:] / totals[0])
+        noise = np.sum(np.square(errors) / copies)
         if context.person is not None:  # a person's errors add up before they are squared
-            own = np.bincount(context.person, context.weight)
-            by_class = (
-                np.bincount(context.person, context.weight * (context.y == k)) - own * rate
-                for k, rate in enumerate(rates)
-            )
-            noise = max(noise, sum(np.square(errors).sum() for errors in by_class))
-        scale = round((context.weight * squared_error).sum() / noise, 9)
-        context = replace(context, weight=context.weight * scale)
-        real = np.vstack([context.weight, context.weight * loss.encode(context.y)])
-        return cls(context, loss, real, real)
+            noise = max(noise, sum(np.square(np.bincount(context.person, row)).sum() for row in errors))
+        variance = totals[0, 0] * loss.moments(loss.link(totals[1:] / totals[0]))[2].sum()
+        scale = float(f"{variance / noise:.9g}") if noise > 1e-12 * variance else 1.0
+        real *= scale
+        return cls(
+            replace(context, weight=context.weight * scale),
+            loss,
+            real,
+            real,
+            RIDGE,
+            scale,
+            loss.saturated(real),
+        )
+
+    def refreshed(self, raw: Array) -> "Sample":
+        """With the exposures that go with these scores, if the loss has any."""
+        if (exposure := self.loss.exposure(self.context, raw)) is None:
+            return self
+        real = np.vstack([self.context.weight * exposure, self.real[1:]])
+        return replace(self, real=real, fitted=real)
 
     def excess(self, covered: Array) -> Array:
         """For each output, the real target of the ``covered`` rows less what it would be at the mean."""

@@ -16,23 +16,25 @@ from ladle.model.links import POINTS_TO_DOUBLE
 POINT = math.log(2) / POINTS_TO_DOUBLE
 # While rules are being chosen, a solve may leave this share of the objective unsaved, for each output.
 TOLERANCE = 2e-4
+EITHER = 2
 
 
 class Member(NamedTuple):
     """A rule of an ensemble. ``signs`` has, for each output, the sign of its points, or 0 if it may give none.
 
-    ``size`` is in conditions. A rule that ``is_kept`` is never dropped or changed, and gives at least a point.
+    ``size`` is in conditions. A rule that ``is_kept`` is never dropped or changed, and its points are at least
+    ``floor``. ``EITHER`` sign lets it choose.
     """
 
     terms: tuple[Term, ...]
     signs: tuple[int, ...]
     size: float = 0
     is_kept: bool = False
+    floor: float = 0.0
 
     def bounds(self) -> list[list[float]]:
-        floor = POINT * self.is_kept
-        low = [-math.inf if sign < 0 else sign * floor for sign in self.signs]
-        return [low, [math.inf if sign > 0 else sign * floor for sign in self.signs]]
+        low = [-math.inf if sign < 0 or sign == EITHER else sign * self.floor for sign in self.signs]
+        return [low, [math.inf if sign > 0 else sign * self.floor for sign in self.signs]]
 
 
 @dataclass(eq=False)
@@ -56,9 +58,8 @@ class Ensemble:
     def __post_init__(self) -> None:
         raw = cells.raw_scores(self.design, self.weights)
         cumulant, self.mean, self.variance = self.sample.loss.moments(raw)
-        self.loss, self.objective = newton.objective(
-            self.sums, raw, cumulant, self.weights, self.sample.ridge
-        )
+        loss, objective = newton.objective(self.sums, raw, cumulant, self.weights, self.sample.ridge)
+        self.loss, self.objective = loss - self.sample.saturated, objective - self.sample.saturated
 
     @classmethod
     def of(cls, sample: Sample, members: Sequence[Member] = (), weights: Array | None = None) -> "Ensemble":

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from ladle.context.config import FitConfig
 from ladle.context.context import build_context
 from ladle.context.training import Training, prepare
@@ -12,12 +14,13 @@ from ladle.estimators import settings
 from ladle.estimators.assembly import assemble
 from ladle.estimators.stages import Stages
 from ladle.estimators.threshold import choose_cut
+from ladle.model.adjusting import adjusted_like
 from ladle.model.editing import edited
 from ladle.model.model import RuleModel
 from ladle.model.unusual import unusual_input
 from ladle.table.column import LeftOut
 from ladle.table.kinds import typed
-from ladle.table.labels import codes_among, find_label, read_labels
+from ladle.table.labels import find_label, read_weights
 from ladle.table.table import Table
 
 # An estimator's own values of these take the place of the model's.
@@ -40,7 +43,10 @@ class _Refitter:
         fitted = fit_ensemble(
             context if support is None else support.choose(context, self.config)[0], self.config
         )
-        rules = [replace(new, number=old.number) for new, old in zip(fitted.rules, model.rules, strict=True)]
+        rules = [
+            replace(new, number=old.number, reason=old.reason)
+            for new, old in zip(fitted.rules, model.rules, strict=True)
+        ]
         return assemble(
             training, replace(fitted, rules=rules), model.columns, model.vote, model.history, cut
         ), None
@@ -60,39 +66,54 @@ def _as_in_training(model: RuleModel, X: Any) -> Table:
 
 def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> RuleModel:
     """``estimator`` has the ``INHERITED`` and ``ENCODING`` settings that are to apply."""
-    if not model.link.is_logistic:
+    if not model.link.is_fitted:
         raise LadleError(f"refit needs vote='fitted', and this model has vote={model.vote!r}.")
-    if estimator.min_sensitivity is not None and len(model.classes) > 2:
+    chosen = dict.fromkeys(INHERITED) | estimator.get_params(deep=False)
+    if chosen["min_sensitivity"] is not None and len(model.classes) > 2:
         raise LadleError("min_sensitivity needs two classes.")
-    pos_label = estimator.pos_label
-    if pos_label is not None and find_label(pos_label, model.classes, "for pos_label") != model.positive:
+    pos_label = chosen["pos_label"]
+    if (
+        model.link.task == "classes"
+        and pos_label is not None
+        and find_label(pos_label, model.classes, "for pos_label") != model.positive
+    ):
         raise LadleError("refit cannot change a model's positive class. Leave pos_label out, or fit again.")
     for note in unusual_input(model.evaluator.columns.values(), *model.read(X)):
         warn(note)
     table = _as_in_training(model, X)
-    labels = model.classes_[codes_among(read_labels(y, len(table)), model.classes)]
+    labels = model.outcome(y, len(table))
+    if not np.bincount(labels.codes, read_weights(sample_weight, len(table)), len(model.classes)).all():
+        raise LadleError("refit needs rows of every class that the model has.")
     known = model.history.group
     group = estimator.group or (known if known in table.left_out else None)
     kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions and name != known}
     training = prepare(
-        table, labels, sample_weight, kinds=kinds, class_weight=estimator.class_weight, group=group
+        table,
+        labels,
+        sample_weight,
+        kinds=kinds,
+        class_weight=chosen["class_weight"],
+        group=group,
+        task=model.link.task,
     )
     training = replace(training.for_model(estimator.min_rows), positive=model.positive)
-    refitter = _Refitter(model, Stages.of(estimator), estimator.config(training))
-    if len(training.totals) < len(model.classes):
-        raise LadleError("refit needs rows of every class that the model has.")
+    refitter = _Refitter(model, estimator.stages(), estimator.config(training))
 
     cut = None
     notes: tuple[Note, ...] = ()
     is_unchanged = not model.history.edits and all(
         model.history.settings.get(n) == v for n, v in settings.record(estimator).items() if n in INHERITED
     )
-    if is_unchanged and sample_weight is None and not model.history.weighted and model.was_fitted_on(X, y):
-        cut, notes = (
-            model.cut,
-            model.history.notes,
-        )  # chosen in folds that learned their own rules, which is better
-    elif estimator.min_sensitivity is not None:
+    if (
+        is_unchanged
+        and not model.history.adjustments
+        and sample_weight is None
+        and not model.history.weighted
+        and model.was_fitted_on(X, y)
+    ):
+        # That cut was chosen in folds that learned their own rules, which is better.
+        cut, notes = model.cut, model.history.notes
+    elif chosen["min_sensitivity"] is not None:
         cut, note = choose_cut(refitter, training, estimator.min_sensitivity, refitter.config)
         caveat = (
             "Only the points were refitted in those folds, which is optimistic if these rows chose the rules."
@@ -101,14 +122,18 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
     recorded = settings.record(estimator)
     history = replace(
         model.history,
-        settings={**model.history.settings, **{name: recorded[name] for name in INHERITED}},
+        settings={
+            **model.history.settings,
+            **{name: recorded[name] for name in INHERITED if name in recorded},
+        },
         data_hash=model.hash_of(X, y),
         earlier_hashes=(*model.history.earlier_hashes, *filter(None, [model.history.data_hash])),
         people=None if training.table.person is None else training.n_people,
         weighted=training.weights is not None,
-        class_weighted=bool(estimator.class_weight),
+        class_weighted=bool(chosen["class_weight"]),
         notes=notes,
     )
     after = replace(refitter, model=replace(model, history=history)).learn(training, cut)[0]
-    after = replace(after, target=model.target, order=model.order, named=model.named)
+    after = replace(after, target=model.target, event=model.event, named=model.named)
+    after = replace(adjusted_like(model, after), history=after.history)
     return edited(model, after, "refitted the points", X, y, after.history.notes)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, get_args
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import clone
@@ -29,6 +29,7 @@ from ladle.model.links import Link
 from ladle.model.votes import Vote, link_type
 from ladle.table.column import LeftOut
 from ladle.table.kinds import checked_kinds
+from ladle.table.labels import Task
 
 # For each stage: an attribute that its objects have, and what each name stands for.
 STAGES: dict[str, tuple[str, Mapping[str, Callable[[], Any]]]] = {
@@ -50,7 +51,7 @@ STAGES: dict[str, tuple[str, Mapping[str, Callable[[], Any]]]] = {
 
 
 def _link(estimator: Any) -> type[Link]:
-    check_choice("vote", estimator.vote, get_args(Vote))
+    check_choice("vote", estimator.vote, VOTES)
     return link_type(estimator.vote, 2)
 
 
@@ -122,6 +123,13 @@ class Stages:
         if estimator.monotone and stages["binarizer"].ranks == "equality":
             raise SettingError("monotone needs ranks='threshold' in the binarizer.")
         return cls(**stages, generator=generator, default=default, vote=estimator.vote)
+
+    @classmethod
+    def default_for(cls, task: Task) -> "Stages":
+        default, vote = ResidualPatterns(), "fitted" if task == "classes" else task
+        return cls(
+            None, CutpointBinarizer(**default.binarizer_defaults), None, None, None, default, cast(Vote, vote)
+        )
 
     def select_columns(self, training: Training, keep: set[str]) -> Training:
         table = training.table.select(column.name for column in training.table.usable)

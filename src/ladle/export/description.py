@@ -54,6 +54,7 @@ class Description:
     divisors: list[int]
     winner: Formula
     proba: list[Formula]
+    titles: list[str]
 
 
 def describe(model: RuleSet) -> Description:
@@ -63,9 +64,11 @@ def describe(model: RuleSet) -> Description:
         Term(rule, [tests[slot] for slot in slots], points)
         for rule, slots, points in zip(model.rules, evaluator.slots, link.points, strict=True)
     ]
-    formulas = link.winner_formula(), [*map(link.proba_formula, range(len(model.classes)))]
+    formulas = link.winner_formula(), [*map(link.proba_formula, range(len(link.titles)))]
     columns = list(evaluator.columns.values())
-    return Description(model.classes, columns, terms, link.first_only, link.start, link.divisors, *formulas)
+    return Description(
+        model.classes, columns, terms, link.first_only, link.start, link.divisors, *formulas, link.titles
+    )
 
 
 def _test(condition: Condition, column: Column) -> Test:
@@ -95,6 +98,7 @@ Syntax = Mapping[str, Callable[..., str]]
 ARITHMETIC: Syntax = {
     "add": lambda *terms: f"({' + '.join(terms)})",
     "sub": "({} - {})".format,
+    "mul": "({} * {})".format,
     "div": "({} / {})".format,
     "ge": "{} >= {}".format,
 }

@@ -1,18 +1,19 @@
 """A model as one SELECT."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.export.description import ARITHMETIC, Description, Syntax, branches, describe, written
 from ladle.export.sql_conditions import Sql
+from ladle.model.reasons import NO_RULE, REASONS, ranked_reasons
 from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
 from ladle.model.store import model_hash
-from ladle.table.cells import PLAIN, spell
+from ladle.table.cells import PLAIN
 from ladle.table.table import name_key
 
-DIALECTS = ("sqlite", "duckdb", "postgres", "spark")
+DIALECTS = ("sqlite", "duckdb", "postgres", "mysql", "spark")
 # Engines limit the depth of an expression, so long sums are bracketed in runs of this many.
 RUN = 50
 # PostgreSQL cuts a longer name short without a word.
@@ -20,8 +21,10 @@ NAME_BYTES = 63
 MAX_PREFIX_BYTES = 40
 
 
-def to_sql(model: RuleSet, table: str, dialect: str, prefix: str | None, with_rules: bool) -> str:
-    dialect = {"postgresql": "postgres"}.get(dialect, dialect)
+def to_sql(
+    model: RuleSet, table: str, dialect: str, prefix: str | None, with_rules: bool, with_reasons: bool
+) -> str:
+    dialect = {"postgresql": "postgres", "mariadb": "mysql"}.get(dialect, dialect)
     check_choice("dialect", dialect, DIALECTS)
     parts = table.split(".")
     if len(parts) > 3 or not all(parts):
@@ -33,7 +36,8 @@ def to_sql(model: RuleSet, table: str, dialect: str, prefix: str | None, with_ru
     sql, described, digest = Sql(dialect), describe(model), model_hash(model)
     titles = [
         "prediction",
-        *(f"p_{spell(label)}" for label in model.classes),
+        *described.titles,
+        *(f"reason_{number + 1}" for number in range(REASONS * with_reasons)),
         *(["rules"] if with_rules else []),
     ]
     if prefix is None:
@@ -56,7 +60,10 @@ def to_sql(model: RuleSet, table: str, dialect: str, prefix: str | None, with_ru
         ),
     }
     answers = (written(formula, syntax) for formula in (described.winner, *described.proba))
-    steps.append(dict(zip(names, answers, strict=True)))
+    reasons = (
+        _reasons(model, described, sql, steps[-1], sql.name(f"{own}reasons"), syntax) if with_reasons else []
+    )
+    steps.append(dict(zip(names, [*answers, *reasons], strict=True)))
 
     source = f"{'.'.join(map(sql.name, parts))} AS t"
     if dialect in ("sqlite", "duckdb"):  # of two columns with one name, they would take the table's
@@ -64,13 +71,17 @@ def to_sql(model: RuleSet, table: str, dialect: str, prefix: str | None, with_ru
         source += "\n  -- An error here means that the table has such a column: export with another prefix."
         source += f"\n  JOIN (SELECT 0 AS {first}) AS unused ON {first} = 0"
     # An engine would otherwise copy the long sums into each place that names them.
-    once = "MATERIALIZED " if len(model.rules) > RUN and dialect != "spark" else ""
+    is_long = len(model.rules) > RUN
+    once = "MATERIALIZED " if is_long and dialect not in ("spark", "mysql") else ""
+    every_row = (
+        f"\n  LIMIT {2**64 - 1}" if is_long and dialect == "mysql" else ""
+    )  # its way to say MATERIALIZED
     selects = []
     for number, step in enumerate(steps):
         selected = "".join(f",\n    {value} AS {name}" for name, value in step.items())
         query = f"SELECT\n    t.*{selected}\n  FROM {source}"
         name = sql.name(f"{own}{digest[:8]}_{number + 1}")
-        selects.append(f"{name} AS {once}(\n  {query}\n)")
+        selects.append(f"{name} AS {once}(\n  {query}{every_row}\n)")
         source = f"{name} AS t"
     expected = (
         re.sub(
@@ -94,7 +105,9 @@ def _distinct(names: list[str], dialect: str) -> Iterator[str]:
     """Names that the engine tells apart. One that is too long, or differs only in case, ends in its class's number."""
     keys = [name.lower() for name in names]
     for number, name in enumerate(names):
-        if keys.count(name.lower()) > 1 or (dialect == "postgres" and len(name.encode()) > NAME_BYTES):
+        if keys.count(name.lower()) > 1 or (
+            dialect in ("postgres", "mysql") and len(name.encode()) > NAME_BYTES
+        ):
             name = f"{name.encode()[: NAME_BYTES - 4].decode(errors='ignore')}_{number}"
         yield name
 
@@ -118,13 +131,44 @@ def _steps(
         added = [
             f"{remark}+ CASE WHEN {test} THEN {points} ELSE 0 END" for remark, test, points in terms if points
         ]
-        total = _chain(str(model.start[k]), "0", "+", added)
+        is_large = sum(abs(term.points[k]) for term in model.terms) + abs(model.start[k]) >= 2**31
+        start, zero = (sql.cast(str(n), "double") if is_large else str(n) for n in (model.start[k], 0))
+        total = _chain(start, zero, "+", added)
         sums[name] = total if model.divisors[k] == 1 else f"{sql.cast(total, 'double')} / {model.divisors[k]}"
     if rules:
         named = zip(fires, model.terms, strict=True)
-        added = [f"\n      || CASE WHEN {test} THEN '{term.rule.name} ' ELSE '' END" for test, term in named]
-        sums[rules] = "RTRIM({})".format(_chain("''", "''", "||", added))
+        sums[rules] = f"RTRIM({_listing(sql, ((test, f'{term.rule.name} ') for test, term in named))})"
     return [*steps, sums]
+
+
+def _listing(sql: Sql, words: Iterable[tuple[str, str]]) -> str:
+    """The words whose tests hold, end to end."""
+    cases = [f"CASE WHEN {test} THEN '{text}' ELSE '' END" for test, text in words]
+    if sql.dialect == "mysql":
+        return "CONCAT({})".format(",\n      ".join(["''", *cases]))
+    return _chain("''", "''", "||", [f"\n      || {case}" for case in cases])
+
+
+def _reasons(
+    model: RuleSet, described: Description, sql: Sql, step: dict[str, str], codes: str, syntax: Syntax
+) -> list[str]:
+    """Each reason's expression. ``step`` gains the column ``codes``, with five digits for each reason that applies."""
+    ranked, tests = ranked_reasons(model), []
+    for at, reason in ranked:
+        fires = " AND ".join(map(sql.holds, described.terms[at].tests)) or "TRUE"
+        tests.append((f"({fires}) IS NOT TRUE" if reason.missed else fires, f"{at:05}"))
+    step[codes] = _listing(sql, tests)
+    whens = (
+        "".join(f"\n      WHEN '{at:05}' THEN {sql.value(str(reason))}" for at, reason in ranked)
+        or " WHEN '-' THEN NULL"
+    )
+    first = "NULL"
+    if isinstance(described.winner, tuple) and described.winner[0] == "case":
+        first = f"CASE WHEN {written(described.winner[1], syntax)} THEN '{NO_RULE}' END"
+    return [
+        f"CASE SUBSTR({codes}, {5 * n + 1}, 5){whens} ELSE {'NULL' if n else first} END"
+        for n in range(REASONS)
+    ]
 
 
 def _chain(start: str, nothing: str, sign: str, terms: list[str]) -> str:

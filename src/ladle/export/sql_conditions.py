@@ -35,6 +35,10 @@ class Sql:
             # A long decimal is rounded twice on its way to a double, unless it has an exponent.
             text = spell(value)
             return f"{text}e0" if len(text) > 15 and "e" not in text and math.isfinite(value) else text
+        if (
+            self.dialect == "mysql" and isinstance(value, str) and "\\" in value
+        ):  # what it means depends on a setting
+            return f"_utf8mb4 X'{value.encode().hex()}'"
         return exp.convert(value).sql(self.dialect)
 
     def cast(self, expression: str, kind: str) -> str:
@@ -62,6 +66,8 @@ class Sql:
         return f"t.{self.name(column.name)}"
 
     def _moment(self, expression: str) -> str:
+        if self.dialect == "mysql":
+            return f"CAST({expression} AS DATETIME(6))"
         return f"JULIANDAY({expression})" if self.dialect == "sqlite" else self.cast(expression, "timestamp")
 
     def _measure(self, column: Column) -> str:
@@ -75,7 +81,7 @@ class Sql:
             )
             error = f"JSON_EXTRACT('{{}}', 'not a {wanted}: ' || {cell})"
             value = f"CASE WHEN {value} {readable} THEN {value} WHEN {cell} GLOB '*[0-9]*' THEN {error} END"
-        elif not is_date:  # NaN would pass >=
+        elif not is_date and self.dialect != "mysql":  # NaN would pass >=
             value = f"NULLIF({value}, {self.cast(self.value('NaN'), 'double')})"
         for gap in column.gap_values:
             value = (
@@ -85,6 +91,8 @@ class Sql:
 
     def _text(self, column: Column) -> str:
         """The cell as text that compares byte by byte, whatever the column's collation."""
+        if self.dialect == "mysql":
+            return f"CAST(CONVERT({self._cell(column)} USING utf8mb4) AS BINARY)"
         collation = {"sqlite": " COLLATE BINARY", "spark": ""}.get(self.dialect, ' COLLATE "C"')
         return self.cast(self._cell(column), "text") + collation
 
@@ -100,6 +108,12 @@ class Sql:
             folded = (
                 f"TRANSLATE({self._trimmed(column)}, '{string.ascii_uppercase}', '{string.ascii_lowercase}')"
             )
+        if self.dialect == "mysql":  # its LOWER leaves bytes alone, so the letters that matter are replaced
+            folded = self._trimmed(column)
+            for letter in sorted(
+                {*"".join([*column.folded, *column.gap_marks, "nan"])} & {*string.ascii_lowercase}
+            ):
+                folded = f"REPLACE({folded}, '{letter.upper()}', '{letter}')"
         marks = [mark for mark in (*column.gap_marks, "") if mark not in column.folded]
         for mark in ["nan", *marks] if column.is_valued else marks:
             folded = f"NULLIF({folded}, {self.value(mark)})"
@@ -117,6 +131,9 @@ class Sql:
         )
         if self.dialect == "postgres":
             value = f"CASE WHEN {text} ~ '{pattern}' THEN {self.cast(text, target)} END"
+        elif self.dialect == "mysql":
+            cast = self.cast(text, target) if kind is float else self._moment(text)
+            value = f"CASE WHEN CONVERT({text} USING utf8mb4) REGEXP '{pattern}' THEN {cast} END"
         elif self.dialect != "sqlite":
             is_plain = f"{'RLIKE' if self.dialect == 'spark' else 'REGEXP_MATCHES'}({text}, '{pattern}')"
             value = f"CASE WHEN {is_plain} THEN TRY_{self.cast(text, target)} END"

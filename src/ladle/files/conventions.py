@@ -85,7 +85,7 @@ class Conventions:
     """
 
     def __init__(self, source: Source, trained: Mapping[str, Notation] | None = None) -> None:
-        self.options, self.separator, self.trained = source.options, source.separator, trained
+        self.options, self.separator, self.trained = source.options, source.separator, trained or {}
         # For each column, the first cell that gives each sort of evidence.
         self.seen: dict[str, dict[str, str]] = defaultdict(dict)
         self.in_file: set[str] = set()
@@ -112,7 +112,7 @@ class Conventions:
         raise LadleError(f"Column {excerpt(name)}, {self.seen[name][sort]} {problem}")
 
     def _as_trained(self, name: str) -> Notation:
-        return (self.trained or {}).get(name, PLAIN)
+        return self.trained.get(name, PLAIN)
 
     def mark(self, name: str) -> Mark:
         if self.options.decimal:
@@ -120,7 +120,7 @@ class Conventions:
         seen, trained = self.seen[name], self._as_trained(name)
         mark = self._settled(name, MARKS, "--decimal") or trained.decimal
         is_usual = self.separator != ";" and "," not in self.in_file
-        if mark is None and is_usual and not ("under 1000" in seen and self.trained is None):
+        if mark is None and is_usual and not ("under 1000" in seen and name not in self.trained):
             mark = "."
         groups = f"grouped {mark}" in self.in_file or (trained.thousands and trained.decimal == mark)
         for sign in MARKS:
@@ -176,7 +176,7 @@ class Conventions:
         )
         unit, bounds = notation.unit_of(written.texts, written.counts)
         return Notation(
-            unit if self.trained is None else trained.unit, mark if has_mark else None, thousands, bounds
+            unit if name not in self.trained else trained.unit, mark if has_mark else None, thousands, bounds
         )
 
     def convert(self, written: DistinctStrings, kind: str) -> Array:
@@ -192,7 +192,7 @@ class Conventions:
             advice += " If the row holds units or a summary, give --skip-row." if stray[[0, -1]].any() else ""
             wanted = wanted_number(style.unit) if kind == "number" else "a date"
             refuse_cell(written.cells, name, stray, f"is not {wanted}. {advice}")
-        if style.last_year and not self.options.last_year and self.trained is None:
+        if style.last_year and not self.options.last_year and name not in self.trained:
             ahead = (values > np.datetime64("today")) & notation.matches(texts, notation.SHORT_YEAR_DATE)
             if ahead.any():
                 advice = "Give --last-year, the latest year that two digits can stand for."

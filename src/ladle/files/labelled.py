@@ -15,11 +15,9 @@ from ladle.files.source import ReadOptions
 from ladle.table.cells import refuse_cell, spell
 from ladle.table.column import Column
 from ladle.table.kinds import declared_kinds
-from ladle.table.labels import NO_LABEL, read_labels
+from ladle.table.labels import NO_LABEL
 from ladle.table.table import NameIndex, Table, as_table
 from ladle.text import plural
-
-MEASUREMENT_VALUES = 20
 
 
 def read_labelled(
@@ -29,6 +27,7 @@ def read_labelled(
     kinds: Any = None,
     ignore: Sequence[str] = (),
     only: Sequence[str] | None = None,
+    trained: Sequence[Column] = (),
 ) -> tuple[Table, pd.Series]:
     """Rows without a label are left out, which the table's notes say. Rows keep the file's numbers.
 
@@ -45,7 +44,7 @@ def read_labelled(
             names = [name for name in source.names if name not in ignored]
             table = large_table(path, source, declared_kinds(kinds, index), names)
         else:
-            table = as_table(read_whole(source, kinds, ignore))
+            table = as_table(read_whole(source, kinds, ignore, trained))
         y, is_declared = table[target], only is None and target in declared_kinds(kinds, index)
         table = table.select(name for name in table.names if name != target)
 
@@ -66,9 +65,10 @@ def read_labelled(
             y = _in_order(y, target, ranks)
         if not len(y):
             raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
-        if not is_declared and only is None and y.dtype.kind in "iufM":
-            _refuse_measurement(y, target)
-        read_labels(y, len(y))
+        if y.dtype.kind == "M":
+            raise LadleError(
+                f"Target {excerpt(target)} holds dates. Give the time since a start, as a number."
+            )
         return table, y
 
 
@@ -78,12 +78,3 @@ def _in_order(y: pd.Series, target: str, ranks: Sequence[Any]) -> pd.Series:
     if (codes == column.unseen).any():
         refuse_cell(y, target, codes == column.unseen, "is not in the order given in --kinds. Add it there.")
     return y.astype(pd.CategoricalDtype(y.iloc[np.argsort(codes)].unique().tolist(), ordered=True))
-
-
-def _refuse_measurement(y: pd.Series, target: str) -> None:
-    distinct = y.nunique()
-    if y.dtype.kind in "fM" or distinct > MEASUREMENT_VALUES or distinct > max(5, len(y) // 3):
-        raise LadleError(
-            f"Target {excerpt(target)} looks like a measurement, with {distinct:,} distinct values (row "
-            f"{y.index[0]}: {y.iloc[0]}). Cut it into classes, or give --kinds {target}=category if they are classes."
-        )

@@ -62,9 +62,14 @@ class _Measures:
         ), self.conventions.notation(written, kind)
 
 
-def interpret(frame: pd.DataFrame, source: Source, kinds: Mapping[str, Declared]) -> pd.DataFrame:
+def interpret(
+    frame: pd.DataFrame,
+    source: Source,
+    kinds: Mapping[str, Declared],
+    trained: Mapping[str, Notation] | None = None,
+) -> pd.DataFrame:
     """A whole file's cells as what they mean, with notes for the audit in ``attrs``."""
-    measures, options = _Measures(Conventions(source)), source.options
+    measures, options = _Measures(Conventions(source, trained)), source.options
     keep_case = {NameIndex(source.names).require(name, "for --keep-case") for name in options.keep_case}
     texts = {
         name: measures.add(cells, name, kinds.get(name)) for name, cells in frame.items() if is_text(cells)

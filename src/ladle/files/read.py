@@ -98,12 +98,19 @@ def read_table(
         return read_whole(source, kinds, listed(ignore)).reset_index(drop=True)
 
 
-def read_whole(source: Source, kinds: Any, ignore: Sequence[str]) -> pd.DataFrame:
-    """The table, indexed by the file's own row numbers."""
+def read_whole(
+    source: Source, kinds: Any, ignore: Sequence[str], trained: Sequence[Column] = ()
+) -> pd.DataFrame:
+    """The table, indexed by the file's own row numbers. A model's ``trained`` columns settle what it leaves open."""
     index = NameIndex(source.names)
     ignored = [index.require(name, "to ignore") for name in ignore]
     frame = pd.concat([piece.drop(columns=ignored) for piece in source.pieces()])
-    return interpret(frame, source, declared_kinds(kinds, index))
+    return interpret(
+        frame,
+        source,
+        declared_kinds(kinds, index),
+        {found: c.notation for c in trained if (found := index.get(c.name))},
+    )
 
 
 def read_pieces(

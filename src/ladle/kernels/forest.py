@@ -11,9 +11,18 @@ IN_BAG = 0.632
 
 @inline_kernel
 def split_merit(
-    column: Array, low: int, high: int, rows: Array, node: Array, outputs: Array, totals: Array, inside: Array
+    column: Array,
+    low: int,
+    high: int,
+    rows: Array,
+    node: Array,
+    outputs: Array,
+    totals: Array,
+    inside: Array,
+    leaf: float,
 ) -> float:
-    """The sum of squares explained by parting the codes from ``low`` to ``high`` from the rest; -1 if a side is empty.
+    """The sum of squares explained by parting the codes from ``low`` to ``high`` from the rest; -1 if
+    a side weighs no more than ``leaf``.
 
     ``node`` has the rows' weights and weighted targets, and ``totals`` their weight and then each output's sum.
     """
@@ -36,7 +45,11 @@ def split_merit(
     for k in range(1, len(totals)):
         squares_in += inside[k] * inside[k]
         squares_out += (totals[k] - inside[k]) * (totals[k] - inside[k])
-    return squares_in / size + squares_out / (totals[0] - size) if 1e-9 < size < totals[0] - 1e-9 else -1.0
+    return (
+        squares_in / size + squares_out / (totals[0] - size)
+        if leaf + 1e-9 < size < totals[0] - leaf - 1e-9
+        else -1.0
+    )
 
 
 @inner_kernel
@@ -61,6 +74,7 @@ def out_of_bag(
     person: Array,
     trees: int,
     tries: int,
+    leaf: float,
     state: Array,
 ) -> Array:
     """For each row: how many trees did not see all of it, and then the sums of their leaves' mean targets.
@@ -103,7 +117,7 @@ def out_of_bag(
             totals[0] = size
 
             best, chosen, low, high, tried = -1.0, -1, 0, 0, 0
-            for _ in range(2 * tries + 2 if is_mixed else 0):
+            for _ in range(2 * tries + 2 if is_mixed and size > 2 * leaf else 0):
                 f = random_below(state, len(levels))
                 code = codes[f, rows[random_below(state, len(rows))]] + 0
                 a, b = code, code
@@ -116,7 +130,7 @@ def out_of_bag(
                     a, b = (0, code) if random_share(state) < 0.5 else (code + 1, levels[f] - 1)
                 if a > b:
                     continue
-                merit = split_merit(codes[f], a, b, rows, node, outputs, totals, inside)
+                merit = split_merit(codes[f], a, b, rows, node, outputs, totals, inside, leaf)
                 if merit > best:
                     best, chosen, low, high = merit, f, a, b
                 tried += merit >= 0

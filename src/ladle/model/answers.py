@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.model.evaluator import Values, blocks
+from ladle.model.evaluator import Values
+from ladle.model.reasons import REASONS, distinct_firings, reasons_of
 from ladle.model.ruleset import RuleSet
 from ladle.model.unknown import Unknown, judged_unknown
 from ladle.table.cells import spell
@@ -16,22 +18,37 @@ from ladle.table.table import Table, name_key
 
 @dataclass(frozen=True)
 class Answers:
-    """``winners`` index ``classes``; ``rules`` has a text for each row, and ``unknown`` is by row."""
+    """``winners`` index ``classes``; ``rules`` has a text for each row, and ``unknown`` is by row.
 
-    classes: Array
+    Without classes ``winners`` are the predictions themselves, and ``titles`` name the columns of ``proba``.
+    """
+
+    classes: Array | None
     winners: Array
     proba: Array
     rules: Sequence[str]
     unknown: Mapping[int, Sequence[Unknown]]
+    titles: Sequence[str] = ()
+    reasons: Sequence[Any] = ()
 
     def beside(self, written: pd.DataFrame) -> pd.DataFrame:
         """The input's columns and then the answers. An input column whose name is needed gains ``input_``."""
-        unknown = ["; ".join(map(str, self.unknown.get(row, ()))) for row in range(len(written))]
+        texts, places = dict[tuple[Unknown, ...], int]({(): 0}), np.zeros(len(written), np.intp)
+        places[[*self.unknown]] = [
+            texts.setdefault(tuple(cells), len(texts)) for cells in self.unknown.values()
+        ]
+        unknown = pd.array(["; ".join(map(str, cells)) for cells in texts], dtype="str").take(places)
+        titles = (
+            self.titles if self.classes is None else [f"p_{spell(label)}" for label in self.classes.tolist()]
+        )
         added = {
-            "prediction": self.classes[self.winners],
-            **{f"p_{spell(label)}": self.proba[:, k] for k, label in enumerate(self.classes.tolist())},
+            "prediction": self.winners
+            if self.classes is None
+            else pd.Series(self.classes).infer_objects().array.take(self.winners),
+            **dict(zip(titles, self.proba.T, strict=True)),
             "rules": pd.array(self.rules, dtype="str"),
-            "unknown": pd.array(unknown, dtype="str"),
+            "unknown": unknown,
+            **{f"reason_{number}": cells for number, cells in enumerate(self.reasons, 1)},
         }
         ours = set(map(name_key, added))
         taken = ours | set(map(name_key, written.columns))
@@ -45,16 +62,19 @@ class Answers:
         return pd.concat([written.rename(columns=renamed), pd.DataFrame(added, index=written.index)], axis=1)
 
 
-def answers_of(model: RuleSet, table: Table, values: Values) -> Answers:
-    """``values`` are what the model's evaluator read from ``table``."""
-    score = model.score(values, len(table))
-    names = np.array([rule.name for rule in model.rules], object)
-    texts: dict[bytes, str] = {}
-    fired = []
-    for span, block in blocks(values, len(table), size=4096):
-        for fires in model.counted(block, span.stop - span.start):
-            if (key := fires.tobytes()) not in texts:
-                texts[key] = " ".join(names[fires])
-            fired.append(texts[key])
-    winners, proba = model.link.winners(score), model.link.proba(score)
-    return Answers(model.classes_, winners, proba, fired, judged_unknown(model, table, values))
+def answers_of(model: RuleSet, table: Table, values: Values, with_reasons: bool = False) -> Answers:
+    """``values`` are what the model's evaluator read from ``table``. Rows that fire the same rules share the work."""
+    firings, inverse = distinct_firings(model, values, len(table))
+    link, names = model.link, np.array([rule.name for rule in model.rules], object)
+    score, fired = (
+        link.score(firings.T, len(firings)),
+        pd.array([" ".join(names[f]) for f in firings], dtype="str"),
+    )
+    found = [[*own, *[""] * REASONS] for own in reasons_of(model, firings, REASONS)] if with_reasons else []
+    reasons = [
+        pd.array([str(own[at]) for own in found], dtype="str").take(inverse)
+        for at in range(REASONS * with_reasons)
+    ]
+    classes = model.classes_ if link.task == "classes" else None
+    answers = link.winners(score)[inverse], link.proba(score)[inverse], fired.take(inverse)
+    return Answers(classes, *answers, judged_unknown(model, table, values), link.titles, reasons)

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ladle.errors import LadleError, Note, excerpt, suggestion, warn
+from ladle.model.bands import band_keys, banded, outcomes, tally
 from ladle.model.expert import check_direction, with_categories_of
 from ladle.model.figures import main_figures
 from ladle.model.parse import Parser
@@ -14,7 +15,6 @@ from ladle.model.ruleset import RuleSet, as_stored
 from ladle.model.votes import smoothed_frequencies
 from ladle.table.column import Column
 from ladle.table.kinds import kinds_of, typed
-from ladle.table.labels import codes_among, read_labels
 from ladle.table.profile import profiled
 from ladle.table.table import as_table
 
@@ -57,10 +57,10 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any) -> Model:
         raise LadleError(
             f"The model already has that rule, as {same.name}. Remove it first to change its points."
         )
-    if model.positive is not None:
-        check_direction(rule, model.column, model.classes[model.positive])
     if not weighed and not link.first_only:
         rule = replace(rule, weight=link.usual_weight(rule.label))
+    if model.positive is not None or link.task != "classes":
+        check_direction(rule, model.column, model.classes[model.positive or 0])
 
     columns = with_categories_of([rule], columns)
     if X is not None:
@@ -81,10 +81,23 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any) -> Model:
 def _counted(rule: Rule, alone: RuleSet, X: Any, y: Any) -> Rule:
     """The only rule of ``alone``, with its counts if these are the training rows."""
     fires, own = alone.evaluator.matrix(*alone.read(X))[:, 0], alone.classes.index(rule.label)
-    actual = codes_among(read_labels(y, len(fires)), alone.classes)
-    counts = np.bincount(actual[fires], minlength=len(alone.classes))
+    labels = alone.outcome(y, len(fires)).take(fires)
+    counts = np.bincount(labels.codes, minlength=len(alone.classes))
     if not fires.any():
         warn(Note("rule", f"The rule '{rule.premise}' covers no row."))
+    if labels.values is not None:
+        mean = (
+            float(f"{labels.values.mean():.3g}")
+            if labels.events is None and len(labels.values) >= 5
+            else None
+        )
+        counted = replace(
+            rule,
+            rows=len(labels.values),
+            mean=mean,
+            right=None if labels.events is None else int(labels.events.sum()),
+        )
+        return counted if alone.was_fitted_on(X, y) else rule
     if alone.link.first_only:
         frequencies = smoothed_frequencies(counts, own)
         if frequencies is None:
@@ -98,7 +111,7 @@ def _counted(rule: Rule, alone: RuleSet, X: Any, y: Any) -> Rule:
 
 
 def uncounted(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
-    return tuple(replace(rule, rows=None, right=None) for rule in rules)
+    return tuple(replace(rule, rows=None, right=None, mean=None) for rule in rules)
 
 
 def _same_rule(model: RuleSet, wanted: Rule) -> Rule | None:
@@ -110,7 +123,7 @@ def find_rule(model: RuleSet, which: str | Rule) -> Rule:
     """A rule by its name or its text."""
     text, named = str(which), {rule.name: rule for rule in model.rules}
     found = named.get(text.strip().upper())
-    if found is None and "->" in text:
+    if found is None and ("->" in text or (len(model.classes) == 1 and " " in text.strip())):
         found = _same_rule(model, Parser(model.columns, model.classes).rule(text))
     if found is None:
         raise LadleError(
@@ -137,7 +150,12 @@ def edited(before: RuleSet, after: Model, what: str, X: Any, y: Any, notes: tupl
         old, new = _figures(before, X, y), _figures(after, X, y)
         changes = ", ".join(f"{name} {old[name]:.3f} to {new[name]:.3f}" for name in old)
         what += f"; on {len(as_table(X)):,} {rows}, {changes}"
-    if after.cut is not None and not notes:
+    if (
+        after.cut is not None
+        and not notes
+        and after.history.settings.get("min_sensitivity")
+        and not after.history.has_own_cut
+    ):
         stale = "The cut was chosen before the edit, so its sensitivity is no longer known. Refit to choose it again."
         notes = (Note("cut", stale),)
     history = replace(
@@ -147,12 +165,29 @@ def edited(before: RuleSet, after: Model, what: str, X: Any, y: Any, notes: tupl
         validation=None,
         notes=notes,
     )
-    return replace(after, columns=as_stored(after.columns, after.rules), uncovered_rows=None, history=history)
+    is_stale = after.bands is before.bands
+    after = replace(
+        after, columns=as_stored(after.columns, after.rules), uncovered_rows=None, history=history
+    )
+    if not is_stale:
+        return after
+    return (
+        with_bands(after, X, y) if X is not None and after.was_fitted_on(X, y) else replace(after, bands=())
+    )
+
+
+def with_bands(model: Model, X: Any, y: Any) -> Model:
+    """With the bands of scores in these rows."""
+    score = model.score(*model.read(X))
+    observed, expected = outcomes(model.link, score, model.outcome(y, score.shape[1]))
+    return replace(
+        model, bands=banded([tally(band_keys(model.link, score), np.ones(len(observed)), observed, expected)])
+    )
 
 
 def _figures(model: RuleSet, X: Any, y: Any) -> dict[str, float]:
     score = model.score(*model.read(X))
     if not score.size:
         raise LadleError("There are no rows to score.")
-    actual = codes_among(read_labels(y, score.shape[1]), model.classes)
+    actual = model.outcome(y, score.shape[1]).actual
     return main_figures(actual, model.link.winners(score), model.link.proba(score), model.positive)

@@ -49,9 +49,19 @@ def with_directions(monotone: Any, columns: Sequence[Column]) -> tuple[Column, .
     return tuple(by_name.values())
 
 
+def with_required_sign(rule: Rule, columns: Mapping[str, Column]) -> Rule:
+    """A rule for a measured outcome, with the sign that ``monotone`` requires of it if it has none."""
+    sides = (
+        columns[c.column].direction * (1 if c.high is None else -1)
+        for c in rule.conditions
+        if isinstance(c, Interval)
+    )
+    return replace(rule, weight=rule.sign or next(filter(None, sides), 0), is_factor=False)
+
+
 def check_direction(rule: Rule, columns: Mapping[str, Column], positive: Label) -> None:
     for condition in rule.conditions:
-        rises = columns[condition.column].direction * (1 if rule.label == positive else -1)
+        rises = columns[condition.column].direction * (rule.sign if rule.label == positive else -1)
         if not rises or isinstance(condition, IsMissing):
             continue
         if (

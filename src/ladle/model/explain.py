@@ -17,7 +17,7 @@ from ladle.model.words import word
 from ladle.table.cells import spell
 from ladle.table.labels import Label
 from ladle.table.table import Table
-from ladle.text import grid
+from ladle.text import grid, html_table, html_text
 
 NEAR_MISSES = 3
 
@@ -54,17 +54,19 @@ class Explanation:
     positive: Label | None = None
     typical: Mapping[str, Any] = field(default_factory=dict)
 
+    _SIDES = "For", "Against"
+
     @property
     def covered(self) -> bool:
         return bool(self.rules)
 
     @property
     def rules_for(self) -> tuple[Rule, ...]:
-        return tuple(rule for rule in self.rules if self.prediction in rule.points)
+        return tuple(filter(self._agrees, self.rules))
 
     @property
     def rules_against(self) -> tuple[Rule, ...]:
-        return tuple(rule for rule in self.rules if self.prediction not in rule.points)
+        return tuple(rule for rule in self.rules if not self._agrees(rule))
 
     def to_dict(self) -> dict[str, Any]:
         """The explanation as plain data."""
@@ -74,7 +76,7 @@ class Explanation:
             "start": {spell(label): points for label, points in self.start.items()},
             "scores": {spell(label): score for label, score in self.scores.items()},
             "rules": [
-                {"name": n, "rule": str(r), "for": self.prediction in r.points}
+                {"name": n, "rule": str(r), "for": self._agrees(r)}
                 for n, r in zip(self.names, self.rules, strict=True)
             ],
             "near_misses": [
@@ -85,6 +87,13 @@ class Explanation:
             "notes": list(self.notes),
         }
 
+    def _agrees(self, rule: Rule) -> bool:
+        return self.prediction in rule.points
+
+    def _headline(self) -> str:
+        chances = ", ".join(f"{word(label)} {chance:.0%}" for label, chance in self.probabilities.items())
+        return f"{word(self.prediction)} ({chances})"
+
     def _cell(self, name: str) -> str:
         blank = f"empty, counted as {word(self.typical[name])}" if name in self.typical else "empty"
         return f"{word(name)}: {blank if self.values[name] is None else word(self.values[name])}"
@@ -93,13 +102,12 @@ class Explanation:
         return ", ".join(map(self._cell, dict.fromkeys(condition.column for condition in conditions)))
 
     def __str__(self) -> str:
-        chances = ", ".join(f"{word(label)} {chance:.0%}" for label, chance in self.probabilities.items())
-        lines = [f"Prediction: {word(self.prediction)} ({chances})"]
-        for heading, agrees in (("For", True), ("Against", False)):
+        lines = [f"Prediction: {self._headline()}"]
+        for heading, agrees in zip(self._SIDES, (True, False), strict=True):
             rows = [
                 ["", name, str(rule), f"[{self._cells(rule.conditions)}]"]
                 for name, rule in zip(self.names, self.rules, strict=True)
-                if (self.prediction in rule.points) == agrees
+                if self._agrees(rule) == agrees
             ]
             lines += ["", f"{heading}:", *grid(rows, "<<<<")] if rows else ["", f"{heading}: no rule."]
         lines += ["", "Sum:", *grid([*self._sums()], "<<<")]
@@ -113,6 +121,20 @@ class Explanation:
             lines += ["", "Unknown:", *(f"  {cell}" for cell in self.unknown.values())]
         return "\n".join([*lines, *(["", *self.notes] if self.notes else [])])
 
+    def _repr_html_(self) -> str:
+        fired = zip(self.names, self.rules, strict=True)
+        rows = [
+            [name, self._SIDES[not self._agrees(r)], str(r), self._cells(r.conditions)] for name, r in fired
+        ]
+        rows += [[m.name, "Missed", str(m.rule), f"needs {m.failed}"] for m in self.near_misses]
+        closing = [
+            *(": ".join(line[1:]) for line in self._sums()),
+            *map(str, self.unknown.values()),
+            *self.notes,
+        ]
+        table = html_table([["", "", "rule", "this row"], *rows])
+        return html_text([f"Prediction: {self._headline()}"]) + table + html_text(closing)
+
     def _sums(self) -> Iterator[list[str]]:
         """A line for each score of the printout."""
         for label in self.scores if self.positive is None else [self.positive]:
@@ -121,6 +143,26 @@ class Explanation:
             total, start, *terms = (sum(sign * part.get(c, 0) for c, sign in signs.items()) for part in parts)
             steps = "".join(f" {'-' if term < 0 else '+'} {abs(term):g}" for term in terms if term)
             yield ["", word(label), f"{start:g} to start{steps} = {total:g}" if self.start else f"{total:g}"]
+
+
+class MeasuredExplanation(Explanation):
+    """Of a number, a count or a time. The rules for it are those that raise it; ``probabilities`` are of no event."""
+
+    _SIDES = "Up", "Down"
+
+    def _agrees(self, rule: Rule) -> bool:
+        return rule.sign > 0
+
+    def _headline(self) -> str:
+        chances = ", ".join(f"{title} {chance:.0%}" for title, chance in self.probabilities.items())
+        return f"{self.prediction:,.6g}" + (f" points ({chances})" if chances else "")
+
+    def _sums(self) -> Iterator[list[str]]:
+        ((label, start),) = self.start.items()
+        steps = "".join(
+            f" {'x' if r.is_factor else '-' if r.weight < 0 else '+'} {abs(r.weight):,}" for r in self.rules
+        )
+        yield ["", word(label), f"{start:,.12g} to start{steps} = {self.prediction:,.6g}"]
 
 
 def row_cells(table: Table) -> list[dict[str, Any]]:
@@ -135,12 +177,21 @@ def explain_rows(model: RuleSet, table: Table) -> list[Explanation]:
     score = model.score(values, len(table))
     winners, proba = link.winners(score), link.proba(score)
     unknown, cells = judged_unknown(model, table, values), row_cells(table)
-    heaviest = np.argsort([-rule.weight for rule in model.rules], kind="stable")
-    start = dict(zip(classes, model.start, strict=True)) if link.is_logistic else {}
-    positive = classes[link.toward] if isinstance(link, Logit) else None
+    heaviest = np.argsort(
+        -np.abs(link.class_points).max(axis=1) if link.is_fitted else [-rule.weight for rule in model.rules],
+        kind="stable",
+    )
+    start = dict(zip(classes, model.start, strict=True)) if link.is_fitted else {}
+    positive = (
+        classes[link.toward if link.doubling > 0 else 1 - link.toward] if isinstance(link, Logit) else None
+    )
     typical = {name: c.typical for name, c in evaluator.columns.items() if c.typical is not None}
     cut = () if model.cut is None else (link.decision,)
-    fallback = () if link.is_logistic else ("No rule covers this row, so it gets the fallback class.",)
+    fallback = () if link.is_fitted else ("No rule covers this row, so it gets the fallback class.",)
+    kind, titles = (
+        (Explanation, classes) if link.task == "classes" else (MeasuredExplanation, tuple(link.titles))
+    )
+    predicted = [classes[k] for k in winners] if link.task == "classes" else winners.tolist()
 
     explanations = []
     for rows, block in blocks(values, len(table), size=1024):
@@ -148,7 +199,11 @@ def explain_rows(model: RuleSet, table: Table) -> list[Explanation]:
         held = np.array(evaluator.held(block), bool).reshape(-1, size)
         failures = np.array([(~held[slots]).sum(axis=0) for slots in evaluator.slots]).reshape(-1, size).T
         counted = model.counted(block, size)
-        sums = (model.start + counted @ link.class_points) / link.divisors
+        sums = (
+            (model.start + counted @ link.class_points) / link.divisors
+            if link.task == "classes"
+            else winners[rows, None]
+        )
         for at, row in enumerate(range(rows.start, rows.stop)):
             fired = [model.rules[r] for r in np.flatnonzero(counted[at])]
             close = heaviest[failures[at, heaviest] == 1].tolist()
@@ -161,9 +216,9 @@ def explain_rows(model: RuleSet, table: Table) -> list[Explanation]:
                 if not held[slot, at]
             ]
             explanations.append(
-                Explanation(
-                    prediction=classes[winners[row]],
-                    probabilities=dict(zip(classes, proba[row].tolist(), strict=True)),
+                kind(
+                    prediction=predicted[row],
+                    probabilities=dict(zip(titles, proba[row].tolist(), strict=True)),
                     rules=tuple(fired),
                     names=tuple(rule.name for rule in fired),
                     scores=dict(zip(classes, sums[at].tolist(), strict=True)),

@@ -4,6 +4,7 @@ Points are summed as whole numbers, so that ties are ties in every language. Eac
 arithmetic as a ``Formula``, which is all that exports and pages know of it.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -17,13 +18,13 @@ from ladle.errors import LadleError
 from ladle.model.rule import Rule
 from ladle.model.words import quoted, word
 from ladle.table.cells import spell
-from ladle.table.labels import Label
+from ladle.table.labels import Label, Task
 from ladle.text import plural
 
 POINTS_TO_DOUBLE = 10
 
 # A number, or an operator with its operands: ("score", output), ("class", index), ("add", *terms),
-# ("sub", a, b), ("div", a, b), ("exp2", a), ("ge", a, b), ("and", *tests), or
+# ("sub", a, b), ("mul", a, b), ("div", a, b), ("exp2", a), ("ge", a, b), ("and", *tests), or
 # ("case", test, value, test, value, ..., otherwise).
 Formula = float | tuple[Any, ...]
 
@@ -37,18 +38,27 @@ class Link(ABC):
 
     classes: tuple[Label, ...]
     rules: tuple[Rule, ...]
-    class_start: tuple[int, ...]
+    class_start: tuple[float, ...]
     preference: tuple[int, ...]
     positive: int | None
     cut: int | None
     order: tuple[int, ...] = ()
+    baseline: tuple[tuple[float, float], ...] = ()
+    lender: tuple[float, ...] = ()
 
     # What a score is called, and how many whole units make 1 of a rule's weight.
     unit: ClassVar[str]
     scale: ClassVar[int] = 1
-    # Whether scores are log odds, and whether only the first rule that fires counts.
+    task: ClassVar[Task] = "classes"
+    # Whether points were fitted together, whether scores are log odds, and whether only the first rule to fire counts.
+    is_fitted: ClassVar[bool] = False
     is_logistic: ClassVar[bool] = False
     first_only: ClassVar[bool] = False
+
+    @property
+    def doubling(self) -> float:
+        """The points that double the odds or the hazard, where they do. Its sign is the way that risk rises."""
+        return POINTS_TO_DOUBLE
 
     @cached_property
     def labels(self) -> list[int]:
@@ -146,6 +156,19 @@ class Link(ABC):
         """The rule's training rows whose share the printout gives."""
         return rule.right
 
+    def observed(self, rule: Rule) -> str:
+        """What the printout says of the outcome in the rule's training rows."""
+        return f"{hits / rule.rows:.0%}" if rule.rows and (hits := self.hits(rule)) is not None else "-"
+
+    @property
+    def titles(self) -> list[str]:
+        """Of the columns of ``proba``."""
+        return [f"p_{spell(label)}" for label in self.classes]
+
+    def only_answer(self) -> str:
+        """What is predicted where no rule fires."""
+        return self.name(self.winners(self.score([False] * len(self.rules), 1))[0])
+
     def legend(self) -> list[list[str]]:
         """A small table that turns a score into a chance."""
         return []
@@ -166,7 +189,7 @@ class Softmax(Link):
     """Each class has its points, and a lead of ``POINTS_TO_DOUBLE`` doubles the odds."""
 
     unit = "points"
-    is_logistic = True
+    is_fitted = is_logistic = True
 
     def proba(self, score: Array) -> Array:
         odds = np.exp2((score - score.max(axis=0)) / POINTS_TO_DOUBLE)
@@ -195,26 +218,45 @@ class Logit(Softmax):
         return 1 if self.positive is None else self.positive
 
     @property
+    def origin(self) -> float:
+        """The score at even odds."""
+        return 0.0
+
+    def score_at(self, chance: float) -> float:
+        return self.origin + self.doubling * math.log2(chance / (1 - chance))
+
+    def chance(self, score: float) -> float:
+        return float(1 / (1 + 2 ** min((self.origin - score) / self.doubling, 500)))
+
+    @property
     def threshold(self) -> int:
-        """The least score at which the positive class is predicted."""
+        """The score from which the positive class is predicted."""
         return int(self.preference[0] != self.toward) if self.cut is None else self.cut
 
     def outputs(self, by_class: Array) -> Array:
-        return np.asarray(by_class[..., [self.toward]] - by_class[..., [1 - self.toward]])
+        lead = by_class[..., [self.toward]] - by_class[..., [1 - self.toward]]
+        return np.asarray(lead if self.doubling > 0 else -lead)
 
     def winners(self, score: Array) -> Array:
-        return np.asarray((1 - self.toward) ^ (score[0] >= self.threshold))
+        flagged = score[0] >= self.threshold if self.doubling > 0 else score[0] <= self.threshold
+        return np.asarray((1 - self.toward) ^ flagged)
 
     def winner_formula(self) -> Formula:
-        flagged = "ge", ("score", 0), self.threshold
+        sides: list[Formula] = [("score", 0), self.threshold]
+        flagged = "ge", *(sides if self.doubling > 0 else sides[::-1])
         return "case", flagged, ("class", self.toward), ("class", 1 - self.toward)
 
     def proba(self, score: Array) -> Array:
-        return super().proba(score * (np.arange(2) == self.toward)[:, None])
+        lead = (score - self.origin) * (POINTS_TO_DOUBLE / self.doubling)
+        return super().proba(lead * (np.arange(2) == self.toward)[:, None])
 
     def proba_formula(self, k: int) -> Formula:
-        doubling = -POINTS_TO_DOUBLE if k == self.toward else POINTS_TO_DOUBLE
-        return "div", 1, ("add", 1, ("exp2", ("div", ("score", 0), doubling)))
+        lead = ("sub", ("score", 0), self.origin) if self.origin else ("score", 0)
+        return (
+            "div",
+            1,
+            ("add", 1, ("exp2", ("div", lead, -self.doubling if k == self.toward else self.doubling))),
+        )
 
     def sentences(self, target: str) -> list[str]:
         name, start = self.name(self.toward), plural(self.start[0], "point")
@@ -245,13 +287,43 @@ class Logit(Softmax):
         return rule.rows - rule.right
 
     def legend(self) -> list[list[str]]:
-        """Tens of points over the scores that the rules can reach, between chances of 1% and 99%."""
-        points = np.ravel(self.points)
+        """Doublings of the odds over the scores that the rules can reach, between chances of 1% and 99%."""
+        points, step, middle = np.ravel(self.points), abs(self.doubling), self.origin
         reach = self.start[0] + np.array([points[points < 0].sum(), points[points > 0].sum()])
-        low, high = np.clip(reach / POINTS_TO_DOUBLE, [-7, -1], [1, 7])
-        scores = POINTS_TO_DOUBLE * np.arange(np.floor(low), np.ceil(high) + 1)
+        low, high = np.clip((reach - middle) / step, [-7, -1], [1, 7])
+        scores = np.round(step * (round(middle / step) + np.arange(np.floor(low), np.ceil(high) + 1)))
         proba = self.proba(scores[None])[:, self.toward]
         return [["score", *(f"{s:.0f}" for s in scores)], ["chance", *(f"{p:.0%}" for p in proba)]]
+
+
+class Scorecard(Logit):
+    """A lender's scale, on which more points are better. ``lender`` has a score, the odds at it, and their doubling."""
+
+    @property
+    def doubling(self) -> float:
+        return -self.lender[2]
+
+    @property
+    def origin(self) -> float:
+        return self.lender[0] - self.lender[2] * math.log2(self.lender[1])
+
+    def sentences(self, target: str) -> list[str]:
+        base, odds, pdo = self.lender
+        return [
+            f"A score for {word(target)}. Start at {plural(self.start[0], 'point')}. At {base:g} the odds against "
+            f"{self.name(self.toward)} are {odds:g} to 1, and every {pdo:g} more double them. {self.decision}"
+        ]
+
+    @property
+    def decision(self) -> str:
+        return f"At {self.threshold} or below, predict {self.name(self.toward)}."
+
+    @property
+    def output_names(self) -> list[str]:
+        return [spell(self.classes[1 - self.toward])]
+
+    def usual_weight(self, label: Label) -> float:
+        return round(self.lender[2])
 
 
 def leaders(score: Array, preference: Sequence[int] | Array) -> Array:

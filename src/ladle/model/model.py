@@ -1,5 +1,6 @@
 """``RuleModel``: what a user can do with a fitted model."""
 
+import math
 import os
 from typing import Any, Self
 
@@ -7,11 +8,14 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import warn
-from ladle.model import editing, printing, store
+from ladle.errors import LadleError, warn
+from ladle.model import adjusting, editing, printing, store
+from ladle.model.bands import Band, coarse
 from ladle.model.evaluator import blocks
 from ladle.model.explain import Explanation, explain_rows
+from ladle.model.measures import Hazard
 from ladle.model.parse import Parser
+from ladle.model.reasons import Reason, distinct_firings, reasons_of
 from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
 from ladle.model.unusual import unusual_input
@@ -34,16 +38,26 @@ class RuleModel(RuleSet):
     def points(self, X: Any) -> Array:
         """The printout's score: one value a row or, where each class has a score, shape (rows, classes)."""
         score = self.checked_score(X)
-        if self.link.is_logistic:
+        if self.link.task == "count":
+            return self.predicted(score)
+        if self.link.is_logistic or self.link.task == "time":
             score = score.astype(np.int64)
         return np.asarray(score[0] if len(score) == 1 else score.T)
 
     def predict(self, X: Any) -> Array:
-        """Each row's class."""
-        return np.asarray(self.classes_[self.link.winners(self.checked_score(X))])
+        """Each row's class, number or expected count; for a time, its points."""
+        return self.predicted(self.checked_score(X))
+
+    def predict_survival(self, X: Any, times: Any) -> Array:
+        """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
+        if not isinstance(self.link, Hazard):
+            raise LadleError("predict_survival needs a model of times to an event.")
+        return self.link.survival(self.checked_score(X), np.atleast_1d(np.asarray(times, float)))
 
     def predict_proba(self, X: Any) -> Array:
         """Shape (rows, classes), in the order of ``classes_``."""
+        if self.link.task != "classes":
+            raise LadleError(f"predict_proba needs classes, and this model predicts a {self.link.task}.")
         return self.link.proba(self.checked_score(X))
 
     def fires(self, X: Any) -> Array:
@@ -82,6 +96,55 @@ class RuleModel(RuleSet):
         """A new model without a rule, given by its name ("R3") or its text. The others keep their names."""
         return editing.remove_rule(self, rule, X, y)
 
+    def scaled(
+        self, base: float = 600, odds: float = 50, pdo: float = 20, X: Any = None, y: Any = None
+    ) -> Self:
+        """The model on a lender's scale: ``base`` points at ``odds`` to 1 against the positive class.
+
+        Every ``pdo`` more double those odds. Points stay whole, so unless ``pdo`` is a multiple of 10 they are
+        rounded, and the bands of scores need ``X`` and ``y``.
+        """
+        return adjusting.scaled(self, base, odds, pdo, X, y)
+
+    def with_cut(
+        self, probability: float | None = None, *, points: int | None = None, flagged: float | None = None
+    ) -> Self:
+        """The model with its cut at a chance, at a score, or as near as can be to a share of its training rows."""
+        return adjusting.with_cut(self, probability, points, flagged)
+
+    def recalibrated(self, X: Any = None, y: Any = None, *, prevalence: float | None = None) -> Self:
+        """The same rules, with the start and the scale fitted to other rows, or the start moved to a prevalence."""
+        return adjusting.recalibrated(self, X, y, prevalence)
+
+    def with_reason(self, rule: str | Rule, wording: str) -> Self:
+        """The model with the words that ``reasons`` gives for a rule, such as "R3"."""
+        return adjusting.with_reason(self, rule, wording)
+
+    def reasons(self, X: Any, top: int = 4) -> list[list[Reason]]:
+        """For each row, what moved it most toward the positive class, or a higher outcome; the largest first.
+
+        A rule that would have helped the row, and did not fire, is a reason too.
+        """
+        firings, inverse = distinct_firings(self, *self.read(X))
+        return [*map(list, map(reasons_of(self, firings, top).__getitem__, inverse.tolist()))]
+
+    def score_bands(self, most: int = 10) -> pd.DataFrame:
+        """The training rows in bands of score, with their observed and expected rates."""
+        return pd.DataFrame(coarse(self.bands, most), columns=Band._fields)
+
+    @property
+    def importances(self) -> dict[str, float]:
+        """Each used column's share of how much the rules move the score in training, the greatest first."""
+        found = dict.fromkeys(self.evaluator.columns, 0.0)
+        for rule, points in zip(self.rules, self.link.points, strict=True):
+            share = 0.5 if rule.rows is None else min(rule.rows / sum(self.class_rows), 1)
+            for condition in rule.conditions:
+                found[condition.column] += (
+                    math.hypot(*points) * math.sqrt(share * (1 - share)) / len(rule.conditions)
+                )
+        total = sum(found.values()) or 1
+        return {name: found[name] / total for name in sorted(found, key=found.__getitem__, reverse=True)}
+
     def save(self, path: str | os.PathLike[str]) -> None:
         store.save(self, path)
 
@@ -92,22 +155,35 @@ class RuleModel(RuleSet):
         return plot_coverage(self, X, y, ax)
 
     def to_sql(
-        self, table: str, dialect: str = "postgres", prefix: str | None = None, *, rules: bool = False
+        self,
+        table: str,
+        dialect: str = "postgres",
+        prefix: str | None = None,
+        *,
+        rules: bool = False,
+        reasons: bool = False,
     ) -> str:
-        """A SELECT of ``table`` with its predictions, for "sqlite", "duckdb", "postgres" or "spark".
+        """A SELECT of ``table`` with its predictions, for "sqlite", "duckdb", "postgres", "mysql" or "spark".
 
         ``prefix`` starts every name that the query makes, for a table that has a ``prediction`` already. By
-        default it is "ladle_" if the training table had one. ``rules`` adds the names of the rules that fired.
+        default it is "ladle_" if the training table had one. ``rules`` adds the names of the rules that fired,
+        and ``reasons`` the first four reasons.
         """
         from ladle.export.sql import to_sql
 
-        return to_sql(self, table, dialect, prefix, rules)
+        return to_sql(self, table, dialect, prefix, rules, reasons)
 
     def to_python(self) -> str:
         """The source of a module with ``predict(row)``, which needs only the standard library."""
         from ladle.export.python import to_python
 
         return to_python(self)
+
+    def to_pmml(self) -> str:
+        """PMML 4.4, whose outputs are the prediction and the chances."""
+        from ladle.export.pmml import to_pmml
+
+        return to_pmml(self)
 
     def __str__(self) -> str:
         return printing.model_text(self)

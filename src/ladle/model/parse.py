@@ -76,6 +76,8 @@ class Parser:
     def weighed_rule(self, text: str) -> tuple[Rule, bool]:
         """The rule, and whether its text gave a weight."""
         sides = _Phrase(list(_TOKEN.finditer(str(text)))).split("->")
+        if len(self.classes) == 1 and len(sides) <= 2:
+            return self._measured(self._premise(sides[0]), sides[1] if sides[1:] else None)
         if len(sides) != 2:
             raise LadleError(f"The rule {excerpt(text)} needs one '->', as in: age >= 60 -> die")
         conditions, parts = self._premise(sides[0]), sides[1].split(",")
@@ -86,6 +88,24 @@ class Parser:
             raise LadleError("A rule names a class once, and with two classes only one of them.")
         first, *others = sorted(points.items(), key=lambda pair: -pair[1])
         return Rule(conditions, *first, others=tuple(others)), True
+
+    def _measured(self, conditions: tuple[Condition, ...], phrase: _Phrase | None) -> tuple[Rule, bool]:
+        """There is one outcome, whose name may be left out. It takes signed points, or a factor such as x1.5."""
+        figure = (
+            re.fullmatch(r"([x*\xd7]?)([+-]?[\d.]+(e[+-]?\d+)?)", phrase.words[-1])
+            if phrase is not None and phrase.words
+            else None
+        )
+        named = phrase[:-1] if phrase is not None and figure else phrase
+        label = self._label(named) if named is not None and named.words else self.classes[0]
+        try:
+            weight = float(figure[2]) if figure else 0.0
+        except ValueError:
+            weight = math.nan
+        if not abs(weight) < 1e15 or (figure and figure[1] and weight <= 0):
+            raise LadleError("A rule's points must be a number below 1e15, and a factor must be above 0.")
+        weight = int(weight) if weight.is_integer() else weight
+        return Rule(conditions, label, weight, is_factor=bool(figure and figure[1])), bool(figure)
 
     def _label(self, phrase: _Phrase) -> Label:
         return self.classes[find_label(phrase.text, self.classes, "for this rule")]

@@ -1,12 +1,11 @@
 """The printout, which is the model: a reader with a pencil gets the same answers."""
 
-import html
-
 import pandas as pd
 
+from ladle.model.bands import band_rows, coarse
 from ladle.model.ruleset import RuleSet
 from ladle.model.words import quoted, word
-from ladle.text import grid, inert, plural
+from ladle.text import grid, html_table, html_text, inert, plural
 
 
 def opening(model: RuleSet) -> list[str]:
@@ -14,9 +13,7 @@ def opening(model: RuleSet) -> list[str]:
     link = model.link
     lines = link.sentences(model.target)
     if not model.rules:
-        lines.append(
-            f"There are no rules: every row is predicted {link.name(link.winners(link.score([], 1))[0])}."
-        )
+        lines.append(f"There are no rules: every row is predicted {link.only_answer()}.")
     return lines
 
 
@@ -25,9 +22,14 @@ def rule_rows(model: RuleSet) -> list[list[str]]:
     link = model.link
     rows = [["", "if", link.headings[0], "rows", link.headings[1]]]
     for rule in model.rules:
-        share = f"{hits / rule.rows:.0%}" if rule.rows and (hits := link.hits(rule)) is not None else "-"
         rows.append(
-            [rule.name, rule.premise, link.effect(rule), str("-" if rule.rows is None else rule.rows), share]
+            [
+                rule.name,
+                rule.premise,
+                link.effect(rule),
+                str("-" if rule.rows is None else rule.rows),
+                link.observed(rule),
+            ]
         )
     return rows
 
@@ -57,7 +59,7 @@ def footnotes(model: RuleSet) -> list[str]:
         lines.append(
             "Classes were weighted, so the probabilities lean toward the heavier and are not real frequencies."
         )
-    if not model.link.is_logistic:
+    if not model.link.is_fitted:
         if (bases := sum(rule.bases for rule in model.rules)) > len(model.rules):
             lines.append(
                 f"{plural(len(model.rules), 'distinct rule')}, found {bases:,} times from base rows."
@@ -70,30 +72,30 @@ def footnotes(model: RuleSet) -> list[str]:
 def _closing(model: RuleSet) -> list[str]:
     notes = [f"Note: {note}" for note in model.history.notes]
     edits = [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)]
+    edits += [f"Adjusted: {what}" for what in model.history.adjustments]
+    notes += [f"Reason for {rule.name}: {rule.reason}" for rule in model.rules if rule.reason]
     return [*map(inert, cell_notes(model) + footnotes(model) + notes + edits)]
 
 
 def model_text(model: RuleSet) -> str:
     parts, legend = [opening(model)], model.link.legend()
     if model.rules:
-        parts.append(grid(rule_rows(model), "<<>>>" if legend else "<<<>>"))
+        parts.append(grid(rule_rows(model), "<<>>>" if len(model.link.start) == 1 else "<<<>>"))
     if legend:
         parts.append(grid(legend, "<".ljust(len(legend[0]), ">")))
+    if bands := _band_table(model):
+        parts.append(grid(bands, "<>>>"))
     return "\n\n".join("\n".join(lines) for lines in [*parts, _closing(model)] if lines)
 
 
+def _band_table(model: RuleSet) -> list[list[str]]:
+    """A lender's score comes with its bands in training."""
+    return band_rows(model.link, coarse(model.bands)) if model.scale and model.bands else []
+
+
 def model_html(model: RuleSet) -> str:
-    def paragraph(lines: list[str]) -> str:
-        return f"<p>{'<br>'.join(map(html.escape, lines))}</p>"
-
-    def table(rows: list[list[str]]) -> str:
-        if len(rows) < 2:
-            return ""
-        with pd.option_context("display.max_colwidth", None):
-            return str(pd.DataFrame(rows[1:], columns=rows[0]).to_html(index=False, border=0))
-
-    body = paragraph(opening(model)) + table(rule_rows(model)) + table(model.link.legend())
-    return f'<div class="tex2jax_ignore mathjax_ignore">{body}{paragraph(_closing(model))}</div>'
+    tables = map(html_table, (rule_rows(model), model.link.legend(), _band_table(model)))
+    return f"<div>{html_text(opening(model))}{''.join(tables)}{html_text(_closing(model))}</div>"
 
 
 def rule_frame(model: RuleSet) -> pd.DataFrame:
@@ -103,7 +105,7 @@ def rule_frame(model: RuleSet) -> pd.DataFrame:
         {
             "if": [rule.premise for rule in rules],
             "then": [rule.label for rule in rules],
-            "points" if model.link.is_logistic else "weight": [rule.weight for rule in rules],
+            "points" if model.link.is_fitted else "weight": [rule.weight for rule in rules],
             "rows": rows,
             "right": own / rows,
             "own": own,

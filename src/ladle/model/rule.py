@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ladle.model import words
 from ladle.model.conditions import Condition
 from ladle.table.labels import Label
@@ -18,6 +20,9 @@ class Rule:
     None for a rule that has not met data. ``bases`` is how many base rows led to it. In a decision
     list the counts are of rows that reach the rule, and ``frequencies`` are its class probabilities.
     A model gives each rule a ``number``, which it keeps through edits.
+
+    For a number or a time the points have a sign, and for a count ``weight`` ``is_factor``. ``mean`` is that of the
+    outcome in the rule's rows, and ``right`` counts their events. ``reason`` is the user's wording for it.
     """
 
     conditions: tuple[Condition, ...]
@@ -29,6 +34,14 @@ class Rule:
     frequencies: tuple[float, ...] | None = field(default=None, compare=False)
     others: tuple[tuple[Label, float], ...] = ()
     number: int | None = field(default=None, compare=False)
+    mean: float | None = field(default=None, compare=False)
+    is_factor: bool = False
+    reason: str | None = field(default=None, compare=False)
+
+    @property
+    def sign(self) -> int:
+        """Which way it moves its class's score."""
+        return (self.weight > self.is_factor) - (self.weight < self.is_factor)
 
     @property
     def name(self) -> str:
@@ -45,10 +58,11 @@ class Rule:
 
     @property
     def conclusion(self) -> str:
-        return ", ".join(
-            f"{words.word(label)} +{points:.{WEIGHT_DECIMALS}f}".rstrip("0").rstrip(".")
-            for label, points in self.points.items()
-        )
+        def written(points: float) -> str:
+            figure = np.format_float_positional(points, trim="-")
+            return f"x{figure}" if self.is_factor else figure if points < 0 else f"+{figure.lstrip('-')}"
+
+        return ", ".join(f"{words.word(label)} {written(points)}" for label, points in self.points.items())
 
     def __str__(self) -> str:
         return f"{self.premise} -> {self.conclusion}"

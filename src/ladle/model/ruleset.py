@@ -11,15 +11,17 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, LadleWarning, Note
+from ladle.model.bands import Band
 from ladle.model.evaluator import Evaluator, Values, blocks
-from ladle.model.links import Link
+from ladle.model.links import Link, Scorecard
 from ladle.model.rule import Rule
 from ladle.model.votes import Vote, link_type
 from ladle.table.align import align
 from ladle.table.column import Column
 from ladle.table.fingerprint import row_hashes, table_hash
 from ladle.table.kinds import typed
-from ladle.table.labels import Label, read_labels
+from ladle.table.labels import Label, Labels, codes_among
+from ladle.table.outcomes import read_outcome
 from ladle.table.table import Table, as_table
 
 
@@ -36,6 +38,8 @@ class History:
     class_weighted: bool = False
     notes: tuple[Note, ...] = ()
     edits: tuple[str, ...] = ()
+    adjustments: tuple[str, ...] = ()  # of the scale or the cut, which cross-validation repeats in each fold
+    has_own_cut: bool = False
     last_number: int = 0  # the highest that a rule has had, so that a removed rule's is not given again
     validation: Mapping[str, int | float | str | None] | None = None
 
@@ -47,7 +51,9 @@ class RuleSet:
     ``classes`` are sorted. ``start`` (each class's starting points) and ``class_rows`` follow that
     order; ``preference`` and ``positive`` are indices into it, as is the ``order`` of ordered classes.
     With a ``cut``, the positive class is
-    predicted from that score up. ``columns`` are all the training columns, in order.
+    predicted from that score up. ``columns`` are all the training columns, in order. A model of times has
+    a ``baseline`` hazard, and the name of its ``event`` column. ``scale`` is a lender's, if it has one, and
+    ``bands`` are those of its training scores.
     """
 
     target: str
@@ -55,7 +61,7 @@ class RuleSet:
     columns: tuple[Column, ...] = field(compare=False)
     rules: tuple[Rule, ...]
     vote: Vote
-    start: tuple[int, ...]
+    start: tuple[float, ...]
     preference: tuple[int, ...]
     positive: int | None = None
     cut: int | None = None
@@ -63,6 +69,10 @@ class RuleSet:
     uncovered_rows: int | None = field(default=None, compare=False)
     label_dtype: str = field(default="object", compare=False)
     order: tuple[int, ...] = field(default=(), compare=False)
+    baseline: tuple[tuple[float, float], ...] = ()
+    scale: tuple[float, ...] = ()
+    bands: tuple[Band, ...] = field(default=(), compare=False)
+    event: str | None = field(default=None, compare=False)
     named: bool = field(default=True, compare=False)
     history: History = field(default=History(), compare=False)
 
@@ -86,9 +96,17 @@ class RuleSet:
 
     @cached_property
     def link(self) -> Link:
-        kind = link_type(self.vote, len(self.classes))
+        kind = Scorecard if self.scale else link_type(self.vote, len(self.classes))
         return kind(
-            self.classes, self.rules, self.start, self.preference, self.positive, self.cut, self.order
+            self.classes,
+            self.rules,
+            self.start,
+            self.preference,
+            self.positive,
+            self.cut,
+            self.order,
+            self.baseline,
+            self.scale,
         )
 
     @property
@@ -110,12 +128,29 @@ class RuleSet:
         present = [name for name in wanted if not (self.named and table.named) or table.index.get(name)]
         return replace(align(table, list(self.column), self.named, present, "the model"), named=self.named)
 
+    @property
+    def event_label(self) -> Any:
+        return self.history.settings.get("pos_label")
+
+    def outcome(self, y: Any, n_rows: int) -> Labels:
+        """``y`` in this model's terms."""
+        labels = read_outcome(y, n_rows, self.link.task, self.event_label)
+        codes = codes_among(labels, self.classes) if labels.values is None else labels.codes
+        return replace(labels, classes=self.classes_, codes=codes, order=self.order)
+
+    def predicted(self, score: Array) -> Array:
+        """Each row's class, number or points."""
+        winners = self.link.winners(score)
+        return np.asarray(self.classes_[winners] if self.link.task == "classes" else winners)
+
     def hash_of(self, X: Any, y: Any) -> str | None:
         """The hash that ``history.data_hash`` would be for this table; None if it lacks a column or cannot be read."""
         try:
             with warnings.catch_warnings(action="ignore", category=LadleWarning):
                 table = typed(align(X, list(self.column), self.named, self.kinds, "the model"), self.kinds)
-                return table_hash(row_hashes(table, table.columns.values()), read_labels(y, len(table)))
+                labels = read_outcome(y, len(table), self.link.task, self.event_label)
+                named = labels if labels.values is None else replace(labels, classes=self.classes_)
+                return table_hash(row_hashes(table, table.columns.values()), named)
         except LadleError:
             return None
 

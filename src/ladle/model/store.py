@@ -15,7 +15,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ladle.atomic import write_text
 from ladle.errors import LadleError, Note, NoteKind, excerpt
 from ladle.limits import MAX_CLASSES, MAX_COLUMNS, MAX_MODEL_BYTES, MAX_MODEL_NESTING
+from ladle.model.bands import Band
 from ladle.model.editing import Model, edited, uncounted
+from ladle.model.links import Logit
 from ladle.model.migration import from_format_1
 from ladle.model.parse import Parser
 from ladle.model.rule import Rule
@@ -40,6 +42,8 @@ class _Rule(_Strict):
     rows: Count | None = None
     right: Count | None = None
     bases: Count = 1
+    mean: float | None = None
+    reason: str | None = None
     frequencies: tuple[Annotated[float, Field(ge=0, le=1)], ...] | None = None
 
 
@@ -53,6 +57,8 @@ class _History(_Strict):
     class_weighted: bool = False
     notes: tuple[tuple[NoteKind, str], ...] = ()
     edits: tuple[str, ...] = ()
+    adjustments: tuple[str, ...] = ()
+    has_own_cut: bool = False
     last_number: Count = 0
     validation: dict[str, int | float | str | None] | None = None
 
@@ -61,10 +67,10 @@ class _File(_Strict):
     format: Literal["ladle"]
     version: Literal[2]
     target: str
-    classes: tuple[bool | int | float | str, ...] = Field(min_length=2, max_length=MAX_CLASSES)
+    classes: tuple[bool | int | float | str, ...] = Field(min_length=1, max_length=MAX_CLASSES)
     label_dtype: str = Field(pattern=r"^(object|str|bool|u?int(8|16|32|64)|float(16|32|64))$")
     vote: Vote
-    start: tuple[Points, ...]
+    start: tuple[Points | Annotated[float, Field(gt=-1e16, lt=1e16)], ...]
     preference: tuple[int, ...]
     positive: int | None
     cut: Points | None
@@ -72,6 +78,10 @@ class _File(_Strict):
     class_rows: tuple[Count, ...]
     uncovered_rows: Count | None
     order: tuple[int, ...] = ()
+    baseline: tuple[tuple[float, float], ...] = ()
+    event: str | None = None
+    scale: tuple[()] | tuple[float, Annotated[float, Field(gt=0)], Annotated[float, Field(ge=1)]] = ()
+    bands: tuple[Band, ...] = ()
     named: bool
     columns: tuple[Column, ...] = Field(max_length=MAX_COLUMNS)
     history: _History
@@ -150,8 +160,18 @@ def _from_content(kind: type[Model], content: dict[str, Any]) -> Model:
     notes = tuple(Note(*note) for note in file.history.notes)
     history = History(**{**file.history.model_dump(), "notes": notes})
     model = kind(rules=(), history=history, **{name: getattr(file, name) for name in _VERBATIM})
-    _require(model.link.is_logistic or not any(file.start), "Only the fitted vote has starting points.")
-    _require(file.cut is None or len(model.link.start) == 1, "A cut needs the fitted vote and two classes.")
+    is_two = file.vote == "fitted" and len(file.classes) == 2 and file.cut is not None
+    _require(is_two or not file.scale, "A scale needs the fitted vote, two classes and a cut.")
+    task = model.link.task
+    _require(model.link.is_fitted or not any(file.start), "Only the fitted vote has starting points.")
+    _require((task == "classes") == (len(file.classes) > 1), "Its classes do not fit its vote.")
+    is_whole = task in ("number", "count") or all(isinstance(start, int) for start in file.start)
+    _require(is_whole and (task != "count" or file.start[0] > 0), "Its start does not fit its vote.")
+    is_rising = bool(file.baseline) and (np.diff(file.baseline, axis=0, prepend=0) >= 0).all()
+    _require(is_rising == (task == "time"), "Only a model of times has a baseline hazard, which must rise.")
+    _require(
+        file.cut is None or isinstance(model.link, Logit), "A cut needs the fitted vote and two classes."
+    )
     parser = Parser(file.columns, file.classes)
     model = replace(model, rules=tuple(_read_rule(parser, model, rule) for rule in file.rules))
     _require(len({rule.number for rule in model.rules}) == len(model.rules), "Two rules have one number.")

@@ -9,11 +9,12 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.errors import LadleError
 from ladle.model.links import Formula, Link, Logit, Softmax, normalized
+from ladle.model.measures import Hazard, Identity, Log
 from ladle.model.rule import WEIGHT_DECIMALS, Rule
 from ladle.model.words import word
 from ladle.table.labels import Label
 
-Vote = Literal["fitted", "simple", "weighted", "first"]
+Vote = Literal["fitted", "simple", "weighted", "first", "number", "count", "time"]
 
 
 class Shares(Link):
@@ -100,7 +101,9 @@ class DecisionList(Shares):
 
 def link_type(vote: Vote, n_classes: int) -> type[Link]:
     fitted = Logit if n_classes == 2 else Softmax
-    return {"fitted": fitted, "simple": SimpleVote, "weighted": Shares, "first": DecisionList}[vote]
+    papers: dict[str, type[Link]] = {"simple": SimpleVote, "weighted": Shares, "first": DecisionList}
+    measures: dict[str, type[Link]] = {"number": Identity, "count": Log, "time": Hazard}
+    return (measures | papers).get(vote, fitted)
 
 
 def smoothed_frequencies(counts: Array, label: int) -> Array | None:

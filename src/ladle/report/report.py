@@ -4,21 +4,27 @@ import math
 import os
 from typing import Any
 
+import numpy as np
+
 import ladle
 from ladle.assess import influence
 from ladle.assess.evaluate import evaluate
-from ladle.assess.evaluation import TITLES, Evaluation
+from ladle.assess.evaluation import MAIN, TITLES, Evaluation
 from ladle.assess.metrics import proportion
 from ladle.atomic import write_text
 from ladle.context.context import audit_table
 from ladle.errors import LadleError
 from ladle.export.form import to_form
 from ladle.model import printing
+from ladle.model.bands import band_rows, coarse
+from ladle.model.measures import Hazard, grouped
 from ladle.model.model import RuleModel
 from ladle.model.store import model_hash
 from ladle.parallel import Workers
 from ladle.report import charts
+from ladle.report.cohort import cohort
 from ladle.table.cells import spell
+from ladle.table.labels import Labels
 from ladle.templating import render
 from ladle.text import plural
 
@@ -43,12 +49,13 @@ def write_report(
     evaluation = evaluation or evaluate(model, X, y, n_jobs=n_jobs, verbose=verbose)
     table = model.align_present(X, model.column)
     audit = audit_table(table, y, model)
-    by_size = influence.by_size(model, evaluation, table, Workers(n_jobs, verbose))
+    by_size = influence.by_size(model, evaluation, table, y, Workers(n_jobs, verbose))
     lost = influence.importance(
         evaluation, table if evaluation.design is None else evaluation.design[0].table
     )
     stability = evaluation.stability if evaluation.model == model else ()
     share = model.history.people / sum(model.class_rows) if model.history.people else 1
+    labels, has_classes = model.outcome(y, len(table)), model.link.task == "classes"
     form, link_script = to_form(model)
     page = render(
         "ladle.report",
@@ -66,11 +73,17 @@ def write_report(
         evaluation=evaluation,
         titles=TITLES,
         audit=audit,
-        roc=charts.roc(evaluation),
-        calibration=charts.calibration(evaluation),
-        sizes=charts.sizes(by_size) if model.rules else None,
-        coverage=charts.coverage(model) if model.rules else None,
-        importance=charts.importance(lost) if lost else None,
+        headline=_headline(evaluation),
+        studied=_studied(model, evaluation, labels),
+        cohort=cohort(model, table, labels),
+        bands=band_rows(model.link, coarse(model.bands)) if len(model.link.start) == 1 else [],
+        at_risk=_at_risk(model, evaluation),
+        roc=charts.curve(evaluation.plot_roc) if has_classes else None,
+        calibration=charts.curve(evaluation.plot_calibration),
+        decision=None if evaluation.positive is None else charts.curve(evaluation.plot_decision_curve),
+        sizes=charts.sizes(by_size, TITLES[evaluation.main]) if model.rules else None,
+        coverage=charts.coverage(model) if model.rules and has_classes else None,
+        importance=charts.importance(lost, TITLES[evaluation.main]) if lost else None,
         form=form,
         link_script=link_script,
         model_hash=model_hash(model),
@@ -81,24 +94,82 @@ def write_report(
     return evaluation
 
 
+def _is_rare(evaluation: Evaluation) -> bool:
+    return (
+        evaluation.positive is not None
+        and not 0.25 <= np.mean(evaluation.pooled("actual") == evaluation.positive) <= 0.75
+    )
+
+
+def _headline(evaluation: Evaluation) -> list[str]:
+    """The figures that fit the decision. Accuracy says little where one class is rare."""
+    names = [
+        name
+        for name in MAIN
+        if name in evaluation.metrics and not (name == "accuracy" and _is_rare(evaluation))
+    ]
+    return [
+        *names,
+        *(name for name in ("observed_expected", "calibration_slope") if name in evaluation.metrics),
+    ][:6]
+
+
+def _studied(model: RuleModel, evaluation: Evaluation, labels: Labels) -> str:
+    rows = plural(len(labels.codes), "row")
+    if evaluation.people is not None and len(evaluation.people) == len(labels.codes):
+        rows += f" of {plural(evaluation.people.max() + 1, 'person', 'people')}"
+    if labels.events is not None:
+        return f"{rows}, with {plural(labels.events.sum(), 'event')}."
+    if model.positive is None:
+        return f"{rows}."
+    is_own = labels.codes == model.positive
+    return f"{rows}. In {is_own.sum():,} ({is_own.mean():.1%}), {model.target} is {model.link.name(model.positive)}."
+
+
+def _at_risk(model: RuleModel, evaluation: Evaluation) -> list[list[str]]:
+    if not isinstance(model.link, Hazard):
+        return []
+    times = [0.0, *model.link.times]
+    counts = (
+        [name, *(f"{(actual[:, 0] >= time).sum() / evaluation.repeats:,.0f}" for time in times)]
+        for name, actual in evaluation.survival_bands.items()
+    )
+    return [["score", *(f"at {grouped(time)}" for time in times)], *counts]
+
+
 def _summary(model: RuleModel, evaluation: Evaluation) -> list[str]:
     """The findings in words that need no statistics."""
 
     def in_100(share: float) -> str:
         return "an unknown number" if math.isnan(share) else f"{100 * share:.0f}"
 
-    figures, actual = evaluation.metrics, evaluation.confusion.sum(axis=1)
+    figures = evaluation.metrics
+    size = f"{plural(len(model.rules), 'rule')} over {plural(len(model.evaluator.columns), 'column')}"
+    opening = f"This model has {size}, learned from {plural(sum(model.class_rows), 'case')}."
     tested = {
         "cross-validation": "Tested on cases that it had not learned from, the method",
         "new rows": "On the table given, which is not its training table, the model",
         "training rows": "On its own training cases, which flatter it, the model",
     }[evaluation.basis]
-    accuracy = figures["accuracy"]
+    main = figures[evaluation.main]
+    span = f"(plausibly {in_100(main.low)} to {in_100(main.high)})"
+    if evaluation.main == "r2":
+        return [opening, f"{tested} explained {in_100(main.value)}% of the variation {span}."]
+    if evaluation.main == "concordance":
+        return [
+            opening,
+            f"{tested} told who would have the event sooner in {in_100(main.value)} of 100 pairs {span}.",
+        ]
+    accuracy, actual = figures["accuracy"], evaluation.confusion.sum(axis=1)
     lines = [
         f"{tested} was right for {in_100(accuracy.value)} of every 100 cases (plausibly {in_100(accuracy.low)} to "
         f"{in_100(accuracy.high)}). Always answering {model.link.name(int(actual.argmax()))} would be right "
         f"for {in_100(actual.max() / actual.sum())}."
     ]
+    if _is_rare(evaluation):
+        lines = [
+            f"{tested} ranked a positive case above a negative one in {in_100(main.value)} of 100 pairs {span}."
+        ]
     if evaluation.positive is not None:
         name = model.link.name(evaluation.positive)
         lines.append(
@@ -107,5 +178,4 @@ def _summary(model: RuleModel, evaluation: Evaluation) -> list[str]:
         )
         if not math.isnan(figures["ppv"].value):
             lines[-1] += f" Of every 100 that it flagged, {in_100(figures['ppv'].value)} were {name}."
-    size = f"{plural(len(model.rules), 'rule')} over {plural(len(model.evaluator.columns), 'column')}"
-    return [f"This model has {size}, learned from {plural(sum(model.class_rows), 'case')}.", *lines]
+    return [opening, *lines]

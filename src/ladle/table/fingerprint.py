@@ -55,6 +55,8 @@ def number_hashes(cells: Array) -> Array:
 def labelled(row_hashes: Array, labels: Labels) -> Array:
     hashes = _text_hashes(map(spell, labels.classes))[labels.codes]
     hashes += row_hashes
+    if labels.values is not None:
+        hashes += number_hashes(np.atleast_2d(labels.actual.T))
     return _mix(hashes)
 
 

@@ -1,15 +1,19 @@
 """Stratified folds that do not depend on the order of the rows, and keep each person's rows together."""
 
 import warnings
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt
 from ladle.table import fingerprint
+from ladle.table.cells import refuse_cell
+from ladle.table.kinds import typed
 from ladle.table.labels import Labels
-from ladle.table.table import Table
+from ladle.table.table import Table, as_table
 
 # Cross-validation of a larger table is run on a sample of this many rows.
 FOLDED_ROWS = 1_000_000
@@ -30,7 +34,8 @@ def make_folds(table: Table, labels: Labels, n_folds: int, repeats: int, seed: i
     """The folds of each repeat in turn. Scarce classes give fewer folds."""
     from sklearn.model_selection import StratifiedKFold
 
-    n_folds = min(n_folds, int(np.sort(np.bincount(labels.codes, minlength=2))[-2]))
+    sizes = np.sort(np.bincount(labels.strata, minlength=2))
+    n_folds = min(n_folds, int(sizes[-2 if labels.task == "classes" else -1]))
     if n_folds < 2:
         raise LadleError(
             f"Cross-validation needs two classes of {excerpt(labels.name)} with two rows or more."
@@ -42,7 +47,7 @@ def make_folds(table: Table, labels: Labels, n_folds: int, repeats: int, seed: i
     splits = []
     for repeat in range(repeats):
         if table.person is None:
-            fold, y = np.empty(len(table), np.int32), labels.codes[order]
+            fold, y = np.empty(len(table), np.int32), labels.strata[order]
             splitter = StratifiedKFold(n_folds, shuffle=True, random_state=(seed + repeat) % 2**32)
             with warnings.catch_warnings(
                 action="ignore", category=UserWarning
@@ -50,7 +55,7 @@ def make_folds(table: Table, labels: Labels, n_folds: int, repeats: int, seed: i
                 for number, (_, test) in enumerate(splitter.split(y, y)):
                     fold[order[test]] = number
         else:
-            fold = _deal_people(table.person, labels.codes, n_folds, np.random.default_rng([seed, repeat]))
+            fold = _deal_people(table.person, labels.strata, n_folds, np.random.default_rng([seed, repeat]))
         splits += [
             (np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(n_folds)
         ]
@@ -75,6 +80,27 @@ def _deal_people(people: Array, y: Array, n_folds: int, rng: np.random.Generator
     return np.asarray(turn[people] % n_folds)
 
 
+def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
+    """Each of the later periods, with all before it. ``order`` is a column of numbers or dates, or their values."""
+    name = table.index.require(order, "to order by") if isinstance(order, str) else "order"
+    cells = table[name] if isinstance(order, str) else pd.Series(np.asarray(order))
+    column = typed(
+        as_table(cells.to_frame(name)), {name: "ordinal"} if getattr(cells.dtype, "ordered", False) else None
+    ).columns[name]
+    if len(cells) != len(table) or (
+        column.kind not in ("number", "date", "ordinal") and cells.dtype.kind not in "iuf"
+    ):
+        raise LadleError(f"Column {excerpt(name)} must hold a number or a date for each row, to order by.")
+    column = column if column.kind in ("date", "ordinal") else replace(column, kind="number")
+    if column.gaps(values := column.read(cells)).any():
+        refuse_cell(cells, name, column.gaps(values), "is a gap, and every row needs its place in the order.")
+    edges = np.unique(np.quantile(values, np.arange(n_folds + 1) / (n_folds + 1), method="higher"))
+    periods = edges.searchsorted(values, "right") - 1
+    if len(edges) < 2:
+        raise LadleError(f"Column {excerpt(name)} has too few distinct values to order by.")
+    return [(np.flatnonzero(periods < at), np.flatnonzero(periods == at)) for at in range(1, len(edges))]
+
+
 def splitter_folds(cv: Any, table: Table, labels: Labels) -> list[Split]:
     """Those of a scikit-learn splitter or a list of splits, with no person on both sides.
 
@@ -83,7 +109,7 @@ def splitter_folds(cv: Any, table: Table, labels: Labels) -> list[Split]:
     """
     from sklearn.model_selection import PredefinedSplit, check_cv
 
-    people, y = table.person, labels.codes
+    people, y = table.person, labels.strata
     try:
         splitter = check_cv(cv)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it ignores groups

@@ -2,8 +2,8 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from ladle.table.cells import spell
 from ladle.table.table import name_key
 
 Label = str | int | float | bool
+Task = Literal["classes", "number", "count", "time"]
 
 # "None" is left alone: it is a real grade of many outcomes.
 NO_LABEL = ("na", "n/a", "nan", "null", "<na>")
@@ -32,9 +33,43 @@ class Labels:
     classes: Array
     codes: Array
     order: tuple[int, ...] = ()
+    # A measured outcome has one class, in name only, and these.
+    task: Task = "classes"
+    values: Array | None = None
+    events: Array | None = None
+    event_name: str | None = None
+    fitted: Array | None = None  # the values with any absurd ones drawn in
 
-    def series(self, rows: Array | slice) -> pd.Series:
-        """The labels of some rows, to fit on."""
+    def take(self, rows: Array | slice) -> "Labels":
+        values, events, fitted = (
+            None if a is None else a[rows] for a in (self.values, self.events, self.fitted)
+        )
+        return replace(self, codes=self.codes[rows], values=values, events=events, fitted=fitted)
+
+    @property
+    def strata(self) -> Array:
+        """What folds and samples are balanced by: the classes, or the events."""
+        return self.codes if self.events is None else self.events.astype(np.uint8)
+
+    @property
+    def actual(self) -> Array:
+        """Each row's class, or value, or time and event."""
+        if self.values is None:
+            return self.codes
+        return self.values if self.events is None else np.column_stack([self.values, self.events])
+
+    @property
+    def outcome(self) -> Array:
+        """One value for each row, as it is fitted."""
+        return self.codes if self.values is None else self.values if self.fitted is None else self.fitted
+
+    def series(self, rows: Array | slice) -> Any:
+        """The outcome of some rows, to fit on."""
+        if self.values is not None and self.events is not None:
+            both = pd.DataFrame({self.event_name: self.events[rows], self.name: self.values[rows]})
+            return both.to_records(index=False)
+        if self.values is not None:
+            return pd.Series(self.values[rows], name=self.name)
         if self.order:
             ranks = np.argsort(self.order)[self.codes[rows]]
             return pd.Series(
@@ -86,7 +121,7 @@ def _check_classes(name: str, values: list[Any]) -> None:
         if odd := [value for value in values if not float(value).is_integer()]:
             raise LadleError(
                 f"Unknown label type: target {excerpt(name)} holds {odd[0]}, and looks like a continuous "
-                "measurement. Cut it into classes, or name another target."
+                "measurement. Use RuleRegressor, or cut it into classes."
             )
     if len(values) > MAX_CLASSES:
         raise LadleError(

@@ -1,6 +1,6 @@
 """Edit a saved model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ladle.model.editing import find_rule
@@ -21,7 +21,31 @@ def edit_model(
     for text in add:
         model = model.add_rule(text, X, y)
     if refit:
-        from ladle.estimators.classifier import LADClassifier
+        from ladle.estimators.recorded import estimator_for
 
-        model = LADClassifier(verbose=True).refit(X, y, model=model)
+        model = estimator_for(model.link.task, verbose=True).refit(X, y, model=model)
+    return model
+
+
+def adjust_model(
+    model: RuleModel,
+    X: Any,
+    y: Any,
+    recalibrate: bool,
+    prevalence: float | None,
+    scale: Sequence[float],
+    cut: Mapping[str, Any],
+    wordings: Mapping[str, str],
+) -> RuleModel:
+    """Recalibrate, scale, and then move the cut, so that a cut in points is on the new scale."""
+    if recalibrate:
+        model = model.recalibrated(X, y)
+    if prevalence is not None:
+        model = model.recalibrated(prevalence=prevalence)
+    if scale:
+        model = model.scaled(scale[0], scale[1], scale[2], X, y)
+    if any(value is not None for value in cut.values()):
+        model = model.with_cut(**cut)
+    for rule, wording in wordings.items():
+        model = model.with_reason(rule, wording)
     return model

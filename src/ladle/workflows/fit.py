@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ladle.assess.evaluate import evaluate, score
-from ladle.assess.evaluation import Evaluation
+from ladle.assess.evaluation import MAIN, Evaluation
 from ladle.errors import LadleError, LadleWarning, Note
 from ladle.model.model import RuleModel
 from ladle.table.table import Table
@@ -37,7 +37,9 @@ class Fit:
         except LadleError as error:
             return replace(self, notes=(Note("data", f"Not cross-validated. {error}"),))
         figures = {
-            name: figure.value for name, figure in found.metrics.items() if not math.isnan(figure.value)
+            name: figure.value
+            for name, figure in found.metrics.items()
+            if name in MAIN and not math.isnan(figure.value)
         }
         history = replace(self.model.history, validation={"method": found.method, **figures})
         return replace(self, model=replace(self.model, history=history), validation=found)

@@ -30,7 +30,7 @@ class Predicted:
 
 
 def predict_file(
-    model: RuleModel, path: str, options: ReadOptions, output: Path | None, raw: bool
+    model: RuleModel, path: str, options: ReadOptions, output: Path | None, raw: bool, reasons: bool = False
 ) -> Predicted:
     used = model.evaluator.columns
     unusual = {name: count_unusual(column, np.zeros(0)) for name, column in used.items()}
@@ -39,7 +39,7 @@ def predict_file(
         values = model.evaluator.read(table := as_table(rows))
         for name, column in used.items():
             unusual[name] += count_unusual(column, values[name, None])
-        return answers_of(model, table, values)
+        return answers_of(model, table, values, reasons)
 
     done = write_answers(answer, model.columns, used, path, options, output, raw)
     return replace(

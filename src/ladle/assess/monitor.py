@@ -1,0 +1,181 @@
+"""Whether new rows are like those that a model was trained on. It needs no labels and no training rows."""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2
+
+from ladle.assess.evaluate import score
+from ladle.assess.evaluation import TITLES, Evaluation
+from ladle.assess.metrics import UNDEFINED, Z
+from ladle.errors import LadleError, Note, excerpt
+from ladle.model.bands import band_keys, band_name, coarse
+from ladle.model.model import RuleModel
+from ladle.model.reasons import distinct_firings
+from ladle.model.unusual import count_unusual
+from ladle.table.table import as_table
+from ladle.text import grid, html_table, html_text, plural
+
+# The chance of any false alert, which is shared among all the checks.
+FALSE_ALERTS = 0.01
+# However large the batch, a smaller stability index, or change in a share (Cohen's h), raises no alert.
+LEAST_INDEX, LEAST_CHANGE = 0.1, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class Monitoring:
+    """``psi`` is the population stability index of the score, or NaN if the model does not know its training scores.
+
+    ``bands``, ``rules`` and ``columns`` compare shares of rows with those in training. With labels there is an
+    ``evaluation``.
+    """
+
+    rows: int
+    psi: float
+    bands: pd.DataFrame
+    rules: pd.DataFrame
+    columns: pd.DataFrame
+    alerts: tuple[Note, ...]
+    evaluation: Evaluation | None = None
+
+    @property
+    def lines(self) -> list[str]:
+        index = (
+            "is not known, since the model has no record of its scores"
+            if math.isnan(self.psi)
+            else f"is {self.psi:.3f}"
+        )
+        return [
+            f"{plural(self.rows, 'row')}. The stability index of the score {index}.",
+            *(f"Alert: {a}" for a in self.alerts),
+        ] + ["No alert."] * (not self.alerts)
+
+    @property
+    def tables(self) -> list[list[list[str]]]:
+        """Each as a heading and rows of text."""
+        return [
+            [
+                [str(t.index.name), *t],
+                *(
+                    [str(name), *("-" if v != v else f"{v:.1%}" for v in row)]
+                    for name, *row in t.itertuples()
+                ),
+            ]
+            for t in (self.bands, self.rules, self.columns)
+            if len(t)
+        ]
+
+    def __str__(self) -> str:
+        parts = [self.lines, *(grid(rows, "<".ljust(len(rows[0]), ">")) for rows in self.tables)]
+        return "\n\n".join([*map("\n".join, parts), *([str(self.evaluation)] if self.evaluation else [])])
+
+    def _repr_html_(self) -> str:
+        return (
+            html_text(self.lines)
+            + "".join(map(html_table, self.tables))
+            + (self.evaluation._repr_html_() if self.evaluation else "")
+        )
+
+
+def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
+    """Compare a batch with the model's record of its training rows. Alerts allow for the size of both."""
+    model = getattr(model, "model_", model)
+    if not isinstance(model, RuleModel):
+        raise LadleError("monitor takes a RuleModel, or an estimator that has one.")
+    table = as_table(X)
+    values, n_rows = model.read(table)
+    if not n_rows:
+        raise LadleError("There are no rows to monitor.")
+    trained, group = (
+        sum(model.class_rows),
+        table.index.get(model.history.group) if model.history.group else None,
+    )
+    share = (model.history.people or trained) / max(trained, 1)
+    size = 1 / (1 / max(table[group].nunique() if group else n_rows * share, 1) + 1 / max(trained * share, 1))
+    checks = 3 + len(model.rules) + 3 * len(model.evaluator.columns)
+    sure = NormalDist().inv_cdf(1 - FALSE_ALERTS / checks / 2)
+    alerts: list[str] = []
+
+    def differs(before: float, now: float) -> bool:
+        pooled = (before * trained + now * n_rows) / (trained + n_rows)
+        change = 2 * abs(math.asin(math.sqrt(now)) - math.asin(math.sqrt(before)))
+        is_clear = size * (now - before) ** 2 > sure**2 * pooled * (1 - pooled)
+        return is_clear and change > max(LEAST_CHANGE, sure / math.sqrt(size))
+
+    bands, psi = coarse(model.bands), math.nan
+    shares = pd.DataFrame(columns=["training", "now"])
+    if bands:
+        keys = band_keys(model.link, model.score(values, n_rows))
+        edges = [(low.high + high.low) / 2 for low, high in pairwise(bands)]
+        counts = np.array(
+            [[band.rows for band in bands], np.bincount(np.searchsorted(edges, keys), minlength=len(bands))]
+        )
+        before, now = np.maximum(counts, 0.5) / counts.sum(axis=1, keepdims=True)
+        psi = float((now - before) @ np.log(now / before))
+        shares = pd.DataFrame(
+            (counts.T / counts.sum(axis=1)), [band_name(model.link, band) for band in bands], shares.columns
+        )
+        if psi > LEAST_INDEX and psi * size > chi2.isf(FALSE_ALERTS / 3, max(len(bands) - 1, 1)):
+            alerts.append(f"The scores have shifted: their stability index is {psi:.2f}.")
+
+    firings, inverse = distinct_firings(model, values, n_rows)
+    rules = {}
+    for rule, now in zip(model.rules, np.bincount(inverse) @ firings / n_rows, strict=True):
+        before = math.nan if rule.rows is None else min(rule.rows / trained, 1)
+        rules[f"{rule.name} {rule.premise}"] = before, now
+        if differs(before, now):
+            alerts.append(f"{rule.name} fires for {now:.1%} of the rows, against {before:.1%} in training.")
+
+    columns = {}
+    for name, column in model.evaluator.columns.items():
+        counts, profile = count_unusual(column, values[name, None]), column.profile
+        _, gaps, unseen, _, _, far = counts / n_rows
+        known = profile.gap_share is not None
+        columns[name] = profile.gap_share if known else math.nan, gaps, unseen, far
+        changes = {
+            "blank": (profile.gap_share or 0, gaps),
+            "an unseen category": (profile.unseen_share, unseen),
+        }
+        for what, (before, now) in (changes | {"far out of range": (0, far)}).items() if known else ():
+            if differs(before, now) and (now > before or what == "blank"):
+                alerts.append(
+                    f"Column {excerpt(name)} is {what} in {now:.1%} of the rows, against {before:.1%} in training."
+                )
+        if (
+            profile.usual
+            and counts[3]
+            and counts[4] / counts[3] > 0.2
+            and differs(0.05, counts[4] / counts[3])
+        ):
+            alerts.append(
+                f"Column {excerpt(name)} is outside its usual range in {counts[4] / counts[3]:.0%} of its "
+                "values. Check its unit."
+            )
+
+    evaluation = None if y is None else score(model, table, y)
+    for name in ("observed_expected", "calibration_slope") if evaluation else ():
+        figure = evaluation.metrics.get(name, UNDEFINED) if evaluation else UNDEFINED
+        # The model's own figures have the error of its training rows.
+        error = (figure.high - figure.low) / (2 * Z) * math.sqrt(1 + n_rows / max(trained, 1))
+        if abs(figure.value - 1) > max(sure * error, 0.25):
+            alerts.append(
+                f"The model is no longer calibrated: its {TITLES[name]} is {figure}. See recalibrated."
+            )
+    return Monitoring(
+        n_rows,
+        psi,
+        shares.rename_axis("score"),
+        pd.DataFrame(rules.values(), pd.Index([*rules], name="rule fires"), ["training", "now"]),
+        pd.DataFrame(
+            columns.values(),
+            pd.Index([*columns], name="column"),
+            ["blank in training", "blank", "unseen", "out of range"],
+        ),
+        tuple(Note("alert", text) for text in alerts),
+        evaluation,
+    )

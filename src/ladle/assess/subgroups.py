@@ -1,0 +1,48 @@
+"""An evaluation's figures again, for each value of a column."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.assess.evaluation import Evaluation
+from ladle.context.training import MIN_PEOPLE
+from ladle.errors import LadleError, excerpt
+from ladle.table.identifiers import without_contacts
+from ladle.table.table import Table
+
+MOST_SUBGROUPS = 50
+
+
+def levels_of(table: Table, by: Any) -> Array:
+    cells = (
+        table[table.index.require(by, "for subgroups")]
+        if isinstance(by, str)
+        else pd.Series(np.asarray(by, object))
+    )
+    name = f"Column {excerpt(by)}" if isinstance(by, str) else "by"
+    if len(cells) != len(table):
+        raise LadleError(f"by has {len(cells)} values for {len(table)} rows.")
+    if cells.nunique() > MOST_SUBGROUPS:
+        raise LadleError(f"{name} has over {MOST_SUBGROUPS} values. Cut it into a few subgroups.")
+    return np.asarray(cells.astype(object).where(cells.notna(), "(blank)"))
+
+
+def with_subgroups(result: Evaluation, by: Any, levels: Array | None) -> Evaluation:
+    """Values that too few people share are taken together, and not named."""
+    if levels is None:
+        return result
+    codes, names = pd.factorize(levels, sort=False)
+    people = np.arange(len(levels)) if result.people is None else result.people
+    members: dict[Any, list[int]] = {}
+    for code, name in sorted(enumerate(names), key=lambda pair: (isinstance(pair[1], str), pair[1])):
+        is_named = len(np.unique(people[codes == code])) >= MIN_PEOPLE and without_contacts([str(name)])
+        members.setdefault(name if is_named else "(others)", []).append(code)
+    subgroups = {}
+    for name, own in members.items():
+        folds = (fold.among(np.isin(codes[fold.rows], own)) for fold in result.folds)
+        if tested := tuple(fold for fold in folds if len(fold.rows)):
+            subgroups[name] = replace(result, folds=tested, stability=(), baselines={}, design=None)
+    return replace(result, subgroups=subgroups, by=by if isinstance(by, str) else None)

@@ -1,0 +1,108 @@
+"""``RuleRegressor`` and ``RuleSurvival``: the default learner, for numbers, counts and times to an event."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, check_choice
+from ladle.estimators.rule_estimator import RuleEstimator
+from ladle.model.figures import concordance
+from ladle.table.labels import Task
+from ladle.table.outcomes import read_outcome
+
+
+@dataclass(eq=False, repr=False)
+class _Measured(RuleEstimator):
+    _: KW_ONLY
+    max_rules: int | None = None
+    max_conditions: int | None = None
+    min_rows: int | None = None
+    kinds: Any = None
+    forbid: Any = None
+    group: Any = None
+    monotone: Any = None
+    rules: Any = None
+    n_jobs: int | None = None
+    random_state: Any = 0
+    verbose: bool = False
+
+
+@dataclass(eq=False, repr=False)
+class RuleRegressor(RegressorMixin, _Measured):
+    """Rules that add up to a number, or multiply to an expected count.
+
+    Parameters
+    ----------
+    loss : {"squared", "poisson"}
+        With "squared", rules add points in the outcome's own unit. With "poisson", they give factors of a rate.
+    max_rules, max_conditions, min_rows, kinds, forbid, group, monotone, rules, n_jobs, random_state, verbose
+        As for ``LADClassifier``. A rule to keep needs no conclusion: "carat >= 1".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"rooms": range(1, 41)})
+    >>> print(RuleRegressor().fit(X, (1000 + 500 * (X.rooms >= 30)).rename("rent")).model_.rules[0])
+    rooms >= 30 -> rent +500
+    """
+
+    loss: str = "squared"
+
+    @property
+    def task(self) -> Task:
+        check_choice("loss", self.loss, ("squared", "poisson"))
+        return "number" if self.loss == "squared" else "count"
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
+
+
+@dataclass(eq=False, repr=False)
+class RuleSurvival(_Measured):
+    """Rules for the time to an event: Cox's model, in which 10 points double the hazard.
+
+    ``y`` is a frame with columns ``time`` and ``event``, or scikit-survival's structured array. ``predict`` gives
+    the points: higher means sooner.
+
+    Parameters
+    ----------
+    pos_label : value or None
+        The value that marks an event. None takes 1, True or "yes".
+    max_rules, max_conditions, min_rows, kinds, forbid, group, monotone, rules, n_jobs, random_state, verbose
+        As for ``LADClassifier``. A rule to keep needs no conclusion: "age >= 60".
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"grade": ["high", "low"] * 30})
+    >>> y = pd.DataFrame({"time": [n * (1 + n % 2 * 4) for n in range(60)], "event": True})
+    >>> soon, late = RuleSurvival().fit(X, y).predict_survival(X[:2], [40])[:, 0]
+    >>> bool(soon < 0.5 < late)
+    True
+    """
+
+    _: KW_ONLY
+    pos_label: Any = None
+
+    @property
+    def task(self) -> Task:
+        return "time"
+
+    def predict_survival(self, X: Any, times: Any) -> Array:
+        """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
+        check_is_fitted(self)
+        return self.model_.predict_survival(X, times)
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's concordance."""
+        points = self.predict(X)
+        agreeing, pairs = concordance(read_outcome(y, len(points), "time", self.pos_label).actual, points)
+        if not pairs.any():
+            raise LadleError("Concordance needs an event before the end of another row's follow-up.")
+        return float(np.sum(agreeing) / np.sum(pairs))

@@ -1,0 +1,180 @@
+"""What the estimators that fit a ``RuleModel`` share, whatever their outcome."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from ladle.arrays import Array
+from ladle.context.config import FitConfig
+from ladle.context.training import Training, prepare
+from ladle.errors import LadleError, Note, SettingError, check_number, warn
+from ladle.estimators import settings
+from ladle.estimators.base import TableEstimator, draw_seed
+from ladle.estimators.fitting import Learner
+from ladle.estimators.refitting import ENCODING, INHERITED, refit_model
+from ladle.estimators.stages import Stages
+from ladle.estimators.threshold import choose_cut
+from ladle.model.expert import check_direction, with_categories_of, with_directions, with_required_sign
+from ladle.model.explain import Explanation
+from ladle.model.model import RuleModel
+from ladle.model.parse import Parser
+from ladle.model.rule import Rule
+from ladle.model.ruleset import History
+from ladle.parallel import Workers
+from ladle.table.kinds import listed
+from ladle.table.labels import Task
+
+
+class RuleEstimator(TableEstimator):
+    """A subclass has the settings for limits, kinds, groups and expert control, and says what its ``task`` is."""
+
+    model_: RuleModel
+
+    @property
+    def task(self) -> Task:
+        raise NotImplementedError
+
+    def stages(self) -> Stages:
+        return Stages.default_for(self.task)
+
+    def _setting(self, name: str) -> Any:
+        """One that only some outcomes have."""
+        return getattr(self, name, None)
+
+    # Under metadata routing, groups that are meant for a splitter must not stop a fit.
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
+        """Whole sample weights are row counts; others are rescaled to a mean of 1.
+
+        ``groups`` has each row's person, for a table that has no column to name as the ``group``.
+        """
+        stages = self.stages()
+        training = self._prepare(X, y, sample_weight, groups)
+        given, config = self._given_rules(training), self.config(training)
+        training = training.with_columns(with_categories_of(given, training.table.columns.values()))
+        history = History(
+            settings.record(self),
+            weighted=training.weights is not None,
+            class_weighted=bool(self._setting("class_weight")),
+        )
+        learner, cut = Learner(stages, config, given, history), None
+        if (sensitivity := self._setting("min_sensitivity")) is not None:
+            cut, note = choose_cut(learner, training, sensitivity, config)
+            learner = replace(learner, history=replace(history, notes=(note,)))
+        self.model_, audit = learner.learn(training, cut)
+        idle = (rule for rule in self.model_.rules[: len(given)] if not rule.rows)
+        notes = (Note("rule", f"The rule '{rule.premise}' covers no training row.") for rule in idle)
+        self.audit_ = replace(audit, notes=(*audit.notes, *notes))
+        self._record_columns(training, self.audit_)
+        return self
+
+    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        for limit in ("max_rules", "max_conditions", "min_rows"):
+            check_number(limit, getattr(self, limit), 1, whole=True, optional=True)
+        forbid = [*listed(self.forbid), *listed(self.group)]
+        training = prepare(
+            X,
+            y,
+            sample_weight,
+            kinds=self.kinds,
+            class_weight=self._setting("class_weight"),
+            task=self.task,
+            pos_label=self._setting("pos_label"),
+            forbid=forbid,
+            group=self.group if groups is None else groups,
+        )
+        training = training.with_columns(
+            with_directions(self.monotone, list(training.table.columns.values()))
+        )
+        return training.for_model(self.min_rows)
+
+    def _given_rules(self, training: Training) -> tuple[Rule, ...]:
+        """A ``Rule`` was checked before, perhaps on more rows than these, so its categories are taken on trust."""
+        wanted, classes = listed(self.rules), training.labels.classes.tolist()
+        if not wanted:
+            return ()
+        columns = with_categories_of(
+            (r for r in wanted if isinstance(r, Rule)), training.table.columns.values()
+        )
+        parsed = [Parser(columns, classes).weighed_rule(str(rule)) for rule in wanted]
+        if any(weighed and isinstance(text, str) for text, (_, weighed) in zip(wanted, parsed, strict=True)):
+            warn(
+                Note(
+                    "rule",
+                    "The points typed in rules were fitted again. To set points, add the rule to a model.",
+                )
+            )
+        bare = (
+            Rule(r.conditions, r.label) if classes[1:] else with_required_sign(r, training.table.columns)
+            for r, _ in parsed
+        )
+        given = tuple(dict.fromkeys(bare))
+        for rule in given:
+            check_direction(rule, training.table.columns, classes[training.positive or 0])
+            if len(given) > (self.max_rules or np.inf) or len(rule.conditions) > (
+                self.max_conditions or np.inf
+            ):
+                raise SettingError("The rules to keep are already over max_rules or max_conditions.")
+        return given
+
+    def config(self, training: Training) -> FitConfig:
+        """The settings as the stages take them."""
+        positive = (
+            None if training.positive is None else training.preference.tolist().index(training.positive)
+        )
+        positive = positive if self.task == "classes" else 1  # as if the score were the second class's
+        limits = self.min_rows or training.min_rows, self.max_rules, self.max_conditions
+        return FitConfig(*limits, positive, draw_seed(self.random_state), Workers(self.n_jobs, self.verbose))
+
+    def refit(
+        self, X: Any, y: Any, sample_weight: Any = None, *, model: RuleModel | None = None
+    ) -> RuleModel:
+        """A new model with the rules of ``model`` (by default ``model_``) and points fitted to these rows.
+
+        Every rule keeps at least a point. This estimator's ``class_weight``, ``min_sensitivity`` and
+        ``group`` apply where it has them, and otherwise the model's. It is itself left unchanged.
+        """
+        if model is None:
+            check_is_fitted(self)
+        model = model or self.model_
+        inherited = settings.restore(
+            {n: value for n, value in model.history.settings.items() if n in INHERITED}
+        )
+        inherited |= {name: value for name in INHERITED if (value := self._setting(name)) is not None}
+        with suppress(SettingError):  # a stage of the user's own class is not in the file
+            inherited |= settings.restore(
+                {n: value for n, value in model.history.settings.items() if n in ENCODING}
+            )
+        if model.link.task != self.task:
+            raise LadleError(f"This estimator cannot refit a model of another outcome: {model.link.task}.")
+        inherited |= {"loss": self._setting("loss")} if self._setting("loss") else {}
+        return refit_model(
+            type(self)(**inherited, n_jobs=self.n_jobs, verbose=self.verbose), model, X, y, sample_weight
+        )
+
+    def _scores(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.model_.checked_score(X, type(self).__name__)
+
+    def predict(self, X: Any) -> Array:
+        scores = self._scores(X)
+        return self.model_.predicted(scores)
+
+    def explain(self, X: Any) -> list[Explanation]:
+        """For each row: the rules for and against, the sum, the nearest misses and the unknown cells."""
+        check_is_fitted(self)
+        return self.model_.explain(X)
+
+    @property
+    def feature_importances_(self) -> Array:
+        """Each column's share of how much the rules move the score in training."""
+        check_is_fitted(self)
+        importances = self.model_.importances
+        return np.array([importances.get(name, 0.0) for name in self.model_.column])
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")

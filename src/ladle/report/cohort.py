@@ -1,0 +1,70 @@
+"""Who was studied: the columns that a model uses, by outcome. No figure in it is of fewer than five rows."""
+
+import datetime
+from collections.abc import Iterator
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.context.training import MIN_PEOPLE
+from ladle.model.model import RuleModel
+from ladle.table.cells import EPOCH, spell
+from ladle.table.column import Column
+from ladle.table.labels import Labels
+from ladle.table.table import Table
+
+MOST_CLASSES, MOST_COLUMNS, MOST_CATEGORIES = 4, 20, 4
+
+
+def cohort(model: RuleModel, table: Table, labels: Labels) -> list[list[str]]:
+    """A heading and rows of text."""
+    groups = {"All": np.ones(len(table), bool)}
+    if labels.events is not None:
+        groups = {"No event": ~labels.events, "Event": labels.events}
+    elif 1 < len(model.classes) <= MOST_CLASSES:
+        groups = {
+            spell(model.classes[k]): labels.codes == k for k in model.order or range(len(model.classes))
+        }
+    rows = [["", *groups], ["Rows", *(f"{own.sum():,}" for own in groups.values())]]
+    if labels.values is not None:
+        rows.append([labels.name, *(_middle(labels.values[own], False) for own in groups.values())])
+    for column in [c for c in model.evaluator.columns.values() if not c.is_structured][:MOST_COLUMNS]:
+        rows += _described(column, table.read(column), [*groups.values()])
+    return rows
+
+
+def _described(column: Column, values: Array, groups: list[Array]) -> Iterator[list[str]]:
+    gaps = column.gaps(values)
+    if column.is_coded:
+        common = np.argsort(
+            -np.bincount(values[~gaps], minlength=column.unseen)[: column.unseen], kind="stable"
+        )
+        for code in sorted(common[: 1 if column.unseen == 2 else MOST_CATEGORIES]):
+            yield [
+                f"{column.name}: {column.categories[code]}",
+                *(_share(values[own] == code) for own in groups),
+            ]
+    elif np.isin(values[~gaps], (0, 1)).all():
+        yield [f"{column.name}: 1", *(_share(values[own] == 1) for own in groups)]
+    else:
+        yield [column.name, *(_middle(values[own & ~gaps], column.kind == "date") for own in groups)]
+    if gaps.any():
+        yield [f"{column.name}: blank", *(_share(gaps[own]) for own in groups)]
+
+
+def _share(holds: Array) -> str:
+    return (
+        f"under {MIN_PEOPLE} rows"
+        if 0 < holds.sum() < MIN_PEOPLE
+        else f"{holds.sum() / max(len(holds), 1):.0%}"
+    )
+
+
+def _middle(values: Array, is_date: bool) -> str:
+    if len(values) < 2 * MIN_PEOPLE:
+        return "too few"
+    low, middle, high = (
+        f"{EPOCH + datetime.timedelta(seconds=v):%Y-%m}" if is_date else f"{float(f'{v:.3g}'):,.12g}"
+        for v in np.quantile(values, [0.25, 0.5, 0.75], method="lower")
+    )
+    return f"{middle} ({low} to {high})"
