@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.model_selection import KFold
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks import tables
@@ -50,7 +51,7 @@ def accuracy(folder, seeds):
         ("", NUMBERS, "LightGBM", lambda: tables.prepared(LGBMRegressor(n_jobs=1, verbose=-1))),
         ("", NUMBERS, "forest", lambda: tables.prepared(RandomForestRegressor(random_state=0))),
         ("Times, concordance", TIMES, "Ladle", RuleSurvival),
-        ("", TIMES, "Cox", lambda: tables.prepared(CoxPHSurvivalAnalysis(1.0))),
+        ("", TIMES, "Cox", lambda: tables.prepared(StandardScaler(), CoxPHSurvivalAnalysis(1.0))),
     ]
     rows = []
     for title, names, learner, make in learners:

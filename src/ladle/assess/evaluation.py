@@ -216,7 +216,7 @@ class Evaluation:
         points = self.pooled("predicted")
         bands = banded([tally(points, np.ones(len(points)), points, points)], 4)
         return {
-            f"{b.low:.3g} to {b.high:.3g}": self.pooled("actual")[(points >= b.low) & (points <= b.high)]
+            " to ".join(dict.fromkeys(f"{end:.3g}" for end in b[:2])): self.pooled("actual")[(points >= b.low) & (points <= b.high)]
             for b in bands
         }
 

@@ -80,5 +80,5 @@ def survival(ax: Any, bands: dict[str, Array]) -> Any:
         shown = grid[grid <= times[-1]]
         ax.step(shown, shares[times.searchsorted(shown, "right") - 1], where="post", label=f"score {name}")
     ax.set(xlabel="time", ylabel="share free of the event", ylim=(0, 1.02))
-    ax.legend(loc="lower left", fontsize=8.5)
+    ax.legend(loc="best", fontsize=8.5)
     return ax

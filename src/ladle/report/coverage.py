@@ -64,7 +64,7 @@ def plot_coverage(model: RuleSet, X: Any = None, y: Any = None, ax: Any = None) 
             markersize=8,
             linewidth=1,
         )
-        names.append(f"{word(label)}, front joined")
+        names.append(f"rules for {word(label)}")
     for number, rule in enumerate(model.rules if is_few else ()):
         ax.annotate(
             rule.name, (own[number], opposite[number]), (5, 4), textcoords="offset points", fontsize=8
