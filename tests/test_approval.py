@@ -178,3 +178,22 @@ def test_the_commands(cli, model):
     )
     assert "No alert" in cli("monitor", "card.json", "t.csv").out
     assert "income" in cli("monitor", "card.json", "new.csv", status=1).out
+    assert pd.read_csv("p.csv").score.tolist() == card.points(X).tolist()
+    X.join((1 - y).mask(y.index == 3).astype("Int64")).to_csv("flipped.csv", index=False)
+    assert "no longer calibrated" in cli("monitor", "card.json", "flipped.csv", status=1).out
+
+
+def test_a_new_prevalence_keeps_the_bands(model):
+    X, _ = loans()
+    card = model.scaled()
+    once = card.recalibrated(prevalence=0.02)
+    assert ladle.monitor(once, X).psi == pytest.approx(0)
+    assert once.recalibrated(prevalence=0.1).points(X) == pytest.approx(
+        card.recalibrated(prevalence=0.1).points(X), abs=1
+    )
+    assert "flags nobody" in str(once.with_cut(0.9))
+
+
+def test_a_few_outcomes_raise_no_alert(model):
+    X, y = loans()
+    assert not any(ladle.monitor(model, X[n : n + 3], y[n : n + 3]).alerts for n in range(30))

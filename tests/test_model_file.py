@@ -63,6 +63,16 @@ def test_format_1_keeps_what_its_settings_said():
     assert "low < mid < high" in str(weighted)
 
 
+@pytest.mark.parametrize(
+    ("name", "answer"), [("number", 3900), ("count", 2.06 * 2.31), ("time", 20), ("scaled", 1)]
+)
+def test_samples_of_other_outcomes_in_format_2_open_whole(name, answer):
+    path = SAMPLES / f"format-2-{name}.json"
+    assert json.loads(store.to_json(load(path))) == json.loads(path.read_text())
+    row = {"age": 70, "ward": "a", "late": 2, "home": "own", "income": 30000}
+    assert load(path).predict(row).tolist() == pytest.approx([answer])
+
+
 def test_the_sample_of_format_2_opens_whole(tmp_path):
     model = load(SAMPLES / "format-2.json")
     model.save(tmp_path / "m.json")

@@ -121,6 +121,7 @@ def test_one_absurd_value_does_not_become_the_model(task):
 def test_new_rows_are_scored_as_scikit_learn_does_and_can_recalibrate():
     model, (X, y) = RuleRegressor().fit(*sample("number")).model_, sample("number", seed=1)
     assert ladle.evaluate(model, X, y).metrics["r2"].value == pytest.approx(r2_score(y, model.predict(X)))
+    assert "calibrated" in ladle.monitor(model, X, y - 3000).alerts[0]
     assert r2_score(2 * y, model.recalibrated(X, 2 * y).predict(X)) > 0.7
 
 

@@ -81,7 +81,11 @@ class CVPlan:
             if estimator.cv is None or isinstance(estimator.cv, int):
                 estimator.set_params(cv=StratifiedGroupKFold(estimator.cv or 5))
         with config_context(enable_metadata_routing=False):
-            return estimator.fit(self.rows(estimator, chosen), self.labels.series(chosen), **extras)
+            try:
+                return estimator.fit(self.rows(estimator, chosen), self.labels.series(chosen), **extras)
+            except ValueError as error:
+                error.add_note(f"This came from fitting {type(estimator).__name__} on a fold.")
+                raise
 
     def run(self, estimator: Any, workers: Workers) -> Evaluation:
         with warnings.catch_warnings(action="ignore", category=LadleWarning):  # the whole fit gives them once
@@ -173,7 +177,10 @@ def plan(
     method = f"{len(splits) // repeats}-fold cross-validation on {plural(len(table), 'row')}"
     if order is not None:
         ordering = word(order) if isinstance(order, str) else "time"
-        method += f", in order of {ordering}, each fold trained on all before it"
+        tested = sum(len(test) for _, test in splits)
+        method += (
+            f", in order of {ordering}: the last {tested:,} were tested, each fold trained on all before it"
+        )
     if len(table) < whole:
         method += f", a sample of the {whole:,}"
     if repeats > 1:

@@ -216,7 +216,9 @@ class Evaluation:
         points = self.pooled("predicted")
         bands = banded([tally(points, np.ones(len(points)), points, points)], 4)
         return {
-            " to ".join(dict.fromkeys(f"{end:.3g}" for end in b[:2])): self.pooled("actual")[(points >= b.low) & (points <= b.high)]
+            " to ".join(dict.fromkeys(f"{end:.3g}" for end in b[:2])): self.pooled("actual")[
+                (points >= b.low) & (points <= b.high)
+            ]
             for b in bands
         }
 
@@ -319,18 +321,21 @@ class Evaluation:
         return self.model.link.threshold if self.model and isinstance(self.model.link, Logit) else None
 
     def cut_rows(self) -> list[list[str]]:
+        is_scaled = bool(self.model and self.model.scale)
         rows = (
             [
-                f"{p.cut:+d}" + (" (chosen)" if p.cut == self.chosen_cut else ""),
+                f"{p.cut:{'' if is_scaled else '+'}d}" + (" (chosen)" if p.cut == self.chosen_cut else ""),
                 f"{p.sensitivity:.3f}",
                 f"{p.specificity:.3f}",
             ]
             for p in self.cuts
         )
-        return [["flag from score", "sensitivity", "specificity"], *rows]
+        return [["flag up to score" if is_scaled else "flag from score", "sensitivity", "specificity"], *rows]
 
     def cut_table(self) -> str:
-        return _laid_out(f"Cuts to choose from with min_sensitivity, by {self.basis}:", self.cut_rows())
+        return _laid_out(
+            f"Cuts to choose from with min_sensitivity or with_cut, by {self.basis}:", self.cut_rows()
+        )
 
     def subgroup_rows(self) -> list[list[str]]:
         names = [
@@ -427,7 +432,7 @@ class Evaluation:
         yield "", self.figure_rows(name for name in TITLES if name not in MAIN)
         bins = ([f"{b.predicted:,.3f}", str(b.observed), f"{b.rows:.0f}"] for b in self.calibration)
         yield "Calibration:", [["predicted", "observed", "rows"], *bins]
-        yield f"Cuts to choose from with min_sensitivity, by {self.basis}:", self.cut_rows()
+        yield f"Cuts to choose from with min_sensitivity or with_cut, by {self.basis}:", self.cut_rows()
         found = zip(self.model.rules if self.model else (), self.stability, strict=False)
         heading = "Folds that found each rule, or one that covers much the same rows:"
         yield (

@@ -145,7 +145,7 @@ def ks(is_own: Array, proba: Array, units: Array) -> Estimate:
     gaps = np.bincount(ranks, pulls)[::-1].cumsum()[::-1]
     flagged = proba >= cuts[gaps.argmax()]
     centred = flagged - np.where(is_own, flagged[is_own].mean(), flagged[~is_own].mean())
-    return linearized(gaps.max(), pulls * centred, units, 0, 1)
+    return linearized(gaps.max(initial=0), pulls * centred, units, 0, 1)
 
 
 def ranking(actual: Array, predicted: Array, proba: Array) -> tuple[float, Array]:

@@ -1,7 +1,7 @@
 """Whether new rows are like those that a model was trained on. It needs no labels and no training rows."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import NormalDist
 from typing import Any
@@ -25,6 +25,8 @@ from ladle.text import grid, html_table, html_text, plural
 FALSE_ALERTS = 0.01
 # However large the batch, a smaller stability index, or change in a share (Cohen's h), raises no alert.
 LEAST_INDEX, LEAST_CHANGE = 0.1, 0.15
+# Nor does a calibration figure this near its ideal, or one from so few rows that its interval is unsound.
+LEAST_MISCALIBRATION, FEWEST_OUTCOMES = 0.25, 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +99,7 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
     )
     share = (model.history.people or trained) / max(trained, 1)
     size = 1 / (1 / max(table[group].nunique() if group else n_rows * share, 1) + 1 / max(trained * share, 1))
-    checks = 3 + len(model.rules) + 3 * len(model.evaluator.columns)
-    sure = NormalDist().inv_cdf(1 - FALSE_ALERTS / checks / 2)
+    sure = _sureness(model)
     alerts: list[str] = []
 
     def differs(before: float, now: float) -> bool:
@@ -157,16 +158,7 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
                 "values. Check its unit."
             )
 
-    evaluation = None if y is None else score(model, table, y)
-    for name in ("observed_expected", "calibration_slope") if evaluation else ():
-        figure = evaluation.metrics.get(name, UNDEFINED) if evaluation else UNDEFINED
-        # The model's own figures have the error of its training rows.
-        error = (figure.high - figure.low) / (2 * Z) * math.sqrt(1 + n_rows / max(trained, 1))
-        if abs(figure.value - 1) > max(sure * error, 0.25):
-            alerts.append(
-                f"The model is no longer calibrated: its {TITLES[name]} is {figure}. See recalibrated."
-            )
-    return Monitoring(
+    found = Monitoring(
         n_rows,
         psi,
         shares.rename_axis("score"),
@@ -177,5 +169,31 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
             ["blank in training", "blank", "unseen", "out of range"],
         ),
         tuple(Note("alert", text) for text in alerts),
-        evaluation,
     )
+    return found if y is None else with_outcomes(found, model, table, y)
+
+
+def with_outcomes(found: Monitoring, model: RuleModel, X: Any, y: Any) -> Monitoring:
+    """With figures and alerts from those rows of the batch whose outcome is known."""
+    evaluation, alerts = score(model, X, y), list(found.alerts)
+    actual = evaluation.pooled("actual")
+    # Each figure's ideal, and the unit of its distance from that.
+    ideals = {"observed_expected": (1, 1.0), "calibration_slope": (1, 1.0)}
+    if model.link.task == "number":  # a ratio says nothing where numbers may be negative
+        ideals["calibration_intercept"] = 0, float(actual.std())
+    for name, (ideal, unit) in ideals.items() if len(actual) >= FEWEST_OUTCOMES else ():
+        figure = evaluation.metrics.get(name, UNDEFINED)
+        # The model's own figures have the error of its training rows.
+        error = (
+            (figure.high - figure.low) / (2 * Z) * math.sqrt(1 + len(actual) / max(sum(model.class_rows), 1))
+        )
+        if abs(figure.value - ideal) > max(_sureness(model) * error, LEAST_MISCALIBRATION * unit):
+            text = f"The model is no longer calibrated: its {TITLES[name]} is {figure}. See recalibrated."
+            alerts.append(Note("alert", text))
+    return replace(found, alerts=tuple(alerts), evaluation=evaluation)
+
+
+def _sureness(model: RuleModel) -> float:
+    """How many standard errors a change must reach."""
+    checks = 3 + len(model.rules) + 3 * len(model.evaluator.columns)
+    return NormalDist().inv_cdf(1 - FALSE_ALERTS / checks / 2)

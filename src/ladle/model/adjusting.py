@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, check_number
+from ladle.errors import LadleError, Note, check_number
 from ladle.model.editing import Model, edited, find_rule, with_bands
 from ladle.model.lines import fit_line
 from ladle.model.links import POINTS_TO_DOUBLE, Logit
@@ -82,7 +82,7 @@ def with_cut(model: Model, probability: float | None, points: int | None, flagge
         cut, asked = int(points or 0), "that score"
     notes = tuple(note for note in model.history.notes if note.kind not in ("cut", "one answer"))
     what = f"moved the cut to {cut}, to flag from {asked}"
-    return _on_record(replace(model, cut=cut), what, notes=notes, validation=None, has_own_cut=True)
+    return _noted(_on_record(replace(model, cut=cut), what, notes=notes, validation=None, has_own_cut=True))
 
 
 def adjusted_like(pattern: RuleSet, model: Model) -> Model:
@@ -113,19 +113,7 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     if (prevalence is None) == (X is None) or (X is None) != (y is None):
         raise LadleError("Give X and y, or else prevalence.")
     if prevalence is not None:
-        logit = _logit(model, "A prevalence")
-        check_number("prevalence", prevalence, 1e-6, 1 - 1e-6)
-        if not model.bands:
-            raise LadleError("This model does not know the prevalence that it expects. Give X and y.")
-        expected = np.average(
-            [band.expected for band in model.bands], weights=[band.rows for band in model.bands]
-        )
-        shift = logit.score_at(prevalence) - logit.score_at(float(expected))
-        after, what = (
-            _rescored(model, 1, link.start[0] + shift),
-            f"recalibrated to a prevalence of {prevalence:g}",
-        )
-        return edited(model, after, what, None, None)
+        return _at_prevalence(model, prevalence)
     values, n_rows = model.read(X)
     score, labels = model.score(values, n_rows)[0], model.outcome(y, n_rows)
     moved = score - link.start[0] / link.divisors[0]
@@ -147,6 +135,36 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     known = (*model.history.earlier_hashes, *filter(None, [model.hash_of(X, y)]))
     after = replace(after, history=replace(after.history, earlier_hashes=known, class_weighted=False))
     return with_bands(edited(model, after, "recalibrated the start and the scale", X, y), X, y)
+
+
+def _at_prevalence(model: Model, prevalence: float) -> Model:
+    link = _logit(model, "A prevalence")
+    check_number("prevalence", prevalence, 1e-6, 1 - 1e-6)
+    if not model.bands:
+        raise LadleError("This model does not know the prevalence that it expects. Give X and y.")
+    _, _, rows, observed, expected = np.transpose(model.bands)
+    odds, seen = 1 / (1 - expected.clip(1e-9, 1 - 1e-9)) - 1, float(rows @ observed / rows.sum())
+    # Class weights or an earlier recalibration have already multiplied the training rows' odds by some factor.
+    factors = np.exp2(np.linspace(-20, 20, 4001))[:, None]
+    factor = factors[np.abs((odds / (odds + factors)) @ rows / rows.sum() - seen).argmin(), 0]
+    shift = round(link.score_at(prevalence) - link.score_at(seen) - link.doubling * math.log2(factor))
+    odds *= 2 ** (shift / link.doubling)
+    bands = tuple(
+        band._replace(low=band.low + shift, high=band.high + shift, expected=float(f"{own / (1 + own):.4g}"))
+        for band, own in zip(model.bands, odds, strict=True)
+    )
+    after = replace(_rescored(model, 1, link.start[0] + shift), bands=bands)
+    return _noted(edited(model, after, f"recalibrated to a prevalence of {prevalence:g}", None, None))
+
+
+def _noted(model: Model) -> Model:
+    """With a note if the cut lies beyond every training score."""
+    flagged = {*model.link.winners(np.array([[end for band in model.bands for end in band[:2]]])).tolist()}
+    if len(flagged) != 1:
+        return model
+    who = "everybody" if model.positive in flagged else "nobody"
+    note = Note("one answer", f"This model flags {who}: its cut lies beyond every training score.")
+    return replace(model, history=replace(model.history, notes=(*model.history.notes, note)))
 
 
 def _line(family: Any, moved: Array, y: Array, offset: Array | float = 0.0) -> tuple[float, float]:

@@ -30,6 +30,7 @@ class Answers:
     unknown: Mapping[int, Sequence[Unknown]]
     titles: Sequence[str] = ()
     reasons: Sequence[Any] = ()
+    score: Array | None = None
 
     def beside(self, written: pd.DataFrame) -> pd.DataFrame:
         """The input's columns and then the answers. An input column whose name is needed gains ``input_``."""
@@ -45,6 +46,7 @@ class Answers:
             "prediction": self.winners
             if self.classes is None
             else pd.Series(self.classes).infer_objects().array.take(self.winners),
+            **({} if self.score is None else {"score": self.score}),
             **dict(zip(titles, self.proba.T, strict=True)),
             "rules": pd.array(self.rules, dtype="str"),
             "unknown": unknown,
@@ -77,4 +79,5 @@ def answers_of(model: RuleSet, table: Table, values: Values, with_reasons: bool 
     ]
     classes = model.classes_ if link.task == "classes" else None
     answers = link.winners(score)[inverse], link.proba(score)[inverse], fired.take(inverse)
-    return Answers(classes, *answers, judged_unknown(model, table, values), link.titles, reasons)
+    points = score[0].astype(int)[inverse] if model.scale else None
+    return Answers(classes, *answers, judged_unknown(model, table, values), link.titles, reasons, points)

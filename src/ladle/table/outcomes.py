@@ -29,7 +29,9 @@ def read_outcome(y: Any, n_rows: int, task: Task, pos_label: Any = None) -> Labe
     if len(cells) != n_rows:
         raise LadleError(f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(cells)} values.")
     if cells.dtype.kind in "cM":
-        raise LadleError(f"Complex data not supported, nor dates: target {excerpt(name)} must hold numbers.")
+        raise LadleError(
+            f"Complex data not supported, nor dates: target {excerpt(name)} must hold numbers, such as days."
+        )
     values = read_numbers(cells, name)
     if (faulty := ~(np.abs(values) < 1e15)).any():
         refuse_cell(cells, name, faulty, "is missing (NaN), infinite or over 1e15. Leave that row out.")
@@ -80,6 +82,7 @@ def _events(marks: pd.Series, n_rows: int, pos_label: Any) -> Array:
     event, is_guess = positive_class(classes, np.ones(2), pos_label)
     if event is None or is_guess:
         raise LadleError(
-            f"Column {name} holds {' and '.join(map(excerpt, classes))}. Say which is the event, with pos_label."
+            f"Column {name} holds {' and '.join(map(excerpt, classes))}. Say which is the event, "
+            "with pos_label or --pos-label."
         )
     return np.asarray(labels.codes == event)

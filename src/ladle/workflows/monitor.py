@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from ladle.assess.monitor import Monitoring, monitor
+from ladle.assess.monitor import Monitoring, monitor, with_outcomes
 from ladle.atomic import write_text
 from ladle.files.read import opened, read_whole
 from ladle.files.source import ReadOptions
@@ -13,7 +13,7 @@ from ladle.workflows.inputs import model_data
 
 
 def monitor_file(model: RuleModel, path: str, options: ReadOptions, output: Path | None) -> Monitoring:
-    """If every row has its outcome, the calibration is checked too."""
+    """The calibration is checked too, on any rows that have their outcome."""
     with opened(path, options.with_gaps_of(model.columns)) as source:
         index = NameIndex(source.names)
         outcome = [index.get(name) for name in (model.target, model.event) if name]
@@ -23,8 +23,9 @@ def monitor_file(model: RuleModel, path: str, options: ReadOptions, output: Path
         }
         kinds = {name: kind for name, kind in model.kinds.items() if index.get(name)}
         rows = read_whole(source, kinds, [name for name in source.names if name not in wanted], model.columns)
-    is_labelled = all(outcome) and len(rows) and rows[outcome].notna().all(axis=None)
-    found = monitor(model, *model_data(path, model, None, options)) if is_labelled else monitor(model, rows)
+    found = monitor(model, rows)
+    if all(outcome) and rows[outcome].notna().any(axis=None):
+        found = with_outcomes(found, model, *model_data(path, model, None, options))
     if output is not None:
         write_text(output, render("ladle.report", "monitor.html.jinja", model=model, found=found))
     return found
