@@ -55,7 +55,7 @@ def test_a_coin_flip_for_each_person_is_seen_for_one(people, rows, steady, ids):
         assert result.model.history.people == people
         empty += not result.model.rules
         covered += result.metrics["auc"].low <= 0.5 <= result.metrics["auc"].high
-    assert min(empty, covered) >= 8
+    assert min(empty, covered) >= 9
 
 
 def test_the_audit_says_which_column_and_why_and_kinds_overrules_it():

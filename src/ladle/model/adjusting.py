@@ -9,6 +9,7 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, check_number
 from ladle.model.editing import Model, edited, find_rule, with_bands
+from ladle.model.evaluator import Values
 from ladle.model.lines import fit_line
 from ladle.model.links import POINTS_TO_DOUBLE, Logit
 from ladle.model.measures import baseline_of, cumulative_hazard
@@ -118,7 +119,7 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     score, labels = model.score(values, n_rows)[0], model.outcome(y, n_rows)
     moved = score - link.start[0] / link.divisors[0]
     if link.task == "time":
-        after = _for_times(model, moved, labels.outcome, labels.strata, X)
+        after = _for_times(model, moved, labels.outcome, labels.strata, values)
     elif isinstance(link, Logit):
         start, slope = _line("binomial", moved * math.log(2) / link.doubling, labels.codes == link.toward)
         after = _rescored(model, slope, link.score_at(1 / (1 + math.exp(-start))))
@@ -180,7 +181,7 @@ def _line(family: Any, moved: Array, y: Array, offset: Array | float = 0.0) -> t
     return float(start), float(slope)
 
 
-def _for_times(model: Model, points: Array, times: Array, events: Array, X: Any) -> Model:
+def _for_times(model: Model, points: Array, times: Array, events: Array, values: Values) -> Model:
     ranks, raw, slope = np.unique(times, return_inverse=True)[1], points * math.log(2) / POINTS_TO_DOUBLE, 1.0
     for _ in range(20):
         exposure = cumulative_hazard(ranks, events, np.exp(slope * raw))[ranks]
@@ -189,5 +190,6 @@ def _for_times(model: Model, points: Array, times: Array, events: Array, X: Any)
         model, rules=tuple(replace(rule, weight=round(rule.weight * slope)) for rule in model.rules)
     )
     return replace(
-        after, baseline=baseline_of(times, events, np.exp2(after.score(*after.read(X))[0] / POINTS_TO_DOUBLE))
+        after,
+        baseline=baseline_of(times, events, np.exp2(after.score(values, len(times))[0] / POINTS_TO_DOUBLE)),
     )
