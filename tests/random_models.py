@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from ladle import Rule, RuleModel
-from ladle.model.conditions import Interval, IsMissing, OneOf
 from ladle.model.majority import Member
+from ladle.rules.conditions import Interval, IsMissing, OneOf
 from ladle.table.column import Column, Profile
 
 HOSTILE = [

@@ -16,8 +16,8 @@ from ladle import (
     load,
     monitor,
 )
-from ladle.context.training import prepare
 from ladle.lad.balanced import balanced_parts
+from ladle.outcomes.training import prepare
 from tests.random_models import ENSEMBLES, random_model, random_rows
 from tests.samples import clinic, from_csv
 

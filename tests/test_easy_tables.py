@@ -16,7 +16,7 @@ from ladle import (
     MaximumPatterns,
     SupportSetSelector,
 )
-from ladle.model.conditions import OneOf
+from ladle.rules.conditions import OneOf
 from tests.samples import clinic, texts
 
 

@@ -18,7 +18,7 @@ import pytest
 import sqlglot
 
 from ladle import LADClassifier, LadleError, Rule
-from ladle.model.conditions import Contains, Interval, OneOf
+from ladle.rules.conditions import Contains, Interval, OneOf
 from ladle.table.column import Column
 from tests.random_models import DAYS, ENSEMBLES, random_model, random_rows
 from tests.samples import clinic, clinic_table

@@ -12,16 +12,16 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from ladle import CutpointBinarizer
+from ladle.boosting import distill
+from ladle.boosting.loss import Loss, MultinomialLoss, class_loss
+from ladle.boosting.sample import Sample
+from ladle.boosting.search import DISCOUNT, BeamSearch, gradient_sample, size_of
+from ladle.boosting.solver import ChosenRule, Solution
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.context.pattern import from_arrays, to_arrays
-from ladle.context.training import prepare
-from ladle.ensemble import distill
-from ladle.ensemble.loss import Loss, MultinomialLoss, class_loss
-from ladle.ensemble.sample import Sample
-from ladle.ensemble.search import DISCOUNT, BeamSearch, gradient_sample, size_of
-from ladle.ensemble.solver import Ensemble, Member
 from ladle.kernels import beam, bits, cells, codes, forest, quantiles
+from ladle.outcomes.training import prepare
 from tests.samples import clinic
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
@@ -102,22 +102,22 @@ def random_ensemble(seed):
     context = build_context(prepare(X, y, weights), CutpointBinarizer(n_cuts=3, flag_missing=True))
     sample = Sample.of(context, class_loss(context.n_classes), 1000)
     members = [
-        Member(((at, f.splits()[0][seed % 2]),), (1, at % 2, 1) if seed % 2 else (1 - at % 2 * 2,))
+        ChosenRule(((at, f.splits()[0][seed % 2]),), (1, at % 2, 1) if seed % 2 else (1 - at % 2 * 2,))
         for at, f in enumerate(context.features)
     ]
-    return Ensemble.of(sample, members).dropping(1).solved(1e-10)
+    return Solution.of(sample, members).dropping(1).solved(1e-10)
 
 
-def naive_design(ensemble):
-    context = ensemble.sample.context
+def naive_design(solution):
+    context = solution.sample.context
     return np.array(
-        [naive_cover(context.codes, terms) for terms in [(), *(m.terms for m in ensemble.members)]], float
+        [naive_cover(context.codes, terms) for terms in [(), *(m.terms for m in solution.rules)]], float
     )
 
 
-def naive_objective(ensemble, weights):
-    context, weights = ensemble.sample.context, weights.reshape(ensemble.weights.shape)
-    scores = weights @ naive_design(ensemble)
+def naive_objective(solution, weights):
+    context, weights = solution.sample.context, weights.reshape(solution.weights.shape)
+    scores = weights @ naive_design(solution)
     scores = np.vstack([0 * scores, scores]) if len(scores) == 1 else scores
     loss = context.weight @ (logsumexp(scores, axis=0) - scores[context.y, np.arange(len(context))])
     return loss + (np.hypot(1, weights[:, 1:]) - 1).sum()
@@ -137,18 +137,18 @@ def test_every_loss_against_numerical_derivatives(seed):
 
 
 def test_the_solver_reaches_the_bounded_optimum(seed):
-    ensemble = random_ensemble(seed)
-    assert (ensemble.design[:, ensemble.cell] == naive_design(ensemble)).all()
-    assert ensemble.objective == pytest.approx(naive_objective(ensemble, ensemble.weights))
-    start, bounds = np.zeros(ensemble.weights.size), ensemble.bounds.reshape(2, -1).T
-    best = minimize(lambda weights: naive_objective(ensemble, weights), start, bounds=bounds)
-    assert ensemble.objective == pytest.approx(best.fun, abs=1e-3)
-    assert (ensemble.weights == ensemble.weights.clip(*ensemble.bounds)).all()
+    solution = random_ensemble(seed)
+    assert (solution.design[:, solution.cell] == naive_design(solution)).all()
+    assert solution.objective == pytest.approx(naive_objective(solution, solution.weights))
+    start, bounds = np.zeros(solution.weights.size), solution.bounds.reshape(2, -1).T
+    best = minimize(lambda weights: naive_objective(solution, weights), start, bounds=bounds)
+    assert solution.objective == pytest.approx(best.fun, abs=1e-3)
+    assert (solution.weights == solution.weights.clip(*solution.bounds)).all()
 
 
 def test_the_gradient_and_the_inverse_hessian(seed):
-    ensemble = random_ensemble(seed)
-    moved = replace(ensemble, weights=1.3 * ensemble.weights)
+    solution = random_ensemble(seed)
+    moved = replace(solution, weights=1.3 * solution.weights)
     gradient, free = moved.gradient()
     numeric = approx_fprime(moved.weights.ravel(), lambda weights: naive_objective(moved, weights))
     assert gradient[free] == pytest.approx(numeric[free.ravel()], abs=1e-3)
@@ -161,15 +161,15 @@ def test_the_gradient_and_the_inverse_hessian(seed):
 
 
 def test_a_candidate_is_judged_by_what_the_model_leaves(seed):
-    ensemble = random_ensemble(seed)
-    design, (weight, *targets) = naive_design(ensemble), ensemble.sample.fitted
+    solution = random_ensemble(seed)
+    design, (weight, *targets) = naive_design(solution), solution.sample.fitted
     covered = np.random.default_rng(seed).random(len(weight)) < 0.4
-    model = ensemble.design, ensemble.mean, ensemble.variance, ensemble.inverse()
-    found = cells.candidate_sums(covered[None].view(np.uint8), ensemble.cell, ensemble.sample.fitted, *model)
+    model = solution.design, solution.mean, solution.variance, solution.inverse()
+    found = cells.candidate_sums(covered[None].view(np.uint8), solution.cell, solution.sample.fitted, *model)
     (sums,), (shifts,), (shared,) = found
     assert shared == pytest.approx(design @ (weight * covered))
-    for k, inverse in enumerate(ensemble.inverse()):
-        mean, variance = (part[k, ensemble.cell] * weight * covered for part in model[1:3])
+    for k, inverse in enumerate(solution.inverse()):
+        mean, variance = (part[k, solution.cell] * weight * covered for part in model[1:3])
         cross = design @ variance
         assert shifts[k] == pytest.approx(inverse @ cross, abs=1e-4)
         left = variance.sum() - cross @ inverse @ cross
@@ -178,10 +178,10 @@ def test_a_candidate_is_judged_by_what_the_model_leaves(seed):
 
 def test_a_wide_beam_finds_the_best_conjunctions(seed):
     """The beam keeps the best cut of each side of a feature, so it is exact given the first condition."""
-    ensemble = random_ensemble(seed)
-    context, outputs = ensemble.sample.context, len(ensemble.mean)
-    rows, stats, _ = gradient_sample(ensemble, 1000)
-    errors = context.weight * ensemble.mean[:, ensemble.cell] - ensemble.sample.fitted[1:]
+    solution = random_ensemble(seed)
+    context, outputs = solution.sample.context, len(solution.mean)
+    rows, stats, _ = gradient_sample(solution, 1000)
+    errors = context.weight * solution.mean[:, solution.cell] - solution.sample.fitted[1:]
     assert stats[:, 1 : 1 + outputs] == pytest.approx(errors.T, abs=1e-3)
 
     def score(terms):

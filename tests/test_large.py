@@ -14,13 +14,13 @@ import pytest
 
 from benchmarks.planted import planted
 from ladle import CutpointBinarizer, LADClassifier, RuleRegressor, evaluate
+from ladle.boosting import learner
 from ladle.context import cuts
 from ladle.context.building import build_context
-from ladle.context.training import prepare
-from ladle.ensemble import learner
 from ladle.estimators import threshold
 from ladle.files import large
 from ladle.model.store import to_json
+from ladle.outcomes.training import prepare
 from ladle.parallel import Workers
 from tests.samples import clinic, clinic_table
 

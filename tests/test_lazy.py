@@ -14,7 +14,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from ladle import LadleWarning, LazyRuleClassifier, concepts
 from ladle.kernels.descents import descend
 from ladle.kernels.lazy import best_concepts
-from ladle.model.evaluator import Evaluator
+from ladle.rules.evaluator import Evaluator
 from ladle.table.table import as_table
 from tests.bit_problems import small_table, subsets
 from tests.samples import clinic, clinic_table, from_csv

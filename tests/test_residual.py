@@ -8,9 +8,9 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.planted import planted
 from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
-from ladle.ensemble import learner, search
-from ladle.model.conditions import OneOf
+from ladle.boosting import learner, search
 from ladle.model.store import to_json
+from ladle.rules.conditions import OneOf
 from tests.samples import clinic, texts
 
 

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from ladle import LADClassifier, LadleError, Rule
 from ladle.context.cuts import shortest_cut
-from ladle.model.conditions import Contains, Interval, IsMissing, OneOf
-from ladle.model.parse import Parser
+from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf
+from ladle.rules.parse import Parser
 from ladle.table.column import Column
 from tests.samples import clinic, texts
 

@@ -1,6 +1,6 @@
 from .assess.evaluate import evaluate as evaluate
 from .assess.monitor import monitor as monitor
-from .ensemble.residual import ResidualPatterns as ResidualPatterns
+from .boosting.residual import ResidualPatterns as ResidualPatterns
 from .errors import LadleError as LadleError
 from .errors import LadleWarning as LadleWarning
 from .estimators.balanced import BalancedEnsembleClassifier as BalancedEnsembleClassifier
@@ -21,10 +21,10 @@ from .lad.selection import CoverSelection as CoverSelection
 from .lad.selection import InformativeSelection as InformativeSelection
 from .lad.sequential import SequentialPatterns as SequentialPatterns
 from .lazy.concepts import concepts as concepts
-from .model.conditions import Condition as Condition
 from .model.model import RuleModel as RuleModel
 from .model.model import load as load
-from .model.rule import Rule as Rule
 from .report.report import write_report as write_report
+from .rules.conditions import Condition as Condition
+from .rules.rule import Rule as Rule
 
 __version__: str

@@ -21,14 +21,14 @@ from ladle.assess.figures import Fold
 from ladle.errors import LadleError, LadleWarning, check_number
 from ladle.estimators.balanced import BalancedEnsembleClassifier
 from ladle.estimators.base import TableEstimator
+from ladle.estimators.folds import Split, make_folds, ordered_folds, sample_rows, splitter_folds
+from ladle.explain.reasons import distinct_firings
 from ladle.model.adjusting import adjusted_like
 from ladle.model.bands import outcomes
 from ladle.model.model import RuleModel
-from ladle.model.reasons import distinct_firings
-from ladle.model.words import word
 from ladle.parallel import Workers
+from ladle.rules.words import word
 from ladle.table import fingerprint
-from ladle.table.folds import Split, make_folds, ordered_folds, sample_rows, splitter_folds
 from ladle.table.kinds import column_name, declared_kinds, typed
 from ladle.table.labels import Labels, positive_class
 from ladle.table.people import with_people

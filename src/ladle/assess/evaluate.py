@@ -16,14 +16,14 @@ from ladle.assess.stability import stability
 from ladle.assess.subgroups import levels_of, with_subgroups
 from ladle.errors import LadleError, LadleWarning, Note, excerpt, warn
 from ladle.estimators.base import draw_seed
+from ladle.estimators.folds import FOLDED_ROWS
 from ladle.estimators.recorded import estimator_of
-from ladle.model.evaluator import Values
+from ladle.explain.unusual import unusual_input
 from ladle.model.model import RuleModel
-from ladle.model.unusual import unusual_input
-from ladle.model.words import word
 from ladle.parallel import Workers
+from ladle.rules.evaluator import Values
+from ladle.rules.words import word
 from ladle.table.column import LeftOut
-from ladle.table.folds import FOLDED_ROWS
 from ladle.table.kinds import column_name, typed
 from ladle.table.labels import read_labels, read_weights
 from ladle.table.outcomes import is_timed, read_outcome

@@ -12,7 +12,7 @@ from ladle.assess import plots
 from ladle.assess.figures import MAIN, TITLES, Figures
 from ladle.assess.metrics import Estimate
 from ladle.errors import LadleError
-from ladle.model.words import word
+from ladle.rules.words import word
 from ladle.text import grid, html_table, html_text, plural
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from ladle.assess.evaluation import Evaluation
 from ladle.assess.figures import Fold
-from ladle.model.reasons import distinct_firings
+from ladle.explain.reasons import distinct_firings
 from ladle.table.table import Table
 
 SHUFFLED_ROWS = 5000

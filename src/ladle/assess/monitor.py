@@ -15,10 +15,10 @@ from ladle.assess.evaluation import Evaluation
 from ladle.assess.figures import TITLES
 from ladle.assess.metrics import UNDEFINED, Z
 from ladle.errors import LadleError, Note, excerpt
+from ladle.explain.reasons import distinct_firings
+from ladle.explain.unusual import count_unusual
 from ladle.model.bands import band_keys, band_name, coarse
 from ladle.model.model import RuleModel
-from ladle.model.reasons import distinct_firings
-from ladle.model.unusual import count_unusual
 from ladle.table.table import as_table
 from ladle.text import grid, html_table, html_text, plural
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.model.words import word
+from ladle.rules.words import word
 
 
 def axes(ax: Any) -> Any:

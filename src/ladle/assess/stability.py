@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ladle.model.model import RuleModel
-from ladle.model.rule import Rule
+from ladle.rules.rule import Rule
 from ladle.table import fingerprint
 from ladle.table.table import Table
 

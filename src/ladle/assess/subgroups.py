@@ -8,8 +8,8 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation
-from ladle.context.training import MIN_PEOPLE
 from ladle.errors import LadleError, excerpt
+from ladle.outcomes.training import MIN_PEOPLE
 from ladle.table.identifiers import without_contacts
 from ladle.table.table import Table
 

@@ -24,7 +24,7 @@ def concepts(
     """List the formal concepts of a context, a line each."""
     import ladle
     from ladle.lazy.lattice import draw_lattice
-    from ladle.model.words import word
+    from ladle.rules.words import word
 
     check_outputs([svg], [file])
     context = ladle.read_context(file, encoding=encoding, sheet=sheet)

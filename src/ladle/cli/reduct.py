@@ -30,7 +30,7 @@ def reduct(
 ) -> None:
     """Find a few columns that tell the classes apart as well as all of them do."""
     from ladle import ReductSelector
-    from ladle.model.words import word
+    from ladle.rules.words import word
     from ladle.workflows.inputs import training_data
     from ladle.workflows.reduct import accuracy_of_reduct
 

@@ -10,9 +10,9 @@ from ladle.context import cuts
 from ladle.context.blanks import filled, gap_code_notes
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
 from ladle.context.fragments import fragment_features
-from ladle.context.training import Training
 from ladle.errors import Note, check_choice, check_number, excerpt
 from ladle.kernels.quantiles import all_whole, quantile_gaps, round_numbers
+from ladle.outcomes.training import Training
 from ladle.table.column import Column
 
 METHODS = ("quantile", "width", "boundaries", "merged")

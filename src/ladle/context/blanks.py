@@ -7,8 +7,8 @@ import numpy as np
 from scipy.special import rel_entr
 
 from ladle.arrays import Array
-from ladle.context.training import Training
 from ladle.errors import Note, excerpt
+from ladle.outcomes.training import Training
 from ladle.table.column import Column
 from ladle.table.profile import profiled
 

@@ -10,13 +10,13 @@ from ladle.arrays import Array, read_only
 from ladle.context.binarizer import Binarizer
 from ladle.context.context import Context
 from ladle.context.features import Feature, Given
-from ladle.context.training import Training, prepare
 from ladle.errors import Note, excerpt
 from ladle.kernels.codes import hash_rows, hash_values, lookup_errors, merge_equal
-from ladle.model.evaluator import read_subjects
-from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
+from ladle.outcomes.training import Training, prepare
 from ladle.parallel import SERIAL, Workers, batches
+from ladle.rules.evaluator import read_subjects
+from ladle.rules.rule import Rule
 from ladle.table import fingerprint
 from ladle.table.audit import Audit, ColumnAudit, count_conflicts
 from ladle.table.column import Column, LeftOut

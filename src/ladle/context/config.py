@@ -10,8 +10,8 @@ from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import Note
-from ladle.model.rule import Rule
 from ladle.parallel import Workers
+from ladle.rules.rule import Rule
 
 
 class Stage(BaseEstimator):

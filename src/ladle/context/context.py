@@ -10,14 +10,14 @@ from ladle.arrays import Array
 from ladle.context.blanks import filled
 from ladle.context.features import Feature, Given, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
-from ladle.context.training import Training
 from ladle.kernels.cells import term_weights
 from ladle.kernels.codes import cover, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
-from ladle.model.conditions import Condition, Subject
-from ladle.model.merge import merged
-from ladle.model.rule import Rule
+from ladle.outcomes.training import Training
 from ladle.parallel import batches
+from ladle.rules.conditions import Condition, Subject
+from ladle.rules.merge import merged
+from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
 from ladle.table.column import Column
 from ladle.table.labels import Label, Labels, Task

@@ -13,8 +13,8 @@ import numpy as np
 from ladle.arrays import Array, read_only
 from ladle.context.cuts import shortest_cut, shortest_moment
 from ladle.kernels.codes import bin_values
-from ladle.model.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject, position
-from ladle.model.words import Bound
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject, position
+from ladle.rules.words import Bound
 from ladle.table.column import MISSING, Column
 
 MAX_SPLITS = 253

@@ -7,13 +7,13 @@ import numpy as np
 
 from ladle.context.config import FittedRules
 from ladle.context.pattern import to_arrays
-from ladle.context.training import Training
 from ladle.errors import Note
 from ladle.kernels.codes import cover
 from ladle.model.bands import band_keys, banded, outcomes, tally
 from ladle.model.model import RuleModel
 from ladle.model.ruleset import History, as_stored
 from ladle.model.votes import Vote
+from ladle.outcomes.training import Training
 from ladle.parallel import batches
 from ladle.table.column import Column
 

@@ -11,7 +11,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError
 from ladle.estimators.base import TableEstimator
 from ladle.estimators.classifier import LADClassifier
-from ladle.model.explain import Explanation
+from ladle.explain.explanation import Explanation
 from ladle.table.table import Table
 
 

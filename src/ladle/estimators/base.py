@@ -7,8 +7,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ladle.context.training import Training, checked_table
 from ladle.errors import Note, SettingError, warn
+from ladle.outcomes.training import Training, checked_table
 from ladle.table.align import align
 from ladle.table.audit import Audit
 from ladle.table.column import GUESSED

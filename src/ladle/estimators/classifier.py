@@ -6,14 +6,14 @@ from typing import Any
 from sklearn.base import ClassifierMixin
 
 from ladle.arrays import Array
-from ladle.context.training import Training
 from ladle.errors import Note, SettingError, check_choice, check_number, excerpt
 from ladle.estimators.fitting import Learner
 from ladle.estimators.majority import learn_majority
 from ladle.estimators.rule_estimator import RuleEstimator
 from ladle.estimators.stages import Stages
-from ladle.model.answers import withheld
+from ladle.explain.answers import withheld
 from ladle.model.model import RuleModel
+from ladle.outcomes.training import Training
 from ladle.table.audit import Audit
 from ladle.table.labels import Task, positive_class
 

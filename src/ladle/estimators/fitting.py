@@ -9,15 +9,15 @@ from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.features import Nominal
-from ladle.context.training import Training
 from ladle.errors import Note
 from ladle.estimators.assembly import assemble
 from ladle.estimators.stages import Stages
 from ladle.estimators.threshold import choose_cut
-from ladle.model.expert import named_categories
 from ladle.model.model import RuleModel
-from ladle.model.rule import Rule
 from ladle.model.ruleset import History
+from ladle.outcomes.training import Training
+from ladle.rules.expert import named_categories
+from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
 from ladle.table.column import Column, LeftOut
 

@@ -13,21 +13,21 @@ from ladle.arrays import Array
 from ladle.context.binarizer import Binarizer
 from ladle.context.building import build_context
 from ladle.context.context import Context
-from ladle.context.training import Training, prepare
 from ladle.errors import Note, SettingError, check_choice, check_number, warn
 from ladle.estimators.base import TableEstimator, draw_seed
+from ladle.explain.answers import Answers, abstentions, withheld
+from ladle.explain.explanation import Explanation, row_cells
+from ladle.explain.unknown import find_unknown
 from ladle.lazy.best import CRITERIA, BestRules
 from ladle.lazy.closed import ClosedHypotheses
 from ladle.lazy.descents import Descents
 from ladle.lazy.intersections import Intersections
 from ladle.lazy.search import LazySearch, Verdict
-from ladle.model.answers import Answers, abstentions, withheld
-from ladle.model.evaluator import read_subjects
-from ladle.model.explain import Explanation, row_cells
 from ladle.model.links import are_tied, leaders, normalized
-from ladle.model.rule import Rule
-from ladle.model.unknown import find_unknown
+from ladle.outcomes.training import Training, prepare
 from ladle.parallel import Workers, batches
+from ladle.rules.evaluator import read_subjects
+from ladle.rules.rule import Rule
 from ladle.text import plural
 
 # What each kind of hypothesis takes, of the settings that not all do.

@@ -8,15 +8,15 @@ import numpy as np
 
 from ladle.context.blanks import with_profile
 from ladle.context.building import build_context
-from ladle.context.training import Training
 from ladle.errors import LadleWarning
 from ladle.estimators.fitting import Learner, model_columns
 from ladle.lad.balanced import balanced_parts
 from ladle.model.bands import band_keys, banded, outcomes, tally
-from ladle.model.evaluator import blocks
 from ladle.model.majority import Member
 from ladle.model.model import RuleModel
 from ladle.model.ruleset import as_stored
+from ladle.outcomes.training import Training
+from ladle.rules.evaluator import blocks
 from ladle.table.audit import Audit
 
 

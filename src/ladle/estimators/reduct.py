@@ -9,9 +9,9 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
-from ladle.context.training import prepare
 from ladle.errors import Note, check_choice, check_number, warn
 from ladle.estimators.base import TableEstimator, draw_seed
+from ladle.outcomes.training import prepare
 from ladle.parallel import Workers
 from ladle.reducts.decision_table import DecisionTable
 from ladle.reducts.matrix import Matrix

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
+from ladle.boosting.learner import fit_rules
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
-from ladle.context.training import Training, prepare
-from ladle.ensemble.learner import fit_ensemble
 from ladle.errors import LadleError, Note, warn
 from ladle.estimators import settings
 from ladle.estimators.assembly import assemble
 from ladle.estimators.stages import Stages
 from ladle.estimators.threshold import choose_cut
+from ladle.explain.unusual import unusual_input
 from ladle.model.adjusting import adjusted_like
 from ladle.model.editing import edited
 from ladle.model.model import RuleModel
-from ladle.model.unusual import unusual_input
+from ladle.outcomes.training import Training, prepare
 from ladle.table.column import LeftOut
 from ladle.table.kinds import typed
 from ladle.table.labels import find_label, read_weights
@@ -40,7 +40,7 @@ class _Refitter:
         context = build_context(
             training, self.stages.binarizer, model.rules, self.config.workers, model.column
         )
-        fitted = fit_ensemble(
+        fitted = fit_rules(
             context if support is None else support.choose(context, self.config)[0], self.config
         )
         rules = [

@@ -9,20 +9,20 @@ from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
-from ladle.context.training import Training, prepare
 from ladle.errors import LadleError, Note, SettingError, check_number, warn
 from ladle.estimators import settings
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.estimators.fitting import Learner
 from ladle.estimators.refitting import ENCODING, INHERITED, refit_model
 from ladle.estimators.stages import Stages
-from ladle.model.expert import check_direction, with_categories_of, with_directions, with_required_sign
-from ladle.model.explain import Explanation
+from ladle.explain.explanation import Explanation
 from ladle.model.model import RuleModel
-from ladle.model.parse import Parser
-from ladle.model.rule import Rule
 from ladle.model.ruleset import History
+from ladle.outcomes.training import Training, prepare
 from ladle.parallel import Workers
+from ladle.rules.expert import check_direction, with_categories_of, with_directions, with_required_sign
+from ladle.rules.parse import Parser
+from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
 from ladle.table.kinds import listed
 from ladle.table.labels import Task

@@ -8,7 +8,7 @@ import numpy as np
 
 from ladle.errors import SettingError, excerpt
 from ladle.estimators.stages import STAGES
-from ladle.model.rule import Rule
+from ladle.rules.rule import Rule
 
 # They cannot change the model.
 _UNRECORDED = ("n_jobs", "verbose")

@@ -9,11 +9,10 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils.validation import has_fit_parameter
 
+from ladle.boosting.residual import ResidualPatterns
 from ladle.context.binarizer import METHODS
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
-from ladle.context.training import Training
-from ladle.ensemble.residual import ResidualPatterns
 from ladle.errors import Note, SettingError, check_choice, excerpt, warn
 from ladle.estimators.base import TableEstimator
 from ladle.estimators.reduct import ReductSelector
@@ -27,6 +26,7 @@ from ladle.lad.sequential import SequentialPatterns
 from ladle.lad.votes import VOTES
 from ladle.model.links import Link
 from ladle.model.votes import Vote, link_type
+from ladle.outcomes.training import Training
 from ladle.table.column import LeftOut
 from ladle.table.kinds import checked_kinds
 from ladle.table.labels import Task

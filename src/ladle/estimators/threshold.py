@@ -8,12 +8,12 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
-from ladle.context.training import Training
 from ladle.errors import LadleWarning, Note, excerpt
+from ladle.estimators.folds import FOLDED_ROWS, Split, make_folds, sample_rows
 from ladle.model.cut import OperatingPoint
 from ladle.model.model import RuleModel
+from ladle.outcomes.training import Training
 from ladle.table import fingerprint
-from ladle.table.folds import FOLDED_ROWS, Split, make_folds, sample_rows
 
 FOLDS = 5
 # With few positive rows one draw of the folds gives a shaky cut.

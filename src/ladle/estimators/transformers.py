@@ -12,12 +12,12 @@ from ladle.context.binarizer import Binarizer
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.context.training import Training, checked_table, prepare
 from ladle.errors import LadleError, warn
 from ladle.estimators.base import TableEstimator
 from ladle.lad.support import SupportSet
-from ladle.model.evaluator import Evaluator
-from ladle.model.rule import Rule
+from ladle.outcomes.training import Training, checked_table, prepare
+from ladle.rules.evaluator import Evaluator
+from ladle.rules.rule import Rule
 
 
 class ConditionTransformer(TransformerMixin, TableEstimator):

@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ladle.model.conditions import Condition, Contains, Interval, IsMissing
 from ladle.model.links import Formula
-from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
-from ladle.model.words import Bound
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing
+from ladle.rules.rule import Rule
+from ladle.rules.words import Bound
 from ladle.table.column import Column
 from ladle.table.labels import Label
 

@@ -4,8 +4,8 @@ import datetime
 from typing import Any
 
 from ladle.export.description import ARITHMETIC, Syntax, Test, branches, describe, written
-from ladle.model.conditions import position
 from ladle.model.ruleset import RuleSet
+from ladle.rules.conditions import position
 from ladle.table.cells import spell
 
 _SYNTAX: Syntax = {

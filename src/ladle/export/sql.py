@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ladle.errors import LadleError, check_choice, excerpt
+from ladle.explain.reasons import NO_RULE, REASONS, ranked_reasons
 from ladle.export.description import ARITHMETIC, Description, Syntax, branches, describe, written
 from ladle.export.sql_conditions import Sql
-from ladle.model.reasons import NO_RULE, REASONS, ranked_reasons
-from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
 from ladle.model.store import model_hash
+from ladle.rules.rule import Rule
 from ladle.table.cells import PLAIN
 from ladle.table.table import name_key
 

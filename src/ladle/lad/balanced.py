@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ladle.context.training import Training
+from ladle.outcomes.training import Training
 from ladle.table import fingerprint
 from ladle.table.labels import class_factors
 

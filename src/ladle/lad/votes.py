@@ -9,17 +9,17 @@ from functools import partial
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.learner import Search, fit_rules
+from ladle.boosting.search import DISCOUNT, Candidates, gradient_sample, size_of
+from ladle.boosting.solver import Solution
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern, Term, to_arrays
-from ladle.ensemble.learner import Search, fit_ensemble
-from ladle.ensemble.search import DISCOUNT, Candidates, gradient_sample, size_of
-from ladle.ensemble.solver import Ensemble
 from ladle.errors import LadleError
 from ladle.kernels.codes import sum_over_bits
 from ladle.lad.selection import limited, rate
-from ladle.model.rule import WEIGHT_DECIMALS, Rule
 from ladle.model.votes import smoothed_frequencies
+from ladle.rules.rule import WEIGHT_DECIMALS, Rule
 
 SHORTLIST = 30
 SCREENED_ROWS = 10_000
@@ -39,16 +39,16 @@ class _Pool:
         self.by_class = np.split(covers, self.labels.searchsorted(np.arange(1, context.n_classes)))
 
     def propose(
-        self, ensemble: Ensemble, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
+        self, solution: Solution, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
     ) -> Candidates:
-        outputs, rows, gains = len(ensemble.mean), len(ensemble.cell), []
-        stats = gradient_sample(ensemble, rows)[1][:SCREENED_ROWS] * max(rows / SCREENED_ROWS, 1)
+        outputs, rows, gains = len(solution.mean), len(solution.cell), []
+        stats = gradient_sample(solution, rows)[1][:SCREENED_ROWS] * max(rows / SCREENED_ROWS, 1)
         for label, covers in enumerate(self.by_class):
             output, toward = (0, 2 * label - 1) if outputs == 1 else (label, 1)
             own = stats.take([1 + output, 1 + outputs + output], axis=1)
             g, h = sum_over_bits(covers, own).T
             gains.append(
-                -toward * g * np.abs(g) / 2 / (h * (1 - h / own[:, 1].sum()) + ensemble.sample.ridge)
+                -toward * g * np.abs(g) / 2 / (h * (1 - h / own[:, 1].sum()) + solution.sample.ridge)
             )
         scores = np.concatenate(gains) * self.discounts - penalty * self.everyone.sizes
         best = np.argsort(-scores, kind="stable")[: SHORTLIST * (10 if wide else 1)]
@@ -56,7 +56,7 @@ class _Pool:
 
 
 def fitted(context: Context, config: FitConfig, pool: Sequence[Pattern]) -> FittedRules:
-    return fit_ensemble(context, config, Search(partial(_Pool, pool=pool)))
+    return fit_rules(context, config, Search(partial(_Pool, pool=pool)))
 
 
 def shares(context: Context, config: FitConfig, pool: Sequence[Pattern], weighted: bool) -> FittedRules:

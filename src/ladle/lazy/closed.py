@@ -13,7 +13,7 @@ from ladle.kernels.lazy import split_scores
 from ladle.lazy.best import CRITERIA
 from ladle.lazy.concepts import closed_sets
 from ladle.lazy.search import LiteralSearch, Verdict, rows_for_a_task
-from ladle.model.conditions import Contains
+from ladle.rules.conditions import Contains
 
 
 class ClosedHypotheses(LiteralSearch):

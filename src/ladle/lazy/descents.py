@@ -15,7 +15,7 @@ from ladle.context.features import Feature
 from ladle.context.literals import pack
 from ladle.kernels.descents import descend, drop_redundant
 from ladle.lazy.search import LiteralSearch, Verdict
-from ladle.model.rule import Rule
+from ladle.rules.rule import Rule
 
 MOST_OFFERED = 100
 # How many rows of the classes' usual shares may be added to each rule's own, and the trial that picks among them.

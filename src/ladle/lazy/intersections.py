@@ -7,13 +7,13 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.context import Context
-from ladle.context.training import Training
 from ladle.kernels import meets
 from ladle.lazy.search import LazySearch, Verdict, rows_for_a_task
-from ladle.model.conditions import Condition, Contains, Interval, IsMissing, OneOf
-from ladle.model.evaluator import Values, read_subjects
-from ladle.model.rule import WEIGHT_DECIMALS, Rule
-from ladle.model.words import Bound
+from ladle.outcomes.training import Training
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf
+from ladle.rules.evaluator import Values, read_subjects
+from ladle.rules.rule import WEIGHT_DECIMALS, Rule
+from ladle.rules.words import Bound
 from ladle.table.cells import EPOCH
 
 

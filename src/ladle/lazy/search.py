@@ -9,8 +9,8 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.literals import Literals, pack, unpack
-from ladle.model.evaluator import Evaluator, Values, blocks
-from ladle.model.rule import Rule
+from ladle.rules.evaluator import Evaluator, Values, blocks
+from ladle.rules.rule import Rule
 
 
 @dataclass(frozen=True)

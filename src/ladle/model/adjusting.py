@@ -9,12 +9,12 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, check_number
 from ladle.model.editing import Model, edited, find_rule, with_bands
-from ladle.model.evaluator import Values
 from ladle.model.lines import fit_line
 from ladle.model.links import POINTS_TO_DOUBLE, Logit
 from ladle.model.measures import baseline_of, cumulative_hazard
-from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
+from ladle.rules.evaluator import Values
+from ladle.rules.rule import Rule
 
 
 def _logit(model: RuleSet, what: str) -> Logit:

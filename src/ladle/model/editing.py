@@ -7,12 +7,12 @@ import numpy as np
 
 from ladle.errors import LadleError, Note, excerpt, suggestion, warn
 from ladle.model.bands import band_keys, banded, outcomes, tally
-from ladle.model.expert import check_direction, with_categories_of
 from ladle.model.figures import main_figures
-from ladle.model.parse import Parser
-from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet, as_stored
 from ladle.model.votes import smoothed_frequencies
+from ladle.rules.expert import check_direction, with_categories_of
+from ladle.rules.parse import Parser
+from ladle.rules.rule import Rule
 from ladle.table.column import Column
 from ladle.table.kinds import kinds_of, typed
 from ladle.table.profile import profiled

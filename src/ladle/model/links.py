@@ -15,8 +15,8 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import LadleError
-from ladle.model.rule import Rule
-from ladle.model.words import quoted, word
+from ladle.rules.rule import Rule
+from ladle.rules.words import quoted, word
 from ladle.table.cells import spell
 from ladle.table.labels import Label, Task
 from ladle.text import plural

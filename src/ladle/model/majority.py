@@ -10,8 +10,8 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.model.links import Formula, Link, normalized
-from ladle.model.rule import Rule
-from ladle.model.words import word
+from ladle.rules.rule import Rule
+from ladle.rules.words import word
 from ladle.text import plural
 
 # Scores this near are tied, so that no language's rounding decides.

@@ -13,8 +13,8 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.errors import LadleError
 from ladle.model.links import POINTS_TO_DOUBLE, Formula, Link
-from ladle.model.rule import Rule
-from ladle.model.words import word
+from ladle.rules.rule import Rule
+from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.labels import Label, Task
 from ladle.table.profile import roundest

@@ -11,17 +11,17 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, warn
+from ladle.explain.answers import abstentions, withheld
+from ladle.explain.explanation import Explanation, explain_rows
+from ladle.explain.reasons import Reason, distinct_firings, reasons_of
+from ladle.explain.unusual import unusual_input
 from ladle.model import adjusting, editing, printing, store
-from ladle.model.answers import abstentions, withheld
 from ladle.model.bands import Band, coarse
-from ladle.model.evaluator import blocks
-from ladle.model.explain import Explanation, explain_rows
 from ladle.model.measures import Hazard
-from ladle.model.parse import Parser
-from ladle.model.reasons import Reason, distinct_firings, reasons_of
-from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
-from ladle.model.unusual import unusual_input
+from ladle.rules.evaluator import blocks
+from ladle.rules.parse import Parser
+from ladle.rules.rule import Rule
 
 REMEMBERED_BYTES = 2**22
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from ladle.model.bands import band_rows, coarse
 from ladle.model.ruleset import RuleSet
-from ladle.model.words import quoted, word
+from ladle.rules.words import quoted, word
 from ladle.text import grid, html_table, html_text, inert, plural
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.errors import LadleError, LadleWarning, Note
 from ladle.model.bands import Band
-from ladle.model.evaluator import Evaluator, Values, blocks
 from ladle.model.links import Link, Scorecard
 from ladle.model.majority import Majority, Member
-from ladle.model.rule import Rule
 from ladle.model.votes import Vote, link_type
+from ladle.rules.evaluator import Evaluator, Values, blocks
+from ladle.rules.rule import Rule
 from ladle.table.align import align
 from ladle.table.column import Column
 from ladle.table.fingerprint import row_hashes, table_hash

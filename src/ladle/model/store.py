@@ -20,10 +20,10 @@ from ladle.model.editing import Model, edited, uncounted
 from ladle.model.links import Logit
 from ladle.model.majority import Member
 from ladle.model.migration import from_format_1
-from ladle.model.parse import Parser
-from ladle.model.rule import Rule
 from ladle.model.ruleset import History, RuleSet
 from ladle.model.votes import Vote
+from ladle.rules.parse import Parser
+from ladle.rules.rule import Rule
 from ladle.table.column import Column
 from ladle.table.table import check_names
 

@@ -10,8 +10,8 @@ from ladle.arrays import Array
 from ladle.errors import LadleError
 from ladle.model.links import Formula, Link, Logit, Softmax, normalized
 from ladle.model.measures import Hazard, Identity, Log
-from ladle.model.rule import WEIGHT_DECIMALS, Rule
-from ladle.model.words import word
+from ladle.rules.rule import WEIGHT_DECIMALS, Rule
+from ladle.rules.words import word
 from ladle.table.labels import Label
 
 Vote = Literal["fitted", "simple", "weighted", "first", "number", "count", "time"]

@@ -11,10 +11,10 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.features import as_numbers
-from ladle.context.training import Training
 from ladle.errors import LadleError, excerpt
 from ladle.kernels.discernibility import nearest
 from ladle.limits import MAX_ROW_PAIRS
+from ladle.outcomes.training import Training
 from ladle.parallel import Workers, batches
 from ladle.progress import progress
 from ladle.table.column import Column

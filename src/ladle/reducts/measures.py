@@ -13,8 +13,8 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.context.literals import unpack
-from ladle.context.training import prepare
 from ladle.errors import LadleError, check_number
+from ladle.outcomes.training import prepare
 from ladle.parallel import SERIAL
 from ladle.reducts.decision_table import DecisionTable, dissimilarity
 from ladle.reducts.matrix import Matrix

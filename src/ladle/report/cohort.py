@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.training import MIN_PEOPLE
 from ladle.model.model import RuleModel
+from ladle.outcomes.training import MIN_PEOPLE
 from ladle.table.cells import EPOCH, spell
 from ladle.table.column import Column
 from ladle.table.labels import Labels

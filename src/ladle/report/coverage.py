@@ -7,9 +7,9 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import LadleError
-from ladle.model.evaluator import blocks
 from ladle.model.ruleset import RuleSet
-from ladle.model.words import word
+from ladle.rules.evaluator import blocks
+from ladle.rules.words import word
 from ladle.table.labels import codes_among, read_labels
 
 NAMED_RULES = 25

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
-from ladle.model.explain import Explanation
+from ladle.explain.explanation import Explanation
+from ladle.explain.reasons import Reason
+from ladle.explain.unknown import WhatIf
 from ladle.model.model import RuleModel
-from ladle.model.reasons import Reason
-from ladle.model.unknown import WhatIf
 from ladle.table.column import Column
 
 

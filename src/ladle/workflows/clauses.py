@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ladle.errors import LadleError, excerpt
-from ladle.model.conditions import Contains, Interval, IsMissing, OneOf
-from ladle.model.rule import Rule
-from ladle.model.words import bound, fragment, word
+from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf
+from ladle.rules.rule import Rule
+from ladle.rules.words import bound, fragment, word
 from ladle.table.cells import spell
 from ladle.table.column import Column
 from ladle.workflows.evidence import Evidence

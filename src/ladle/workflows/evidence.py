@@ -11,8 +11,8 @@ from ladle.assess.evaluate import evaluate, score
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError
 from ladle.model.model import RuleModel
-from ladle.model.rule import Rule
 from ladle.report.report import report_content
+from ladle.rules.rule import Rule
 from ladle.table.fingerprint import row_hashes
 from ladle.table.kinds import typed
 from ladle.table.table import Table

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from ladle.errors import LadleError, Note
+from ladle.explain.answers import Answers, answers_of
+from ladle.explain.explanation import Explanation, explain_rows
+from ladle.explain.unusual import count_unusual, describe_unusual
 from ladle.files.read import opened, read_pieces
 from ladle.files.source import ReadOptions
 from ladle.files.write import check_writable, write_pieces
-from ladle.model.answers import Answers, answers_of
-from ladle.model.explain import Explanation, explain_rows
 from ladle.model.model import RuleModel
-from ladle.model.unusual import count_unusual, describe_unusual
 from ladle.table.column import Column
 from ladle.table.table import as_table
 

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ladle.ensemble.solver import Ensemble
+from ladle.boosting.solver import Solution
 from ladle.errors import Note, excerpt
 from ladle.limits import MAX_LISTED_VALUES
 
 
-def notes_on_categories(ensemble: Ensemble) -> Iterator[Note]:
+def notes_on_categories(solution: Solution) -> Iterator[Note]:
     """A note for each column whose categories, with points of their own, would add a tenth to what is explained."""
-    sample, context = ensemble.sample, ensemble.sample.context
+    sample, context = solution.sample, solution.sample.context
     crowded = [
         at
         for at in np.flatnonzero(context.nominal)
@@ -20,15 +20,15 @@ def notes_on_categories(ensemble: Ensemble) -> Iterator[Note]:
     ]
     if not crowded:
         return
-    residuals = sample.real[1:] - sample.real[0] * ensemble.mean[:, ensemble.cell]
-    variances = sample.real[0] * ensemble.variance[:, ensemble.cell]
+    residuals = sample.real[1:] - sample.real[0] * solution.mean[:, solution.cell]
+    variances = sample.real[0] * solution.variance[:, solution.cell]
     squares: dict[str, list[float]] = defaultdict(list)  # each is about 1 by chance
     for at in crowded:
         codes, listed = context.codes[at], context.levels[at] - 1
         for residual, variance in zip(residuals, variances, strict=True):
             g, h = (np.bincount(codes, per_row, 256)[:listed] for per_row in (residual, variance))
             squares[context.features[at].column.name] += (g**2 / (h + sample.ridge)).tolist()
-    explained = Ensemble.of(sample).loss - ensemble.loss
+    explained = Solution.of(sample).loss - solution.loss
     for name, found in squares.items():
         lost = (sum(found) - len(found)) / 2
         if lost > max(explained / 10, 3 * np.sqrt(len(found))):

@@ -6,8 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ladle.errors import LadleError, check_choice, excerpt
-from ladle.model.conditions import Interval, IsMissing, OneOf
-from ladle.model.rule import Rule
+from ladle.rules.conditions import Interval, IsMissing, OneOf
+from ladle.rules.rule import Rule
 from ladle.table.column import Column
 from ladle.table.kinds import column_name
 from ladle.table.labels import Label

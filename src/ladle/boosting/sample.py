@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.loss import Loss
 from ladle.context.context import Context
-from ladle.ensemble.loss import Loss
 from ladle.kernels.cells import draw_rows
 
 # The ridge on hard labels is about one row's worth of evidence: enough to keep a faultless rule's points finite.

@@ -7,11 +7,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.sample import RIDGE
+from ladle.boosting.solver import Solution
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.pattern import Term, to_arrays
-from ladle.ensemble.sample import RIDGE
-from ladle.ensemble.solver import Ensemble
 from ladle.kernels import beam, cells
 
 # A rule of c conditions is credited with DISCOUNT**c of its gain, so that a longer one must be clearly better.
@@ -34,7 +34,7 @@ class Candidates(NamedTuple):
 
 class Proposer(Protocol):
     def propose(
-        self, ensemble: Ensemble, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
+        self, solution: Solution, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
     ) -> Candidates:
         """Promising additions: variants of the conjunction ``like`` if there is one, and more of them if ``wide``.
 
@@ -42,17 +42,17 @@ class Proposer(Protocol):
         """
 
 
-def gradient_sample(ensemble: Ensemble, size: int) -> tuple[Array, Array, float]:
+def gradient_sample(solution: Solution, size: int) -> tuple[Array, Array, float]:
     """Rows, their ``stats`` for the beam search, and how many times more chance gains on them than on all."""
-    sample, mean = ensemble.sample, ensemble.mean
+    sample, mean = solution.sample, solution.mean
     rows, shares, inflation = np.arange(len(sample.context)), np.ones(len(sample.context)), 1.0
     if len(rows) > size:
-        error = cells.row_errors(ensemble.cell, sample.fitted, mean)
+        error = cells.row_errors(solution.cell, sample.fitted, mean)
         rows, shares = cells.draw_rows(error + error.mean() / 4, size)
         inflation = float(np.square(error[rows] / shares).sum() / np.square(error).sum())
-    base = ensemble.sums[1].sum() / ensemble.sums[0].sum()
+    base = solution.sums[1].sum() / solution.sums[0].sum()
     stats = cells.row_stats(
-        rows, shares, ensemble.cell, sample.fitted, sample.context.count, mean, ensemble.variance, base
+        rows, shares, solution.cell, sample.fitted, sample.context.count, mean, solution.variance, base
     )
     return rows, stats, inflation
 
@@ -69,12 +69,12 @@ class BeamSearch:
         self.traits = np.column_stack(traits).astype(np.int64)[searched]
 
     def propose(
-        self, ensemble: Ensemble, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
+        self, solution: Solution, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
     ) -> Candidates:
-        context, outputs = ensemble.sample.context, len(ensemble.mean)
+        context, outputs = solution.sample.context, len(solution.mean)
         effort = 4 if wide else 1
         size = effort * SEARCHED_ROWS / math.sqrt(len(self.traits) * (outputs + 1) / 2)
-        rows, stats, inflation = gradient_sample(ensemble, max(round(size), FEWEST_SEARCHED))
+        rows, stats, inflation = gradient_sample(solution, max(round(size), FEWEST_SEARCHED))
         stems = [[*like[:at], *like[at + 1 :]] for at in range(len(like))] + [like]
         width = effort * self.width
         features, masks, nodes = self.run(

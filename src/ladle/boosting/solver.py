@@ -1,4 +1,4 @@
-"""``Ensemble``: rules with the points that minimize a loss, all fitted together."""
+"""``Solution``: rules with the points that minimize a loss, all fitted together."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.sample import Sample
 from ladle.context.pattern import Term
-from ladle.ensemble.sample import Sample
 from ladle.kernels import cells, newton
 from ladle.model.links import POINTS_TO_DOUBLE
 
@@ -19,8 +19,8 @@ TOLERANCE = 2e-4
 EITHER = 2
 
 
-class Member(NamedTuple):
-    """A rule of an ensemble. ``signs`` has, for each output, the sign of its points, or 0 if it may give none.
+class ChosenRule(NamedTuple):
+    """A rule of a solution. ``signs`` has, for each output, the sign of its points, or 0 if it may give none.
 
     ``size`` is in conditions. A rule that ``is_kept`` is never dropped or changed, and its points are at least
     ``floor``. ``EITHER`` sign lets it choose.
@@ -38,16 +38,16 @@ class Member(NamedTuple):
 
 
 @dataclass(eq=False)
-class Ensemble:
-    """Every change gives a new ensemble. ``kernels.cells`` describes ``design``.
+class Solution:
+    """Every change gives a new solution. ``kernels.cells`` describes ``design``.
 
     ``cell`` is each row's cell, and ``sums`` has each cell's weight and then its targets. ``weights``, of shape
-    (outputs, 1 + members), are the intercepts and then the rules' points, in nats, and ``bounds`` their least and
+    (outputs, 1 + rules), are the intercepts and then the rules' points, in nats, and ``bounds`` their least and
     greatest values. ``objective`` is ``loss`` plus the penalty of ``newton.objective``.
     """
 
     sample: Sample
-    members: tuple[Member, ...]
+    rules: tuple[ChosenRule, ...]
     bounds: Array
     cell: Array
     design: Array
@@ -62,35 +62,35 @@ class Ensemble:
         self.loss, self.objective = loss - self.sample.saturated, objective - self.sample.saturated
 
     @classmethod
-    def of(cls, sample: Sample, members: Sequence[Member] = (), weights: Array | None = None) -> "Ensemble":
+    def of(cls, sample: Sample, rules: Sequence[ChosenRule] = (), weights: Array | None = None) -> "Solution":
         """Solved, from the starting ``weights`` if there are any."""
         sums = sample.fitted.sum(axis=1, keepdims=True)
         cell, design = np.zeros(len(sample.context), np.uint32), np.ones((1, 1), np.uint8)
         bounds = np.full((2, len(sums) - 1, 1), [[[-np.inf]], [[np.inf]]])
         if weights is None:
-            weights = np.pad(sample.loss.link(sums[1:] / sums[0]), [(0, 0), (0, len(members))])
-        for member in members:
-            covered = sample.context.cover([member.terms])[0]
+            weights = np.pad(sample.loss.link(sums[1:] / sums[0]), [(0, 0), (0, len(rules))])
+        for rule in rules:
+            covered = sample.context.cover([rule.terms])[0]
             cell, design, sums = cells.split_cells(cell, design, covered, sample.fitted)
-        bounds = np.dstack([bounds, *(member.bounds() for member in members)])
-        return cls(sample, tuple(members), bounds, cell, design, sums, weights.clip(*bounds)).solved()
+        bounds = np.dstack([bounds, *(rule.bounds() for rule in rules)])
+        return cls(sample, tuple(rules), bounds, cell, design, sums, weights.clip(*bounds)).solved()
 
-    def adding(self, member: Member, covered: Array, weights: Array) -> "Ensemble":
-        """``weights`` are all the new ensemble's."""
+    def adding(self, rule: ChosenRule, covered: Array, weights: Array) -> "Solution":
+        """``weights`` are all the new solution's."""
         split = cells.split_cells(self.cell, self.design, covered, self.sample.fitted)
-        bounds = np.concatenate([self.bounds, np.array(member.bounds())[:, :, None]], axis=2)
+        bounds = np.concatenate([self.bounds, np.array(rule.bounds())[:, :, None]], axis=2)
         weights = np.minimum(np.maximum(weights, bounds[0]), bounds[1])
-        return Ensemble(self.sample, (*self.members, member), bounds, *split, weights)
+        return Solution(self.sample, (*self.rules, rule), bounds, *split, weights)
 
-    def dropping(self, at: int) -> "Ensemble":
+    def dropping(self, at: int) -> "Solution":
         """The other rules take up what they can of its work, to second order."""
         term, inverse = at + 1, self.inverse()
         shift = inverse[:, term] * (self.weights[:, term] / (inverse[:, term, term] + 1e-300))[:, None]
         kept = [*range(term), *range(term + 1, len(self.design))]
         weights = newton.stepped(self.weights, shift, 1.0, self.bounds).take(kept, axis=1)
-        members, bounds = self.members[:at] + self.members[at + 1 :], self.bounds.take(kept, axis=2)
-        return Ensemble(
-            self.sample, members, bounds, self.cell, self.design.take(kept, axis=0), self.sums, weights
+        rules, bounds = self.rules[:at] + self.rules[at + 1 :], self.bounds.take(kept, axis=2)
+        return Solution(
+            self.sample, rules, bounds, self.cell, self.design.take(kept, axis=0), self.sums, weights
         )
 
     def gradient(self) -> tuple[Array, Array]:
@@ -108,10 +108,10 @@ class Ensemble:
         return self._inverse
 
     def savings(self) -> Array:
-        """About what each weight of each rule saves, in shape (outputs, members): w² / 2A⁻¹."""
+        """About what each weight of each rule saves, in shape (outputs, rules): w² / 2A⁻¹."""
         return np.asarray(self.weights**2 / (2 * self.inverse().diagonal(axis1=1, axis2=2) + 1e-300))[:, 1:]
 
-    def solved(self, tolerance: float = TOLERANCE) -> "Ensemble":
+    def solved(self, tolerance: float = TOLERANCE) -> "Solution":
         """Projected quasi-Newton steps. The Hessian is for each output apart, and L-BFGS corrects it for the rest."""
         best, design, sums, bounds, ridge = self, self.design, self.sums, self.bounds, self.sample.ridge
         active, past = bounds[0] < bounds[1], np.empty((newton.MEMORY, 2, *self.weights.shape))
@@ -127,7 +127,7 @@ class Ensemble:
                 break
             for halvings in range(12):
                 weights = newton.stepped(best.weights, step, 0.5**halvings, bounds)
-                trial = Ensemble(self.sample, self.members, bounds, self.cell, design, sums, weights)
+                trial = Solution(self.sample, self.rules, bounds, self.cell, design, sums, weights)
                 if trial.objective < best.objective:
                     break
             else:
@@ -135,5 +135,5 @@ class Ensemble:
             best = trial
         return best
 
-    def with_bounds(self, bounds: Array) -> "Ensemble":
+    def with_bounds(self, bounds: Array) -> "Solution":
         return replace(self, bounds=bounds, weights=self.weights.clip(*bounds))

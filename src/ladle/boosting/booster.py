@@ -6,12 +6,12 @@ from itertools import combinations
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.refiner import FEW_ERRORS, refined
+from ladle.boosting.sample import RIDGE, Sample
+from ladle.boosting.search import DISCOUNT, MAX_CONDITIONS, Candidates, Proposer, size_of
+from ladle.boosting.solver import TOLERANCE, ChosenRule, Solution
 from ladle.context.config import FitConfig
 from ladle.context.pattern import Term, from_arrays, to_arrays
-from ladle.ensemble.refiner import FEW_ERRORS, refined
-from ladle.ensemble.sample import RIDGE, Sample
-from ladle.ensemble.search import DISCOUNT, MAX_CONDITIONS, Candidates, Proposer, size_of
-from ladle.ensemble.solver import TOLERANCE, Ensemble, Member
 from ladle.kernels import cells
 from ladle.kernels.codes import cover
 from ladle.progress import progress
@@ -40,49 +40,49 @@ class Booster:
     refines: bool = False
     sign: int = 0
 
-    def price(self, member: Member) -> float:
-        return self.penalty * member.size + self.rule_penalty
+    def price(self, rule: ChosenRule) -> float:
+        return self.penalty * rule.size + self.rule_penalty
 
-    def cost(self, ensemble: Ensemble) -> float:
-        return ensemble.objective + sum(map(self.price, ensemble.members))
+    def cost(self, solution: Solution) -> float:
+        return solution.objective + sum(map(self.price, solution.rules))
 
-    def is_better(self, ensemble: Ensemble, other: Ensemble) -> bool:
-        return self.cost(ensemble) < self.cost(other) - TOLERANCE * min(abs(other.objective), 100)
+    def is_better(self, solution: Solution, other: Solution) -> bool:
+        return self.cost(solution) < self.cost(other) - TOLERANCE * min(abs(other.objective), 100)
 
-    def saves_much(self, ensemble: Ensemble, other: Ensemble) -> bool:
-        return self.cost(other) - self.cost(ensemble) > MUCH * abs(self.cost(other))
+    def saves_much(self, solution: Solution, other: Solution) -> bool:
+        return self.cost(other) - self.cost(solution) > MUCH * abs(self.cost(other))
 
-    def run(self, ensemble: Ensemble) -> Ensemble:
-        ensemble = self.grown(self.pruned(ensemble))
+    def run(self, solution: Solution) -> Solution:
+        solution = self.grown(self.pruned(solution))
         while True:
-            before = ensemble
-            with progress("Revising rules", len(before.members), self.config.workers.verbose) as advance:
-                for member in before.members:
-                    if not member.is_kept and member in ensemble.members:
-                        ensemble = self.revised(ensemble, ensemble.members.index(member))
+            before = solution
+            with progress("Revising rules", len(before.rules), self.config.workers.verbose) as advance:
+                for rule in before.rules:
+                    if not rule.is_kept and rule in solution.rules:
+                        solution = self.revised(solution, solution.rules.index(rule))
                     advance(1)
-            ensemble = self.merged(self.pruned(ensemble))
-            if len(ensemble.members) == len(before.members) and not self.saves_much(ensemble, before):
-                return ensemble
-            ensemble = self.grown(
-                Ensemble.of(ensemble.sample, ensemble.members, ensemble.weights)
+            solution = self.merged(self.pruned(solution))
+            if len(solution.rules) == len(before.rules) and not self.saves_much(solution, before):
+                return solution
+            solution = self.grown(
+                Solution.of(solution.sample, solution.rules, solution.weights)
             )  # fewer cells
-            if not self.saves_much(ensemble, before):
-                return ensemble
+            if not self.saves_much(solution, before):
+                return solution
 
-    def grown(self, ensemble: Ensemble) -> Ensemble:
+    def grown(self, solution: Solution) -> Solution:
         """With rules added while they pay. Before it gives up it searches more widely, as XOR needs."""
         with progress("Fitting rules", self.limit, self.config.workers.verbose) as advance:
             wide = False
-            while len(ensemble.members) < self.limit:
+            while len(solution.rules) < self.limit:
                 longer = self._with_best(
-                    ensemble, self.proposer.propose(ensemble, self.penalty, self.sign, wide=wide)
+                    solution, self.proposer.propose(solution, self.penalty, self.sign, wide=wide)
                 )
-                if longer is not None and self.is_better(longer, ensemble):
+                if longer is not None and self.is_better(longer, solution):
                     # A strong rule is put right at once, or later ones would patch its errors.
-                    is_strong = self.refines and self.saves_much(longer, ensemble)
-                    ensemble, wide = (
-                        self.revised(longer, len(ensemble.members)) if is_strong else longer,
+                    is_strong = self.refines and self.saves_much(longer, solution)
+                    solution, wide = (
+                        self.revised(longer, len(solution.rules)) if is_strong else longer,
                         False,
                     )
                     advance(1)
@@ -90,28 +90,28 @@ class Booster:
                     break
                 else:
                     wide = True
-        return ensemble
+        return solution
 
-    def pruned(self, ensemble: Ensemble) -> Ensemble:
+    def pruned(self, solution: Solution) -> Solution:
         """Without the rules that do not pay, the weakest going first."""
-        while ensemble.members:
-            prices = [-np.inf if member.is_kept else self.price(member) for member in ensemble.members]
-            margins = ensemble.savings().sum(axis=0) - prices
+        while solution.rules:
+            prices = [-np.inf if rule.is_kept else self.price(rule) for rule in solution.rules]
+            margins = solution.savings().sum(axis=0) - prices
             if margins.min() > 0:
                 break
-            without = ensemble.dropping(int(margins.argmin())).solved()
-            if self.is_better(ensemble, without):
+            without = solution.dropping(int(margins.argmin())).solved()
+            if self.is_better(solution, without):
                 break
-            ensemble = without
-        return ensemble
+            solution = without
+        return solution
 
-    def merged(self, ensemble: Ensemble) -> Ensemble:
+    def merged(self, solution: Solution) -> Solution:
         """Where few errors are left, two rules may be halves of one that holds exactly where both do."""
-        members, context = ensemble.members, ensemble.sample.context
+        rules, context = solution.rules, solution.sample.context
         for first, second in combinations(
-            range(len(members) if self.refines and abs(ensemble.loss) < FEW_ERRORS else 0), 2
+            range(len(rules) if self.refines and abs(solution.loss) < FEW_ERRORS else 0), 2
         ):
-            one, other = members[first], members[second]
+            one, other = rules[first], rules[second]
             terms = one.terms + other.terms
             is_short = len(terms) <= (self.config.max_conditions or MAX_CONDITIONS) and context.is_listable(
                 terms
@@ -120,43 +120,43 @@ class Booster:
                 both = Candidates(
                     *to_arrays([terms]), np.array([one.size + other.size]), np.array(one.signs[:1])
                 )
-                joined = self._with_best(ensemble.dropping(second).dropping(first).solved(), both)
-                if joined is not None and self.is_better(joined, ensemble):
+                joined = self._with_best(solution.dropping(second).dropping(first).solved(), both)
+                if joined is not None and self.is_better(joined, solution):
                     return self.merged(joined)
-        return ensemble
+        return solution
 
-    def polished(self, ensemble: Ensemble) -> Ensemble:
+    def polished(self, solution: Solution) -> Solution:
         """On more rows than chose it: with its cuts refined again, and without the rules that were chance."""
-        for at, member in enumerate(ensemble.members):
-            if self.refines and not member.is_kept:
-                ensemble = refined(ensemble, at, self.config.min_rows)
-                ensemble.sample.values.clear()  # all the columns at once could take more memory than the fit
-        return self.pruned(ensemble)
+        for at, rule in enumerate(solution.rules):
+            if self.refines and not rule.is_kept:
+                solution = refined(solution, at, self.config.min_rows)
+                solution.sample.values.clear()  # all the columns at once could take more memory than the fit
+        return self.pruned(solution)
 
-    def revised(self, ensemble: Ensemble, at: int) -> Ensemble:
-        """The ensemble with one rule dropped, or with a condition of it dropped, exchanged or added, if that pays."""
-        without, member = ensemble.dropping(at).solved(), ensemble.members[at]
-        if self.is_better(without, ensemble):
+    def revised(self, solution: Solution, at: int) -> Solution:
+        """The solution with one rule dropped, or with a condition of it dropped, exchanged or added, if that pays."""
+        without, rule = solution.dropping(at).solved(), solution.rules[at]
+        if self.is_better(without, solution):
             return without
         other = self._with_best(
-            without, self.proposer.propose(without, self.penalty, self.sign, member.terms), member
+            without, self.proposer.propose(without, self.penalty, self.sign, rule.terms), rule
         )
-        if other is not None and self.is_better(other, ensemble):
+        if other is not None and self.is_better(other, solution):
             return other
-        return refined(ensemble, at, self.config.min_rows) if self.refines else ensemble
+        return refined(solution, at, self.config.min_rows) if self.refines else solution
 
     def _with_best(
-        self, ensemble: Ensemble, candidates: Candidates, known: Member | None = None
-    ) -> Ensemble | None:
+        self, solution: Solution, candidates: Candidates, known: ChosenRule | None = None
+    ) -> Solution | None:
         """With the best candidate, unless that is ``known``. Each is judged by what the model does not yet explain."""
-        sample, design = ensemble.sample, ensemble.design
+        sample, design = solution.sample, solution.design
         covers = cover(sample.context.codes, candidates.features, candidates.masks)
-        model = design, ensemble.mean, ensemble.variance, ensemble.inverse()
-        sums, shifts, shared = cells.candidate_sums(covers, ensemble.cell, sample.fitted, *model)
-        totals = ensemble.sums.sum(axis=1)
+        model = design, solution.mean, solution.variance, solution.inverse()
+        sums, shifts, shared = cells.candidate_sums(covers, solution.cell, sample.fitted, *model)
+        totals = solution.sums.sum(axis=1)
         signs = _signs(sums[:, 0] - shared[:, :1] * (totals[1:] / totals[0]))
         unsolved = np.einsum(
-            "pka,ka->pk", shifts, ensemble.gradient()[0]
+            "pka,ka->pk", shifts, solution.gradient()[0]
         )  # what the other rules could still take up
         residual, hessian = np.maximum((sums[:, 0] - sums[:, 1] + unsolved) * signs, 0), sums[:, 2] + RIDGE
         # Past a Newton step of 2 the Hessian grows with the score, so the best step grows only as its logarithm.
@@ -169,7 +169,7 @@ class Booster:
             * (self.sign * signs[:, 0] >= 0)
         )
 
-        own, theirs = shared[:, :1] / totals[0], cells.term_weights(design, ensemble.sums[0]) / totals[0]
+        own, theirs = shared[:, :1] / totals[0], cells.term_weights(design, solution.sums[0]) / totals[0]
         is_near = (shared / totals[0] - own * theirs) ** 2 > NEAR**2 * (own - own**2) * (theirs - theirs**2)
         gains *= np.where(is_near[:, 1:].any(axis=1), self.repeat_discount, 1)
         # Of a rule and its mirror image, the one toward the rarer class reads better.
@@ -184,13 +184,13 @@ class Booster:
             allowed = signs[best] * (signs[best] == _signs(sample.excess(covered)))
             if not (steps[best] * allowed).any() or sample.context.support(covered) < self.config.min_rows:
                 continue
-            member = Member(terms, tuple(allowed.tolist()), size_of(sample.context, terms))
-            if member == known:
+            rule = ChosenRule(terms, tuple(allowed.tolist()), size_of(sample.context, terms))
+            if rule == known:
                 break
             step = (steps[best] * allowed)[:, None]
-            weights = np.concatenate([ensemble.weights - step * shifts[best], step], axis=1)
-            longer = ensemble.adding(member, covered, weights).solved()
-            return refined(longer, len(ensemble.members), self.config.min_rows) if self.refines else longer
+            weights = np.concatenate([solution.weights - step * shifts[best], step], axis=1)
+            longer = solution.adding(rule, covered, weights).solved()
+            return refined(longer, len(solution.rules), self.config.min_rows) if self.refines else longer
         return None
 
 

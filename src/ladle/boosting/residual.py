@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
+from ladle.boosting.learner import Search, fit_rules
+from ladle.boosting.search import BeamSearch
 from ladle.context.config import FitConfig, FittedRules, Stage
 from ladle.context.context import Context
-from ladle.ensemble.learner import Search, fit_ensemble
-from ladle.ensemble.search import BeamSearch
 from ladle.errors import check_number
 
 
@@ -44,4 +44,4 @@ class ResidualPatterns(Stage):
     def fit_rules(self, context: Context, config: FitConfig, refines: bool = False) -> FittedRules:
         """If it ``refines``, cuts may move to values that the context does not have."""
         proposer = partial(BeamSearch, config=config, width=self.beam_width)
-        return fit_ensemble(context, config, Search(proposer, self.shuffles, refines))
+        return fit_rules(context, config, Search(proposer, self.shuffles, refines))

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.ensemble.loss import Loss
-from ladle.ensemble.sample import Sample
-from ladle.ensemble.significance import null_gain
-from ladle.ensemble.solver import Ensemble
+from ladle.boosting.loss import Loss
+from ladle.boosting.sample import Sample
+from ladle.boosting.significance import null_gain
+from ladle.boosting.solver import Solution
 from ladle.kernels.forest import out_of_bag
 
 # With more rows than this, hard labels rank new rows as well as soft ones.
@@ -54,7 +54,7 @@ class SoftTargets:
     loss: float
     softness: Softness
 
-    def penalties(self, given: Ensemble) -> tuple[float, float]:
+    def penalties(self, given: Solution) -> tuple[float, float]:
         """For a condition and for a rule."""
         chance = null_gain(self.sample.context)
         price = self.softness.rule_share * max(given.loss - self.loss, 0)
@@ -65,22 +65,22 @@ class SoftTargets:
             return max(noises), min(price, sum(noises))
         return SOFT_NOISE * chance, price
 
-    def is_beaten_by(self, ensemble: Ensemble) -> bool:
+    def is_beaten_by(self, solution: Solution) -> bool:
         """Whether rules fitted to the real labels leave the teacher nothing to add.
 
         They must do better after paying for their length. If they get every row right, what they pay may be up to
         twice the teacher's loss or an eighth of what they explain, or anything with two classes.
         """
-        context, penalty = ensemble.sample.context, null_gain(self.sample.context)
-        price = penalty * sum(len(context.conditions(member.terms)) for member in ensemble.members)
-        if ensemble.sample.loss.has_dispersion:  # chance gains in proportion to the noise that is left
-            price *= min(ensemble.loss / max(Ensemble.of(ensemble.sample).loss, 1e-300), 1)
-            return bool(ensemble.loss + price < self.loss)
-        if context.n_classes > 1 and np.allclose(ensemble.sums[1:], ensemble.sums[0] * ensemble.mean.round()):
-            return len(ensemble.mean) == 1 or price < max(
-                2 * self.loss + penalty, Ensemble.of(ensemble.sample).loss / 8
+        context, penalty = solution.sample.context, null_gain(self.sample.context)
+        price = penalty * sum(len(context.conditions(rule.terms)) for rule in solution.rules)
+        if solution.sample.loss.has_dispersion:  # chance gains in proportion to the noise that is left
+            price *= min(solution.loss / max(Solution.of(solution.sample).loss, 1e-300), 1)
+            return bool(solution.loss + price < self.loss)
+        if context.n_classes > 1 and np.allclose(solution.sums[1:], solution.sums[0] * solution.mean.round()):
+            return len(solution.mean) == 1 or price < max(
+                2 * self.loss + penalty, Solution.of(solution.sample).loss / 8
             )
-        return ensemble.loss + price + 2 < self.loss
+        return solution.loss + price + 2 < self.loss
 
 
 def distill(sample: Sample, seed: int) -> SoftTargets:
@@ -95,7 +95,7 @@ def distill(sample: Sample, seed: int) -> SoftTargets:
     soft = np.round(soft * 2**16) / 2**16
     own = softness.own_label
     if sample.loss.has_dispersion:  # labels with little noise are worth more than the teacher's
-        own *= max(1 - (loss - sample.saturated) / max(Ensemble.of(sample).loss, 1e-300), 0) ** 2
+        own *= max(1 - (loss - sample.saturated) / max(Solution.of(sample).loss, 1e-300), 0) ** 2
     fitted = np.vstack([real[0], own * real[1:] + (1 - own) * real[0] * soft])
     if has_more:  # after the rounding, a row's chances must still add up to 1
         fitted[0] = fitted[1:].sum(axis=0)

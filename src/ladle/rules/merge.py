@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ladle.errors import LadleError, excerpt
-from ladle.model.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject
 from ladle.table.column import Column
 
 

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.model.conditions import Contains, Interval, Subject
-from ladle.model.evaluator import Values, blocks
 from ladle.model.ruleset import RuleSet
-from ladle.model.words import word
+from ladle.rules.conditions import Contains, Interval, Subject
+from ladle.rules.evaluator import Values, blocks
+from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.column import Column
 from ladle.table.table import Table

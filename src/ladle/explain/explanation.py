@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ladle.model.conditions import Condition
-from ladle.model.evaluator import Values, blocks
+from ladle.explain.unknown import Unknown, WhatIf
 from ladle.model.links import Logit
-from ladle.model.rule import Rule
 from ladle.model.ruleset import RuleSet
-from ladle.model.unknown import Unknown, WhatIf
-from ladle.model.words import word
+from ladle.rules.conditions import Condition
+from ladle.rules.evaluator import Values, blocks
+from ladle.rules.rule import Rule
+from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.labels import Label
 from ladle.table.table import Table

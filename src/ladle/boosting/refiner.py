@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.solver import Solution
 from ladle.context.features import Ordered
-from ladle.ensemble.solver import Ensemble
 from ladle.kernels.cells import raw_scores, split_cells
 
 # A cut moves only to save this many nats and this share of the loss, since the best of many cuts gains that by chance.
@@ -15,9 +15,9 @@ LEAST_GAIN, LEAST_SHARE = 1.5, 0.001
 FEW_ERRORS = 30
 
 
-def refined(ensemble: Ensemble, at: int, min_rows: int) -> Ensemble:
-    """The ensemble with the cuts of one member at their best places."""
-    best = _swept(ensemble, at, min_rows, 1)
+def refined(solution: Solution, at: int, min_rows: int) -> Solution:
+    """The solution with the cuts of one rule at their best places."""
+    best = _swept(solution, at, min_rows, 1)
     if abs(best.loss) > FEW_ERRORS:
         return best
     # Two cuts may have to move at once: one lets in a missed row with a stray one, and another shuts out the stray.
@@ -25,15 +25,15 @@ def refined(ensemble: Ensemble, at: int, min_rows: int) -> Ensemble:
     return other if other.objective < best.objective - LEAST_GAIN else best
 
 
-def _swept(ensemble: Ensemble, at: int, min_rows: int, strictness: float) -> Ensemble:
+def _swept(solution: Solution, at: int, min_rows: int, strictness: float) -> Solution:
     """Each cut moved in turn. A row that the rule harms counts for ``strictness`` of the harm."""
-    member, sample, weights = ensemble.members[at], ensemble.sample, ensemble.weights[:, at + 1]
+    rule, sample, weights = solution.rules[at], solution.sample, solution.weights[:, at + 1]
     context, terms, least = (
         sample.context,
-        list(member.terms),
-        min(LEAST_GAIN, abs(ensemble.loss) / 10) + LEAST_SHARE * abs(ensemble.loss),
+        list(rule.terms),
+        min(LEAST_GAIN, abs(solution.loss) / 10) + LEAST_SHARE * abs(solution.loss),
     )
-    for n, (place, mask) in enumerate(member.terms):
+    for n, (place, mask) in enumerate(rule.terms):
         feature = context.features[place]
         if not (isinstance(feature, Ordered) and feature.is_refinable(mask)):
             continue
@@ -43,9 +43,9 @@ def _swept(ensemble: Ensemble, at: int, min_rows: int, strictness: float) -> Ens
         rest, (low, high) = context.cover([terms[:n] + terms[n + 1 :]])[0], feature.around(cut)
         rows = np.flatnonzero(rest.view(bool) & (values >= low) & (values <= high))
         rows = rows[np.argsort(values[rows])]
-        design = ensemble.design.take(ensemble.cell[rows], axis=1)
+        design = solution.design.take(solution.cell[rows], axis=1)
         design[at + 1] = 0
-        raw, per_row = raw_scores(design, ensemble.weights), sample.fitted.take(rows, axis=1)
+        raw, per_row = raw_scores(design, solution.weights), sample.fitted.take(rows, axis=1)
         cost = sample.loss.moments(raw + weights[:, None])[0] - sample.loss.moments(raw)[0]
         saved = np.einsum("k,ki->i", weights, per_row[1:]) - per_row[0] * cost
         saved = -feature.side(mask) * np.maximum(saved, saved * strictness)
@@ -55,14 +55,12 @@ def _swept(ensemble: Ensemble, at: int, min_rows: int, strictness: float) -> Ens
             if context.support(rest & (codes == side)) >= min_rows:
                 context, terms[n] = context.with_feature(finer, codes), (len(context.features), 1 << side)
     if context is sample.context:
-        return ensemble
-    cell, design, sums = split_cells(ensemble.cell, ensemble.design, context.cover([terms])[0], sample.fitted)
+        return solution
+    cell, design, sums = split_cells(solution.cell, solution.design, context.cover([terms])[0], sample.fitted)
     design[at + 1] = design[-1]
-    members = *ensemble.members[:at], member._replace(terms=tuple(sorted(terms))), *ensemble.members[at + 1 :]
+    rules = *solution.rules[:at], rule._replace(terms=tuple(sorted(terms))), *solution.rules[at + 1 :]
     finer_sample = replace(sample, context=context)
-    return Ensemble(
-        finer_sample, members, ensemble.bounds, cell, design[:-1], sums, ensemble.weights
-    ).solved()
+    return Solution(finer_sample, rules, solution.bounds, cell, design[:-1], sums, solution.weights).solved()
 
 
 def _best_gap(values: Array, saved: Array, cut: float, least: float) -> tuple[float, float] | None:

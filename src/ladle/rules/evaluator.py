@@ -8,8 +8,8 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import warn
-from ladle.model.conditions import Subject
-from ladle.model.rule import Rule
+from ladle.rules.conditions import Subject
+from ladle.rules.rule import Rule
 from ladle.table.column import Column
 from ladle.table.table import Table
 

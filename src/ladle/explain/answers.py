@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
-from ladle.model.evaluator import Values
-from ladle.model.reasons import REASONS, distinct_firings, reasons_of
+from ladle.explain.reasons import REASONS, distinct_firings, reasons_of
+from ladle.explain.unknown import UnknownCells, WhatIf
 from ladle.model.ruleset import RuleSet
-from ladle.model.unknown import UnknownCells, WhatIf
+from ladle.rules.evaluator import Values
 from ladle.table.cells import spell
 from ladle.table.table import Table, name_key
 

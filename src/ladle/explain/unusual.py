@@ -7,7 +7,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import Note, excerpt
-from ladle.model.evaluator import Values
+from ladle.rules.evaluator import Values
 from ladle.table.cells import spell
 from ladle.table.column import Column
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ladle.model import words
-from ladle.model.conditions import Condition
+from ladle.rules import words
+from ladle.rules.conditions import Condition
 from ladle.table.labels import Label
 
 # The papers' weights are fractions, rounded at fit to this many decimals, and summed exactly.

@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.search import BeamSearch, gradient_sample
+from ladle.boosting.solver import Solution
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.ensemble.search import BeamSearch, gradient_sample
-from ladle.ensemble.solver import Ensemble
 
 # A row that stands for more than this many is shuffled as this many, and scaled up.
 MOST_DRAWS = 32
@@ -19,24 +19,24 @@ def null_gain(context: Context) -> float:
     return math.log(np.minimum(2 * context.levels[: context.n_searched], 10).sum())
 
 
-def compresses(ensemble: Ensemble, before: Ensemble, shuffles: int) -> bool:
+def compresses(solution: Solution, before: Solution, shuffles: int) -> bool:
     """Whether the rules save more than it takes to write them down, and log(shuffles + 1) nats more.
 
     Random labels do that less often than they beat all the shuffles (the no-hypercompression inequality).
     """
-    context = ensemble.sample.context
+    context = solution.sample.context
     rows, conditions = context.weight.sum(), 2 * context.levels[: context.n_searched].sum()
     length = 0.0
-    for member in ensemble.members[len(before.members) :]:
-        refined = sum(at >= len(before.sample.context.features) for at, _ in member.terms)
-        choices = sum(context.features[at].listed(mask) or 1 for at, mask in member.terms)
-        length += choices * math.log(conditions) + (refined + np.count_nonzero(member.signs) / 2) * math.log(
+    for rule in solution.rules[len(before.rules) :]:
+        refined = sum(at >= len(before.sample.context.features) for at, _ in rule.terms)
+        choices = sum(context.features[at].listed(mask) or 1 for at, mask in rule.terms)
+        length += choices * math.log(conditions) + (refined + np.count_nonzero(rule.signs) / 2) * math.log(
             rows
         )
-    return bool(before.loss - ensemble.loss > length + math.log(shuffles + 1))
+    return bool(before.loss - solution.loss > length + math.log(shuffles + 1))
 
 
-def beats_shuffles(before: Ensemble, config: FitConfig, shuffles: int) -> bool:
+def beats_shuffles(before: Solution, config: FitConfig, shuffles: int) -> bool:
     """Whether the best pattern in the residuals is better than the best in each of some shuffles of them."""
     context, outputs = before.sample.context, len(before.mean)
     search, rng = BeamSearch(context, config, 2), np.random.default_rng(config.seed)

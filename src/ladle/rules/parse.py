@@ -8,10 +8,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from ladle.errors import LadleError, excerpt, suggestion
-from ladle.model.conditions import Condition, Contains, Interval, IsMissing, OneOf
-from ladle.model.merge import merged
-from ladle.model.rule import WEIGHT_DECIMALS, Rule
-from ladle.model.words import BARE, Bound
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf
+from ladle.rules.merge import merged
+from ladle.rules.rule import WEIGHT_DECIMALS, Rule
+from ladle.rules.words import BARE, Bound
 from ladle.table.column import Column
 from ladle.table.labels import Label, find_label
 from ladle.table.table import NameIndex

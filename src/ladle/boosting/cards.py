@@ -6,40 +6,40 @@ from dataclasses import replace
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.points import EXACT, patterns_of
+from ladle.boosting.solver import POINT, Solution
 from ladle.context.config import FittedRules
 from ladle.context.context import Context
-from ladle.ensemble.points import EXACT, patterns_of
-from ladle.ensemble.solver import POINT, Ensemble
 from ladle.kernels.cells import raw_scores
 from ladle.model.measures import baseline_of
 
 
-def converged(ensemble: Ensemble) -> Ensemble:
+def converged(solution: Solution) -> Solution:
     """Solved in turns with whatever the loss estimates from the scores, such as Cox's baseline hazard."""
     for _ in range(200):
-        before = ensemble = ensemble.solved(EXACT)
-        sample = ensemble.sample.refreshed(
-            raw_scores(ensemble.design, ensemble.weights)[0].take(ensemble.cell)
+        before = solution = solution.solved(EXACT)
+        sample = solution.sample.refreshed(
+            raw_scores(solution.design, solution.weights)[0].take(solution.cell)
         )
-        if sample is ensemble.sample:
+        if sample is solution.sample:
             break
-        sums = np.array([np.bincount(ensemble.cell, per_row) for per_row in sample.fitted])
-        ensemble = replace(ensemble, sample=sample, sums=sums).solved(EXACT)
-        if np.abs(ensemble.weights - before.weights)[:, 1:].max(initial=0) < 1e-3:
+        sums = np.array([np.bincount(solution.cell, per_row) for per_row in sample.fitted])
+        solution = replace(solution, sample=sample, sums=sums).solved(EXACT)
+        if np.abs(solution.weights - before.weights)[:, 1:].max(initial=0) < 1e-3:
             break
-    return ensemble
+    return solution
 
 
-def as_card(ensemble: Ensemble, context: Context) -> FittedRules:
+def as_card(solution: Solution, context: Context) -> FittedRules:
     """The rules with their counts in ``context``. The start is fitted after the rest is rounded."""
-    sample, labels = ensemble.sample, context.labels
+    sample, labels = solution.sample, context.labels
     assert labels.values is not None
-    weights, design, rows = ensemble.weights[0, 1:], ensemble.design[1:], sample.context
+    weights, design, rows = solution.weights[0, 1:], solution.design[1:], sample.context
     values, weight = sample.loss.values(rows), rows.weight
     baseline: tuple[tuple[float, float], ...] = ()
 
     def scores(points: Array) -> Array:
-        return np.asarray((points @ design).take(ensemble.cell))
+        return np.asarray((points @ design).take(solution.cell))
 
     if labels.task == "number":
         points = weights * sample.loss.unit
@@ -72,7 +72,7 @@ def as_card(ensemble: Ensemble, context: Context) -> FittedRules:
             (at for at in range(given, len(figures)) if strengths[at]), key=lambda at: -abs(strengths[at])
         ),
     ]
-    patterns = patterns_of(ensemble, context, order, [0] * len(figures))
+    patterns = patterns_of(solution, context, order, [0] * len(figures))
     fitted = FittedRules.counted(context, patterns, [figures[at] for at in order], [start])
     observed = labels.values if labels.events is None else labels.events
     totals, rules = context.class_sums(patterns, context.count * observed)[:, 0], []

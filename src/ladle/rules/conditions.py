@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ladle.model import words
-from ladle.model.words import Bound
+from ladle.rules import words
+from ladle.rules.words import Bound
 from ladle.table.cells import seconds
 from ladle.table.column import MISSING, Column
 

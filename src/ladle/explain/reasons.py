@@ -7,9 +7,9 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, check_number
-from ladle.model.evaluator import Values, blocks
 from ladle.model.links import Logit
 from ladle.model.ruleset import RuleSet
+from ladle.rules.evaluator import Values, blocks
 
 
 class Reason(str):

@@ -1,0 +1,1 @@
+"""Conditions and rules: their text, which rows meet them, and how their points add up."""
