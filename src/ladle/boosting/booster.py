@@ -14,6 +14,7 @@ from ladle.context.config import FitConfig
 from ladle.context.pattern import Term, from_arrays, to_arrays
 from ladle.kernels import cells
 from ladle.kernels.codes import cover
+from ladle.kernels.ties import descending, exceeds, first_best
 from ladle.progress import progress
 
 # A rule nearly repeats another if the correlation of their firing is over this.
@@ -99,7 +100,7 @@ class Booster:
             margins = solution.savings().sum(axis=0) - prices
             if margins.min() > 0:
                 break
-            without = solution.dropping(int(margins.argmin())).solved()
+            without = solution.dropping(int(first_best(-margins))).solved()
             if self.is_better(solution, without):
                 break
             solution = without
@@ -176,8 +177,8 @@ class Booster:
         gains *= DISCOUNT ** (candidates.features >= 0).sum(axis=1) * (1 + 1e-3 * signs[:, 0])
         scores = gains - self.penalty * candidates.sizes
 
-        for best in np.argsort(-scores, kind="stable"):
-            if scores[best] <= 0:
+        for best in descending(scores):
+            if not exceeds(scores[best], 0):
                 break
             terms = from_arrays(candidates.features[best], candidates.masks[best])
             terms, covered = _earning_values(sample, terms, covers[best], steps[best] * signs[best])
@@ -198,7 +199,7 @@ def _earning_values(
     sample: Sample, terms: tuple[Term, ...], covered: Array, step: Array
 ) -> tuple[tuple[Term, ...], Array]:
     """The terms and their cover, less any value of a set whose own rows do not lean the way that the rule does."""
-    context, output, kept = sample.context, np.abs(step).argmax(), []
+    context, output, kept = sample.context, first_best(np.abs(step)), []
     for at, mask in terms:
         if (
             1 < context.features[at].listed(mask) == mask.bit_count()
@@ -206,7 +207,7 @@ def _earning_values(
         ):
             for code in (code for code in range(mask.bit_length()) if mask >> code & 1):
                 own = covered & (context.codes[at] == code)
-                if sample.excess(own)[output] * step[output] <= 0:
+                if not exceeds(sample.excess(own)[output] * np.sign(step[output]), 0):
                     mask, covered = mask ^ 1 << code, covered ^ own
         kept.append((at, mask))
     return tuple(kept), covered

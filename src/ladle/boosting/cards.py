@@ -11,6 +11,7 @@ from ladle.boosting.solver import POINT, Solution
 from ladle.context.config import FittedRules
 from ladle.context.context import Context
 from ladle.kernels.cells import raw_scores
+from ladle.kernels.ties import rounded
 from ladle.model.measures import baseline_of
 
 
@@ -47,10 +48,8 @@ def as_card(solution: Solution, context: Context) -> FittedRules:
         # A tenth of the residual spread is too fine to matter, and its power of ten is the step.
         digits = -math.floor(math.log10(max(spread / 10, sample.loss.unit / 1000)))
         figures = [round(figure, digits) for figure in points.tolist()]
-        start, strengths = (
-            round(float(np.average(values - scores(np.array(figures)), weights=weight)), digits),
-            figures,
-        )
+        mean_residual = np.average(values - scores(np.array(figures)), weights=weight)
+        start, strengths = round(float(rounded(mean_residual, digits)), digits), figures
     elif labels.task == "count":
         figures = [float(f"{factor:.{3 if factor > 1 else 2}g}") for factor in np.exp(weights)]
         strengths = np.log(figures).tolist()

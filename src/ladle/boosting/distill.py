@@ -16,6 +16,7 @@ from ladle.boosting.sample import Sample
 from ladle.boosting.significance import null_gain
 from ladle.boosting.solver import Solution
 from ladle.kernels.forest import out_of_bag
+from ladle.kernels.ties import first_best
 
 # With more rows than this, hard labels rank new rows as well as soft ones.
 TAUGHT_ROWS = 6000
@@ -170,7 +171,7 @@ def _regression(sample: Sample, mean: Array) -> Array:
             spread, vectors = np.linalg.eigh(weighted @ axes[~held])
             pull = vectors.T @ weighted @ wanted[~held]
             fits[:, held] = axes[held] @ vectors @ (pull / (spread + ridges)[:, :, None])
-    best = fits[(np.square(fits - wanted).sum(axis=2) @ weight).argmin()]
+    best = fits[first_best(-np.square(fits - wanted).sum(axis=2) @ weight)]
     return np.asarray(best.T / sample.loss.moments(sample.loss.link(mean))[2].mean())  # one Newton step
 
 

@@ -8,6 +8,7 @@ from ladle.boosting.solver import EITHER, POINT, ChosenRule, Solution
 from ladle.context.config import FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern, conjunction
+from ladle.kernels.ties import exceeds, rounded
 
 # The share of the objective that the last solves may leave, which is too little to change a point.
 EXACT = 1e-9
@@ -41,7 +42,7 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
     floor = _floor(solution.sample.context)
     while True:
         weights, savings = np.abs(solution.weights[:, 1:]), solution.savings()
-        is_minor = (savings < price / 4) & (weights < weights.max(axis=0))
+        is_minor = (savings < price / 4) & exceeds(weights.max(axis=0), weights)
         is_open = np.array([not member.is_kept for member in solution.rules], bool)
         is_spent = (
             (is_minor | (weights <= floor / 2)) & is_open & (solution.bounds[0] < solution.bounds[1])[:, 1:]
@@ -49,7 +50,7 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
         if not is_spent.any():
             break
         # Of each output only the weakest goes, since two rules may be sharing one piece of work.
-        is_spent &= savings <= np.where(is_spent, savings, np.inf).min(axis=1, keepdims=True)
+        is_spent &= ~exceeds(savings, np.where(is_spent, savings, np.inf).min(axis=1, keepdims=True))
         solution = solution.with_bounds(
             np.where(np.pad(is_spent, [(0, 0), (1, 0)]), 0, solution.bounds)
         ).solved()
@@ -64,13 +65,13 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
 def in_points(solution: Solution, context: Context) -> FittedRules:
     """The rules with their counts in ``context``. The starting points are fitted again after the others are rounded."""
     solution = solution.solved(EXACT)
-    bounds = np.array([np.round(solution.weights / POINT) * POINT] * 2)
+    bounds = np.array([rounded(solution.weights / POINT) * POINT] * 2)
     bounds[:, :, 0] = solution.bounds[:, :, 0]
     weights = solution.with_bounds(bounds).solved(EXACT).weights
     if len(weights) == 1:
         weights = np.vstack([np.zeros(weights.shape), weights])
     floor = np.minimum(weights.min(axis=0), np.append(np.inf, np.zeros(len(solution.rules))))
-    start, *points = np.round((weights - floor) / POINT).astype(int).T.tolist()
+    start, *points = rounded((weights - floor) / POINT).astype(int).T.tolist()
     order = sorted(
         range(len(points)), key=lambda at: (0, at) if at < len(context.given) else (1, -max(points[at]))
     )

@@ -8,6 +8,7 @@ from ladle.arrays import Array
 from ladle.boosting.solver import Solution
 from ladle.context.features import Ordered
 from ladle.kernels.cells import raw_scores, split_cells
+from ladle.kernels.ties import first_best
 
 # A cut moves only to save this many nats and this share of the loss, since the best of many cuts gains that by chance.
 LEAST_GAIN, LEAST_SHARE = 1.5, 0.001
@@ -42,7 +43,7 @@ def _swept(solution: Solution, at: int, min_rows: int, strictness: float) -> Sol
         values, cut = sample.values[feature.column.name], feature.cut(mask)
         rest, (low, high) = context.cover([terms[:n] + terms[n + 1 :]])[0], feature.around(cut)
         rows = np.flatnonzero(rest.view(bool) & (values >= low) & (values <= high))
-        rows = rows[np.argsort(values[rows])]
+        rows = rows[np.argsort(values[rows], kind="stable")]
         design = solution.design.take(solution.cell[rows], axis=1)
         design[at + 1] = 0
         raw, per_row = raw_scores(design, solution.weights), sample.fitted.take(rows, axis=1)
@@ -71,7 +72,7 @@ def _best_gap(values: Array, saved: Array, cut: float, least: float) -> tuple[fl
     starts = np.flatnonzero(values[1:] > values[:-1]) + 1
     reached = np.append([0, 0], saved.cumsum())
     gains = reached[starts] - reached[values.searchsorted(cut)]
-    best = int(gains.argmax())
+    best = int(first_best(gains))
     if gains[best] <= least:
         return None
     worse = np.flatnonzero(gains < gains[best] - least)

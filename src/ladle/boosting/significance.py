@@ -9,6 +9,7 @@ from ladle.boosting.search import BeamSearch, gradient_sample
 from ladle.boosting.solver import Solution
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
+from ladle.kernels.ties import exceeds
 
 # A row that stands for more than this many is shuffled as this many, and scaled up.
 MOST_DRAWS = 32
@@ -53,7 +54,7 @@ def beats_shuffles(before: Solution, config: FitConfig, shuffles: int) -> bool:
         gradients[:] = _shuffled(residuals, context, rng)
         gradients -= hessians * (gradients.sum(axis=0) / hessians.sum(axis=0))
         stats[:, 2 * outputs + 1 :] = gradients[:, :1]  # with one output, the gradient before any rule
-        if best() >= real:
+        if not exceeds(real, best()):
             return False
     return True
 

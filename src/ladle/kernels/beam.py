@@ -12,12 +12,13 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.kernels.bits import ONE, ZERO, add_four, has_bit, set_bit
 from ladle.kernels.jit import inline_kernel, inner_kernel, kernel
+from ladle.kernels.ties import exceeds
 from ladle.limits import MAX_LISTED_VALUES
 
 # The columns of ``traits``, which has a row for each feature. DIRECTION is 1 if the score may only rise with it.
 LEVELS, NOMINAL, MISSING_ALLOWED, COLUMN, DIRECTION = 0, 1, 2, 3, 4
-# The columns of ``nodes``, which has a row for each conjunction. KEY tells sets of rows apart, and SIGN is
-# the sign that ``monotone`` requires of its points, or 0.
+# The columns of ``nodes``, which has a row for each conjunction. KEY, the covered rows' count plus their
+# gradient, serves as a hash of those rows. SIGN is the sign that ``monotone`` requires of its points, or 0.
 SCORE, KEY, CONDITIONS, SIGN = 0, 1, 2, 3
 # A histogram's first rows are scratch sums.
 NOTHING, FILLED, CHOSEN, FIRST_BIN = 0, 1, 2, 3
@@ -42,16 +43,19 @@ class Scoring(NamedTuple):
 def gain(
     sums: Array, a: int, times: float, b: int, per_hessian: Array, scoring: Scoring, sign: float
 ) -> float:
-    """Of the rows in ``sums[a] + times * sums[b]``; -inf if they are too few, or their gradient is against ``sign``."""
-    if sums[a, 0] + times * sums[b, 0] < scoring.min_rows or sign * (sums[a, 1] + times * sums[b, 1]) > 0:
+    """The gain of the rows in ``sums[a] + times * sums[b]``; -inf if they are too few or break ``sign``."""
+    count, gradient = sums[a, 0] + times * sums[b, 0], sums[a, 1] + times * sums[b, 1]
+    if exceeds(scoring.min_rows, count) or exceeds(sign * gradient, 0.0):
         return -np.inf
     total, outputs = 0.0, len(per_hessian)
     for k in range(outputs):
         g = sums[a, 1 + k] + times * sums[b, 1 + k]
         h = sums[a, 1 + outputs + k] + times * sums[b, 1 + outputs + k]
         total += g * g / (h * (1 - h * per_hessian[k]) + scoring.ridge)
-    if outputs == 1 and (sums[a, 1] + times * sums[b, 1]) * (sums[a, 3] + times * sums[b, 3]) < 0:
-        return total / 8  # it cannot be a rule, since its rows lean the other way, but it may lead to one
+    if outputs == 1 and exceeds(0.0, gradient * (sums[a, 3] + times * sums[b, 3])):
+        # The gradient has changed sign since the empty model, so the booster would refuse this conjunction as a
+        # rule. It keeps a quarter of its gain, because a further condition may make it acceptable.
+        return total / 8
     return total / 2
 
 
@@ -85,12 +89,12 @@ def best_cut(
         found = gain(
             sums, last if upper else NOTHING, -1.0 if upper else 1.0, code, per_hessian, scoring, sign
         )
-        if found > best and 0 < sums[code, 0] < sums[last, 0]:
+        if exceeds(found, best) and 0 < sums[code, 0] < sums[last, 0]:
             best, cut = found, code
     end = cut
     while end + 1 < last and sums[end + 1, 0] == sums[cut, 0] and sums[end + 1, 1] == sums[cut, 1]:
         end += 1
-    middle = (cut + end) // 2 + 1 - first  # of the cuts that part the rows alike
+    middle = (cut + end) // 2 + 1 - first  # the middle one of the cuts that split the rows the same way
     if cut:
         for code in range(middle if upper else 0, levels if upper else middle):
             set_bit(mask, code)
@@ -109,7 +113,7 @@ def best_set(
     sign: float,
     mask: Array,
 ) -> tuple[float, float, float]:
-    """Likewise for ``x in {...}`` or ``x not in {...}``. Values are listed one by one, while each pays its way."""
+    """Likewise for ``x in {...}`` or ``x not in {...}``. Values are added while each gains more than it costs."""
     clear(sums, CHOSEN)
     if negated:
         add_row(sums, CHOSEN, sums, FILLED)
@@ -121,7 +125,7 @@ def best_set(
         for code in range(levels - 1):  # the last code is "any other category", which cannot be listed
             if sums[first + code, 0] > 0 and has_bit(mask, code) == negated:
                 found = gain(sums, CHOSEN, times, first + code, per_hessian, scoring, sign)
-                if found > top:
+                if exceeds(found, top):
                     top, chosen = found, code
         if chosen < 0:
             break
@@ -134,14 +138,18 @@ def best_set(
 
 @inner_kernel
 def admit(nodes: Array, start: int, stop: int, score: float, key: float) -> int:
-    """The slot that a conjunction takes: that of a worse one over the same rows, else the worst, else -1."""
+    """The slot of the beam in which to put a conjunction, or -1 if it is not good enough.
+
+    If a node covers the same rows, only that node can be replaced. Otherwise the lowest-scoring node is.
+    """
     worst = start
     for slot in range(stop):
-        if abs(nodes[slot, KEY] - key) < 1e-9 and nodes[slot, SCORE] > -np.inf:
-            return slot if slot >= start and score > nodes[slot, SCORE] + 1e-9 else -1
-        if slot >= start and nodes[slot, SCORE] < nodes[worst, SCORE]:
+        has_same_rows = not (exceeds(nodes[slot, KEY], key) or exceeds(key, nodes[slot, KEY]))
+        if has_same_rows and nodes[slot, SCORE] > -np.inf:
+            return slot if slot >= start and exceeds(score, nodes[slot, SCORE]) else -1
+        if slot >= start and exceeds(nodes[worst, SCORE], nodes[slot, SCORE]):
             worst = slot
-    return worst if score > nodes[worst, SCORE] + 1e-9 else -1
+    return worst if exceeds(score, nodes[worst, SCORE]) else -1
 
 
 @inner_kernel
@@ -252,7 +260,7 @@ def beam_search(
                             continue
                         nodes[slot, SCORE], nodes[slot, KEY] = score, key
                         nodes[slot, CONDITIONS], nodes[slot, SIGN], worst = conditions, sign, score
-                        if score > record:
+                        if exceeds(score, record):
                             record, leader = score, slot
                         for other in range(start, start + width):
                             worst = min(worst, nodes[other, SCORE])

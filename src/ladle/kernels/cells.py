@@ -7,7 +7,9 @@ says which terms give points to each output. Other arrays have their cells or ro
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.jit import kernel, summing_kernel
+from ladle.kernels.jit import kernel
+from ladle.kernels.sums import dot
+from ladle.kernels.ties import exceeds
 
 
 @kernel
@@ -34,7 +36,7 @@ def split_cells(cell: Array, design: Array, covered: Array, per_row: Array) -> t
     return split, longer, sums
 
 
-@summing_kernel
+@kernel
 def raw_scores(design: Array, points: Array) -> Array:
     """``points @ design``, passing over the zeros in ``points``."""
     raw = np.zeros((len(points), design.shape[1]))
@@ -46,65 +48,55 @@ def raw_scores(design: Array, points: Array) -> Array:
     return raw
 
 
-@summing_kernel
+@kernel
 def gram(design: Array, active: Array, weight: Array, variance: Array) -> Array:
     """For each output, the Hessian in its active terms' points: shape (outputs, terms, terms)."""
-    found, weighted = np.zeros((len(active), len(design), len(design))), np.zeros(design.shape[1], np.float32)
+    found, weighted = np.zeros((len(active), len(design), len(design))), np.zeros(design.shape[1])
     for k in range(len(active)):
         for a in range(len(design)):
-            for c in range(len(weighted) if active[k, a] else 0):
+            if not active[k, a]:
+                continue
+            for c in range(len(weighted)):
                 weighted[c] = weight[c] * variance[k, c] * design[a, c]
-            for b in range(a + 1 if active[k, a] else 0):
-                total = np.float32(0)
-                for c in range(len(weighted) if active[k, b] else 0):
-                    total += weighted[c] * design[b, c]
-                found[k, a, b] = found[k, b, a] = total
+            for b in range(a + 1):
+                if active[k, b]:
+                    found[k, a, b] = found[k, b, a] = dot(weighted, design[b])
     return found
 
 
-@summing_kernel
+@kernel
 def candidate_sums(
     covers: Array, cell: Array, per_row: Array, design: Array, mean: Array, variance: Array, inverse: Array
 ) -> tuple[Array, Array, Array]:
-    """What each of ``covers`` could add to a model, with candidates along the first axis of each result.
+    """What each candidate rule in ``covers`` could add to a model. Candidates lie along each result's first axis.
 
-    First, for each output: its target, its expected target, and H - bᵀA⁻¹b, the part of its Hessian that the active
-    terms leave, b being its cross terms and A⁻¹ the ``inverse``. Second, A⁻¹b: how far each weight falls as its own
-    rises. Third, the weight that it shares with each term.
+    Let H be a candidate's Hessian, b its cross terms with the model's active terms, and A⁻¹ their ``inverse`` Hessian.
+    The results are:
+
+    - (candidates, 3, outputs): the covered rows' target, their expected target, and the Schur complement H - bᵀA⁻¹b;
+    - (candidates, outputs, terms): A⁻¹b, by which each term's weight falls per unit of the candidate's weight;
+    - (candidates, terms): the weight of the rows that fire both the candidate and the term.
     """
     n, outputs, terms = len(covers), len(mean), len(design)
     found, shifts, shared = np.zeros((n, 3, outputs)), np.zeros((n, outputs, terms)), np.zeros((n, terms))
-    mass, weighted = np.zeros(design.shape[1]), np.zeros(design.shape[1], np.float32)
+    mass, weighted = np.zeros(design.shape[1]), np.zeros(design.shape[1])
     cross = np.zeros(terms)
     for p in range(n):
         for c in range(len(mass)):
             mass[c] = 0
         for i in range(len(cell)):
             mass[cell[i]] += per_row[0, i] * covers[p, i]
-        for c in range(len(mass)):
-            shared[p, 0] += mass[c]
-            weighted[c] = mass[c]
-        for a in range(1, terms):
-            total = np.float32(0)
-            for c in range(len(mass)):
-                total += weighted[c] * design[a, c]
-            shared[p, a] = total
+        for a in range(terms):
+            shared[p, a] = dot(mass, design[a])
         for k in range(outputs):
-            target = expected = 0.0
-            for i in range(len(cell)):
-                target += per_row[1 + k, i] * covers[p, i]
+            target, expected = dot(per_row[1 + k], covers[p]), dot(mass, mean[k])
             for c in range(len(mass)):
-                expected += mass[c] * mean[k, c]
                 weighted[c] = mass[c] * variance[k, c]
             for a in range(terms):
-                total = np.float32(0)
-                for c in range(len(mass) if inverse[k, a, a] else 0):
-                    total += weighted[c] * design[a, c]
-                cross[a] = total
+                cross[a] = dot(weighted, design[a]) if inverse[k, a, a] else 0.0
             left = cross[0]
             for a in range(terms):
-                for b in range(terms if cross[a] else 0):
-                    shifts[p, k, a] += inverse[k, a, b] * cross[b]
+                shifts[p, k, a] = dot(inverse[k, a], cross) if cross[a] else 0.0
                 left -= cross[a] * shifts[p, k, a]
             found[p, 0, k], found[p, 1, k], found[p, 2, k] = target, expected, max(left, 0.0)
     return found, shifts, shared
@@ -127,7 +119,7 @@ def draw_rows(importance: Array, size: int) -> tuple[Array, Array]:
     for i in range(len(importance)):
         rows[taken], shares[taken] = i, min(1.0, importance[i] * rate)
         due += shares[taken]
-        is_taken = (due >= 1) & (taken < size)
+        is_taken = not exceeds(1.0, due) and taken < size
         due, taken = due - is_taken, taken + is_taken
     return rows[:taken], shares[:taken]
 
@@ -175,13 +167,10 @@ def row_errors(cell: Array, per_row: Array, mean: Array) -> Array:
     return errors
 
 
-@summing_kernel
+@kernel
 def term_weights(design: Array, weight: Array) -> Array:
     """``design @ weight``."""
     sums = np.zeros(len(design))
     for term in range(len(design)):
-        total = 0.0
-        for c in range(len(weight)):
-            total += weight[c] * design[term, c]
-        sums[term] = total
+        sums[term] = dot(weight, design[term])
     return sums

@@ -4,7 +4,8 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.kernels.bits import ONE, ZERO, has_bit, lowest_bit, popcount
-from ladle.kernels.jit import kernel, summing_kernel
+from ladle.kernels.jit import kernel
+from ladle.kernels.sums import dot
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF, _TOP = np.uint64(32), np.uint64(63)
@@ -132,19 +133,16 @@ def lookup_errors(
     return errors
 
 
-@summing_kernel
+@kernel
 def sum_by_class(covers: Array, y: Array, per_row: Array, n_classes: int) -> Array:
     """The sum of ``per_row`` over each cover's rows of each class, in shape (covers, classes)."""
     sums = np.zeros((len(covers), n_classes))
     own = np.zeros(len(y))
-    for k in range(n_classes):  # a pass for each class vectorizes, and one for all does not
+    for k in range(n_classes):  # one dot product per class vectorizes, unlike a scatter into all classes
         for i in range(len(y)):
             own[i] = per_row[i] * (y[i] == k)
         for p in range(len(covers)):
-            total = 0.0
-            for i in range(len(y)):
-                total += covers[p, i] * own[i]
-            sums[p, k] = total
+            sums[p, k] = dot(own, covers[p])
     return sums
 
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import FULL, ZERO, popcount
-from ladle.kernels.jit import kernel, summing_kernel
+from ladle.kernels.jit import kernel
+from ladle.kernels.sums import shared_weight
 
 COVERAGE, BOOSTING, DIVERSE = 0, 1, 2
-# The columns of a measurement: own and opposite weight covered; opposite weight within the margin; its
-# mean over margins, which falls with any progress; the objective; the most that adding more can reach.
+# The columns of a measurement. P and N: the own and the opposite weight covered. NEAR: the opposite weight within the
+# margin. PRESSURE: the mean of NEAR over margins from 1 up, which falls even when a literal leaves NEAR unchanged.
+# VALUE: the objective. BOUND: the highest objective that adding literals could reach.
 P, N, NEAR, PRESSURE, VALUE, BOUND = 0, 1, 2, 3, 4, 5
 SLACK = 1e-9
 
@@ -57,27 +58,19 @@ def planes_of(problem: Problem, chosen: Array, skipped: int) -> Array:
     return planes
 
 
-@summing_kernel
+@kernel
 def measure(problem: Problem, planes: Array, literals: Array) -> Array:
     """A measurement for adding each of ``literals`` to a pattern; -1 adds nothing."""
     bits, own, opposite, merit = problem.bits, problem.own, problem.opposite, problem.merit
-    n_words = len(own)
-    out = np.empty((len(literals), 6))
+    out, rows = np.empty((len(literals), 6)), np.empty(len(own), np.uint64)
     for a in range(len(literals)):
-        literal = max(literals[a], 0)
-        waived = FULL if literals[a] < 0 else ZERO
-        p = n = 0.0
-        for w in range(n_words):
-            count = float(popcount(planes[0, w] & (bits[literal, w] | waived)))
-            p += count * own[w]
-            n += count * opposite[w]
+        column = bits[literals[a]] if literals[a] >= 0 else problem.alive
+        p, n = shared_weight(own, planes[0], column), shared_weight(opposite, planes[0], column)
         near = pressure = n
         for k in range(1, len(planes)):
-            near = 0.0
-            for w in range(n_words):
-                near += (
-                    popcount((planes[k, w] & (bits[literal, w] | waived)) | planes[k - 1, w]) * opposite[w]
-                )
+            for w in range(len(rows)):
+                rows[w] = column[w] | planes[k - 1, w]
+            near = shared_weight(opposite, planes[k], rows)
             pressure += near
         value = bound = p
         if problem.objective == BOOSTING:
@@ -85,9 +78,10 @@ def measure(problem: Problem, planes: Array, literals: Array) -> Array:
             value = bound - math.sqrt(n)
         elif problem.objective == DIVERSE:
             worth = 0.0
+            for w in range(len(rows)):
+                rows[w] = planes[0, w] & column[w]
             for k in range(len(merit)):
-                for w in range(n_words):
-                    worth += popcount(planes[0, w] & (bits[literal, w] | waived) & merit[k, w]) * own[w]
+                worth += shared_weight(own, rows, merit[k])
             value = bound = worth / len(merit)
         if near > min(problem.max_opposite, problem.max_impurity * (p + near)) + SLACK:
             value = -np.inf

@@ -1,10 +1,11 @@
-"""A forest of randomized trees that keeps only its verdicts on the rows that each tree did not see."""
+"""A forest of randomized trees that keeps only its out-of-bag predictions."""
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.kernels.bits import random_below, random_share
 from ladle.kernels.jit import inline_kernel, inner_kernel, kernel
+from ladle.kernels.ties import exceeds
 
 IN_BAG = 0.632
 
@@ -47,7 +48,7 @@ def split_merit(
         squares_out += (totals[k] - inside[k]) * (totals[k] - inside[k])
     return (
         squares_in / size + squares_out / (totals[0] - size)
-        if leaf + 1e-9 < size < totals[0] - leaf - 1e-9
+        if exceeds(size, leaf) and exceeds(totals[0], size + leaf)
         else -1.0
     )
 
@@ -80,8 +81,8 @@ def out_of_bag(
     """For each row: how many trees held it out, and then the sums of their leaves' mean targets.
 
     ``per_row`` has the rows' weights and weighted targets, which are 0 but for each row's one of ``outputs``.
-    Of a row's ``count`` copies, a tree holds one out or not by a random draw for each ``person``, and sees the usual
-    share of the rest. So a verdict owes nothing to the label of the copy that it judges.
+    A row stands for ``count`` identical copies. A draw for each ``person`` decides whether a tree holds one copy out,
+    and the tree is fitted on ``IN_BAG`` of the other copies. So no prediction uses the label of the copy it is for.
     A node takes the best of ``tries`` random conditions, each of which passes through one of its rows.
     """
     n, width = len(count), len(per_row)
@@ -112,13 +113,16 @@ def out_of_bag(
                 node[0, j], node[1, j] = bagged[0, rows[j]], bagged[1, rows[j]]
                 size += node[0, j]
                 totals[1 + outputs[rows[j]]] += node[1, j]
-                is_mixed |= (outputs[rows[j]] != outputs[rows[0]]) | (
-                    node[1, j] * node[0, 0] != node[1, 0] * node[0, j]
-                )
+                target, first_target = (
+                    node[1, j] * node[0, 0],
+                    node[1, 0] * node[0, j],
+                )  # cross-multiplied means
+                is_mixed |= outputs[rows[j]] != outputs[rows[0]]
+                is_mixed |= exceeds(target, first_target) | exceeds(first_target, target)
             totals[0] = size
 
             best, chosen, low, high, tried = -1.0, -1, 0, 0, 0
-            for _ in range(2 * tries + 2 if is_mixed and size > 2 * leaf else 0):
+            for _ in range(2 * tries + 2 if is_mixed and exceeds(size, 2 * leaf) else 0):
                 f = random_below(state, len(levels))
                 code = codes[f, rows[random_below(state, len(rows))]] + 0
                 a, b = code, code
@@ -132,7 +136,7 @@ def out_of_bag(
                 if a > b:
                     continue
                 merit = split_merit(codes[f], a, b, rows, node, outputs, totals, inside, leaf)
-                if merit > best:
+                if exceeds(merit, best):
                     best, chosen, low, high = merit, f, a, b
                 tried += merit >= 0
                 if tried == tries:

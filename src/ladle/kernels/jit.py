@@ -1,5 +1,6 @@
 """How every kernel is compiled: serial, without the GIL, and cached on disk."""
 
+import functools
 import hashlib
 import pickle
 from collections.abc import Callable
@@ -9,8 +10,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
-from numba.core.caching import FunctionCache
-from numba.core.registry import CPUDispatcher
+from numba.extending import overload
 
 from ladle.progress import announce
 
@@ -25,69 +25,53 @@ def kernel(function: F) -> F:
 
 
 def inner_kernel(function: F) -> F:
-    """A short kernel that makes no array. It skips reference counts, which would cost more than its work."""
+    """A short kernel that allocates no array, compiled without reference counting.
+
+    ``_nrt`` is private to Numba. With reference counting, the beam search on a wide table takes over twice as long.
+    """
     return _compiled(function, _nrt=False)
 
 
 def inline_kernel(function: F) -> F:
-    """An ``inner_kernel`` so short that a call would cost more than its work."""
+    """An ``inner_kernel`` that is inlined into the kernels that call it."""
     return _compiled(function, _nrt=False, forceinline=True)
 
 
-def summing_kernel(function: F) -> F:
-    """A kernel whose float sums may be reordered, so that they vectorize. NaN keeps its meaning."""
-    return _compiled(function, fastmath={"reassoc", "contract"})
-
-
-class _Interruptible(CPUDispatcher):
-    """Numba runs Python to hand back an array, and a Ctrl-C that lands there comes out as a SystemError."""
-
-    def _compile_for_args(self, *arguments: Any) -> Any:
-        return super()._compile_for_args(*arguments)
-
-    # CPython maps and unmaps a chunk of stack each time that a call crosses its end, which costs Numba's deep calls
-    # seconds. One large frame gets a chunk with room for them all.
-    _compile_for_args.__code__ = _compile_for_args.__code__.replace(co_stacksize=2**16)
-
-    def get_call_template(self, arguments: Any, keywords: Any) -> Any:
-        """A kernel would otherwise be compiled again for each constant that another passes it."""
-        return super().get_call_template(tuple(map(numba.types.unliteral, arguments)), keywords)
-
-    def __call__(self, *arguments: Any) -> Any:
-        try:
-            return super().__call__(*arguments)
-        except SystemError as error:
-            cause: BaseException | None = error
-            while isinstance(cause, SystemError):
-                cause = cause.__cause__
-            raise (cause if isinstance(cause, KeyboardInterrupt) else error) from None
-
-
-class _TolerantCache(FunctionCache):
-    """A cache that is damaged, or cannot be written in full, costs only the time to compile."""
-
-    def load_overload(self, *arguments: Any) -> Any:
-        try:
-            return super().load_overload(*arguments)
-        except (OSError, EOFError, pickle.UnpicklingError):
-            with suppress(OSError):
-                self.flush()
-            return None
-
-    def save_overload(self, *arguments: Any) -> None:
-        with suppress(OSError, EOFError, pickle.UnpicklingError):
-            super().save_overload(*arguments)
-
-
 def _compiled(function: F, **options: Any) -> F:
-    # Numba's cache notices a change only in a kernel's own file, and is keyed on this name.
+    """A wrapper for calls from Python. Another kernel that calls the wrapper is compiled with ``function`` itself."""
+    options |= {"nogil": True, "error_model": "numpy"}
+    name = function.__qualname__
+    # Numba's cache misses changes outside a kernel's own file. Its key includes this name, so the digest renews it.
     function.__qualname__ += f"_{_DIGEST}"
-    # No kernel is passed as a value, so a C wrapper would only slow compiling.
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    dispatcher.__class__ = _Interruptible
-    with suppress(RuntimeError):  # no folder can be written: compile in every process
-        dispatcher._cache = _TolerantCache(function)
-    return cast(F, dispatcher)
+    try:
+        dispatcher = numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # no cache folder is writable, so every process compiles
+        dispatcher = numba.njit(**options)(function)
+
+    @functools.wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal dispatcher
+        try:
+            return dispatcher(*arguments)
+        except SystemError as error:
+            raise _interrupt_behind(error) or error from None
+        except (OSError, EOFError, pickle.UnpicklingError):  # kernels do no I/O: the cache is damaged or full
+            with suppress(OSError):
+                dispatcher.recompile()  # which resets the cache's index, so that the next process can use it
+            dispatcher = numba.njit(**options)(function)
+        return call(*arguments)
+
+    call.__qualname__ = name  # pickle finds a function by this name
+    overload(call, jit_options=options, strict=False)(lambda *types: function)
+    return cast(F, call)
+
+
+def _interrupt_behind(error: SystemError) -> KeyboardInterrupt | None:
+    """Numba runs Python code to return an array, and wraps a Ctrl-C that arrives then in one or more SystemErrors."""
+    cause: BaseException | None = error
+    while isinstance(cause, SystemError):
+        cause = cause.__cause__
+    return cause if isinstance(cause, KeyboardInterrupt) else None
 
 
 class _CompileNotice(event.Listener):

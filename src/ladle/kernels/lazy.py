@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import popcount
-from ladle.kernels.jit import kernel, summing_kernel
+from ladle.kernels.jit import kernel
+from ladle.kernels.sums import shared_weight
 
 EVIDENCE, GINI, GAIN_RATIO, PMI = 0, 1, 2, 3
 SLACK = 1e-12
@@ -147,7 +147,7 @@ def best_concepts(lattice: Lattice, literals: Array) -> tuple[Best, bool]:
     return Best(*arrays), complete
 
 
-@summing_kernel
+@kernel
 def search_concepts(lattice: Lattice, literals: Array) -> tuple[tuple[Array, ...], bool]:
     """Evidence is scored as an odds ratio less 1, which ranks like its logarithm and is cheaper."""
     bits, totals, weights, starts = lattice.bits, lattice.totals, lattice.word_weight, lattice.class_start
@@ -175,9 +175,8 @@ def search_concepts(lattice: Lattice, literals: Array) -> tuple[tuple[Array, ...
         for literal in candidates:
             size = rows = 0.0
             for k in range(n_classes):
-                weight = 0.0
-                for w in range(starts[k], starts[k + 1]):
-                    weight += popcount(extents[depth, w] & bits[literal, w]) * weights[w]
+                low, high = starts[k], starts[k + 1]
+                weight = shared_weight(weights[low:high], extents[depth, low:high], bits[literal, low:high])
                 inside[k] = weight
                 size += weight
                 rows += weight / lattice.factors[k]
@@ -208,7 +207,7 @@ def search_concepts(lattice: Lattice, literals: Array) -> tuple[tuple[Array, ...
                     counts[depth, kept, k] = inside[k]
                 kept += 1
         budget -= len(candidates)
-        if kept > 1:  # the most promising first, so that the bound soon bites
+        if kept > 1:  # the most promising first, so that the bound prunes early
             order = np.argsort(promise[:kept], kind="mergesort")
             children[depth, :kept], counts[depth, :kept] = children[depth][order], counts[depth][order]
         n_children[depth], cursor[depth] = kept, 0

@@ -3,36 +3,34 @@
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.jit import kernel, summing_kernel
+from ladle.kernels.jit import kernel
+from ladle.kernels.sums import dot
 
-# No step moves a weight further, since a quadratic model of the loss is far out for a rare class.
+# The most that one step may change a weight. For a rare class a full Newton step overshoots by far.
 MAX_STEP = 4.0
 # The Hessian is taken afresh after this many steps.
 MEMORY = 6
 
 
-@summing_kernel
+@kernel
 def objective(sums: Array, raw: Array, cumulant: Array, weights: Array, ridge: float) -> tuple[float, float]:
     """The loss, and the loss plus ridge · (√(1 + w²) - 1) for each weight but the intercepts.
 
-    That is linear for large w, so that a strong rule gains nothing by being split in two.
+    The penalty is linear for large w, so that a strong rule gains nothing by being split in two.
     """
-    loss = penalty = 0.0
-    for c in range(len(cumulant)):
-        loss += sums[0, c] * cumulant[c]
+    loss, penalty = dot(sums[0], cumulant), 0.0
     for k in range(len(raw)):
-        for c in range(len(cumulant)):
-            loss -= sums[1 + k, c] * raw[k, c]
+        loss -= dot(sums[1 + k], raw[k])
         for term in range(1, weights.shape[1]):
             penalty += np.sqrt(1 + weights[k, term] * weights[k, term]) - 1
     return loss, loss + ridge * penalty
 
 
-@summing_kernel
+@kernel
 def gradient(
     design: Array, sums: Array, mean: Array, weights: Array, bounds: Array, ridge: float
 ) -> tuple[Array, Array]:
-    """The objective's gradient in the weights that are free to move down it, and which those are."""
+    """The projected gradient, and a mask of the free weights: those that no bound stops from moving downhill."""
     found, free = np.zeros(weights.shape), np.zeros(weights.shape, np.bool_)
     residual = np.zeros(design.shape[1])
     for k in range(len(weights)):
@@ -41,8 +39,8 @@ def gradient(
         for term in range(len(design)):
             weight, low, high = weights[k, term], bounds[0, k, term], bounds[1, k, term]
             total = ridge * weight / np.sqrt(1 + weight * weight) if term else 0.0
-            for c in range(len(residual) if low < high else 0):
-                total += residual[c] * design[term, c]
+            if low < high:
+                total += dot(residual, design[term])
             free[k, term] = weight > low if total > 0 else weight < high
             found[k, term] = total * free[k, term]
     return found, free
@@ -74,9 +72,9 @@ def inverses(hessians: Array, weights: Array, ridge: float, free: Array) -> Arra
     return swept
 
 
-@summing_kernel
+@kernel
 def l_bfgs(past: Array, inverse: Array) -> tuple[Array, float]:
-    """The next step, by the two-loop recursion from the ``inverse`` Hessian, and what it promises to save.
+    """The next step, by the two-loop recursion from the ``inverse`` Hessian, and its predicted fall in the objective.
 
     ``past`` has the weights and the gradient at each point so far.
     """
@@ -99,8 +97,7 @@ def l_bfgs(past: Array, inverse: Array) -> tuple[Array, float]:
                 rest[k, a] -= shares[n, 1] * (past[n + 1, 1, k, a] - past[n, 1, k, a])
     for k in range(outputs):
         for a in range(terms):
-            for b in range(terms if inverse[k, a, a] else 0):
-                step[k, a] += inverse[k, a, b] * rest[k, b]
+            step[k, a] = dot(inverse[k, a], rest[k])
     for n in range(last):
         along = 0.0
         for k in range(outputs):

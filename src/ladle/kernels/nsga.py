@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import ONE, lowest_bit, popcount, random_below, random_share, random_word
+from ladle.kernels.bits import ONE, lowest_bit, random_below, random_share, random_word
 from ladle.kernels.coverage import NEAR, SLACK, VALUE, Problem, measure_pattern
 from ladle.kernels.coverage import P as OWN
-from ladle.kernels.jit import kernel, summing_kernel
+from ladle.kernels.jit import kernel
+from ladle.kernels.sums import shared_weight
 
 _UNFIT = 1e30
 
@@ -100,7 +101,7 @@ def express(genome: Array, literals: Array, chosen: Array, max_length: int, stat
     return size
 
 
-@summing_kernel
+@kernel
 def evolve(problem: Problem, literals: Array, plan: Evolution, state: Array) -> Array:
     """The first front of the last population, a pattern to a row, padded with -1."""
     bits, own, opposite, alive = problem.bits, problem.own, problem.opposite, problem.alive
@@ -139,11 +140,10 @@ def evolve(problem: Problem, literals: Array, plan: Evolution, state: Array) -> 
             for gene in range(degree):
                 for w in range(len(alive)):
                     covered[w] &= bits[chosen[gene], w]
-            own_sum = opposite_sum = 0.0
-            for w in range(len(alive)):
-                count = float(popcount(covered[w]))
-                own_sum += count * own[w]
-                opposite_sum += count * opposite[w]
+            own_sum, opposite_sum = (
+                shared_weight(own, covered, alive),
+                shared_weight(opposite, covered, alive),
+            )
             p[i], n[i] = own_sum, opposite_sum if own_sum >= problem.min_own - SLACK else _UNFIT
 
         fronts, repeats = sort_fronts(p[:living], n[:living], length[:living])

@@ -17,6 +17,8 @@ from ladle.parallel import batches
 
 # A task should take a fraction of a second, so that threads share the work and Ctrl-C is heard.
 TASK_WORDS = 2 * 10**8
+# The size of the noise that breaks ties in k-means.
+JITTER = 1e-4
 
 
 @dataclass(frozen=True)
@@ -84,9 +86,14 @@ def _centroids(truths: Array, weights: Array, count: int, seed: int) -> Array:
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 
+    # Distances between binary rows often tie, and BLAS's rounding would settle the ties differently on each processor.
+    # Seeded noise, far larger than that rounding, settles them first.
+    rng = np.random.default_rng(seed)
+    points, weights = rng.uniform(0, JITTER, truths.shape), weights * rng.uniform(1, 1 + JITTER, len(weights))
+    points += truths
     # One thread, because the order of its sums would otherwise depend on their number.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        means = KMeans(min(count, len(truths)), random_state=seed).fit(
-            truths.astype(np.float32), sample_weight=weights
+        means = KMeans(min(count, len(truths)), random_state=seed, copy_x=False).fit(
+            points, sample_weight=weights
         )
     return pack(means.cluster_centers_ > 0.501)

@@ -12,6 +12,7 @@ from ladle.context.config import FitConfig, Stage
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number
+from ladle.kernels.cells import term_weights
 
 # In a cover, a pattern costs this much plus its share of the opposite rows.
 PURE_COST = 0.1
@@ -45,6 +46,11 @@ def best_first(context: Context, patterns: Sequence[Pattern]) -> list[Pattern]:
     return [patterns[at] for at in np.argsort(-rate(context, patterns), kind="stable")]
 
 
+def _total(weight: Array, covered: Array) -> float:
+    """``weight @ covered`` without BLAS, whose last bits depend on the processor."""
+    return float(term_weights(covered[None], weight)[0])
+
+
 class _ClassRows:
     """One class's patterns, most informative first, and which of its rows each covers."""
 
@@ -56,7 +62,7 @@ class _ClassRows:
         opposite = context.class_sums(self.patterns, context.weight)[:, others].sum(axis=1)
         self._costs = (PURE_COST + opposite / context.totals[others].sum()).tolist()
         self._covers = own.packed_covers(self.patterns)
-        self.coverable = self.weight @ self._unpacked(np.bitwise_or.reduce(self._covers, axis=0))
+        self.coverable = _total(self.weight, self._unpacked(np.bitwise_or.reduce(self._covers, axis=0)))
 
     def _unpacked(self, packed: Array) -> Array:
         return np.unpackbits(packed, count=len(self.weight))
@@ -71,7 +77,7 @@ class _ClassRows:
         while heap:  # gains only fall, so a stale one need be refreshed only when it reaches the top
             _, at = heapq.heappop(heap)
             covered = self._unpacked(self._covers[at])
-            gain = float(left @ covered)
+            gain = _total(left, covered)
             entry = -gain / self._costs[at], at
             if heap and entry > heap[0]:
                 heapq.heappush(heap, entry)

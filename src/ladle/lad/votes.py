@@ -17,6 +17,7 @@ from ladle.context.context import Context
 from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.errors import LadleError
 from ladle.kernels.codes import sum_over_bits
+from ladle.kernels.ties import descending
 from ladle.lad.selection import limited, rate
 from ladle.model.votes import smoothed_frequencies
 from ladle.rules.rule import WEIGHT_DECIMALS, Rule
@@ -51,7 +52,7 @@ class _Pool:
                 -toward * g * np.abs(g) / 2 / (h * (1 - h / own[:, 1].sum()) + solution.sample.ridge)
             )
         scores = np.concatenate(gains) * self.discounts - penalty * self.everyone.sizes
-        best = np.argsort(-scores, kind="stable")[: SHORTLIST * (10 if wide else 1)]
+        best = descending(scores)[: SHORTLIST * (10 if wide else 1)]
         return Candidates(*(part[best] for part in self.everyone))
 
 

@@ -10,6 +10,7 @@ from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.literals import unpack
 from ladle.kernels.lazy import split_scores
+from ladle.kernels.ties import dense_ranks, first_best
 from ladle.lazy.best import CRITERIA
 from ladle.lazy.concepts import closed_sets
 from ladle.lazy.search import LiteralSearch, Verdict, rows_for_a_task
@@ -54,10 +55,11 @@ class ClosedHypotheses(LiteralSearch):
             counts = np.bitwise_count(extents) @ by_class
             merits = split_scores(self.criterion, counts, self.totals)
             able = np.flatnonzero((merits > 0) & ((counts / factors).sum(axis=1) >= self.min_rows - 1e-9))
-            best = extents[able[np.lexsort((-counts[able].sum(axis=1), -merits[able]))[: self.n_rules]]]
+            order = np.lexsort((dense_ranks(counts[able].sum(axis=1)), dense_ranks(merits[able])))
+            best = extents[able[order[: self.n_rules]]]
             if (budget := budget - len(found)) < 0:
                 break
-        labels = (np.bitwise_count(best) @ by_class).argmax(axis=1)
+        labels = first_best(np.bitwise_count(best) @ by_class)
         rules = (self.rule(self._maximal(own, e), e, label, 1) for e, label in zip(best, labels, strict=True))
         scores = np.bincount(labels, minlength=len(factors)).astype(float)
         return Verdict(scores, tuple(rules) if with_rules else (), budget >= 0, covered=bool(len(best)))

@@ -14,6 +14,7 @@ from ladle.context.context import Context
 from ladle.context.features import Feature
 from ladle.context.literals import pack
 from ladle.kernels.descents import descend, drop_redundant
+from ladle.kernels.ties import first_best
 from ladle.lazy.search import LiteralSearch, Verdict
 from ladle.rules.rule import Rule
 
@@ -77,7 +78,7 @@ class Descents(LiteralSearch):
                 shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
                 brier = np.square(shares - np.eye(context.n_classes)[context.y[held]]).sum(axis=1)
                 errors[at] += context.weight[held] @ (brier + (votes.argmax(axis=1) != context.y[held]))
-        return SMOOTHINGS[errors.argmin()]
+        return SMOOTHINGS[first_best(-errors)]
 
     def judge(self, described: Array, with_rules: bool) -> list[Verdict]:
         stops = (self._descend(self.literals.context, described, seed) for seed in self.seeds)

@@ -15,6 +15,7 @@ from ladle.context.hitting import HittingProblem
 from ladle.context.literals import unpack
 from ladle.kernels.harmony import FIRST_ALPHA, harmony_search
 from ladle.kernels.hitting import feature_counts
+from ladle.kernels.ties import dense_ranks
 from ladle.reducts.decision_table import WIDTH, DecisionTable
 from ladle.reducts.matrix import Matrix
 
@@ -79,7 +80,8 @@ class Searches:
             [_t_statistic(self.table, at) for at in range(count)],
             self.table.dependencies(np.zeros(count, bool)),
         )
-        return np.asarray(DAMPING * rankdata(np.array(rankings).round(10), axis=1).mean(axis=0) / count)
+        ranks = rankdata([-dense_ranks(np.asarray(merits)) for merits in rankings], axis=1)
+        return np.asarray(DAMPING * ranks.mean(axis=0) / count)
 
     def quick(self, start: Array) -> Array:
         """QuickReduct, crisp or fuzzy: add the attribute that raises the dependency most."""
@@ -111,7 +113,7 @@ class Searches:
         problem, chosen = self.problem, start.copy()
         while (unmet := problem.shortfall(chosen) > 0).any():
             counts = feature_counts(problem.entries[unmet], problem.n_features)
-            chosen[np.lexsort((-counts, -merits(chosen).round(12), chosen))[0]] = True
+            chosen[np.lexsort((-counts, dense_ranks(merits(chosen)), chosen))[0]] = True
         return chosen
 
     def greedy(self, start: Array) -> Array:
