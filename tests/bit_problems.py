@@ -9,7 +9,7 @@ import pandas as pd
 from ladle import CutpointBinarizer
 from ladle.context.building import build_context
 from ladle.context.literals import Literals
-from ladle.outcomes.training import prepare
+from ladle.training import prepare
 
 
 def small_table(seed, n=40, classes=2):

@@ -8,7 +8,9 @@ import numpy as np
 import pandas as pd
 
 from ladle import Rule, RuleModel
-from ladle.model.majority import Member
+from ladle.model.data import Member
+from ladle.outcomes.classes import Classes
+from ladle.outcomes.two_classes import TwoClasses
 from ladle.rules.conditions import Interval, IsMissing, OneOf
 from ladle.table.column import Column, Profile
 
@@ -61,24 +63,24 @@ def random_model(seed, vote="fitted", n_rules=12):
         weight = {"weighted": round(rng.uniform(0.01, 0.3), 1 + seed % 4) or 0.1, "first": 1}.get(
             vote, int(rng.integers(1, 6))
         )
-        shares = tuple(0.6 if j == k else 0.2 for j in range(len(classes))) if vote == "first" else None
         is_shared = len(classes) > 2 and vote == "fitted" and rng.random() < 0.5
-        others = ((classes[k - 1], 1),) if is_shared else ()
+        points = {classes[k]: weight} | ({classes[k - 1]: 1} if is_shared else {})
+        if vote == "first":
+            points = {classes[k]: 0.6} | {other: 0.2 for other in classes if other != classes[k]}
         conditions = tuple(map(condition, pick(columns, rng.integers(1, 4))))
-        return Rule(conditions, classes[k], weight, frequencies=shares, others=others)
+        return Rule(conditions, points)
 
     fitted = vote == "fitted"
-    return RuleModel(
-        target=names[-1],
-        classes=classes,
-        columns=columns,
-        rules=tuple(rule() for _ in range(n_rules)),
-        vote=vote,
-        start=tuple(int(rng.integers(3)) * fitted for _ in classes),
-        preference=tuple(rng.permutation(len(classes)).tolist()),
-        positive=seed // 4 % 2 if len(classes) == 2 else None,
-        cut=int(rng.integers(-3, 4)) if fitted and seed % 4 == 3 else None,
-    )
+    rules = tuple(rule() for _ in range(n_rules))
+    start = {label: int(rng.integers(3)) * fitted for label in classes}
+    about = {
+        "name": names[-1],
+        "classes": classes,
+        "preference": tuple(rng.permutation(len(classes)).tolist()),
+    }
+    cut = int(rng.integers(-3, 4)) if fitted and seed % 4 == 3 else None
+    outcome = TwoClasses(**about, positive=seed // 4 % 2, cut=cut) if len(classes) == 2 else Classes(**about)
+    return RuleModel(outcome=outcome, columns=columns, rules=rules, vote=vote, start=start)
 
 
 def random_ensemble(seed, vote, n_rules):
@@ -89,9 +91,8 @@ def random_ensemble(seed, vote, n_rules):
         model,
         rules=tuple(replace(rule, member=1 + 3 * at // n_rules) for at, rule in enumerate(model.rules)),
         members=tuple(Member(tuple(start), model.cut) for start in starts.tolist()),
-        start=(0,) * len(model.classes),
-        cut=None,
-    )
+        start=dict.fromkeys(model.classes, 0),
+    ).with_outcome(cut=None)
 
 
 def random_rows(model, seed, n=150):

@@ -121,7 +121,7 @@ def test_the_future_is_tested_and_challengers_are_paired():
     rivals = {"same": LADClassifier(forbid=["month"]), "guess": DummyClassifier()}
     found = ladle.evaluate(LADClassifier(forbid=["month"]), X, y, order="month", compare=rivals)
     for fold in found.folds:
-        assert sum(fold.model.class_rows) == (X.month < X.month[fold.rows].min()).sum()
+        assert sum(fold.model.label_rows) == (X.month < X.month[fold.rows].min()).sum()
     assert found.differences["same"].high == pytest.approx(0)
     assert found.differences["guess"].low > 0.15
 

@@ -92,10 +92,10 @@ def test_a_workbooks_times_and_durations():
 @pytest.mark.parametrize(
     ("cells", "words", "options", "first"),
     [
-        (["1.907", "981", "2.375"], "--decimal", {"decimal": ","}, 1907),
+        (["1.907", "981", "2.375"], "decimal=", {"decimal": ","}, 1907),
         (
             ["11/10/59", "12/04/93"],
-            "--date-order",
+            "date_order=",
             {"date_order": "mdy", "last_year": 2010},
             pd.Timestamp("1959-11-10"),
         ),
@@ -113,7 +113,7 @@ def test_a_doubt_is_settled_once_and_the_model_remembers(cli, cells, words, opti
 
 
 def test_a_two_digit_year_that_would_lie_ahead_is_refused():
-    with pytest.raises(LadleError, match=r"'12/04/66' could be in either century.*--last-year"):
+    with pytest.raises(LadleError, match=r"'12/04/66' could be in either century.*last_year"):
         read_table(column_file(["11/10/93", "12/04/66"]), date_order="mdy")
 
 
@@ -144,7 +144,7 @@ def test_a_gap_code_for_one_column(cli):
         "m.json",
     )
     assert {u.split()[0] for u in from_csv(cli("predict", "m.json", "t.csv").out).unknown if u} == {"pain"}
-    with pytest.raises(LadleError, match="no column 'ache' for --missing"):
+    with pytest.raises(LadleError, match="no column 'ache' for missing"):
         read_table("t.csv", missing=["ache=99"])
 
 
@@ -197,7 +197,7 @@ def test_a_stray_cell_far_from_the_table_is_refused():
 
 def test_an_encoding_is_never_guessed():
     Path("t.csv").write_bytes("пол;y\nжил;1\n".encode("cp1251"))
-    with pytest.raises(LadleError, match=r"not UTF-8 text.*--encoding with the code page of the system"):
+    with pytest.raises(LadleError, match=r"not UTF-8 text.*encoding with the code page of the system"):
         read_table("t.csv")
     assert read_table("t.csv", encoding="cp1251").iloc[0, 0] == "жил"
 

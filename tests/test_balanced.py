@@ -17,7 +17,7 @@ from ladle import (
     monitor,
 )
 from ladle.lad.balanced import balanced_parts
-from ladle.outcomes.training import prepare
+from ladle.training import prepare
 from tests.random_models import ENSEMBLES, random_model, random_rows
 from tests.samples import clinic, from_csv
 
@@ -66,7 +66,7 @@ def test_whole_weights_are_repeated_rows_and_others_set_the_number_of_members():
 @pytest.mark.parametrize("seed", range(4))
 def test_the_score_is_the_members_votes_and_mean_chance(vote, seed, tmp_path):
     made = random_model(seed, vote)
-    replace(made, class_rows=(9,) * len(made.classes)).save(tmp_path / "m.json")
+    replace(made, label_rows=(9,) * len(made.classes)).save(tmp_path / "m.json")
     model = load(tmp_path / "m.json")
     assert (model.members, [r.member for r in model.rules]) == (made.members, [r.member for r in made.rules])
     table = random_rows(model, seed)[1]

@@ -78,7 +78,7 @@ def test_groups_stay_together_and_widen_the_intervals():
     result = evaluate(Spy(), X, y, groups="ward", repeats=2)
     for fold, trained_on in zip(result.folds, Spy.seen[:10], strict=True):
         assert not trained_on & set(X.ward[fold.rows])
-    assert np.bincount(result.pooled("rows")).tolist() == [2] * 300
+    assert np.bincount(result.rows).tolist() == [2] * 300
     grouped, plain = result.metrics["accuracy"], evaluate(LADClassifier(), X, y).metrics["accuracy"]
     assert grouped.high - grouped.low > 2 * (plain.high - plain.low)
 
@@ -103,7 +103,7 @@ def test_baselines_share_the_folds_and_real_rules_recur():
     X, y = clinic(500)
     result = evaluate(LADClassifier(), X, y, compare=True)
     assert len(result.baselines) == 5
-    assert all((other.pooled("rows") == result.pooled("rows")).all() for other in result.baselines.values())
+    assert all((other.rows == result.rows).all() for other in result.baselines.values())
     assert result.baselines["commonest class"].accuracy == y.value_counts(normalize=True).max()
     assert result.baselines["random forest"].auc > 0.85
     assert max(result.stability) == 1

@@ -154,7 +154,7 @@ def test_categories_stored_as_numbers_and_truths(agrees):
 
 
 def with_one_rule(column, condition):
-    return replace(random_model(0), columns=(column,), rules=(Rule((condition,), 1, 20),))
+    return replace(random_model(0), columns=(column,), rules=(Rule((condition,), {1: 20}),))
 
 
 def test_sqlite_takes_no_text_for_a_high_number_and_no_absent_column_for_text():
@@ -193,7 +193,9 @@ def test_a_second_model_on_the_output_of_a_first(engine, vote):
 def test_class_names_that_an_engine_would_take_for_one(agrees, classes):
     model = random_model(0)
     model = replace(
-        model, classes=classes, rules=tuple(replace(r, label=classes[r.label]) for r in model.rules)
+        model.with_outcome(classes=classes),
+        start=dict(zip(classes, model.start.values(), strict=True)),
+        rules=tuple(replace(r, points={classes[r.label]: r.weight}) for r in model.rules),
     )
     agrees(model, *random_rows(model, 0))
 

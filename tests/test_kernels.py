@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from ladle.boosting.loss import class_loss
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -13,7 +14,6 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from ladle import CutpointBinarizer
 from ladle.boosting import distill
-from ladle.boosting.loss import Loss, MultinomialLoss, class_loss
 from ladle.boosting.sample import Sample
 from ladle.boosting.search import DISCOUNT, BeamSearch, gradient_sample, size_of
 from ladle.boosting.solver import ChosenRule, Solution
@@ -21,7 +21,10 @@ from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.context.pattern import from_arrays, to_arrays
 from ladle.kernels import beam, bits, cells, codes, forest, quantiles
-from ladle.outcomes.training import prepare
+from ladle.outcomes.classes import binomial_moments
+from ladle.outcomes.newton import Regression
+from ladle.outcomes.outcome import outcome_kinds
+from ladle.training import prepare
 from tests.samples import clinic
 
 pytestmark = pytest.mark.parametrize("seed", range(8))
@@ -100,7 +103,7 @@ def random_ensemble(seed):
     X, y = clinic(200, seed, classes=2 + seed % 2)
     weights = np.random.default_rng(seed).integers(1, 4, 200)
     context = build_context(prepare(X, y, weights), CutpointBinarizer(n_cuts=3, flag_missing=True))
-    sample = Sample.of(context, class_loss(context.n_classes), 1000)
+    sample = Sample.of(context, context.outcome, 1000)
     members = [
         ChosenRule(((at, f.splits()[0][seed % 2]),), (1, at % 2, 1) if seed % 2 else (1 - at % 2 * 2,))
         for at, f in enumerate(context.features)
@@ -124,16 +127,16 @@ def naive_objective(solution, weights):
 
 
 def test_every_loss_against_numerical_derivatives(seed):
-    kinds = [kind for base in Loss.__subclasses__() for kind in (base, *base.__subclasses__())]
-    assert len(kinds) >= 5
-    for loss in (kind(3 if kind is MultinomialLoss else 1) for kind in kinds):
-        raw = np.random.default_rng(seed).normal(0, 2, (loss.n_outputs, 30))
+    assert len(outcome_kinds()) >= 5
+    for kind in outcome_kinds().values():
+        loss = kind(name="cost", **dict.fromkeys(kind.roles, "other"))
+        raw = np.random.default_rng(seed).normal(0, 2, (3 if kind.kind == "classes" else 1, 30))
         _, mean, variance = loss.moments(raw)
-        for k, nudge in enumerate(1e-4 * np.eye(loss.n_outputs)[:, :, None]):
+        for k, nudge in enumerate(1e-4 * np.eye(len(raw))[:, :, None]):
             above, below = loss.moments(raw + nudge), loss.moments(raw - nudge)
             assert mean[k] == pytest.approx((above[0] - below[0]) / 2e-4, rel=1e-5)
             assert variance[k] == pytest.approx((above[1] - below[1])[k] / 2e-4, rel=1e-5)
-        assert loss.moments(loss.link(mean))[1] == pytest.approx(mean)
+        assert loss.moments(loss.raw_score(mean))[1] == pytest.approx(mean)
 
 
 def test_the_solver_reaches_the_bounded_optimum(seed):
@@ -272,11 +275,12 @@ def test_the_teachers_regression_is_the_best_by_leave_one_out(seed):
     assert distill._regression(sample, mean) == pytest.approx((best - mean) / (mean - mean**2))
 
 
-def test_stacking_is_a_logistic_regression(seed):
+def test_the_small_regression_is_a_logistic_regression(seed):
     rng = np.random.default_rng(seed)
     leads = rng.normal(size=(3000, 2))
     y = leads @ [0.5, 1.5] + rng.logistic(size=3000) > 1
-    (proba,), _ = distill._stacked(leads.T[:, None], np.array([np.ones(3000), y]), class_loss(2))
+    line = Regression(binomial_moments, leads.T[:, None], np.array([np.ones(3000), y]), np.zeros(3))
+    (proba,) = line.solved().fitted[1]
     assert proba == pytest.approx(
         LogisticRegression(C=1e4).fit(leads, y).predict_proba(leads)[:, 1], abs=0.01
     )

@@ -20,8 +20,8 @@ from ladle.context.building import build_context
 from ladle.estimators import threshold
 from ladle.files import large
 from ladle.model.store import to_json
-from ladle.outcomes.training import prepare
 from ladle.parallel import Workers
+from ladle.training import prepare
 from tests.samples import clinic, clinic_table
 
 
@@ -115,7 +115,7 @@ def test_folds_and_the_cut_use_a_sample_with_whole_groups(monkeypatch):
     result = evaluate(LADClassifier(), X, y, max_rows=600)
     assert "a sample of the 3,000, with each patient_id" in result.method
     assert set(result.design[0].table["patient_id"].value_counts()) == {3}
-    assert 500 < len(result.pooled("rows")) < 700
+    assert 500 < len(result.rows) < 700
     monkeypatch.setattr(threshold, "FOLDED_ROWS", 1000)
     flagged = LADClassifier(min_sensitivity=0.97, pos_label="sick").fit(X, y).predict(X) == "sick"
     assert flagged[y == "sick"].mean() > 0.95

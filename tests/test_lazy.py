@@ -88,7 +88,7 @@ def test_the_search_equals_brute_force(seed, criterion, bound):
     X, y, weights = small_table(seed, classes=2 + seed // 2)
     clf = LazyRuleClassifier(3, 4, criterion=criterion, bound=bound, min_rows=2).fit(X, y, weights)
     truth, lattice = fires(clf, clf.search_.tests, X), clf.search_.lattice
-    by_class = (y.to_numpy()[:, None] == clf.preference_) * (1 if weights is None else weights[:, None])
+    by_class = (y.to_numpy()[:, None] == clf.vote_.preference) * (1 if weights is None else weights[:, None])
     for row in truth[::5]:
         literals = np.flatnonzero(row)
         extents = {tuple(truth[:, list(premise)].all(axis=1)) for premise in subsets(literals, 3)}

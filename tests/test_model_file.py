@@ -63,23 +63,30 @@ def test_format_1_keeps_what_its_settings_said():
     assert "low < mid < high" in str(weighted)
 
 
-@pytest.mark.parametrize(
-    ("name", "answer"),
-    [("number", 3900), ("count", 2.06 * 2.31), ("time", 20), ("scaled", 1), ("ensemble", "sick")],
-)
-def test_samples_of_other_outcomes_in_format_2_open_whole(name, answer):
-    path = SAMPLES / f"format-2-{name}.json"
-    assert json.loads(store.to_json(load(path))) == json.loads(path.read_text())
-    row = {"age": 70, "ward": "a", "late": 2, "home": "own", "income": 30000}
-    assert load(path).predict(row).tolist() == pytest.approx([answer])
+FORMAT_2 = json.loads((SAMPLES / "format-2-answers.json").read_text())
 
 
-def test_the_sample_of_format_2_opens_whole(tmp_path):
+@pytest.mark.parametrize("name", FORMAT_2)
+def test_format_2_prints_and_answers_as_it_did(name, tmp_path):
+    """The samples and their answers were written by release 0.2.0."""
+    rows, answers = pd.read_csv(SAMPLES / "rows.csv"), FORMAT_2[name]
+    opened, stored = load(SAMPLES / f"{name}.json"), json.loads((SAMPLES / f"{name}.json").read_text())
+    opened.save(tmp_path / "m.json")
+    for model in (opened, load(tmp_path / "m.json")):
+        assert str(model) == answers["card"]
+        assert model.predict(rows).tolist() == pytest.approx(answers["predict"])
+        if "proba" in answers:
+            assert model.predict_proba(rows) == pytest.approx(np.array(answers["proba"]), abs=1e-8)
+        if "survival" in answers:
+            assert model.predict_survival(rows, [10, 100]) == pytest.approx(np.array(answers["survival"]))
+        again = json.loads(store.to_json(model))
+        assert all(
+            again.get(key) == stored.get(key) for key in ("bands", "columns", "history", "members", "start")
+        )
+
+
+def test_the_sample_of_format_2_opens_whole():
     model = load(SAMPLES / "format-2.json")
-    model.save(tmp_path / "m.json")
-    assert json.loads((tmp_path / "m.json").read_text()) == json.loads(
-        (SAMPLES / "format-2.json").read_text()
-    )
     assert [rule.name for rule in model.rules] == ["R1", "R3"]
     # A blank age counts as 55, so both rules fire.
     assert model.points({"age": None, "job": "night"}).tolist() == [[20, 17, 5]]
@@ -119,7 +126,7 @@ def test_a_failed_save_leaves_the_old_file(model, tmp_path, monkeypatch):
     ("damage", "reason"),
     [
         (lambda text: text[:200], "cut short"),
-        (lambda text: text.replace('"version": 2', '"version": 3'), "newer"),
+        (lambda text: text.replace('"version": 3', '"version": 4'), "newer"),
         (lambda text: "[]", "not a Ladle model"),
         (lambda text: "[" * 100_000, "nested"),
         (lambda text: text.replace('"kinds": null', '"kinds": ' + "[" * 30 + "]" * 30), "nested"),
@@ -152,7 +159,8 @@ junk = st.recursive(
 @given(st.data())
 def test_any_edit_gives_a_working_model_or_our_error(model, tmp_path, data):
     texts = [store.to_json(model), (SAMPLES / "format-1-fitted.json").read_text()]
-    content = node = json.loads(texts[data.draw(st.integers(0, 1))])
+    texts.append(store.to_json(load(SAMPLES / "format-1-first.json")))
+    content = node = json.loads(data.draw(st.sampled_from(texts)))
     while True:
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
         if not (isinstance(node[key], dict | list) and node[key] and data.draw(st.booleans())):

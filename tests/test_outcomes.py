@@ -14,7 +14,7 @@ from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
 import ladle
-from ladle import LadleError, RuleRegressor, RuleSurvival
+from ladle import LadleError, RuleRegressor, RuleSurvival, load
 
 TASKS = ["number", "count", "time"]
 FIXED = ["age >= 60", 'ward = "b"']
@@ -56,7 +56,7 @@ def test_points_of_fixed_rules_are_those_of_statsmodels(task, family):
     X, y = sample(task)
     model = learner(task, rules=FIXED, max_rules=2).fit(X, y).model_
     theirs = sm.GLM(y, sm.add_constant(model.fires(X) * 1.0), getattr(sm.families, family)()).fit()
-    ours = [model.start[0], *(rule.weight for rule in model.rules)]
+    ours = [*model.start.values(), *(rule.weight for rule in model.rules)]
     if task == "count":
         assert ours == pytest.approx(np.exp(theirs.params.to_numpy()), abs=0.011)
     else:
@@ -169,3 +169,24 @@ def test_a_few_whole_numbers_stay_classes(cli):
     X.join(y.clip(upper=4)).to_csv("t.csv", index=False)
     assert "--task count" in cli("fit", "t.csv", "--target", "cost", "-o", "m.json", "--cv", 0).err
     assert ladle.load("m.json").classes == (0, 1, 2, 3, 4)
+
+
+def test_a_model_of_times_keeps_the_names_of_its_columns(cli):
+    X, y = sample("time", 1500)
+    table = X.assign(days=y["time"], died=y["event"].astype(int))
+    table.to_csv("t.csv", index=False)
+    table.assign(days=table.days / 4).to_csv("sooner.csv", index=False)
+    table.assign(died=0).to_csv("none.csv", index=False)
+    cli("fit", "t.csv", "--target", "days", "--event", "died", "--cv", 0, "-o", "m.json")
+    assert load("m.json").outcome.columns == ("days", "died")
+    assert "unit of days" in cli("show", "m.json").out
+    assert "no longer calibrated" in cli("monitor", "m.json", "sooner.csv", status=1).out
+    assert "cross-validation" in cli("evaluate", "t.csv", "--model", "m.json").out
+    cli("report", "m.json", "t.csv", "-o", "r.html")
+    cli("edit", "m.json", "--refit", "t.csv", "-o", "again.json")
+    assert load("again.json").outcome.columns == ("days", "died")
+    assert (
+        "'died' has no events" in cli("edit", "m.json", "--refit", "none.csv", "-o", "x.json", status=2).err
+    )
+    in_python = RuleSurvival().fit(X, table[["days", "died"]]).model_
+    assert (in_python.outcome.columns, in_python.rules) == (("days", "died"), load("m.json").rules)

@@ -159,10 +159,10 @@ def test_a_doubt_is_named_and_its_option_settles_it(case, cli, clean, tmp_path):
     ("content", "words"),
     [
         ("a,b,a\n1,2,3\n", "columns 1 and 3 are both called 'a'"),
-        ('n,y\n"1,234",a\n5.5,b\n', "'n', row 2: '1,234' could be thousands.*--decimal"),
-        ("n;y\n1.234;a\n7;b\n", "--decimal"),
+        ('n,y\n"1,234",a\n5.5,b\n', "'n', row 2: '1,234' could be thousands.*decimal="),
+        ("n;y\n1.234;a\n7;b\n", "decimal="),
         ("n;y\n1.5;a\n2,5;b\n", "row 3: '2,5' is not written the same way as row 2"),
-        ("d,y\n01/02/2024,a\n03/04/2024,b\n", "'d', row 2.*--date-order"),
+        ("d,y\n01/02/2024,a\n03/04/2024,b\n", "'d', row 2.*date_order="),
         ("d,y\n13/02/2024,a\n02/13/2024,b\n", "not written the same way"),
         ("d,y\n2024-02-01,a\n2024-13-01,b\n2024-02-03,b\n", "row 3: '2024-13-01' is not a date"),
         ('a,y\n1,"x\n2,z\n', "Row 2 opens a quote"),
@@ -222,7 +222,7 @@ def test_sheets_and_typed_cells(tmp_path):
             book, sheet_name="Data", index=False
         )
         pd.DataFrame({"note": ["hello"], "by": ["me"]}).to_excel(book, sheet_name="Notes", index=False)
-    with pytest.raises(LadleError, match=r"'Data', 'Notes'. Choose with --sheet"):
+    with pytest.raises(LadleError, match=r"'Data', 'Notes'. Choose with sheet"):
         read_table(path)
     with pytest.raises(LadleError, match="Did you mean 'Data'"):
         read_table(path, sheet="dta")

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from ladle import LADClassifier, LadleError, Rule
 from ladle.context.cuts import shortest_cut
+from ladle.outcomes.classes import Classes
 from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf
 from ladle.rules.parse import Parser
 from ladle.table.column import Column
@@ -47,6 +48,10 @@ awkward = (
 finite = st.floats(allow_nan=False, allow_infinity=False)
 
 
+def parsed(columns, classes, text):
+    return Parser(columns, Classes(name="fate", classes=tuple(classes))).rule(text)[0]
+
+
 @settings(max_examples=400)
 @given(st.lists(awkward, min_size=6, max_size=6, unique=True), finite, st.datetimes(), st.booleans())
 def test_any_rule_parses_back(words, number, moment, flag):
@@ -64,17 +69,17 @@ def test_any_rule_parses_back(words, number, moment, flag):
         Contains(words[4], words[5], 1 + flag, None if number > 0 else 2),
         IsMissing(words[5], flag),
     )
-    rule = Rule(conditions, words[0], 7)
-    assert Parser(columns, words[:2]).rule(str(rule)) == rule
+    rule = Rule(conditions, {words[0]: 7})
+    assert parsed(columns, words[:2], str(rule)) == rule
     assert str(rule).isprintable()
 
 
 @pytest.mark.parametrize("seed", range(5))
 def test_printed_rules_give_the_same_predictions(seed):
     model = LADClassifier().fit(*clinic(seed=seed, classes=2 + seed % 2)).model_
-    parsed = replace(model, rules=tuple(map(model.parse_rule, texts(model))))
+    reread = replace(model, rules=tuple(map(model.parse_rule, texts(model))))
     new, _ = clinic(2000, seed + 100)
-    assert (parsed.predict_proba(new) == model.predict_proba(new)).all()
+    assert (reread.predict_proba(new) == model.predict_proba(new)).all()
     rows = (
         new.head(40)
         .astype(object)
@@ -112,11 +117,10 @@ TOKENS = [
 @settings(max_examples=1500)
 @given(st.lists(st.sampled_from(TOKENS) | st.text(max_size=2), max_size=9), st.booleans())
 def test_any_text_gives_a_rule_or_our_error(tokens, ends_well):
-    parser = Parser(COLUMNS, ["die", "live"])
     rule = None
     with suppress(LadleError):
-        rule = parser.rule(" ".join(tokens) + " -> die" * ends_well)
-    assert rule is None or parser.rule(str(rule)) == rule
+        rule = parsed(COLUMNS, ["die", "live"], " ".join(tokens) + " -> die" * ends_well)
+    assert rule is None or parsed(COLUMNS, ["die", "live"], str(rule)) == rule
 
 
 @pytest.mark.parametrize(
@@ -131,14 +135,13 @@ def test_any_text_gives_a_rule_or_our_error(tokens, ends_well):
     ],
 )
 def test_typed_rules(typed, printed):
-    assert str(Parser(COLUMNS, ["die", "live"]).rule(typed)) == printed
+    assert str(parsed(COLUMNS, ["die", "live"], typed)) == printed
 
 
 def test_typed_ends_are_open_or_closed():
-    parser = Parser(COLUMNS, ["die", "live"])
     ages = np.array([59, 60, 61, np.nan])
     for sign, expected in {">": "001", ">=": "011", "<": "100", "<=": "110", "=": "010"}.items():
-        held = parser.rule(f"age {sign} 60 -> die").conditions[0].test(COLUMNS[0])(ages)
+        held = parsed(COLUMNS, ["die", "live"], f"age {sign} 60 -> die").conditions[0].test(COLUMNS[0])(ages)
         assert "".join(map(str, held.astype(int))) == expected + "0"
 
 

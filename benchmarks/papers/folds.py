@@ -39,7 +39,7 @@ class Validation:
         """Every fold's rules in one frame, with H, their informativeness on that fold's training rows."""
         frames = []
         for model in self.models:
-            frame, rows = model.to_frame(), dict(zip(model.classes, model.class_rows, strict=True))
+            frame, rows = model.to_frame(), dict(zip(model.classes, model.label_rows, strict=True))
             own = frame.then.map(rows).astype(float)
             frame["H"] = np.sqrt(frame.own / own) - np.sqrt(frame.opposite / (sum(rows.values()) - own))
             frames.append(frame)

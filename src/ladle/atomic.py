@@ -42,9 +42,8 @@ def writing(name: object) -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        raise FileError(
-            f"Cannot write {name}: {os.strerror(error.errno) if error.errno else error}."
-        ) from error
+        reason = os.strerror(error.errno) if error.errno else error
+        raise FileError(f"Cannot write {name}: {reason}.") from error
 
 
 def write_text(path: str | os.PathLike[str], text: str) -> None:

@@ -2,11 +2,16 @@
 
 import difflib
 import importlib
+import json
 import math
 import numbers
+import re
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, Literal, Self
+
+from ladle.text import first_few, inert
 
 NoteKind = Literal[
     "file",
@@ -25,19 +30,76 @@ NoteKind = Literal[
     "other",
 ]
 
+# An interface's word for a setting, given Python's name for it and a value or None.
+Word = Callable[[str, Any], str]
+
+# A mark is NUL, the name, the value as JSON, and U+0001. Users' text cannot forge one: a path cannot hold a NUL,
+# and names and cells enter a message with their control characters escaped, as by ``excerpt``.
+_MARK = re.compile(r"\x00(\w+)=([ -~]*)\x01")
+
+
+def setting(name: str, value: Any = None) -> str:
+    """A mark that stands for a parameter or method in the text of a ``Note`` or an error.
+
+    Examples
+    --------
+    >>> print(Note("setting", f"{setting('monotone')} needs {setting('vote', 'fitted')}."))
+    monotone needs vote='fitted'.
+    """
+    return f"\x00{name}={json.dumps(value, default=str)}\x01"
+
+
+def python_word(name: str, value: Any) -> str:
+    return name if value is None else f"{name}={value!r}"
+
+
+# One process serves one interface. A context variable would not reach the threads that make notes.
+_words: list[Word] = [python_word]
+
+
+@contextmanager
+def wording(word: Word) -> Iterator[None]:
+    """Within the block, notes and errors name settings by ``word``, on every thread."""
+    _words.append(word)
+    try:
+        yield
+    finally:
+        _words.pop()
+
+
+def worded(message: "str | LadleError", word: Word | None = None) -> str:
+    """A note, an error or marked text, with each mark replaced by ``word``: by default, the running interface's."""
+
+    def replacement(mark: re.Match[str]) -> str:
+        try:
+            value = json.loads(mark[2])
+        except (ValueError, RecursionError):  # a template from a damaged model file
+            value = None
+        return inert((word or _words[-1])(mark[1], value))
+
+    return _MARK.sub(replacement, _template(message))
+
+
+def _template(message: "str | LadleError") -> str:
+    return message.template if isinstance(message, Note | LadleError) else str(message)
+
 
 class Note(str):
-    """A sentence for the user. Programs go by its ``kind``, and never by its wording."""
+    """A sentence for the user. Programs go by its ``kind``, and never by its wording.
+
+    It is worded for the interface that is running when it is made. ``template`` keeps the marks of ``setting``.
+    """
 
     kind: NoteKind
+    template: str
 
     def __new__(cls, kind: NoteKind, text: str) -> Self:
-        note = super().__new__(cls, text)
-        note.kind = kind
+        note = super().__new__(cls, worded(text))
+        note.kind, note.template = kind, _template(text)
         return note
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Note, (self.kind, str(self))
+        return Note, (self.kind, self.template)
 
 
 class LadleError(ValueError):
@@ -45,6 +107,7 @@ class LadleError(ValueError):
 
     Where an option of reading settles it, the message is the ``problem`` and then ``advice`` that names the option.
     Each of ``remedies`` is that option with a value to try, or with None if the user must supply one.
+    ``template`` is the whole message with the marks of ``setting``, for use inside another message.
 
     Examples
     --------
@@ -57,8 +120,16 @@ class LadleError(ValueError):
     """
 
     def __init__(self, problem: str = "", advice: str = "", remedies: Iterable[tuple[str, Any]] = ()) -> None:
-        super().__init__(f"{problem} {advice}" if advice else problem)
-        self.problem, self.remedies = problem, tuple(remedies)
+        self._problem, self.remedies = _template(problem), tuple(remedies)
+        self.template: str = f"{self._problem} {advice}" if advice else self._problem
+        super().__init__(str(self))
+
+    def __str__(self) -> str:
+        return worded(self)  # worded anew, since the error may have been raised on a cluster's worker
+
+    @property
+    def problem(self) -> str:
+        return worded(self._problem)
 
 
 class SettingError(LadleError):
@@ -70,8 +141,8 @@ class FileError(LadleError):
 
     @classmethod
     def of(cls, name: object, error: LadleError) -> Self:
-        named = cls(f"{name}: {error}")
-        named.problem, named.remedies = error.problem, error.remedies
+        named = cls(f"{inert(str(name))}: {error.template}", remedies=error.remedies)
+        named._problem = error._problem
         return named
 
 
@@ -105,13 +176,19 @@ def suggestion(wrong: object, names: Iterable[object]) -> str:
     known = {str(name).casefold(): str(name) for name in names}
     if close := difflib.get_close_matches(str(wrong).casefold()[:200], known, n=1, cutoff=0.5):
         return f"Did you mean {excerpt(known[close[0]])}?"
-    listed = ", ".join(excerpt(name) for name in list(known.values())[:8])
-    return f"There are: {listed}{', ...' if len(known) > 8 else ''}." if known else "There are none."
+    return f"There are: {first_few([*map(excerpt, known.values())], 8)}." if known else "There are none."
+
+
+def _refusal(name: str, wanted: str, value: object) -> SettingError:
+    """``name`` is a setting's, or else a phrase."""
+    return SettingError(
+        f"{setting(name) if name.isidentifier() else name} must be {wanted}; got {excerpt(value)}."
+    )
 
 
 def check_choice(name: str, value: object, choices: Collection[object]) -> None:
     if not any(value is choice or (isinstance(value, str) and value == choice) for choice in choices):
-        raise SettingError(f"{name} must be one of {', '.join(map(repr, choices))}; got {excerpt(value)}.")
+        raise _refusal(name, f"one of {', '.join(map(repr, choices))}", value)
 
 
 def check_number(
@@ -122,9 +199,7 @@ def check_number(
     kind = numbers.Integral if whole else numbers.Real
     if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
         span = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
-        raise SettingError(
-            f"{name} must be a {'whole number' if whole else 'number'} {span}; got {excerpt(value)}."
-        )
+        raise _refusal(name, f"a {'whole number' if whole else 'number'} {span}", value)
 
 
 def import_extra(module: str, extra: str) -> Any:
@@ -132,6 +207,10 @@ def import_extra(module: str, extra: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
-        raise LadleError(
-            f'This needs the {extra} extra. In a clone of Ladle, run: pip install ".[{extra}]"'
-        ) from error
+        install = f'pip install ".[{extra}]"'
+        raise LadleError(f"This needs the {extra} extra. In a clone of Ladle, run: {install}") from error
+
+
+def require(holds: object, problem: str) -> None:
+    if not holds:
+        raise LadleError(problem)

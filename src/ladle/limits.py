@@ -10,6 +10,8 @@ MAX_UPLOAD_BYTES = 2**30
 MAX_FORM_BYTES = 2**22
 MAX_MODEL_NESTING = 20
 MAX_LISTED_VALUES = 5
+# A value or a rule that fewer people share could point to one of them.
+MIN_PEOPLE = 5
 MAX_BIT_COLUMN_BYTES = 2 * 2**30
 MAX_ROW_PAIRS = 10**10
 MAX_FRAGMENT_NODES = 7

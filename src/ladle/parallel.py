@@ -12,7 +12,7 @@ from uuid import uuid4
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
 
-from ladle.errors import LadleError
+from ladle.errors import LadleError, setting
 from ladle.progress import inside_task, progress
 
 T = TypeVar("T")
@@ -31,7 +31,9 @@ class Workers:
 
     def __post_init__(self) -> None:
         if self.n_jobs is not None and (not isinstance(self.n_jobs, numbers.Integral) or not self.n_jobs):
-            raise LadleError(f"n_jobs must be a number of threads, or -1 for all; got {self.n_jobs!r}.")
+            raise LadleError(
+                f"{setting('n_jobs')} must be a number of threads, or -1 for all; got {self.n_jobs!r}."
+            )
 
     def share(self, work: Callable[[T], R], items: Iterable[T], cells: int) -> Iterator[R]:
         """Map short tasks that share memory, in order. ``cells`` is the size of the whole job."""
@@ -53,12 +55,11 @@ class Workers:
             stack.callback(stop.set)
             job: Any = _Job(work, shared, tasks, stop)
             client = getattr(get_active_backend()[0], "client", None)
-            if (
-                client is not None and effective_n_jobs(-1) > 1
-            ):  # joblib does the work of a lone thread itself
+            # With one thread in the whole cluster, joblib runs the tasks in this process.
+            if client is not None and effective_n_jobs(-1) > 1:
                 import cloudpickle
 
-                # A task's result reaches each worker once and, unlike scattered data, outlives any of them.
+                # Sent as a task's result, the job reaches each worker once. Scattered data would die with a worker.
                 job = client.submit(cloudpickle.loads, cloudpickle.dumps(job), key=f"ladle-job-{uuid4().hex}")
                 stack.callback(job.cancel)
             parallel = Parallel(n_jobs=self.n_jobs, prefer="threads", return_as="generator")
@@ -93,7 +94,7 @@ def batches(count: int, size: int) -> list[range]:
 
 
 def interruptible(call: Callable[..., R], *arguments: Any, **keywords: Any) -> R:
-    """Run a long call into a library aside, so that the main thread still hears Ctrl-C."""
+    """Run a long call into a library on another thread, so that the main thread still hears Ctrl-C."""
     outcome: Future[R] = Future()
 
     def run() -> None:

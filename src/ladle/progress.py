@@ -4,8 +4,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from typing import Any
 
 PATIENCE_SECONDS = 1.0
 _inside_bar = ContextVar("inside_bar", default=False)
@@ -14,34 +15,33 @@ _watcher: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher"
 
 
 @contextmanager
-def watched(watcher: Callable[[str, float], None]) -> Iterator[None]:
-    """Give ``watcher`` each outermost step's label and the share done. It may raise, to end the work."""
-    token = _watcher.set(watcher)
+def _holding(variable: ContextVar[Any], value: Any) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _watcher.reset(token)
+        variable.reset(token)
+
+
+def watched(watcher: Callable[[str, float], None]) -> AbstractContextManager[None]:
+    """Give ``watcher`` each outermost step's label and the share done. It may raise, to end the work."""
+    return _holding(_watcher, watcher)
 
 
 def announce(text: str) -> None:
     """Say why the work waits."""
     print(f"{text}.", file=sys.stderr, flush=True)
     if (watcher := _watcher.get()) is not None:
-        with suppress(
-            InterruptedError
-        ):  # the next step raises it again, outside whatever is being waited for
+        # A cancellation must not interrupt a compiler. The next step of the work raises it again.
+        with suppress(InterruptedError):
             watcher(text, 0)
 
 
 @contextmanager
 def inside_task(stop: threading.Event | None) -> Iterator[None]:
     """Draw no bar here, and end at the next step once ``stop`` is set: Ctrl-C reaches only the main thread."""
-    tokens = _inside_bar.set(True), _stop.set(stop)
-    try:
+    with _holding(_inside_bar, True), _holding(_stop, stop):
         yield
-    finally:
-        _inside_bar.reset(tokens[0])
-        _stop.reset(tokens[1])
 
 
 def _heed_stop(steps: int) -> None:
@@ -60,7 +60,7 @@ def progress(label: str, total: int, shown: bool) -> Iterator[Callable[[int], No
             done += steps
             watcher(label, done / max(total, 1))
 
-        with inside_task(_stop.get()):
+        with _holding(_inside_bar, True):
             tell(0)
             yield tell
         return
@@ -74,8 +74,7 @@ def progress(label: str, total: int, shown: bool) -> Iterator[Callable[[int], No
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
     task = bar.add_task(label, total=total)
     due = time.monotonic() + PATIENCE_SECONDS
-    with ExitStack() as stack:
-        stack.callback(_inside_bar.reset, _inside_bar.set(True))
+    with _holding(_inside_bar, True), ExitStack() as stack:
 
         def advance(steps: int) -> None:
             bar.advance(task, steps)

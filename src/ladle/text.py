@@ -19,6 +19,11 @@ def plural(count: float, noun: str, many: str = "") -> str:
     return f"{count:,.0f} {noun if abs(count) == 1 else many or noun + 's'}"
 
 
+def first_few(items: Sequence[object], most: int) -> str:
+    """The items with commas between them, and dots for any after the first ``most``."""
+    return ", ".join(map(str, items[:most])) + (", ..." if len(items) > most else "")
+
+
 def _width(text: str) -> int:
     if text.isascii():
         return len(text)

@@ -11,6 +11,7 @@ from ladle.app.state import Scored
 from ladle.app.web import Form, Here, OfVersion, Uploaded, picked
 from ladle.errors import LadleError, Note
 from ladle.export.form import to_form
+from ladle.files.read import file_format
 from ladle.model.model import RuleModel
 from ladle.table.cells import spell
 from ladle.workflows.case import judge_case
@@ -62,21 +63,17 @@ def save_case(here: Here, version: OfVersion, form: Form) -> Response:
 @router.post("/score")
 def score(here: Here, version: OfVersion, upload: Uploaded) -> Response:
     model, path = version.evidence.model, str(upload.path)
-    is_workbook = upload.path.suffix.lower() in (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-    ending = ".xlsx" if is_workbook else ".parquet" if upload.path.suffix.lower() == ".parquet" else ".csv"
+    ending = {"workbook": ".xlsx", "parquet": ".parquet"}.get(file_format(upload.path), ".csv")
     output = here.space.new_file(f"scored{ending}").path
 
     def work(reading: Reading) -> Callable[[], str]:
-        predicted = predict_file(model, path, reading.options, output, False, len(model.link.start) == 1)
+        predicted = predict_file(model, path, reading.options, output, False, model.has_one_score)
         try:
             found = monitor_file(model, path, reading.options, None)
-        except (
-            LadleError
-        ) as error:  # such as an outcome of "pending", which must not hold back the predictions
+        except LadleError as error:  # an outcome such as "pending" must not hold back the predictions
             found = monitor_file(model, path, reading.options, None, outcomes=False)
-            predicted.notes.append(
-                Note("data", f"The outcomes in the file were not checked. {error.problem}")
-            )
+            unchecked = f"The outcomes in the file were not checked. {error.problem}"
+            predicted.notes.append(Note("data", unchecked))
         scored = Scored(upload.name, output, predicted, found)
 
         def keep() -> str:

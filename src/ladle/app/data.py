@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 from urllib.parse import urlencode
 
 import numpy as np
@@ -18,11 +19,6 @@ from ladle.workflows.preview import Reading, describe_column, preview, shown_row
 
 router = APIRouter(prefix="/tables/{number}")
 ROWS, COLUMNS = 8, 40
-
-
-def _place(here: Visit, dataset: Dataset) -> str:
-    """The page's own address, with the rows and columns that it shows."""
-    return f"/tables/{dataset.number}?{urlencode(here.request.query_params.multi_items())}"
 
 
 @router.get("")
@@ -48,7 +44,8 @@ def _reread(
     change: Callable[[Reading], Reading],
     then: Callable[[], None] = lambda: None,
 ) -> Response:
-    place = _place(here, dataset)
+    """Read the table again with a ``change``, call ``then``, and go back to the same rows and columns."""
+    place = f"/tables/{dataset.number}?{urlencode(here.request.query_params.multi_items())}"
 
     def work(reading: Reading) -> Callable[[], str]:
         before = dataset.reading
@@ -79,12 +76,9 @@ def use_column(here: Here, dataset: OfDataset, at: str, form: Form) -> Response:
         ranks = [rank.strip() for rank in form.get("ranks", "").splitlines() if rank.strip()]
         if use == "ordinal" and len(ranks := ranks or values_of(dataset.table, name)) < 2:
             raise LadleError(f"Column {excerpt(name)} has too many values, or too few, to be put in order.")
-        is_as_found = (
-            name not in reading.kinds and use == dataset.table.columns[name].kind and "ranks" not in form
-        )
-        return (
-            reading if is_as_found else reading.remedied("kinds", (name, ranks if use == "ordinal" else use))
-        )
+        if name not in reading.kinds and use == dataset.table.columns[name].kind and "ranks" not in form:
+            return reading
+        return reading.remedied("kinds", (name, ranks if use == "ordinal" else use))
 
     def with_role() -> None:
         dataset.ignore = (*(other for other in dataset.ignore if other != name), *[name] * (use == "ignore"))
@@ -98,18 +92,16 @@ def change_reading(here: Here, dataset: OfDataset, form: Form) -> Response:
     def rows(name: str) -> list[int]:
         return [number_in(text, "A row") for text in form.get(name, "").replace(",", " ").split()]
 
-    words = {
-        name: form.get(name) or None for name in ("sheet", "encoding", "separator", "decimal", "date_order")
-    }
+    plain = "sheet", "encoding", "separator", "decimal", "date_order"
+    words: dict[str, Any] = {name: form.get(name) or None for name in plain}
     options = ReadOptions(
-        **words,  # type: ignore[arg-type]
+        **words,
         header_row=rows("header_row") or None,
         skip_rows=rows("skip_rows"),
         missing=[mark for mark in form.get("missing", "").splitlines() if mark.strip()],
         last_year=number_in(form.get("last_year", ""), "The year"),
     )
     old = dataset.reading.options
-    has_same_names = (options.sheet, options.header_rows) == (old.sheet, old.header_rows)
-    return _reread(
-        here, dataset, lambda now: replace(now, options=options) if has_same_names else Reading(options)
-    )
+    if (options.sheet, options.header_rows) == (old.sheet, old.header_rows):
+        return _reread(here, dataset, lambda now: replace(now, options=options))
+    return _reread(here, dataset, lambda _: Reading(options))  # the kinds were given for other columns

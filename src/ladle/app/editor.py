@@ -43,14 +43,13 @@ class Line:
 def _read(version: Version, name: str, form: QueryParams | None) -> tuple[list[Line], list[tuple[str, str]]]:
     """The conditions, and each class with its points: as in the form or, without one, as the rule stands."""
     model = version.evidence.model
-    classes = [*map(spell, model.classes)]
+    classes = [*map(spell, model.link.labels)]
     if form is None and name == NEW:
         return [], [(classes[model.positive or 0], "")]
     if form is None:
         rule = find_rule(model, name)
-        effects = [
-            (spell(label), "" if model.link.first_only else spell(p)) for label, p in rule.points.items()
-        ]
+        effects = [(spell(label), spell(points)) for label, points in rule.points.items()]
+        effects = [(spell(rule.label), "")] if model.link.first_only else effects
         return [Line.of(version, clause) for clause in clauses_of(rule)], effects
     lines = []
     for n in takewhile(lambda n: f"column-{n}" in form, count()):
@@ -94,7 +93,7 @@ def save_draft(here: Here, version: OfVersion, name: str, form: Form) -> Respons
 @router.post("")
 def save(here: Here, version: OfVersion, name: str, form: Form) -> Response:
     lines, effects = _read(version, name, form)
-    text = rule_text([line.clause for line in lines], effects, version.evidence.model.link.task == "count")
+    text = rule_text([line.clause for line in lines], effects, version.evidence.model.link.multiplies)
     change = replace(
         Change(add=[text]) if name == NEW else Change(replace={name: text}), refit="refit" in form
     )

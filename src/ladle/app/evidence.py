@@ -8,8 +8,8 @@ from fastapi.responses import Response
 from ladle.app import jobs
 from ladle.app.state import found
 from ladle.app.web import Here, OfVersion, Uploaded
-from ladle.assess.figures import TITLES
 from ladle.model import printing
+from ladle.outcomes.estimates import title
 from ladle.report.report import report_page
 from ladle.workflows.evidence import Labelled
 from ladle.workflows.inputs import model_data
@@ -21,12 +21,8 @@ router = APIRouter(prefix="/models/{number}")
 @router.get("/evidence")
 def evidence(here: Here, version: OfVersion) -> Response:
     parts = ("summary", "validation") if version.evidence.evaluation else ()
-    return here.page(
-        "evidence",
-        version=version,
-        parts={part: report_page(version.evidence.report, part) for part in parts},
-        titles=TITLES,
-    )
+    pages = {part: report_page(version.evidence.report, part) for part in parts}
+    return here.page("evidence", version=version, parts=pages, title=title)
 
 
 @router.post("/test")
@@ -34,10 +30,8 @@ def test(here: Here, version: OfVersion, upload: Uploaded) -> Response:
     place = f"/models/{version.number}/evidence"
 
     def work(reading: Reading) -> Callable[[], str]:
-        rows = Labelled(
-            upload.name, *model_data(str(upload.path), version.evidence.model, None, reading.options)
-        )
-        tested = version.evidence.with_rows(rows)
+        X, y = model_data(str(upload.path), version.evidence.model, None, reading.options)
+        tested = version.evidence.with_rows(Labelled(upload.name, X, y))
 
         def keep() -> str:
             version.untested, version.evidence = version.untested or version.evidence, tested
@@ -45,9 +39,8 @@ def test(here: Here, version: OfVersion, upload: Uploaded) -> Response:
 
         return keep
 
-    return jobs.outcome(
-        here, jobs.start(here.space, f"Testing on {upload.name}", place, work, for_model=True)
-    )
+    job = jobs.start(here.space, f"Testing on {upload.name}", place, work, for_model=True)
+    return jobs.outcome(here, job)
 
 
 @router.post("/untest")
@@ -59,4 +52,4 @@ def untest(here: Here, version: OfVersion) -> Response:
 @router.get("/compare")
 def compare(here: Here, version: OfVersion, other: int) -> Response:
     pair = version, found(here.space.versions, other)
-    return here.page("compare", version=version, pair=pair, titles=TITLES, printing=printing)
+    return here.page("compare", version=version, pair=pair, title=title, printing=printing)

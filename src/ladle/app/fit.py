@@ -11,10 +11,12 @@ from starlette.datastructures import QueryParams
 from ladle.app import jobs
 from ladle.app.state import Dataset, Version
 from ladle.app.web import Form, Here, OfDataset, number_in, picked
-from ladle.errors import LadleError, check_number
+from ladle.errors import LadleError, check_choice, check_number
+from ladle.estimators.recorded import estimator_for
 from ladle.files.meaning import narrowed
+from ladle.outcomes.choosing import guessed, offered
+from ladle.outcomes.outcome import Outcome
 from ladle.workflows.evidence import Evidence, Labelled
-from ladle.workflows.inputs import task_of
 from ladle.workflows.preview import Reading, classes_of
 from ladle.workflows.recipe import Recipe
 
@@ -28,42 +30,48 @@ LIMITS = {
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Choice:
     """What the form says is to be predicted. ``classes`` are those of the target or, for a time, of the event."""
 
     target: str
-    task: str
-    guess: str
+    kind: type[Outcome]
+    guess: type[Outcome]
     event: str | None
     classes: dict[str, int]
     positive: str | None
 
     @classmethod
-    def of(cls, dataset: Dataset, form: QueryParams) -> "Outcome":
+    def of(cls, dataset: Dataset, form: QueryParams) -> "Choice":
         table = dataset.table
         usable = [name for name in table.names if name not in (*dataset.ignore, dataset.group)] or table.names
         target = picked(form["target"], table.names) if "target" in form else usable[-1]
-        guess = task_of(narrowed(table[target].dropna()))[0]
+        guess = guessed(narrowed(table[target].dropna()))[0]
         # A choice that was made for another column does not carry over.
-        task = form.get(f"task-{table.names.index(target)}", guess)
-        event = picked(form["event"], table.names) if task == "time" and form.get("event") else None
-        about = target if task == "classes" else event
+        check_choice("task", task := form.get(f"task-{table.names.index(target)}", guess.kind), offered())
+        kind = offered()[task]
+        event = picked(form["event"], table.names) if "event" in kind.roles and form.get("event") else None
+        about = event if kind.is_measured else target
         classes, usual = ({}, None) if about is None else classes_of(table, about)
         chosen = form.get(f"positive-{table.names.index(about or target)}") if classes else None
         positive = usual if chosen is None else picked(chosen, [*classes]) if chosen else None
-        return cls(target, task, guess, event, classes, positive)
+        return cls(target, kind, guess, event, classes, positive)
+
+    @property
+    def has_stages(self) -> bool:
+        """Whether its estimator has the papers' methods."""
+        return "patterns" in estimator_for(self.kind).get_params()
 
 
 def _recipe(dataset: Dataset, form: QueryParams) -> Recipe:
-    outcome, names = Outcome.of(dataset, form), dataset.table.names
-    if outcome.task == "time" and outcome.event is None:
+    choice, names = Choice.of(dataset, form), dataset.table.names
+    if "event" in choice.kind.roles and choice.event is None:
         raise LadleError("Choose the column that says whether each time ended in the event.")
     settings: dict[str, Any] = {name: number_in(form.get(name, ""), what) for name, what in LIMITS.items()}
     for name, what in LIMITS.items():
         check_number(what, settings[name], 1, whole=True, optional=True)
-    settings |= {"pos_label": outcome.positive, "group": dataset.group}
+    settings |= {"pos_label": choice.positive, "group": dataset.group}
     settings["monotone"] = {picked(at, names): way for way in "+-" for at in form.getlist(f"monotone{way}")}
-    if outcome.task == "classes":
+    if choice.has_stages:
         settings |= {name: form.get(name) for name in NAMED}
         percent = number_in(form.get("min_sensitivity", ""), "The percentage", float)
         check_number("The percentage", percent, 1, 100, optional=True)
@@ -76,10 +84,10 @@ def _recipe(dataset: Dataset, form: QueryParams) -> Recipe:
     return Recipe(
         dataset.upload.name,
         dataset.reading,
-        outcome.target,
-        None if outcome.task == "time" or outcome.task == outcome.guess else outcome.task,
-        outcome.event,
-        [name for name in dataset.ignore if name not in (outcome.target, outcome.event)],
+        choice.target,
+        None if choice.event or choice.kind is choice.guess else choice.kind.kind,
+        choice.event,
+        [name for name in dataset.ignore if name not in (choice.target, choice.event)],
         {name: value for name, value in settings.items() if value not in (None, "", {})},
         number_in(form.get("cv", "5"), "The folds"),
     )
@@ -87,12 +95,18 @@ def _recipe(dataset: Dataset, form: QueryParams) -> Recipe:
 
 @router.get("")
 def choices(here: Here, dataset: OfDataset) -> Response:
-    return here.page("fit", dataset=dataset, draft=dataset.draft, outcome=Outcome.of(dataset, dataset.draft))
+    return here.page(
+        "fit",
+        dataset=dataset,
+        draft=dataset.draft,
+        choice=Choice.of(dataset, dataset.draft),
+        kinds=offered(),
+    )
 
 
 @router.post("/draft")
 def save_draft(here: Here, dataset: OfDataset, form: Form) -> Response:
-    Outcome.of(dataset, form)
+    Choice.of(dataset, form)
     dataset.draft = form
     return here.go(f"/tables/{dataset.number}/fit")
 

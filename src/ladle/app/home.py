@@ -1,6 +1,7 @@
 """The first page: open a table, the demo or a saved model, or go back to earlier work."""
 
 from collections.abc import Callable
+from functools import partial
 
 from fastapi import APIRouter
 from fastapi.responses import Response
@@ -11,6 +12,7 @@ from ladle.app.web import Here, Uploaded
 from ladle.errors import LadleError
 from ladle.files.write import write_pieces
 from ladle.model.model import load
+from ladle.text import inert
 from ladle.workflows import demo
 from ladle.workflows.evidence import Evidence
 from ladle.workflows.preview import Reading, preview
@@ -27,10 +29,9 @@ def open_file(space: Workspace, upload: Upload) -> Job:
         try:
             evidence = Evidence(load(upload.path))
         except LadleError as error:
-            raise LadleError(str(error).replace(str(upload.path), upload.name)) from error
-        return lambda: (
-            f"/models/{space.add(space.versions, Version, upload.name, evidence, is_kept=True).number}"
-        )
+            raise LadleError(error.template.replace(str(upload.path), inert(upload.name))) from error
+        make = partial(Version, family=upload.name, evidence=evidence, is_kept=True)
+        return lambda: f"/models/{space.add(space.versions, make).number}"
 
     is_model = upload.path.suffix.lower() == ".json"
     return jobs.start(space, f"Reading {upload.name}", "/", read_model if is_model else read_table)

@@ -47,9 +47,8 @@ def _run(space: Workspace, job: Job) -> None:
     except LadleError as error:
         job.error = error
     except MemoryError:
-        job.error = LadleError(
-            "This needs more memory than the computer has free. Try fewer rows or columns."
-        )
+        advice = "Try fewer rows or columns."
+        job.error = LadleError(f"This needs more memory than the computer has free. {advice}")
     except Exception:
         if not job.is_cancelled:
             traceback.print_exc()
@@ -67,24 +66,22 @@ def outcome(here: Visit, job: Job) -> Response:
 
 
 def remedy_label(option: str, value: Any) -> str:
-    if option == "header_row":
-        rows = " and ".join(map(str, value))
-        return (
-            "There are no column names"
-            if value == [0]
-            else f"The names are in row{'s' * (len(value) > 1)} {rows}"
-        )
-    if option in ("missing", "kinds"):
-        return (
-            f"{excerpt(value[1])} marks a gap"
-            if option == "missing"
-            else f"Read {excerpt(value[0])} as categories"
-        )
-    ways = {".": "1.5 is one and a half", ",": "1,5 is one and a half"}
-    ways |= {"dmy": "The day comes first", "mdy": "The month comes first"}
-    return {"sheet": f"Use sheet {excerpt(value)}", "skip_rows": f"Skip row {value}"}.get(option) or ways[
-        value
-    ]
+    match option, value:
+        case "header_row", [0]:
+            return "There are no column names"
+        case "header_row", rows:
+            return f"The names are in row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))}"
+        case "missing", (_, mark):
+            return f"{excerpt(mark)} marks a gap"
+        case "kinds", (column, _):
+            return f"Read {excerpt(column)} as categories"
+        case "sheet", name:
+            return f"Use sheet {excerpt(name)}"
+        case "skip_rows", row:
+            return f"Skip row {row}"
+        case "decimal", mark:
+            return f"1{mark}5 is one and a half"
+    return "The day comes first" if value == "dmy" else "The month comes first"
 
 
 @router.get("")
@@ -112,7 +109,5 @@ def settle(here: Here, number: int, form: Form) -> Response:
     if value is None:
         text = form.get(option, "")
         value = number_in(text, "The year") if option == "last_year" else text or None
-    again = start(
-        here.space, job.title, job.back, job.work, job.reading.remedied(option, value), job.for_model
-    )
-    return outcome(here, again)
+    reading = job.reading.remedied(option, value)
+    return outcome(here, start(here.space, job.title, job.back, job.work, reading, job.for_model))

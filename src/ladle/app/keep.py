@@ -40,5 +40,5 @@ def report_file(version: OfVersion) -> Response:
 
 @router.get("/export")
 def export(version: OfVersion, to: str, table: str = "data", dialect: str = "postgres") -> Response:
-    check_choice("to", to, EXPORTS)
+    check_choice("The language", to, EXPORTS)
     return _download(f"model{EXPORTS[to][1]}", exported(version.evidence.model, to, table, dialect))

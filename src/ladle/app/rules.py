@@ -1,7 +1,6 @@
 """Rules: the score card, each rule's rows, edits, the cut, and undoing."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import pandas as pd
 from fastapi import APIRouter
@@ -13,7 +12,6 @@ from ladle.app.web import Form, Here, OfVersion, Visit, Window, number_in
 from ladle.errors import LadleError
 from ladle.model import printing
 from ladle.model.editing import find_rule
-from ladle.model.links import Logit
 from ladle.workflows.preview import Reading, shown_rows
 from ladle.workflows.recipe import Change
 
@@ -28,20 +26,12 @@ def apply(here: Visit, version: Version, change: Change, title: str) -> Response
         evidence = version.evidence.changed(change)
         # The case that is being looked at stays, to be seen under the new rules.
         drafts = {name: draft for name, draft in version.drafts.items() if name == "case"}
-        edited = replace(version, evidence=evidence, parent=version, changes=(*version.changes, change))
 
         def make(number: int) -> Version:
             edit = 1 + max(other.edit for other in space.versions.values() if other.family == version.family)
-            return replace(
-                edited,
-                number=number,
-                edit=edit,
-                is_kept=False,
-                is_undone=False,
-                drafts=drafts,
-                scored=[],
-                untested=None,
-            )
+            edited = Version(number, version.family, evidence, edit, version, version.dataset, version.origin)
+            edited.changes, edited.drafts = (*version.changes, change), drafts
+            return edited
 
         return lambda: f"/models/{space.add(space.versions, make).number}"
 
@@ -51,10 +41,10 @@ def apply(here: Visit, version: Version, change: Change, title: str) -> Response
 @router.get("")
 def rules(here: Here, version: OfVersion, rule: int = 1) -> Response:
     model, evaluation = version.evidence.model, version.evidence.evaluation
-    link, cuts = model.link, []
-    if evaluation is not None and isinstance(link, Logit):
+    scale, cuts = model.link.scale, []
+    if evaluation is not None and scale:
         points = evaluation.operating_points()
-        cuts = [[cut, link.chance(cut), *shares] for cut, *shares in points.itertuples()]
+        cuts = [[cut, scale.chance(cut), *shares] for cut, *shares in points.itertuples()]
     return here.page(
         "rules",
         version=version,
@@ -62,7 +52,7 @@ def rules(here: Here, version: OfVersion, rule: int = 1) -> Response:
         notes=[*printing.cell_notes(model), *printing.footnotes(model)],
         shown=Window.of(rule - 1, RULES, len(model.rules)),
         cuts=cuts,
-        has_cut=isinstance(link, Logit),
+        scale=scale,
     )
 
 
@@ -70,9 +60,8 @@ def rules(here: Here, version: OfVersion, rule: int = 1) -> Response:
 def rule_rows(here: Here, version: OfVersion, name: str, row: int = 1) -> Response:
     evidence, rule = version.evidence, find_rule(version.evidence.model, name)
     if (labelled := evidence.training or evidence.test) is None:
-        raise LadleError(
-            "This model was opened without its table. Add a file of labelled rows under Evidence."
-        )
+        advice = "Add a file of labelled rows under Evidence."
+        raise LadleError(f"This model was opened without its table. {advice}")
     covered, model = evidence.covered_by(rule, labelled), evidence.model
     rows, names = Window.of(row - 1, ROWS, len(covered)), [*dict.fromkeys(c.column for c in rule.conditions)]
     table = model.align_present(labelled.table, [*model.column])
@@ -85,7 +74,7 @@ def rule_rows(here: Here, version: OfVersion, name: str, row: int = 1) -> Respon
         rule=rule,
         labelled=labelled,
         rows=rows,
-        names=[*names, *filter(None, (model.target, model.event))],
+        names=[*names, *model.outcome.columns],
         cells=shown_rows(table, covered[rows.span], names, *outcome),
     )
 

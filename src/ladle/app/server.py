@@ -1,9 +1,7 @@
 """Putting the pages together, and serving them to this machine alone."""
 
 import secrets
-import shutil
 import socket
-import sys
 import tempfile
 import warnings
 from collections.abc import Callable
@@ -20,7 +18,9 @@ from ladle.app import case, data, editor, evidence, fit, home, jobs, keep, rules
 from ladle.app.guard import Guard
 from ladle.app.state import Upload, Workspace
 from ladle.app.web import Visit
-from ladle.errors import LadleError, LadleWarning
+from ladle.app.words import screen_word
+from ladle.errors import LadleError, LadleWarning, setting, wording
+from ladle.files.read import copy_stream
 
 HOST = "127.0.0.1"
 STATIC = {
@@ -33,9 +33,8 @@ def _static(name: str) -> Response:
     if name not in STATIC:
         raise HTTPException(404)
     kind, parts = STATIC[name]
-    return Response(
-        b"".join(files(package).joinpath(path).read_bytes() for package, path in parts), media_type=kind
-    )
+    content = b"".join(files(package).joinpath(path).read_bytes() for package, path in parts)
+    return Response(content, media_type=kind)
 
 
 def _problem(request: Request, error: Exception) -> Response:
@@ -62,10 +61,10 @@ def serve(path: str | None, port: int, announce: Callable[[str], None]) -> None:
     try:
         listener = socket.create_server((HOST, port))
     except OSError as error:
-        raise LadleError(
-            f"Cannot listen on port {port}: it is in use, or reserved. Give another --port."
-        ) from error
-    with listener, tempfile.TemporaryDirectory(prefix="ladle-", ignore_cleanup_errors=True) as folder:
+        taken = f"Cannot listen on port {port}: it is in use, or reserved."
+        raise LadleError(f"{taken} Give another {setting('port')}.") from error
+    scratch = tempfile.TemporaryDirectory(prefix="ladle-", ignore_cleanup_errors=True)
+    with listener, scratch as folder, wording(screen_word):
         warnings.simplefilter("ignore", LadleWarning)  # the pages show the same notes
         space, token = Workspace(Path(folder)), secrets.token_urlsafe(24)
         host, page = f"{HOST}:{listener.getsockname()[1]}".removesuffix(":80"), "/"
@@ -90,6 +89,5 @@ def _given(space: Workspace, path: str) -> Upload:
         Path(path).stat()
         return Upload(path, Path(path))
     upload = space.new_file("data.csv")
-    with upload.path.open("wb") as copy:
-        shutil.copyfileobj(sys.stdin.buffer, copy)
+    copy_stream(path, upload.path)
     return upload

@@ -23,6 +23,21 @@ from ladle.parallel import Workers
 from ladle.table.kinds import listed
 from ladle.table.table import People, as_table
 
+# Each outcome names those that suit it.
+FAMILIAR = {
+    type(learner).__name__: learner
+    for learner in (
+        DummyClassifier(),
+        DecisionTreeClassifier(max_leaf_nodes=12, min_samples_leaf=5, random_state=0),
+        LogisticRegression(max_iter=1000),
+        AdaBoostClassifier(random_state=0),
+        RandomForestClassifier(300, random_state=0),
+        DummyRegressor(),
+        Ridge(),
+        RandomForestRegressor(random_state=0),
+    )
+}
+
 
 def compare_with(challengers: Any, cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
     """The user's estimators, as a list or by name; for True, familiar ones."""
@@ -48,40 +63,16 @@ def _familiar(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
     cells = pd.DataFrame(values or {0: np.zeros(len(cv_plan.table))})
     cells = cells.mask(np.isinf(cells))
     is_category = np.array([column.kind == "category" for column in columns] or [False])
-    encoder = ColumnTransformer(
-        [
-            (
-                "numbers",
-                make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()),
-                ~is_category,
-            ),
-            (
-                "categories",
-                OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False),
-                is_category,
-            ),
-        ]
-    )
-    learners: dict[str, Any] = {
-        "commonest class": DummyClassifier(),
-        "small tree": DecisionTreeClassifier(max_leaf_nodes=12, min_samples_leaf=5, random_state=0),
-        "logistic regression": LogisticRegression(max_iter=1000),
-        "AdaBoost": AdaBoostClassifier(random_state=0),
-        "random forest": RandomForestClassifier(300, random_state=0),
-    }
-    if cv_plan.labels.task == "time":
+    numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
+    categories = OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
+    encoder = ColumnTransformer([("numbers", numbers, ~is_category), ("categories", categories, is_category)])
+    if not (names := cv_plan.target.outcome.baselines):
         raise LadleError(
-            "There are no built-in baselines for times. In Python, give compare a list of estimators."
+            "There are no built-in baselines for this outcome. In Python, compare takes a list of estimators."
         )
-    if cv_plan.labels.values is not None:
-        learners = {
-            "the mean": DummyRegressor(),
-            "ridge regression": Ridge(),
-            "random forest": RandomForestRegressor(random_state=0),
-        }
     encoded = replace(cv_plan, table=replace(as_table(cells), people=People(cv_plan.table.person)))
     with warnings.catch_warnings(action="ignore"):
         return {
-            name: encoded.run(Pipeline([("encode", encoder), ("learn", learner)]), workers)
-            for name, learner in learners.items()
+            name: encoded.run(Pipeline([("encode", encoder), ("learn", FAMILIAR[kind])]), workers)
+            for name, kind in names.items()
         }

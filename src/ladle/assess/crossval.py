@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,19 +18,16 @@ from sklearn.utils.validation import has_fit_parameter
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation
 from ladle.assess.figures import Fold
-from ladle.errors import LadleError, LadleWarning, check_number
+from ladle.errors import LadleError, LadleWarning, check_number, setting
 from ladle.estimators.balanced import BalancedEnsembleClassifier
 from ladle.estimators.base import TableEstimator
 from ladle.estimators.folds import Split, make_folds, ordered_folds, sample_rows, splitter_folds
-from ladle.explain.reasons import distinct_firings
 from ladle.model.adjusting import adjusted_like
-from ladle.model.bands import outcomes
 from ladle.model.model import RuleModel
+from ladle.outcomes.outcome import Target
 from ladle.parallel import Workers
 from ladle.rules.words import word
-from ladle.table import fingerprint
 from ladle.table.kinds import column_name, declared_kinds, typed
-from ladle.table.labels import Labels, positive_class
 from ladle.table.people import with_people
 from ladle.table.table import Table
 from ladle.text import plural
@@ -44,16 +41,15 @@ class CVPlan:
     """A typed table and its folds. Kinds, people and the positive class are settled once, for all folds."""
 
     table: Table
-    labels: Labels
+    target: Target
     weights: Array | None
-    positive: int | None
     splits: list[Split]
     method: str
     # A saved model whose scale and cut each fold's model is to be given.
     pattern: RuleModel | None = None
 
     def rows(self, estimator: Any, chosen: Array) -> Any:
-        """As ``estimator`` takes them. It gets the column of groups only if one of ours inside it asks for that."""
+        """Some rows, as ``estimator`` takes them. The column of groups is kept only if a Ladle estimator in it asks."""
         part, people = self.table.take(chosen), self.table.people
         if _is_ours(estimator):
             return part
@@ -84,7 +80,11 @@ class CVPlan:
                 estimator.set_params(cv=StratifiedGroupKFold(estimator.cv or 5))
         with config_context(enable_metadata_routing=False):
             try:
-                return estimator.fit(self.rows(estimator, chosen), self.labels.series(chosen), **extras)
+                return estimator.fit(
+                    self.rows(estimator, chosen),
+                    self.target.outcome.as_y(self.target.actual[chosen]),
+                    **extras,
+                )
             except ValueError as error:
                 error.add_note(f"This came from fitting {type(estimator).__name__} on a fold.")
                 raise
@@ -92,15 +92,8 @@ class CVPlan:
     def run(self, estimator: Any, workers: Workers) -> Evaluation:
         with warnings.catch_warnings(action="ignore", category=LadleWarning):  # the whole fit gives them once
             folds = workers.spread("Cross-validating", _run_fold, (self, estimator), self.splits)
-        classes = tuple(self.labels.classes.tolist())
         return Evaluation(
-            "cross-validation",
-            self.method,
-            classes,
-            self.positive,
-            tuple(folds),
-            self.table.person,
-            self.labels.order,
+            "cross-validation", self.method, self.target.outcome, tuple(folds), self.table.person
         )
 
 
@@ -119,7 +112,7 @@ def last_step(estimator: Any) -> tuple[Any, str, bool]:
 def plan(
     estimator: Any,
     table: Table,
-    labels: Labels,
+    target: Target,
     weights: Array | None,
     cv: Any,
     repeats: int,
@@ -129,7 +122,7 @@ def plan(
     max_rows: int | None,
     order: Any = None,
 ) -> tuple[CVPlan, Any]:
-    """The folds, and a copy of the estimator that need not guess in each what was settled for all."""
+    """The folds, and a copy of the estimator that is told what was settled on the whole table."""
     has_splitter = hasattr(cv, "split") or (isinstance(cv, Iterable) and not isinstance(cv, str))
     check_number("cv", 2 if has_splitter else cv, 2, whole=True)
     check_number("repeats", repeats, 1, 1 if has_splitter else math.inf, whole=True)
@@ -145,35 +138,33 @@ def plan(
     groups = column_name(settings.get("group") if groups is None else groups)
     table = learner.type_table(table) if settings and is_raw else typed(table)
     declared = declared_kinds(settings.get("kinds") if is_raw else None, table.index)
-    table, whole = with_people(table, labels.outcome, groups, declared), len(table)
+    table, whole = with_people(table, target.values, groups, declared), len(table)
     if order is not None:
         if has_splitter or repeats > 1:
-            raise LadleError("order sets the folds itself, so cv must be a number, without repeats.")
+            raise LadleError(
+                f"{setting('order')} sets the folds itself, so {setting('cv')} must be a number, without repeats."
+            )
         cv, has_splitter = ordered_folds(table, order, cv), True
     if max_rows is not None and whole > max_rows and not has_splitter:
-        rows = sample_rows(table, labels, max_rows)
-        table, labels = table.take(rows).held(), labels.take(rows)
+        rows = sample_rows(table, target, max_rows)
+        table, target = table.take(rows).held(), target.take(rows)
         weights = None if weights is None else weights[rows]
     splits = (
-        splitter_folds(cv, table, labels) if has_splitter else make_folds(table, labels, cv, repeats, seed)
+        splitter_folds(cv, table, target) if has_splitter else make_folds(table, target, cv, repeats, seed)
     )
     if not splits or not all(len(train) and len(test) for train, test in splits):
         raise LadleError(
-            "cv leaves a split with no rows to train or test on, once each person is kept to one side."
+            f"{setting('cv')} leaves a split with no rows to train or test on, once each person is kept to one side."
         )
-    totals = np.bincount(labels.codes, weights, len(labels.classes))
-    positive = (
-        positive_class(labels.classes.tolist(), totals, pos_label)[0] if labels.values is None else None
-    )
-
+    totals = np.bincount(target.codes, weights, len(target.outcome.labels))
+    target = replace(target, outcome=target.outcome.with_positive(totals, pos_label))
     column, settled = table.people and table.people.column, dict[str, Any]()
     is_hidden = column in table.left_out
     if is_raw and table.person is not None and not _is_ours(estimator):
         settled["group"] = column if is_hidden else GROUPS
-    if positive is not None and not (settings.get("monotone") or settings.get("min_sensitivity")):
-        settled["pos_label"] = labels.classes[positive]
-    if labels.events is not None:
-        settled["pos_label"] = None  # the events are read already
+    # A setting that needs the user to name the positive class must not be given a guess.
+    if target.outcome.positive is None or not (settings.get("monotone") or settings.get("min_sensitivity")):
+        settled["pos_label"] = target.outcome.positive_label
     if _is_ours(estimator):
         settled["group"] = None  # the table itself says who is who
     learner.set_params(**{name: value for name, value in settled.items() if name in settings})
@@ -195,10 +186,10 @@ def plan(
     if weights is not None:
         method += " The figures are unweighted."
     if table.person is None:
-        hashes = fingerprint.labelled(fingerprint.row_hashes(table, table.usable), labels)
+        hashes = target.row_hashes(table)
         if 4 * (copies := len(table) - len(pd.unique(hashes))) >= len(table):
             method += f" {copies:,} rows are copies of others; if they are the same cases, the figures are optimistic."
-    return CVPlan(table, labels, weights, positive, splits, method), estimator
+    return CVPlan(table, target, weights, splits, method), estimator
 
 
 def _is_ours(estimator: Any) -> bool:
@@ -207,36 +198,21 @@ def _is_ours(estimator: Any) -> bool:
 
 def _run_fold(shared: tuple[CVPlan, Any], split: Split) -> Fold:
     (cv_plan, estimator), (train, test) = shared, split
-    labels, is_ours = cv_plan.labels, _is_ours(estimator)
+    target, is_ours = cv_plan.target.take(test), _is_ours(estimator)
     fitted, new = cv_plan.fit(estimator, train), cv_plan.rows(estimator, test)
     if isinstance(model := getattr(fitted, "model_", None), RuleModel) and is_ours:
         return model_fold(
-            adjusted_like(cv_plan.pattern, model) if cv_plan.pattern else model, new, labels.take(test), test
+            adjusted_like(cv_plan.pattern, model) if cv_plan.pattern else model, new, target, test
         )
-    if labels.values is not None:
-        return Fold(
-            test, labels.take(test).actual, np.asarray(fitted.predict(new), float), np.zeros((len(test), 0))
-        )
-    proba = np.zeros((len(test), len(labels.classes)))  # a fold may lack a scarce class
-    has_proba = hasattr(fitted, "predict_proba")
-    known = fitted.predict_proba(new) if has_proba else fitted.predict(new)[:, None] == fitted.classes_
-    proba[:, np.searchsorted(labels.classes, fitted.classes_)] = known
-    predicted = proba.argmax(axis=1) if is_ours else np.searchsorted(labels.classes, fitted.predict(new))
-    return Fold(test, labels.codes[test], predicted, proba)
+    return Fold(**vars(target.outcome.tested_with(fitted, new, target.actual, is_ours)), rows=test)
 
 
-def model_fold(model: RuleModel, X: Any, labels: Labels, rows: Array) -> Fold:
-    """``labels`` may have classes that the model never saw."""
-    firings, inverse = distinct_firings(model, *model.read(X))
-    link, uncovered = model.link, int(np.count_nonzero(firings.sum(axis=1)[inverse] == 0))
-    score = link.score(firings.T, len(firings))
-    predicted, proba = link.winners(score)[inverse], link.proba(score)[inverse]
-    if labels.values is not None:
-        expected = outcomes(link, score[:, inverse], labels)[1] if labels.events is not None else None
-        return Fold(rows, labels.actual, predicted, proba, model, uncovered, expected)
-    places, every = (
-        np.searchsorted(labels.classes, model.classes_),
-        np.zeros((len(rows), len(labels.classes))),
+def model_fold(model: RuleModel, X: Any, target: Target, rows: Array) -> Fold:
+    """``target`` may have classes that the model never saw."""
+    firings, inverse = model.distinct_firings(*model.read(X))
+    score = model.sums.score(firings.T, len(firings))
+    answers = model.link.predict(score)[inverse], model.link.chances(score)[inverse]
+    tested = target.outcome.tested(target.actual, *answers, by=model.outcome)
+    return Fold(
+        **vars(tested), rows=rows, model=model, uncovered=int(np.sum(firings.sum(axis=1)[inverse] == 0))
     )
-    every[:, places] = proba
-    return Fold(rows, labels.codes, places[predicted], every, model, uncovered)

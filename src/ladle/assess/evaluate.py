@@ -14,19 +14,19 @@ from ladle.assess.evaluation import Evaluation
 from ladle.assess.figures import Basis
 from ladle.assess.stability import stability
 from ladle.assess.subgroups import levels_of, with_subgroups
-from ladle.errors import LadleError, LadleWarning, Note, excerpt, warn
+from ladle.errors import LadleError, LadleWarning, Note, excerpt, setting, warn
 from ladle.estimators.base import draw_seed
 from ladle.estimators.folds import FOLDED_ROWS
 from ladle.estimators.recorded import estimator_of
 from ladle.explain.unusual import unusual_input
+from ladle.model.counting import blocks_of, counted
 from ladle.model.model import RuleModel
+from ladle.outcomes.choosing import for_other_estimator
 from ladle.parallel import Workers
-from ladle.rules.evaluator import Values
 from ladle.rules.words import word
 from ladle.table.column import LeftOut
 from ladle.table.kinds import column_name, typed
-from ladle.table.labels import read_labels, read_weights
-from ladle.table.outcomes import is_timed, read_outcome
+from ladle.table.labels import read_weights
 from ladle.table.people import with_people
 from ladle.table.table import People, Table, as_table
 from ladle.text import plural
@@ -81,14 +81,10 @@ def evaluate(
     table, model = as_table(X), subject if isinstance(subject, RuleModel) else None
     if model is None:
         learner = last_step(subject)[0]
-        task: Any = getattr(learner, "task", None) or (
-            "time" if is_timed(y) else "number" if is_regressor(subject) else "classes"
-        )
-        labels = read_outcome(
-            y, len(table), task, getattr(learner, "pos_label", None) if pos_label is None else pos_label
-        )
+        kind = getattr(learner, "outcome_kind", None) or for_other_estimator(y, is_regressor(subject))
+        y = kind.read(y, len(table), getattr(learner, "pos_label", None) if pos_label is None else pos_label)
     else:
-        labels = read_outcome(y, len(table), model.link.task, model.event_label)
+        y = model.outcome.reread(y, len(table))
     weights = read_weights(sample_weight, len(table))
     levels: Any = None if by is None else levels_of(table, by)
     if weights is not None and not weights.all():
@@ -96,15 +92,13 @@ def evaluate(
         groups, order, levels = (
             a if a is None or isinstance(a, str) else np.asarray(a)[rows] for a in (groups, order, levels)
         )
-        labels = read_labels(labels.series(rows), len(rows)) if labels.values is None else labels.take(rows)
-        table, weights = table.take(rows), weights[rows]
-    y = labels
-
+        table, y, weights = table.take(rows), y.outcome.subset(y, rows), weights[rows]
     if model is not None:
         if not model.was_fitted_on(table, y) or _obstacle(model, weights is not None):
             if compare or order is not None:
                 raise LadleError(
-                    "compare and order need cross-validation, and this model is being scored as it stands."
+                    f"{setting('compare')} and {setting('order')} need cross-validation, and this model is being "
+                    "scored as it stands."
                 )
             return with_subgroups(score(model, table, y, groups), by, levels)
         if isinstance(order, str) and order not in model.column:
@@ -115,19 +109,8 @@ def evaluate(
 
     workers = Workers(n_jobs, verbose)
     seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
-    cv_plan, estimator = plan(
-        subject,
-        table,
-        labels,
-        weights,
-        cv,
-        repeats,
-        groups,
-        seed,
-        pos_label,
-        max_rows if by is None else None,
-        order,
-    )
+    most = max_rows if by is None else None
+    cv_plan, estimator = plan(subject, table, y, weights, cv, repeats, groups, seed, pos_label, most, order)
     cv_plan = replace(cv_plan, pattern=model)
     result = cv_plan.run(estimator, workers)
     if model is not None:
@@ -173,10 +156,10 @@ def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
     values, n_rows = model.read(X)
     if not n_rows:
         raise LadleError("There are no rows to score.")
-    labels = model.outcome(y, n_rows)
-    actual, fold = labels.codes, model_fold(model, X, labels, np.arange(n_rows))
+    target = model.outcome.reread(y, n_rows)
+    fold = model_fold(model, X, target, np.arange(n_rows))
     known = {*model.history.earlier_hashes, model.history.data_hash} - {None}
-    is_training = model.hash_of(X, y) in known or _has_its_counts(model, values, actual)
+    is_training = model.hash_of(X, y) in known or _has_its_counts(model, X, y, n_rows)
     basis: Basis = "training rows" if is_training else "new rows"
     if basis == "training rows":
         why = _obstacle(model, has_weights=False) or "the table has changed in columns that no rule uses"
@@ -187,17 +170,15 @@ def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
             f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "
             "honest only if it was fitted on none of them."
         )
-    people = _people(model, as_table(X), labels.outcome, groups)
+    people = _people(model, as_table(X), target.values, groups)
     if people.codes is not None:
         method += f" Intervals count each {word(people.column) if people.column else 'group'} once."
     method = " ".join([method, *unusual_input(model.evaluator.columns.values(), values, n_rows)])
-    return Evaluation(
-        basis, method, model.classes, model.positive, (fold,), people.codes, model.order, model=model
-    )
+    return Evaluation(basis, method, model.outcome, (fold,), people.codes, model=model)
 
 
 def _people(model: RuleModel, table: Table, actual: Array, groups: Any) -> People:
-    """As asked, or by the model's own column of ids, or by one that is found among the columns that it never used."""
+    """Whose row each is: by ``groups``, by the model's column of ids, or by an id found among its unused columns."""
     known = {found for name in model.kinds if (found := table.index.get(name))}
     if groups is None and model.history.group:
         groups = table.index.get(model.history.group)
@@ -207,16 +188,10 @@ def _people(model: RuleModel, table: Table, actual: Array, groups: Any) -> Peopl
     return with_people(table, actual, column_name(groups), known).people or People()
 
 
-def _has_its_counts(model: RuleModel, values: Values, actual: Array) -> bool:
-    """Whether classes and rules have exactly their training counts, as when an unused column was dropped."""
-    if (
-        not model.rules
-        or not model.classes[1:]
-        or tuple(np.bincount(actual, minlength=len(model.classes))) != model.class_rows
-    ):
+def _has_its_counts(model: RuleModel, X: Any, y: Any, n_rows: int) -> bool:
+    """Whether the rules have exactly their training counts, as when only an unused column was dropped."""
+    if not model.rules or n_rows != model.n_rows:
         return False
-    fires = model.counted(values, len(actual)).T
-    counts = (
-        (rows.sum(), (actual[rows] == k).sum()) for rows, k in zip(fires, model.link.labels, strict=True)
-    )
-    return all((rule.rows, rule.right) == pair for rule, pair in zip(model.rules, counts, strict=True))
+    now = counted(model, blocks_of(model, X, y))
+    before, after = ([m.label_rows, *((r.rows, r.right, r.mean) for r in m.rules)] for m in (model, now))
+    return before == after

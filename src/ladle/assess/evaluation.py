@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ladle.assess import plots
-from ladle.assess.figures import MAIN, TITLES, Figures
-from ladle.assess.metrics import Estimate
-from ladle.errors import LadleError
+from ladle.assess.figures import Figures
+from ladle.errors import Note, require, setting
+from ladle.outcomes.estimates import Estimate, title
 from ladle.rules.words import word
 from ladle.text import grid, html_table, html_text, plural
 
@@ -25,9 +25,8 @@ class Evaluation(Figures):
     """
 
     def plot_roc(self, ax: Any = None) -> Any:
-        if self.main != "auc":
-            raise LadleError("A ROC curve needs classes.")
-        actual, proba = self.pooled("actual"), self.pooled("proba")
+        require(self.classes, "A ROC curve needs classes.")
+        actual, proba = self.tested.actual, self.tested.proba
         shown = (
             k
             for k in (self.shown[:8] if self.positive is None else [self.positive])
@@ -42,19 +41,15 @@ class Evaluation(Figures):
 
     def plot_calibration(self, ax: Any = None) -> Any:
         """Observed against predicted or, for a time, Kaplan-Meier curves by band of score."""
-        if self.main == "concordance":
-            return plots.survival(plots.axes(ax), self.survival_bands)
-        points = np.array(
-            [(b.predicted, b.observed.value, b.observed.low, b.observed.high) for b in self.calibration]
-        )
-        return plots.calibration(plots.axes(ax), points, "chance" if self.main == "auc" else "value")
+        self.outcome.plot_calibration(ax := plots.axes(ax), self.tested, self.calibration)
+        return ax
 
     def plot_decision_curve(self, ax: Any = None) -> Any:
         curve = self.decision_curve()
         return plots.decision(plots.axes(ax), curve)
 
     def cut_rows(self) -> list[list[str]]:
-        is_scaled = bool(self.model and self.model.scale)
+        is_scaled = bool(self.model and self.model.outcome.lender)
         rows = (
             [
                 f"{p.cut:{'' if is_scaled else '+'}d}" + (" (chosen)" if p.cut == self.chosen_cut else ""),
@@ -65,10 +60,15 @@ class Evaluation(Figures):
         )
         return [["flag up to score" if is_scaled else "flag from score", "sensitivity", "specificity"], *rows]
 
-    def cut_table(self) -> str:
-        return _laid_out(
-            f"Cuts to choose from with min_sensitivity or with_cut, by {self.basis}:", self.cut_rows()
+    @property
+    def _cut_title(self) -> str:
+        return Note(
+            "cut",
+            f"Cuts to choose from with {setting('min_sensitivity')} or {setting('with_cut')}, by {self.basis}:",
         )
+
+    def cut_table(self) -> str:
+        return _laid_out(self._cut_title, self.cut_rows())
 
     def subgroup_rows(self) -> list[list[str]]:
         names = [
@@ -84,10 +84,10 @@ class Evaluation(Figures):
             ]
             for level, part in self.subgroups.items()
         )
-        return [[self.by or "subgroup", "rows", *map(TITLES.__getitem__, names)], *rows]
+        return [[self.by or "subgroup", "rows", *map(title, names)], *rows]
 
     def baseline_rows(self) -> list[list[str]]:
-        names = [name for name in MAIN if name in self.metrics][:4]
+        names = [*self.leading][:4]
         tested: dict[str, Figures] = {"Ladle": self, **self.baselines}
         rows = [
             [
@@ -98,7 +98,7 @@ class Evaluation(Figures):
             for name, e in tested.items()
         ]
         return (
-            [["", *map(TITLES.__getitem__, names), f"Ladle's {TITLES[self.main]} less theirs"], *rows]
+            [["", *map(title, names), f"Ladle's {title(self.main)} less theirs"], *rows]
             if self.baselines
             else []
         )
@@ -106,7 +106,7 @@ class Evaluation(Figures):
     def figure_rows(self, names: Iterable[str]) -> list[list[str]]:
         return [
             ["", "figure (95% interval)"],
-            *([TITLES[n], str(self.metrics[n])] for n in names if n in self.metrics),
+            *([title(n), str(self.metrics[n])] for n in names if n in self.metrics),
         ]
 
     def to_dict(self) -> dict[str, Any]:
@@ -120,10 +120,10 @@ class Evaluation(Figures):
             "basis": self.basis,
             "method": self.method,
             "classes": list(self.classes),
-            "positive": None if self.positive is None else self.classes[self.positive],
+            "positive": self.outcome.positive_label,
             "metrics": plain(self.metrics),
-            "by_class": [plain(self._figures(k)) for k in range(len(self.classes)) if self.main == "auc"],
-            "confusion": self.confusion.tolist() if self.main == "auc" else None,
+            "by_class": [plain(self.by_class[label]) for label in self.classes],
+            "confusion": self.confusion.tolist() if self.classes else None,
             "calibration": [asdict(b) for b in self.calibration],
             "cuts": [asdict(point) for point in self.cuts],
             "uncovered": self.uncovered,
@@ -145,12 +145,11 @@ class Evaluation(Figures):
 
     def summary(self) -> str:
         """The method and the main figures."""
-        tables = (_laid_out("", rows) for rows in (self.figure_rows(MAIN), self._class_rows()))
+        tables = (_laid_out("", rows) for rows in (self.figure_rows(self.leading), self._class_rows()))
         return "\n\n".join(filter(None, ["\n".join(self._opening()), *tables]))
 
     def confusion_rows(self) -> list[list[str]]:
-        if self.main != "auc":
-            return []
+
         names = [word(self.classes[k]) for k in self.shown]
         counts = (
             [f"{n:.1f}".removesuffix(".0") for n in row]
@@ -163,10 +162,10 @@ class Evaluation(Figures):
 
     def _details(self) -> Iterator[tuple[str, list[list[str]]]]:
         yield "", self.confusion_rows()
-        yield "", self.figure_rows(name for name in TITLES if name not in MAIN)
+        yield "", self.figure_rows(name for name in self.metrics if name not in self.leading)
         bins = ([f"{b.predicted:,.3f}", str(b.observed), f"{b.rows:.0f}"] for b in self.calibration)
         yield "Calibration:", [["predicted", "observed", "rows"], *bins]
-        yield f"Cuts to choose from with min_sensitivity or with_cut, by {self.basis}:", self.cut_rows()
+        yield self._cut_title, self.cut_rows()
         found = zip(self.model.rules if self.model else (), self.stability, strict=False)
         heading = "Folds that found each rule, or one that covers much the same rows:"
         yield (
@@ -181,12 +180,12 @@ class Evaluation(Figures):
         return "\n\n".join(filter(None, [self.summary(), *starmap(_laid_out, self._details()), uncovered]))
 
     def _repr_html_(self) -> str:
-        parts = [("", self.figure_rows(MAIN)), ("", self._class_rows()), *self._details()]
+        parts = [("", self.figure_rows(self.leading)), ("", self._class_rows()), *self._details()]
         return html_text(self._opening()) + "".join(
-            html_text([title]) + html_table(rows) for title, rows in parts if rows[1:]
+            html_text([heading]) + html_table(rows) for heading, rows in parts if rows[1:]
         )
 
 
-def _laid_out(title: str, rows: list[list[str]]) -> str:
+def _laid_out(heading: str, rows: list[list[str]]) -> str:
     lines = grid([["", *row] for row in rows], "<" * (len(rows[0]) + 1)) if rows[1:] else []
-    return "\n".join([title, *lines] if title and lines else lines)
+    return "\n".join([heading, *lines] if heading and lines else lines)

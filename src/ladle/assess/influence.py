@@ -1,17 +1,23 @@
 """What the accuracy rests on: which columns, and how many rules."""
 
 from collections import defaultdict
-from dataclasses import replace
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation
-from ladle.assess.figures import Fold
-from ladle.explain.reasons import distinct_firings
+from ladle.model.model import RuleModel
+from ladle.outcomes.estimates import Tested
 from ladle.table.table import Table
 
 SHUFFLED_ROWS = 5000
 SIZES = (1, 2, 3, 5, 8, 12, 20, 50)
+
+
+def _tested(evaluation: Evaluation, model: RuleModel, actual: Array, score: Array) -> Tested:
+    return evaluation.outcome.tested(
+        actual, model.link.predict(score), model.link.chances(score), model.outcome
+    )
 
 
 def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
@@ -20,7 +26,7 @@ def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
     lost: dict[str, float] = defaultdict(float)
     for fold in evaluation.folds:
         model = fold.model
-        if model is None or model.classes != evaluation.classes:
+        if model is None:
             continue
         chosen = rng.permutation(len(fold.rows))[:SHUFFLED_ROWS]
         values, n_rows = model.read(table.take(fold.rows[chosen]))
@@ -30,9 +36,8 @@ def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
             shuffled = {
                 subject: cells[order] if subject[0] == name else cells for subject, cells in values.items()
             }
-            scores = model.score(shuffled, n_rows)
-            answers = Fold(chosen, fold.actual[chosen], model.link.winners(scores), model.link.proba(scores))
-            areas[name] = replace(evaluation, folds=(answers,)).influence[0]
+            answers = _tested(evaluation, model, fold.actual[chosen], model.score(shuffled, n_rows))
+            areas[name] = evaluation.outcome.main_estimate([answers])[0]
         for name in model.evaluator.columns:
             lost[name] += float(np.nan_to_num(areas[None] - areas[name])) / len(evaluation.folds)
     used = evaluation.model.evaluator.columns if evaluation.model else lost
@@ -45,32 +50,19 @@ def by_size(evaluation: Evaluation, table: Table) -> dict[int, float]:
     With fitted points, a rule that is left out gives every row its mean effect on the training rows.
     """
     most = len(evaluation.model.rules) if evaluation.model else 0
-    answers: dict[int, list[Fold]] = {size: [] for size in SIZES if size < most}
+    answers: dict[int, list[Tested]] = {size: [] for size in SIZES if size < most}
     for fold in evaluation.folds:
         model = fold.model
-        if model is None or model.classes != evaluation.classes:
+        if model is None:
             continue
-        firings, inverse = distinct_firings(model, *model.read(table.take(fold.rows)))
-        link, shares = (
-            model.link,
-            np.array([(rule.rows or 0) / sum(model.class_rows or [1]) for rule in model.rules]),
-        )
-        weights = (
-            np.linalg.norm(link.points, axis=-1) * np.sqrt(shares * (1 - shares))
-            if link.is_fitted
-            else 0 * shares
-        )
-        ranks = np.argsort(np.argsort(-weights, kind="stable"))
+        firings, inverse = model.distinct_firings(*model.read(table.take(fold.rows)))
+        is_fitted = model.link.is_fitted
+        ranks = np.argsort(np.argsort(-model.rule_importances * is_fitted, kind="stable"))
         for size, folds in answers.items():
-            fired = (
-                own if rank < size else share if link.is_fitted else False
-                for own, rank, share in zip(firings.T, ranks, shares, strict=True)
+            rules = zip(firings.T, ranks, model.shares * is_fitted, strict=True)
+            score = model.sums.score(
+                (own if rank < size else share for own, rank, share in rules), len(firings)
             )
-            scores = link.score(fired, len(firings))
-            folds.append(
-                Fold(fold.rows, fold.actual, link.winners(scores)[inverse], link.proba(scores)[inverse])
-            )
-    found = {
-        size: replace(evaluation, folds=tuple(folds)).influence[0] for size, folds in answers.items() if folds
-    }
+            folds.append(_tested(evaluation, model, fold.actual, score[:, inverse]))
+    found = {size: evaluation.outcome.main_estimate(folds)[0] for size, folds in answers.items() if folds}
     return found | {most: evaluation.influence[0]}

@@ -12,13 +12,13 @@ from scipy.stats import chi2
 
 from ladle.assess.evaluate import score
 from ladle.assess.evaluation import Evaluation
-from ladle.assess.figures import TITLES
-from ladle.assess.metrics import UNDEFINED, Z
-from ladle.errors import LadleError, Note, excerpt
-from ladle.explain.reasons import distinct_firings
+from ladle.errors import LadleError, Note, excerpt, setting
 from ladle.explain.unusual import count_unusual
-from ladle.model.bands import band_keys, band_name, coarse
+from ladle.model.counting import band_keys
 from ladle.model.model import RuleModel
+from ladle.model.printing import band_name
+from ladle.outcomes.bands import coarse
+from ladle.outcomes.estimates import UNDEFINED, Z, title
 from ladle.table.table import as_table
 from ladle.text import grid, html_table, html_text, plural
 
@@ -26,7 +26,7 @@ from ladle.text import grid, html_table, html_text, plural
 FALSE_ALERTS = 0.01
 # However large the batch, a smaller stability index, or change in a share (Cohen's h), raises no alert.
 LEAST_INDEX, LEAST_CHANGE = 0.1, 0.15
-# Nor does a calibration figure this near its ideal, or one from so few rows that its interval is unsound.
+# A calibration figure raises no alert if it is this near its ideal, or comes from fewer outcomes than these.
 LEAST_MISCALIBRATION, FEWEST_OUTCOMES = 0.25, 50
 
 
@@ -94,10 +94,7 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
     values, n_rows = model.read(table)
     if not n_rows:
         raise LadleError("There are no rows to monitor.")
-    trained, group = (
-        sum(model.class_rows),
-        table.index.get(model.history.group) if model.history.group else None,
-    )
+    trained, group = model.n_rows, model.history.group and table.index.get(model.history.group)
     share = (model.history.people or trained) / max(trained, 1)
     size = 1 / (1 / max(table[group].nunique() if group else n_rows * share, 1) + 1 / max(trained * share, 1))
     sure = _sureness(model)
@@ -112,7 +109,7 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
     bands, psi = coarse(model.bands), math.nan
     shares = pd.DataFrame(columns=["training", "now"])
     if bands:
-        keys = band_keys(model.link, model.score(values, n_rows))
+        keys = band_keys(model, model.score(values, n_rows))
         edges = [(low.high + high.low) / 2 for low, high in pairwise(bands)]
         counts = np.array(
             [[band.rows for band in bands], np.bincount(np.searchsorted(edges, keys), minlength=len(bands))]
@@ -120,12 +117,12 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
         before, now = np.maximum(counts, 0.5) / counts.sum(axis=1, keepdims=True)
         psi = float((now - before) @ np.log(now / before))
         shares = pd.DataFrame(
-            (counts.T / counts.sum(axis=1)), [band_name(model.link, band) for band in bands], shares.columns
+            (counts.T / counts.sum(axis=1)), [band_name(model, band) for band in bands], shares.columns
         )
         if psi > LEAST_INDEX and psi * size > chi2.isf(FALSE_ALERTS / 3, max(len(bands) - 1, 1)):
             alerts.append(f"The scores have shifted: their stability index is {psi:.2f}.")
 
-    firings, inverse = distinct_firings(model, values, n_rows)
+    firings, inverse = model.distinct_firings(values, n_rows)
     rules = {}
     for rule, now in zip(model.rules, np.bincount(inverse) @ firings / n_rows, strict=True):
         before = math.nan if rule.rows is None else min(rule.rows / trained, 1)
@@ -177,21 +174,14 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
 def with_outcomes(found: Monitoring, model: RuleModel, X: Any, y: Any) -> Monitoring:
     """With figures and alerts from those rows of the batch whose outcome is known."""
     evaluation, alerts = score(model, X, y), list(found.alerts)
-    actual = evaluation.pooled("actual")
-    # Each figure's ideal, and the unit of its distance from that.
-    ideals = {"observed_expected": (1, 1.0), "calibration_slope": (1, 1.0)}
-    if model.link.task == "number":  # a ratio says nothing where numbers may be negative
-        ideals["calibration_intercept"] = 0, float(actual.std())
-    for name, (ideal, unit) in (
-        ideals.items() if model.link.is_fitted and len(actual) >= FEWEST_OUTCOMES else ()
-    ):
+    n_rows = len(evaluation.rows)
+    is_checked = model.link.is_fitted and n_rows >= FEWEST_OUTCOMES
+    for name, (ideal, unit) in model.outcome.ideals(evaluation.tested).items() if is_checked else ():
         figure = evaluation.metrics.get(name, UNDEFINED)
-        # The model's own figures have the error of its training rows.
-        error = (
-            (figure.high - figure.low) / (2 * Z) * math.sqrt(1 + len(actual) / max(sum(model.class_rows), 1))
-        )
+        # The model was fitted to a sample too, which adds to the error.
+        error = (figure.high - figure.low) / (2 * Z) * math.sqrt(1 + n_rows / max(model.n_rows, 1))
         if abs(figure.value - ideal) > max(_sureness(model) * error, LEAST_MISCALIBRATION * unit):
-            text = f"The model is no longer calibrated: its {TITLES[name]} is {figure}. See recalibrated."
+            text = f"The model is no longer calibrated: its {title(name)} is {figure}. See {setting('recalibrated')}."
             alerts.append(Note("alert", text))
     return replace(found, alerts=tuple(alerts), evaluation=evaluation)
 

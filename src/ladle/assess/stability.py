@@ -28,7 +28,7 @@ def stability(model: RuleModel, others: Sequence[RuleModel], table: Table) -> tu
         theirs = other.fires(table)
         for label in {*map(_side, model.rules)}:
             agrees = np.array([_side(rule) == label for rule in other.rules], bool)
-            covers = (theirs == agrees if len(model.classes) <= 2 else theirs[:, agrees]).astype(np.float32)
+            covers = (theirs == agrees if len(model.classes) < 3 else theirs[:, agrees]).astype(np.float32)
             rules = np.flatnonzero([_side(rule) == label for rule in model.rules])
             for part in np.array_split(rules, 1 + len(rules) // 500):
                 own, their = ours[part].sum(axis=1)[:, None], covers.sum(axis=0)

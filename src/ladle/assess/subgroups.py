@@ -8,8 +8,8 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation
-from ladle.errors import LadleError, excerpt
-from ladle.outcomes.training import MIN_PEOPLE
+from ladle.errors import LadleError, excerpt, setting
+from ladle.limits import MIN_PEOPLE
 from ladle.table.identifiers import without_contacts
 from ladle.table.table import Table
 
@@ -22,9 +22,9 @@ def levels_of(table: Table, by: Any) -> Array:
         if isinstance(by, str)
         else pd.Series(np.asarray(by, object))
     )
-    name = f"Column {excerpt(by)}" if isinstance(by, str) else "by"
+    name = f"Column {excerpt(by)}" if isinstance(by, str) else setting("by")
     if len(cells) != len(table):
-        raise LadleError(f"by has {len(cells)} values for {len(table)} rows.")
+        raise LadleError(f"{name} has {len(cells)} values for {len(table)} rows.")
     if cells.nunique() > MOST_SUBGROUPS:
         raise LadleError(f"{name} has over {MOST_SUBGROUPS} values. Cut it into a few subgroups.")
     return np.asarray(cells.astype(object).where(cells.notna(), "(blank)"))
@@ -42,7 +42,7 @@ def with_subgroups(result: Evaluation, by: Any, levels: Array | None) -> Evaluat
         members.setdefault(name if is_named else "(others)", []).append(code)
     subgroups = {}
     for name, own in members.items():
-        folds = (fold.among(np.isin(codes[fold.rows], own)) for fold in result.folds)
+        folds = (replace(fold.among(np.isin(codes[fold.rows], own)), uncovered=None) for fold in result.folds)
         if tested := tuple(fold for fold in folds if len(fold.rows)):
             subgroups[name] = replace(result, folds=tested, stability=(), baselines={}, design=None)
     return replace(result, subgroups=subgroups, by=by if isinstance(by, str) else None)

@@ -41,6 +41,11 @@ class Booster:
     refines: bool = False
     sign: int = 0
 
+    @property
+    def rule_price(self) -> float:
+        """The price of a rule of one condition."""
+        return self.penalty + self.rule_penalty
+
     def price(self, rule: ChosenRule) -> float:
         return self.penalty * rule.size + self.rule_penalty
 

@@ -6,17 +6,16 @@ is then thrown away.
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.boosting.loss import Loss
 from ladle.boosting.sample import Sample
 from ladle.boosting.significance import null_gain
 from ladle.boosting.solver import Solution
 from ladle.kernels.forest import out_of_bag
 from ladle.kernels.ties import first_best
+from ladle.outcomes.newton import Regression
 
 # With more rows than this, hard labels rank new rows as well as soft ones.
 TAUGHT_ROWS = 6000
@@ -28,41 +27,22 @@ REGRESSION_WORK = 2e9
 SOFT_NOISE = 0.02
 
 
-class Softness(NamedTuple):
-    """Chosen by cross-validation for each kind of outcome. With more classes a rare one is easily smoothed away."""
-
-    own_label: float  # the share of its real label that a row keeps, since the teacher never saw that
-    ridge: float
-    rule_share: float  # of what the teacher explains, that each rule must explain too
-    tries: float  # the splits that a node of the forest tries, over the root of the number of features
-    leaf: float = 0.0  # the least weight in one of its leaves: rows, or expected events
-
-
-SOFTNESS = {
-    "two": Softness(0.15, 2.0, 0.004, 1),
-    "more": Softness(0.75, 1.0, 0.0025, 4),
-    "number": Softness(0.9, 5.0, 0.001, 2, 1.5),
-    "count": Softness(0.9, 5.0, 0.001, 2, 1.5),
-    "time": Softness(0.15, 2.0, 0.004, 1, 1.5),
-}
-
-
 @dataclass(frozen=True)
 class SoftTargets:
     """The rows with soft labels, and the teacher's ``loss`` on rows that it did not see."""
 
     sample: Sample
     loss: float
-    softness: Softness
+    own_label: float
 
     def penalties(self, given: Solution) -> tuple[float, float]:
         """For a condition and for a rule."""
         chance = null_gain(self.sample.context)
-        price = self.softness.rule_share * max(given.loss - self.loss, 0)
+        price = self.sample.outcome.teaching.rule_share * max(given.loss - self.loss, 0)
         if self.sample.context.has_fragments:
             # Most fragments are in few rows, so a sound rule explains little of the whole. It need only beat what
             # chance gains on the teacher's noise and on the labels' real share; a condition, the greater of the two.
-            noises = SOFT_NOISE * chance, self.softness.own_label**2 * chance
+            noises = SOFT_NOISE * chance, self.own_label**2 * chance
             return max(noises), min(price, sum(noises))
         return SOFT_NOISE * chance, price
 
@@ -74,10 +54,12 @@ class SoftTargets:
         """
         context, penalty = solution.sample.context, null_gain(self.sample.context)
         price = penalty * sum(len(context.conditions(rule.terms)) for rule in solution.rules)
-        if solution.sample.loss.has_dispersion:  # chance gains in proportion to the noise that is left
+        if solution.sample.outcome.has_dispersion:  # chance gains in proportion to the noise that is left
             price *= min(solution.loss / max(Solution.of(solution.sample).loss, 1e-300), 1)
             return bool(solution.loss + price < self.loss)
-        if context.n_classes > 1 and np.allclose(solution.sums[1:], solution.sums[0] * solution.mean.round()):
+        if solution.sample.outcome.teaching.sets_points and np.allclose(
+            solution.sums[1:], solution.sums[0] * solution.mean.round()
+        ):
             return len(solution.mean) == 1 or price < max(
                 2 * self.loss + penalty, Solution.of(solution.sample).loss / 8
             )
@@ -85,29 +67,26 @@ class SoftTargets:
 
 
 def distill(sample: Sample, seed: int) -> SoftTargets:
-    real, has_more = sample.real, sample.loss.n_outputs > 1
-    softness = SOFTNESS[
-        sample.context.task if sample.context.n_classes == 1 else "more" if has_more else "two"
-    ]
+    real, teaching = sample.real, sample.outcome.teaching
     mean = real[1:].sum(axis=1, keepdims=True) / real[0].sum()
-    opinions = np.array([_forest(sample, mean, softness, seed), _regression(sample, mean)])
-    soft, loss = _stacked(opinions, real, sample.loss)
+    opinions = np.array([_forest(sample, mean, seed), _regression(sample, mean)])
+    # The best blend of the two with no negative share, drawn toward the forest alone.
+    sizes, prior = [len(opinions), len(mean)], np.eye(len(opinions) + len(mean))[0]
+    ridge, floor = np.repeat([0.5, 0.1], sizes), np.repeat([0, -np.inf], sizes)
+    blend = Regression(sample.outcome.moments, opinions, real, prior, 0.0, ridge, prior, floor).solved(0.005)
+    soft, loss = blend.fitted[1], blend.objective
     # Rounded, so that the last bits of a matrix product cannot change a rule.
     soft = np.round(soft * 2**16) / 2**16
-    own = softness.own_label
-    if sample.loss.has_dispersion:  # labels with little noise are worth more than the teacher's
+    own = teaching.own_label
+    if sample.outcome.has_dispersion:  # labels with little noise are worth more than the teacher's
         own *= max(1 - (loss - sample.saturated) / max(Solution.of(sample).loss, 1e-300), 0) ** 2
     fitted = np.vstack([real[0], own * real[1:] + (1 - own) * real[0] * soft])
-    if has_more:  # after the rounding, a row's chances must still add up to 1
+    if len(mean) > 1:  # after the rounding, a row's chances must still add up to 1
         fitted[0] = fitted[1:].sum(axis=0)
-    return SoftTargets(
-        replace(sample, fitted=fitted, ridge=softness.ridge),
-        loss - sample.saturated,
-        softness._replace(own_label=own),
-    )
+    return SoftTargets(replace(sample, fitted=fitted, ridge=teaching.ridge), loss - sample.saturated, own)
 
 
-def _forest(sample: Sample, mean: Array, softness: Softness, seed: int) -> Array:
+def _forest(sample: Sample, mean: Array, seed: int) -> Array:
     context, searched = sample.context, slice(sample.context.n_searched)
     units = (
         (context.count, np.arange(len(context)))
@@ -118,13 +97,19 @@ def _forest(sample: Sample, mean: Array, softness: Softness, seed: int) -> Array
     # A tree's work grows as the root of the features and a search's as their number, so a wide table affords more.
     root = math.sqrt(context.n_searched)
     trees = min(max(FOREST_ROWS // len(context), round(2 * root), 20), 100)
-    tried = max(round(softness.tries * root), 4)
+    tried = max(round(sample.outcome.teaching.tries * root), 4)
     traits = context.levels[searched], context.nominal[searched]
     votes = out_of_bag(
-        context.codes, *traits, *rows, trees, tried, softness.leaf * sample.scale, np.array([seed], np.uint64)
+        context.codes,
+        *traits,
+        *rows,
+        trees,
+        tried,
+        sample.outcome.teaching.leaf * sample.scale,
+        np.array([seed], np.uint64),
     )
     prior = 0.05 * votes[0] + 0.1  # so that no chance is 0
-    return sample.loss.link((votes[1:] + prior * mean) / (votes[0] + prior))
+    return sample.outcome.raw_score((votes[1:] + prior * mean) / (votes[0] + prior))
 
 
 def _regression(sample: Sample, mean: Array) -> Array:
@@ -172,39 +157,6 @@ def _regression(sample: Sample, mean: Array) -> Array:
             pull = vectors.T @ weighted @ wanted[~held]
             fits[:, held] = axes[held] @ vectors @ (pull / (spread + ridges)[:, :, None])
     best = fits[first_best(-np.square(fits - wanted).sum(axis=2) @ weight)]
-    return np.asarray(best.T / sample.loss.moments(sample.loss.link(mean))[2].mean())  # one Newton step
-
-
-def _stacked(opinions: Array, real: Array, loss: Loss) -> tuple[Array, float]:
-    """The means under the best non-negative blend of ``opinions`` (teachers, outputs, rows), and their loss."""
-    m, k, n = opinions.shape
-    prior = np.eye(m + k)[0]
-    ridge, floor = np.repeat([0.5, 0.1], [m, k]), np.repeat([0, -np.inf], [m, k])
-    flat = opinions.reshape(m, -1)
-
-    def judged(blend: Array) -> tuple[float, Array, Array]:
-        raw = (blend[:m] @ flat).reshape(k, n) + blend[m:, None]
-        cumulant, mean, variance = loss.moments(raw)
-        return ridge @ (blend - prior) ** 2 / 2 + real[0] @ cumulant - np.vdot(real[1:], raw), mean, variance
-
-    blend = prior
-    value, mean, variance = judged(blend)
-    for _ in range(20):
-        errors, curvature = real[0] * mean - real[1:], real[0] * variance
-        gradient = np.append(flat @ errors.ravel(), errors.sum(axis=1)) + ridge * (blend - prior)
-        hessian, weighted = (
-            np.diag(ridge + np.append(np.zeros(m), curvature.sum(axis=1))),
-            opinions * curvature,
-        )
-        hessian[:m] += np.hstack([weighted.reshape(m, -1) @ flat.T, weighted.sum(axis=2)])
-        hessian[m:, :m] = hessian[:m, m:].T
-        free, step = (blend > floor) | (gradient < 0), np.zeros(m + k)
-        step[free] = np.linalg.solve(hessian[free][:, free], gradient[free])
-        trials = (
-            np.maximum(blend - step / 2**halvings, floor) for halvings in range(20 * (step @ gradient > 0.01))
-        )
-        better = next(((trial, outcome) for trial in trials if (outcome := judged(trial))[0] < value), None)
-        if better is None:
-            break
-        blend, (value, mean, variance) = better
-    return mean, float(value)
+    return np.asarray(
+        best.T / sample.outcome.moments(sample.outcome.raw_score(mean))[2].mean()
+    )  # one Newton step

@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.boosting.booster import Booster
-from ladle.boosting.cards import as_card, converged
 from ladle.boosting.distill import TAUGHT_ROWS, SoftTargets, distill
 from ladle.boosting.leftover import notes_on_categories
-from ladle.boosting.loss import loss_of
 from ladle.boosting.points import given_rules, in_points, settled
 from ladle.boosting.sample import Sample
 from ladle.boosting.search import Proposer
@@ -17,6 +16,8 @@ from ladle.boosting.significance import beats_shuffles, compresses, null_gain
 from ladle.boosting.solver import ChosenRule, Solution
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
+from ladle.context.features import Feature
+from ladle.outcomes.outcome import Outcome
 
 # With one output, rules are chosen on this many rows, and their cuts and points fitted on that many. More rows
 # seldom change a rule or a point.
@@ -27,7 +28,7 @@ PAGE_RULES, MOST_RULES, RULES_PER_CLASS = 20, 60, 3
 EXACT_LABELS = 0.1
 # So few rows cannot be told from their shuffles, whatever they hold.
 UNTESTABLE_ROWS = 20
-# The points of a measured outcome are those of least squares, Poisson's or Cox's regression, just kept finite.
+# A small ridge for the final fit, so that a rule with no events still gets finite points.
 LAST_RIDGE = 0.1
 
 
@@ -40,45 +41,69 @@ class Search:
     refines: bool = False
 
 
-def fit_rules(context: Context, config: FitConfig, search: Search | None = None) -> FittedRules:
-    """The context's given rules, any that the ``search`` adds, and their points.
+@dataclass(frozen=True)
+class Chosen:
+    """Rules that await their points. They index ``features``, of which ``context`` lacks the refined cuts.
 
     Points depend on the rules and the rows alone, so fitting a model's rules again gives the points that it has.
-    If rules are chosen on a sample of the context, its codes are released: go on with the context of the result.
     """
-    loss, rules = loss_of(context), given_rules(context)
-    size = max(CHOSEN_ROWS * min(2, loss.n_outputs) // loss.n_outputs, TAUGHT_ROWS, 200 * loss.n_outputs)
-    sample = Sample.of(context, loss, size)
-    soft = distill(sample, config.seed) if len(context) <= TAUGHT_ROWS and context.n_searched else None
-    fitted_size = max(size, FITTED_ROWS // loss.n_outputs)
-    if search is not None and context.n_searched:
+
+    context: Context
+    outcome: Outcome
+    soft: SoftTargets | None
+    features: Sequence[Feature]
+    rules: Sequence[ChosenRule]
+    # If the rules were chosen on a sample: their points there, and the booster that is to check them on more rows.
+    on_sample: tuple[Array, Booster] | None = None
+
+    @classmethod
+    def of(cls, context: Context, config: FitConfig, search: Search | None = None) -> "Chosen":
+        """The context's given rules, and any that the ``search`` adds."""
+        outcome, rules = context.outcome.standardized(context.target, context.weight), given_rules(context)
+        sample = Sample.of(context, outcome, _chosen_rows(outcome))
+        soft = distill(sample, config.seed) if len(context) <= TAUGHT_ROWS and context.n_searched else None
+        if search is None or not context.n_searched:
+            return cls(context, outcome, soft, context.features, rules)
         solution, booster = _choose(Solution.of(sample, rules), soft, config, search)
         config.notes.extend(notes_on_categories(solution))
-        if len(context) > size:
-            context, rules = _narrowed(context, solution.rules, solution, release=True)
-            solution = booster.polished(
-                Solution.of(Sample.of(context, loss, fitted_size), rules, solution.weights)
-            )
-        context, rules = _narrowed(
-            context, settled(solution, booster.penalty + booster.rule_penalty), solution
+        is_sampled = len(context) > _chosen_rows(outcome)
+        features, rules = _used(
+            solution, solution.rules if is_sampled else settled(solution, booster.rule_price)
         )
-        del solution  # with its sample, which is as large as the next
-    sample = Sample.of(context, loss, fitted_size)
-    if context.n_classes == 1:
-        return as_card(converged(Solution.of(replace(sample, ridge=LAST_RIDGE), rules)), context)
-    solution = Solution.of(sample, rules)
-    if soft is not None and not soft.is_beaten_by(solution):
-        solution = Solution.of(replace(soft.sample, context=solution.sample.context), rules, solution.weights)
-    return in_points(solution, context)
+        context = context.narrowed([feature for feature in features if feature in context.features])
+        return cls(
+            context, outcome, soft, features, rules, (solution.weights, booster) if is_sampled else None
+        )
+
+    def fit(self) -> FittedRules:
+        context, rules, outcome = self.context.narrowed(self.features), self.rules, self.outcome
+        size = max(_chosen_rows(outcome), FITTED_ROWS // outcome.n_outputs)
+        if self.on_sample:
+            weights, booster = self.on_sample
+            solution = booster.polished(Solution.of(Sample.of(context, outcome, size), rules, weights))
+            features, rules = _used(solution, settled(solution, booster.rule_price))
+            del solution  # its sample is as large as the next
+            context = context.narrowed(features)
+        sample = Sample.of(context, outcome, size)
+        if not outcome.teaching.sets_points:
+            return in_points(Solution.of(replace(sample, ridge=LAST_RIDGE), rules), context)
+        solution = Solution.of(sample, rules)
+        if self.soft is not None and not self.soft.is_beaten_by(solution):
+            solution = Solution.of(replace(self.soft.sample, context=sample.context), rules, solution.weights)
+        return in_points(solution, context)
 
 
-def _narrowed(
-    context: Context, rules: Sequence[ChosenRule], source: Solution, release: bool = False
-) -> tuple[Context, list[ChosenRule]]:
-    """All the rows against only the features of ``source`` that ``rules`` use, and the rules in those terms."""
+def _chosen_rows(outcome: Outcome) -> int:
+    return max(
+        CHOSEN_ROWS * min(2, outcome.n_outputs) // outcome.n_outputs, TAUGHT_ROWS, 200 * outcome.n_outputs
+    )
+
+
+def _used(solution: Solution, rules: Sequence[ChosenRule]) -> tuple[list[Feature], list[ChosenRule]]:
+    """The features of the solution that these rules use, and the rules with their terms numbered by those."""
     used = sorted({at for rule in rules for at, _ in rule.terms})
-    moved = [m._replace(terms=tuple((used.index(at), mask) for at, mask in m.terms)) for m in rules]
-    return context.narrowed([source.sample.context.features[at] for at in used], release), moved
+    moved = [rule._replace(terms=tuple((used.index(at), mask) for at, mask in rule.terms)) for rule in rules]
+    return [solution.sample.context.features[at] for at in used], moved
 
 
 def _choose(
@@ -86,8 +111,9 @@ def _choose(
 ) -> tuple[Solution, Booster]:
     """First the rules that are beyond chance on the real labels, and then any that a teacher can add."""
     context = given.sample.context
-    wanted = MOST_RULES if context.has_fragments else RULES_PER_CLASS * context.n_classes
-    limit = config.max_rules or max(PAGE_RULES, min(wanted, MOST_RULES), context.n_classes)
+    outputs = len(given.mean)
+    wanted = MOST_RULES if context.has_fragments else RULES_PER_CLASS * outputs
+    limit = config.max_rules or max(PAGE_RULES, min(wanted, MOST_RULES), outputs)
     booster = Booster(config, search.proposer(context), limit, null_gain(context), refines=search.refines)
     solution = booster.run(given)
     if search.shuffles and not (

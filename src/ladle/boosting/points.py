@@ -1,49 +1,41 @@
-"""From chosen rules to whole points."""
+"""From chosen rules to rounded points."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from ladle.boosting.solver import EITHER, POINT, ChosenRule, Solution
+from ladle.arrays import Array
+from ladle.boosting.solver import EITHER, ChosenRule, Solution
 from ladle.context.config import FittedRules
 from ladle.context.context import Context
-from ladle.context.pattern import Pattern, conjunction
-from ladle.kernels.ties import exceeds, rounded
+from ladle.context.pattern import conjunction
+from ladle.kernels.ties import exceeds
+from ladle.outcomes.newton import in_turns
+from ladle.rules.rule import Rule
 
 # The share of the objective that the last solves may leave, which is too little to change a point.
 EXACT = 1e-9
 
 
-def _floor(context: Context) -> float:
-    """The least that a rule gives: a point, where there are classes."""
-    return POINT if context.n_classes > 1 else 0.0
-
-
 def given_rules(context: Context) -> list[ChosenRule]:
-    rules = []
-    for rule, pattern in zip(context.given, context.given_patterns, strict=True):
-        signs = [int(label in rule.points) for label in context.classes]
-        if len(signs) < 3:
-            signs = [2 * pattern.label - 1 if len(signs) == 2 else rule.sign or EITHER]
-        rules.append(ChosenRule(pattern.terms, tuple(signs), is_kept=True, floor=_floor(context)))
+    rules, outcome = [], context.outcome
+    for rule, terms in zip(context.given, context.given_terms, strict=True):
+        signs = np.sign(outcome.raw(rule.points)).astype(int).tolist()
+        rules.append(
+            ChosenRule(
+                terms, tuple(signs) if any(signs) else (EITHER,), is_kept=True, floor=outcome.least_step
+            )
+        )
     return rules
-
-
-def patterns_of(solution: Solution, context: Context, order: list[int], labels: list[int]) -> list[Pattern]:
-    """The given rules' conditions stay as they were typed."""
-    terms = [
-        m.terms if at < len(context.given) else conjunction(m.terms) for at, m in enumerate(solution.rules)
-    ]
-    return [Pattern(labels[at], terms[at]) for at in order]
 
 
 def settled(solution: Solution, price: float) -> list[ChosenRule]:
     """The rules, to be kept as they are. A further class that one names must save a quarter of a rule's ``price``."""
-    floor = _floor(solution.sample.context)
+    floor = solution.sample.outcome.least_step
     while True:
         weights, savings = np.abs(solution.weights[:, 1:]), solution.savings()
         is_minor = (savings < price / 4) & exceeds(weights.max(axis=0), weights)
-        is_open = np.array([not member.is_kept for member in solution.rules], bool)
+        is_open = np.array([not rule.is_kept for rule in solution.rules], bool)
         is_spent = (
             (is_minor | (weights <= floor / 2)) & is_open & (solution.bounds[0] < solution.bounds[1])[:, 1:]
         )
@@ -59,26 +51,44 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
         m if m.is_kept else m._replace(signs=tuple(s), is_kept=True, floor=floor)
         for m, s in zip(solution.rules, signs, strict=True)
     )
-    return [member for member in rules if any(member.signs)]
+    return [rule for rule in rules if any(rule.signs)]
 
 
 def in_points(solution: Solution, context: Context) -> FittedRules:
-    """The rules with their counts in ``context``. The starting points are fitted again after the others are rounded."""
-    solution = solution.solved(EXACT)
-    bounds = np.array([rounded(solution.weights / POINT) * POINT] * 2)
-    bounds[:, :, 0] = solution.bounds[:, :, 0]
-    weights = solution.with_bounds(bounds).solved(EXACT).weights
-    if len(weights) == 1:
-        weights = np.vstack([np.zeros(weights.shape), weights])
-    floor = np.minimum(weights.min(axis=0), np.append(np.inf, np.zeros(len(solution.rules))))
-    start, *points = rounded((weights - floor) / POINT).astype(int).T.tolist()
-    order = sorted(
-        range(len(points)), key=lambda at: (0, at) if at < len(context.given) else (1, -max(points[at]))
+    """The rules of ``context`` with rounded points. The start is fitted again after the others are rounded."""
+    sample, outcome = solution.sample, solution.sample.outcome
+    target, weight = sample.context.target, sample.context.weight
+
+    def with_exposure(solution: Solution, exposure: Array) -> tuple[Solution, Array]:
+        real = np.vstack([weight * exposure, sample.real[1:]])
+        sums = np.array([np.bincount(solution.cell, per_row) for per_row in real])
+        after = replace(solution, sample=replace(sample, real=real, fitted=real), sums=sums).solved(EXACT)
+        return after, (after.weights - solution.weights)[:, 1:]
+
+    solution = in_turns(
+        solution.solved(EXACT), lambda s: outcome.exposure(target, weight, s.raw()), with_exposure
     )
-    patterns = patterns_of(solution, context, order, [int(np.argmax(own)) for own in points])
-    fitted = FittedRules.counted(context, patterns, [max(points[at]) for at in order], start)
-    rules = []
-    for rule, at in zip(fitted.rules, order, strict=True):
-        named = sorted(zip(context.classes, points[at], strict=True), key=lambda pair: -pair[1])
-        rules.append(replace(rule, others=tuple(pair for pair in named[1:] if pair[1])))
-    return replace(fitted, rules=rules)
+    errors = sample.real[1] / sample.real[0] - solution.mean[0].take(solution.cell)
+    noise = float(np.sqrt(np.average(errors**2, weights=sample.real[0])))
+    points = [outcome.points(raw, noise) for raw in solution.weights.T[1:]]
+    bounds = solution.bounds.copy()
+    for at, own in enumerate(points, 1):
+        bounds[:, :, at] = outcome.raw(own)
+    solution = solution.with_bounds(bounds).solved(EXACT)
+
+    # The user's rules come first, as they were typed. The others follow from the strongest, if they still give points.
+    sizes, n_given = np.abs(solution.weights[:, 1:]).max(axis=0), len(context.given)
+    order = [
+        *range(n_given),
+        *(at for at in np.argsort(-sizes, kind="stable") if at >= n_given and sizes[at]),
+    ]
+    terms = [
+        solution.rules[at].terms if at < n_given else conjunction(solution.rules[at].terms) for at in order
+    ]
+    rules = [
+        Rule(context.conditions(own), points[at], is_factor=outcome.multiplies)
+        for own, at in zip(terms, order, strict=True)
+    ]
+    intercepts = solution.weights[:, :1]
+    finished = outcome.finished(target, weight / sample.scale, solution.raw() - intercepts)
+    return FittedRules(context, terms, rules, outcome.start(intercepts[:, 0], noise), finished)

@@ -47,7 +47,7 @@ def _swept(solution: Solution, at: int, min_rows: int, strictness: float) -> Sol
         design = solution.design.take(solution.cell[rows], axis=1)
         design[at + 1] = 0
         raw, per_row = raw_scores(design, solution.weights), sample.fitted.take(rows, axis=1)
-        cost = sample.loss.moments(raw + weights[:, None])[0] - sample.loss.moments(raw)[0]
+        cost = sample.outcome.moments(raw + weights[:, None])[0] - sample.outcome.moments(raw)[0]
         saved = np.einsum("k,ki->i", weights, per_row[1:]) - per_row[0] * cost
         saved = -feature.side(mask) * np.maximum(saved, saved * strictness)
         if gap := _best_gap(np.concatenate([[low], values[rows], [high]]), saved, cut, least):

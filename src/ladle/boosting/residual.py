@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
 
-from ladle.boosting.learner import Search, fit_rules
+from ladle.boosting.learner import Chosen, Search
 from ladle.boosting.search import BeamSearch
-from ladle.context.config import FitConfig, FittedRules, Stage
+from ladle.context.config import FitConfig, Stage
 from ladle.context.context import Context
 from ladle.errors import check_number
 
@@ -41,7 +41,7 @@ class ResidualPatterns(Stage):
         check_number("beam_width", self.beam_width, 1, 1000, whole=True)
         check_number("shuffles", self.shuffles, 0, whole=True)
 
-    def fit_rules(self, context: Context, config: FitConfig, refines: bool = False) -> FittedRules:
+    def choose(self, context: Context, config: FitConfig, refines: bool = False) -> Chosen:
         """If it ``refines``, cuts may move to values that the context does not have."""
         proposer = partial(BeamSearch, config=config, width=self.beam_width)
-        return fit_rules(context, config, Search(proposer, self.shuffles, refines))
+        return Chosen.of(context, config, Search(proposer, self.shuffles, refines))

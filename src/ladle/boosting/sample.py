@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.boosting.loss import Loss
 from ladle.context.context import Context
 from ladle.kernels.cells import draw_rows
+from ladle.outcomes.outcome import Outcome
 
 # The ridge on hard labels is about one row's worth of evidence: enough to keep a faultless rule's points finite.
 RIDGE = 1.0
@@ -18,7 +18,7 @@ class Sample:
     """``real`` has each row's weight and then its weighted targets. ``fitted`` is the same, or has soft targets."""
 
     context: Context
-    loss: Loss
+    outcome: Outcome
     real: Array
     fitted: Array
     ridge: float = RIDGE
@@ -29,7 +29,7 @@ class Sample:
     values: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, context: Context, loss: Loss, size: int) -> "Sample":
+    def of(cls, context: Context, outcome: Outcome, size: int) -> "Sample":
         """At most ``size`` rows with their own labels, those of rare classes or events being drawn more often.
 
         Weights are scaled to the effective sample size, so that chance gains as much as on that many people of one
@@ -37,39 +37,26 @@ class Sample:
         """
         copies = context.count  # how many independent rows each stands for
         if len(context) > size:
-            strata = context.y if context.n_classes > 1 else context.labels.strata
+            strata = context.target.strata
             totals = np.bincount(strata, context.weight)[strata]
             rows, shares = draw_rows(np.divide(context.weight, totals, out=totals), size)
             context, copies = context.subset(rows), copies[rows]
             context = replace(context, weight=context.weight / shares, count=context.count / shares)
-        exposure = loss.exposure(context)
-        real = np.vstack(
-            [context.weight * (1 if exposure is None else exposure), context.weight * loss.encode(context)]
+        target = context.target
+        exposure = outcome.exposure(target, context.weight)
+        real = context.weight * np.vstack(
+            [np.ones(len(target)) if exposure is None else exposure, outcome.targets(target)]
         )
         totals = real.sum(axis=1, keepdims=True)
         errors = real[1:] - real[0] * (totals[1:] / totals[0])
         noise = np.sum(np.square(errors) / copies)
         if context.person is not None:  # a person's errors add up before they are squared
             noise = max(noise, sum(np.square(np.bincount(context.person, row)).sum() for row in errors))
-        variance = totals[0, 0] * loss.moments(loss.link(totals[1:] / totals[0]))[2].sum()
+        variance = totals[0, 0] * outcome.moments(outcome.raw_score(totals[1:] / totals[0]))[2].sum()
         scale = float(f"{variance / noise:.9g}") if noise > 1e-12 * variance else 1.0
         real *= scale
-        return cls(
-            replace(context, weight=context.weight * scale),
-            loss,
-            real,
-            real,
-            RIDGE,
-            scale,
-            loss.saturated(real),
-        )
-
-    def refreshed(self, raw: Array) -> "Sample":
-        """With the exposures that go with these scores, if the loss has any."""
-        if (exposure := self.loss.exposure(self.context, raw)) is None:
-            return self
-        real = np.vstack([self.context.weight * exposure, self.real[1:]])
-        return replace(self, real=real, fitted=real)
+        context = replace(context, weight=context.weight * scale)
+        return cls(context, outcome, real, real, RIDGE, scale, outcome.saturated(real))
 
     def excess(self, covered: Array) -> Array:
         """For each output, the real target of the ``covered`` rows less what it would be at the mean."""

@@ -115,7 +115,7 @@ class BeamSearch:
             feature = context.features[at]
             if feature.column.direction and feature.side(mask):
                 return (
-                    feature.side(mask) * feature.column.direction * (1 if self.config.positive == 1 else -1)
+                    feature.side(mask) * feature.column.direction * (-1 if self.config.positive == 0 else 1)
                 )
         return 0
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -11,9 +12,8 @@ from ladle.arrays import Array
 from ladle.boosting.sample import Sample
 from ladle.context.pattern import Term
 from ladle.kernels import cells, newton
-from ladle.model.links import POINTS_TO_DOUBLE
+from ladle.outcomes.newton import descend
 
-POINT = math.log(2) / POINTS_TO_DOUBLE
 # While rules are being chosen, a solve may leave this share of the objective unsaved, for each output.
 TOLERANCE = 2e-4
 EITHER = 2
@@ -57,7 +57,7 @@ class Solution:
 
     def __post_init__(self) -> None:
         raw = cells.raw_scores(self.design, self.weights)
-        cumulant, self.mean, self.variance = self.sample.loss.moments(raw)
+        cumulant, self.mean, self.variance = self.sample.outcome.moments(raw)
         loss, objective = newton.objective(self.sums, raw, cumulant, self.weights, self.sample.ridge)
         self.loss, self.objective = loss - self.sample.saturated, objective - self.sample.saturated
 
@@ -68,7 +68,7 @@ class Solution:
         cell, design = np.zeros(len(sample.context), np.uint32), np.ones((1, 1), np.uint8)
         bounds = np.full((2, len(sums) - 1, 1), [[[-np.inf]], [[np.inf]]])
         if weights is None:
-            weights = np.pad(sample.loss.link(sums[1:] / sums[0]), [(0, 0), (0, len(rules))])
+            weights = np.pad(sample.outcome.raw_score(sums[1:] / sums[0]), [(0, 0), (0, len(rules))])
         for rule in rules:
             covered = sample.context.cover([rule.terms])[0]
             cell, design, sums = cells.split_cells(cell, design, covered, sample.fitted)
@@ -113,27 +113,33 @@ class Solution:
 
     def solved(self, tolerance: float = TOLERANCE) -> "Solution":
         """Projected quasi-Newton steps. The Hessian is for each output apart, and L-BFGS corrects it for the rest."""
-        best, design, sums, bounds, ridge = self, self.design, self.sums, self.bounds, self.sample.ridge
-        active, past = bounds[0] < bounds[1], np.empty((newton.MEMORY, 2, *self.weights.shape))
-        for number in range(200):
-            gradient, free = best.gradient()
-            if not (age := number % newton.MEMORY):
-                hessian = cells.gram(design, active, sums[0], best.variance)
-            past[age] = best.weights, gradient
+        design, sums, bounds, ridge = self.design, self.sums, self.bounds, self.sample.ridge
+        past, ages, hessian = (
+            np.empty((newton.MEMORY, 2, *self.weights.shape)),
+            cycle(range(newton.MEMORY)),
+            design,
+        )
+
+        def next_step(point: Solution) -> Array | None:
+            nonlocal hessian
+            gradient, free = point.gradient()
+            if not (age := next(ages)):
+                hessian = cells.gram(design, bounds[0] < bounds[1], sums[0], point.variance)
+            past[age] = point.weights, gradient
             step, promised = newton.l_bfgs(
-                past[: age + 1], newton.inverses(hessian, best.weights, ridge, free)
+                past[: age + 1], newton.inverses(hessian, point.weights, ridge, free)
             )
-            if promised <= tolerance * len(step) * abs(best.objective):
-                break
-            for halvings in range(12):
-                weights = newton.stepped(best.weights, step, 0.5**halvings, bounds)
-                trial = Solution(self.sample, self.rules, bounds, self.cell, design, sums, weights)
-                if trial.objective < best.objective:
-                    break
-            else:
-                break
-            best = trial
-        return best
+            return step if promised > tolerance * len(step) * abs(point.objective) else None
+
+        def moved(point: Solution, step: Array, share: float) -> Solution:
+            weights = newton.stepped(point.weights, step, share, bounds)
+            return Solution(self.sample, self.rules, bounds, self.cell, design, sums, weights)
+
+        return descend(self, next_step, moved)
+
+    def raw(self) -> Array:
+        """Each row's raw scores."""
+        return cells.raw_scores(self.design, self.weights).take(self.cell, axis=1)
 
     def with_bounds(self, bounds: Array) -> "Solution":
         return replace(self, bounds=bounds, weights=self.weights.clip(*bounds))

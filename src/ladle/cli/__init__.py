@@ -7,6 +7,7 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from typing import Annotated
 
@@ -14,9 +15,10 @@ import typer
 
 import ladle
 from ladle.cli.output import note
-from ladle.errors import LadleError, LadleWarning
+from ladle.cli.words import command_word
+from ladle.errors import LadleError, LadleWarning, wording
 
-# Each is the function of that name, in the module of that name.
+# The command ``fit`` is the function ``ladle.cli.fit.fit``, and so on.
 COMMANDS = (
     *("demo", "app", "fit", "show", "predict", "explain", "evaluate"),
     *("edit", "report", "export", "monitor", "lazy", "reduct", "concepts"),
@@ -24,7 +26,7 @@ COMMANDS = (
 
 
 def _program(arguments: Sequence[str]) -> typer.Typer:
-    """With only the command that is asked for, if there is one, since each takes time to set up."""
+    """Setting up a command takes time, so if ``arguments`` name one, the program gets only that command."""
     program = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     program.callback(invoke_without_command=True)(_top)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
@@ -43,7 +45,8 @@ def _top(
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. A user's mistake gets a message and status 2."""
-    with warnings.catch_warnings():
+    command = next((name for name in arguments if name in COMMANDS), "fit")
+    with warnings.catch_warnings(), wording(partial(command_word, command)):
         warnings.simplefilter("default", LadleWarning)
         warnings.showwarning = lambda message, *_, **__: note(str(message))
         try:
@@ -61,7 +64,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # So that scratch files are removed. The app's server takes SIGTERM over, and would swallow an exit from elsewhere.
+    # Exit by an exception, so that scratch files are removed. SIGHUP is passed on as SIGTERM, because the app's
+    # server handles SIGTERM itself and would swallow a SystemExit raised during a response.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))

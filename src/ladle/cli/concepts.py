@@ -1,6 +1,7 @@
 """``ladle concepts``"""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -28,12 +29,11 @@ def concepts(
 
     check_outputs([svg], [file])
     context = ladle.read_context(file, encoding=encoding, sheet=sheet)
+    search = partial(ladle.concepts, context, max_intent=max_intent, min_support=min_support)
     if svg is not None:
-        write_text(svg, draw_lattice(ladle.concepts(context, max_intent=max_intent, min_support=min_support)))
+        write_text(svg, draw_lattice(search()))
     count = 0
-    for count, (extent, intent) in enumerate(
-        ladle.concepts(context, max_intent=max_intent, min_support=min_support), 1
-    ):
+    for count, (extent, intent) in enumerate(search(), 1):
         if as_json:
             print("[" if count == 1 else ",", json.dumps({"extent": extent, "intent": intent}))
         else:

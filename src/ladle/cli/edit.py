@@ -52,13 +52,11 @@ def edit(
 
     check_outputs([output], [model_file, refit, data, recalibrate])
     cuts = {"probability": cut, "points": cut_points, "flagged": flagged}
-    if not (add or remove or replace or refit or recalibrate or scale or reason) and {
-        prevalence,
-        *cuts.values(),
-    } == {None}:
-        raise LadleError(
-            "Give --add, --remove, --replace, --refit, --recalibrate, --scale, --cut or --reason."
-        )
+    changes_rules = add or remove or replace
+    has_number = any(number is not None for number in (prevalence, *cuts.values()))
+    if not (changes_rules or refit or recalibrate or scale or reason or has_number):
+        flags = "--add, --remove, --replace, --refit, --recalibrate, --scale, --cut or --reason"
+        raise LadleError(f"Give {flags}.")
     if len([*filter(None, (refit, data, recalibrate))]) > 1:
         raise LadleError("Give only one of --refit, --recalibrate and --data.")
     figures = [options.parse_value(part) for part in scale.split(",")] if scale else []
@@ -70,11 +68,7 @@ def edit(
     model = adjust_model(model, X, y, bool(recalibrate), prevalence, figures, cuts, _by_rule(reason))
     model.save(output)
     say(to_json(model).rstrip() if as_json else model)
-    advice = (
-        ""
-        if path or not (add or remove or replace)
-        else " For before and after figures, give --data or --refit."
-    )
+    advice = " For before and after figures, give --data or --refit." if changes_rules and not path else ""
     note(f"\nSaved the model to {output}.{advice}")
 
 

@@ -30,16 +30,14 @@ def evaluate(
 ) -> None:
     """Cross-validate the learner, or test a saved model."""
     import ladle
+    from ladle.workflows.fit import running
     from ladle.workflows.inputs import model_data, training_data
 
     if model is not None:
-        defaults = ladle.LADClassifier(
-            n_jobs=estimator.n_jobs, random_state=estimator.random_state, verbose=True
-        )
+        defaults = ladle.LADClassifier(**running(estimator))
         if ignore or task or event or estimator.get_params() != defaults.get_params():
-            raise LadleError(
-                "A saved model has its own settings and columns. Leave those flags out, or --model."
-            )
+            advice = "Leave those flags out, or --model."
+            raise LadleError(f"A saved model has its own settings and columns. {advice}")
         subject = ladle.load(model)
         X, y = model_data(data, subject, target, reading, group, by, order)
     elif target is None:
@@ -47,14 +45,11 @@ def evaluate(
     else:
         # A column for subgroups or for the order is still read if it is ignored, and only kept from the rules.
         hidden = [name for name in ignore or () if name in (by, order)]
-        estimator.set_params(
-            group=group or estimator.group, forbid=[*(estimator.forbid or ()), *hidden] or None
-        )
+        forbid = [*(estimator.forbid or ()), *hidden]
+        estimator.set_params(group=group or estimator.group, forbid=forbid or None)
         ignore = [name for name in ignore or () if name not in hidden]
         subject, X, y = training_data(data, target, reading, estimator, ignore, task, event)
     note(*X.file.notes)
-    running = {"n_jobs": estimator.n_jobs, "random_state": estimator.random_state, "verbose": True}
-    result = ladle.evaluate(
-        subject, X, y, cv=cv, repeats=repeats, groups=group, by=by, order=order, compare=compare, **running
-    )
+    design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": group, "by": by, "order": order}
+    result = ladle.evaluate(subject, X, y, compare=compare, **design, **running(estimator))
     say_json(result.to_dict()) if as_json else say(result)

@@ -27,7 +27,7 @@ def export(
     from ladle.model.model import load
     from ladle.workflows.export import EXPORTS, exported
 
-    check_choice("--to", to, EXPORTS)
+    check_choice("to", to, EXPORTS)
     check_outputs([output], [model_file])
     text = exported(load(model_file), to, table, dialect, prefix, rules, reasons)
     if output is not None:

@@ -33,9 +33,8 @@ def fit(
     check_outputs([output, report], [data])
     if cv == 1:
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
-    estimator, X, y = training_data(
-        data, target, reading, estimator.set_params(group=group or estimator.group), ignore, task, event
-    )
+    estimator.set_params(group=group or estimator.group)
+    estimator, X, y = training_data(data, target, reading, estimator, ignore, task, event)
     fit_and_tell(estimator, X, y, cv, output, report, as_json)
 
 
@@ -53,13 +52,8 @@ def fit_and_tell(
     note(*done.notes)
     if as_json:
         validation = done.validation and done.validation.to_dict()
-        say_json(
-            {
-                "model": json.loads(to_json(done.model)),
-                "audit": asdict(estimator.audit_),
-                "validation": validation,
-            }
-        )
+        model = json.loads(to_json(done.model))
+        say_json({"model": model, "audit": asdict(estimator.audit_), "validation": validation})
     elif done.validation:
         say("\n" + done.validation.summary())
     if done.cut_matters and not as_json:
@@ -67,8 +61,5 @@ def fit_and_tell(
     done.save(output, report)
     if report is not None:
         note(f"\nWrote the report to {report}.")
-    note(
-        f"\nSaved the model to {output}."
-        if output
-        else "\nThe model was not saved. Give -o model.json to keep it."
-    )
+    unsaved = "\nThe model was not saved. Give -o model.json to keep it."
+    note(f"\nSaved the model to {output}." if output else unsaved)

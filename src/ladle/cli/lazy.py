@@ -1,5 +1,6 @@
 """``ladle lazy``"""
 
+from functools import partial
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -11,7 +12,7 @@ from ladle.cli.predict import Output, tell
 
 def lazy_learning(
     hypotheses: Annotated[str, Option(help="auto, descents, best, closed or intersections.")] = "auto",
-    max_conditions: Annotated[int | None, Option(help="The most conditions in a rule.")] = None,
+    max_conditions: options.MaxConditions = None,
     n_rules: Annotated[int, Option(help="How many rules vote; of descents, how many are listed.")] = 5,
     n_descents: Annotated[int, Option(help="How many descents vote.")] = 100,
     criterion: Annotated[
@@ -28,10 +29,7 @@ def lazy_learning(
     n_jobs: options.Jobs = None,
     random_state: options.Seed = 0,
 ) -> Any:
-    settings: dict[str, Any] = locals() | {
-        "kinds": options.parse_kinds(kinds),
-        "class_weight": options.parse_weights(class_weight),
-    }
+    settings = options.parsed(locals())
     from ladle.estimators.lazy import LazyRuleClassifier
 
     return LazyRuleClassifier(**settings, verbose=True)
@@ -52,9 +50,11 @@ def lazy(
     """Classify each row of NEW by rules sought for it alone, and write what predict writes."""
     from ladle.workflows.fit import fit_quietly
     from ladle.workflows.inputs import training_data
-    from ladle.workflows.predict import classify_file
+    from ladle.workflows.predict import write_answers
 
     check_outputs([output], [train, new])
     fit_quietly(estimator, *training_data(train, target, reading, estimator, ignore)[1:])
     note(f"{estimator.audit_}\n")
-    tell(classify_file(estimator, new, reading, output, raw, abstain), output)
+    answer = partial(estimator.answers, abstain=abstain)
+    done = write_answers(answer, estimator.columns_, estimator.search_.columns, new, reading, output, raw)
+    tell(done, output)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from ladle.errors import LadleError, excerpt, import_extra, suggestion
+from ladle.errors import LadleError, excerpt, import_extra, setting, suggestion
 
 if TYPE_CHECKING:
     from ladle.files.source import ReadOptions
@@ -33,6 +33,7 @@ Kinds = Annotated[
 ]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet, by name or number.")]
 Encoding = Annotated[str | None, Option(help="The file's encoding, if not UTF-8.")]
+MaxConditions = Annotated[int | None, Option(help="The most conditions in a rule.")]
 MinRows = Annotated[int | None, Option(help="The fewest rows that a rule covers.")]
 ClassWeight = Annotated[list[str] | None, Option(metavar="LABEL=W", help="Or balanced. Repeatable.")]
 Settings = Annotated[
@@ -75,15 +76,12 @@ def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]],
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
         flags = {name: inspect.signature(group).parameters for name, group in groups.items()}
         own = [p for name, p in inspect.signature(command).parameters.items() if name not in groups]
-        parameters = [
-            p.replace(kind=p.KEYWORD_ONLY) for p in (*own, *(p for f in flags.values() for p in f.values()))
-        ]
+        shared = [p for group in flags.values() for p in group.values()]
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own + shared]
 
         @functools.wraps(command)
         def spliced(**given: Any) -> None:
-            values = {
-                name: groups[name](**{flag: given.pop(flag) for flag in flags[name]}) for name in groups
-            }
+            values = {name: groups[name](**{f: given.pop(f) for f in flags[name]}) for name in groups}
             with values.pop("cluster", nullcontext()):
                 command(**given, **values)
 
@@ -98,17 +96,16 @@ def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]],
 def _joined(address: str) -> Iterator[None]:
     from joblib import parallel_config
 
+    scheduler = f"Dask scheduler at {excerpt(address)}"
     try:
         client = import_extra("distributed", "dask").Client(address, timeout=10)
     except (OSError, ValueError) as error:
-        raise LadleError(f"Cannot use the Dask scheduler at {excerpt(address)}. {error}") from error
+        raise LadleError(f"Cannot use the {scheduler}. {error}") from error
     with client:
         try:
             client.wait_for_workers(1, timeout=60)
         except TimeoutError as error:
-            raise LadleError(
-                f"The Dask scheduler at {excerpt(address)} has had no worker for a minute."
-            ) from error
+            raise LadleError(f"The {scheduler} has had no worker for a minute.") from error
         with parallel_config(backend="dask"):
             yield
 
@@ -164,7 +161,7 @@ def learning(
         Option(metavar="balanced", help="For a rare class: the majority of models of balanced parts."),
     ] = None,
     max_rules: Annotated[int | None, Option(help="The most rules.")] = None,
-    max_conditions: Annotated[int | None, Option(help="The most conditions in a rule.")] = None,
+    max_conditions: MaxConditions = None,
     min_rows: MinRows = None,
     kinds: Kinds = None,
     pos_label: Annotated[str | None, Option(metavar="LABEL", help="The class of interest.")] = None,
@@ -183,16 +180,12 @@ def learning(
     random_state: Seed = 0,
     nested: Settings = None,
 ) -> Any:
-    settings: dict[str, Any] = locals() | {
-        "select": None if select.lower() == "none" else select,
-        "kinds": parse_kinds(kinds),
-        "class_weight": parse_weights(class_weight),
-        "monotone": pairs(monotone, "--monotone", str),
-    }
+    settings = parsed(locals())
     from ladle.estimators.classifier import LADClassifier
     from ladle.estimators.stages import stage_named
 
     del settings["nested"]
+    settings["select"] = None if select.lower() == "none" else select
     estimator = LADClassifier(**settings, verbose=True)
     for stage, nests, _ in (name.partition("__") for name in pairs(nested, "--set", str) or {}):
         if nests and stage in estimator.get_params():
@@ -216,17 +209,21 @@ def pairs(items: list[str] | None, flag: str, parse: Callable[[str], Any]) -> di
     return {name: parse(value) for name, _, value in split} or None
 
 
-def parse_kinds(items: list[str] | None) -> dict[str, Any] | None:
-    def parse(kind: str) -> Any:
-        if isinstance(ranks := parse_value(kind), list):  # JSON, for ranks that hold a <
-            return ranks
-        return [part.strip() for part in kind.split("<")] if "<" in kind else kind
+def parsed(flags: dict[str, Any]) -> dict[str, Any]:
+    """An estimator's settings from its flags: each list of NAME=VALUE becomes a mapping."""
+    settings = dict(flags)
+    for name, parse in {"kinds": _parse_kind, "class_weight": parse_value, "monotone": str}.items():
+        if name == "class_weight" and flags.get(name) == ["balanced"]:
+            settings[name] = "balanced"
+        elif name in flags:
+            settings[name] = pairs(flags[name], setting(name), parse)
+    return settings
 
-    return pairs(items, "--kinds", parse)
 
-
-def parse_weights(items: list[str] | None) -> Any:
-    return "balanced" if items == ["balanced"] else pairs(items, "--class-weight", parse_value)
+def _parse_kind(kind: str) -> Any:
+    if isinstance(ranks := parse_value(kind), list):  # JSON, for ranks that hold a <
+        return ranks
+    return [part.strip() for part in kind.split("<")] if "<" in kind else kind
 
 
 def parse_value(text: str) -> Any:

@@ -13,7 +13,9 @@ from ladle.text import inert
 def say(*paragraphs: object) -> None:
     try:
         print(inert("\n\n".join(map(str, paragraphs)), keep_layout=True), flush=True)
-    except BrokenPipeError:  # piped to head: the files are still wanted
+    except (
+        BrokenPipeError
+    ):  # the reader, such as head, has gone; carry on, so that output files are still written
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -36,9 +38,8 @@ def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -
             raise LadleError(f"Cannot write {output}: its folder does not exist.")
         for source in filter(None, inputs):
             if _is_within(output, source):
-                raise LadleError(
-                    f"{output} is also an input, and will not be overwritten. Name another file."
-                )
+                advice = "Name another file."
+                raise LadleError(f"{output} is also an input, and will not be overwritten. {advice}")
 
 
 def _is_within(output: Path, source: str | Path) -> bool:

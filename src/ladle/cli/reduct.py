@@ -8,6 +8,7 @@ from typer import Option
 from ladle.cli import options
 from ladle.cli.output import note, say, say_json
 from ladle.errors import LadleError
+from ladle.text import first_few
 
 
 @options.with_groups(reading=options.reading, cluster=options.cluster)
@@ -34,10 +35,8 @@ def reduct(
     from ladle.workflows.inputs import training_data
     from ladle.workflows.reduct import accuracy_of_reduct
 
-    running: dict[str, Any] = {"n_jobs": n_jobs, "random_state": random_state, "verbose": True}
-    selector = ReductSelector(
-        method, fuzzy=fuzzy, tolerance=tolerance, kinds=options.parse_kinds(kinds), **running
-    )
+    settings = options.parsed({"fuzzy": fuzzy, "tolerance": tolerance, "kinds": kinds})
+    selector = ReductSelector(method, **settings, n_jobs=n_jobs, random_state=random_state, verbose=True)
     options.apply_settings(selector, nested)
     _, X, y = training_data(data, target, reading, selector, ignore)
     note(*X.file.notes)
@@ -50,14 +49,10 @@ def reduct(
         note(f"Not cross-validated. {error}")
 
     if as_json:
-        found = {
-            name: getattr(selector, f"{name}_")
-            for name in ("reduct", "core", "dependency", "full_dependency", "optimal")
-        }
-        say_json(
-            found
-            | {"contradictions": contradictions, "accuracy": {k: asdict(v) for k, v in accuracy.items()}}
-        )
+        names = "reduct", "core", "dependency", "full_dependency", "optimal"
+        found = {name: getattr(selector, f"{name}_") for name in names}
+        figures = {title: asdict(figure) for title, figure in accuracy.items()}
+        say_json(found | {"contradictions": contradictions, "accuracy": figures})
         return
     usable = len(X.names) - len(selector.left_out_)
     lines = [
@@ -67,8 +62,7 @@ def reduct(
         f"Dependency on the training rows: {selector.dependency_:.3f} (all columns: {selector.full_dependency_:.3f})",
     ]
     if contradictions:
-        listed = ", ".join(map(str, contradictions[:20])) + (", ..." if len(contradictions) > 20 else "")
-        lines.append(f"Contradictory rows: {listed}")
+        lines.append(f"Contradictory rows: {first_few(contradictions, 20)}")
     if accuracy:
         lines += ["", "Cross-validated accuracy of LADClassifier, the reduct being chosen in each fold:"]
         lines += [f"  {title:<12} {figure}" for title, figure in accuracy.items()]

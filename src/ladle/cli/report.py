@@ -31,18 +31,7 @@ def report(
     check_outputs([output], [model_file, data])
     model = load(model_file)
     X, y = model_data(data, model, target, reading, group, by, order)
-    evaluation = evaluate(
-        model,
-        X,
-        y,
-        cv=cv,
-        repeats=repeats,
-        groups=group,
-        by=by,
-        order=order,
-        compare=compare,
-        n_jobs=n_jobs,
-        verbose=True,
-    )
+    design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": group, "by": by, "order": order}
+    evaluation = evaluate(model, X, y, compare=compare, n_jobs=n_jobs, verbose=True, **design)
     write_report(model, X, y, output, evaluation=evaluation, n_jobs=n_jobs, verbose=True)
     note(evaluation.method, f"Wrote the report to {output}.")

@@ -16,7 +16,5 @@ def show(model_file: options.ModelFile, as_json: options.AsJson = False) -> None
     say(model)
     if figures := dict(model.history.validation or {}):
         method = figures.pop("method", "")
-        say(
-            f"\n{method}\n"
-            + ", ".join(f"{name} {v:.3f}" for name, v in figures.items() if isinstance(v, float))
-        )
+        shown = (f"{name} {value:.3f}" for name, value in figures.items() if isinstance(value, float))
+        say(f"\n{method}\n{', '.join(shown)}")

@@ -7,16 +7,17 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context import cuts
-from ladle.context.blanks import filled, gap_code_notes
+from ladle.context.blanks import filled
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
 from ladle.context.fragments import fragment_features
 from ladle.errors import Note, check_choice, check_number, excerpt
 from ladle.kernels.quantiles import all_whole, quantile_gaps, round_numbers
-from ladle.outcomes.training import Training
+from ladle.table.audit import gap_code_notes
 from ladle.table.column import Column
+from ladle.training import Training
 
 METHODS = ("quantile", "width", "boundaries", "merged")
-# Where the learner may refine its cuts, more than these rank new rows no better, and are less round.
+# By default a column gets a cut for every ROWS_PER_BIN rows. More cuts are less round, and predict no better.
 ROWS_PER_BIN, FEWEST_CUTS, MOST_CUTS = 400, 16, 100
 
 
@@ -100,10 +101,8 @@ class Binarizer:
         ordered = ordered[: ordered.searchsorted(np.nan)]
         if not len(ordered) or ordered[0] == ordered[-1]:
             return ordered[:0], ordered[:0], len(ordered) > 0, True, True
-        edges, n_cuts = (
-            cuts.run_edges(ordered, thinned=self.method == "quantile"),
-            self.n_cuts or round(min(max(training.totals.sum() / ROWS_PER_BIN, FEWEST_CUTS), MOST_CUTS)),
-        )
+        edges = cuts.run_edges(ordered, thinned=self.method == "quantile")
+        n_cuts = self.n_cuts or round(np.clip(training.totals.sum() / ROWS_PER_BIN, FEWEST_CUTS, MOST_CUTS))
         order = None if order is None else order[: len(ordered)]
         is_complete = self.has_free_cuts and len(edges) <= n_cuts + 2
         if self.method == "width":
@@ -128,7 +127,7 @@ class Binarizer:
         weights = None if order is None or training.weights is None else training.weights[order]
         if self.needs_labels:
             n_classes = len(training.totals)
-            slots = np.repeat(np.arange(len(mass)) * n_classes, mass) + training.labels.codes[order]
+            slots = np.repeat(np.arange(len(mass)) * n_classes, mass) + training.target.codes[order]
             class_mass = np.bincount(slots, weights, len(mass) * n_classes).reshape(-1, n_classes)
             return (
                 cuts.merged_gaps(class_mass, n_cuts)

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -12,18 +11,15 @@ from ladle.context.context import Context
 from ladle.context.features import Feature, Given
 from ladle.errors import Note, excerpt
 from ladle.kernels.codes import hash_rows, hash_values, lookup_errors, merge_equal
-from ladle.model.ruleset import RuleSet
-from ladle.outcomes.training import Training, prepare
 from ladle.parallel import SERIAL, Workers, batches
 from ladle.rules.evaluator import read_subjects
 from ladle.rules.rule import Rule
 from ladle.table import fingerprint
 from ladle.table.audit import Audit, ColumnAudit, count_conflicts
 from ladle.table.column import Column, LeftOut
-from ladle.table.kinds import typed
-from ladle.table.table import Table
+from ladle.training import Training
 
-# A column gives the label away if it leaves no more than this share of the commonest class's errors.
+# A column gives the outcome away if it alone makes at most this share of the errors of guessing the commonest class.
 GIVEAWAY_ERRORS = 0.07
 
 
@@ -38,7 +34,7 @@ def build_context(
 
     The ``given`` rules read it by ``given_columns``, which are by default its own.
     """
-    table, labels = training.table, training.labels
+    table, target = training.table, training.target
     binarizer.check()
 
     def encode(column: Column) -> tuple[Column, Array, list[tuple[Feature, Array]], list[Note]]:
@@ -49,7 +45,7 @@ def build_context(
     gaps = {name: int(table[name].isna().sum()) for name in table.left_out}
     reasons, notes = dict(table.left_out), training.notes
     row_hashes, keys = np.zeros(len(table), np.uint64), np.ones(len(table), np.uint64)
-    for per_row in (table.person, labels.values, labels.events):
+    for per_row in (table.person, *training.outcome.measures(target.actual)):
         if per_row is not None:
             hash_values(keys, read_only(np.ascontiguousarray(per_row, float)))
     for column, values, coded, found in workers.share(encode, table.usable, len(table) * len(table.names)):
@@ -68,8 +64,8 @@ def build_context(
             reason = LeftOut.RARE if varied else LeftOut.CONSTANT
             reasons[column.name] = LeftOut.EMPTY if gaps[column.name] == len(table) else reason
         del values  # or it would be held while the next column is read
-    conflicts = count_conflicts(row_hashes, labels) if len(labels.classes) > 1 else 0
-    data_hash = fingerprint.table_hash(row_hashes, labels)
+    conflicts = count_conflicts(row_hashes, target.codes)
+    data_hash = fingerprint.table_hash(target.hashed(row_hashes))
     del row_hashes
 
     conditions = dict.fromkeys(condition for rule in given for condition in rule.conditions)
@@ -91,30 +87,6 @@ def build_context(
     return replace(context, given=tuple(given), audit=audit, data_hash=data_hash)
 
 
-def audit_table(table: Table, y: Any, model: RuleSet) -> Audit:
-    """The audit of a table that has a model's columns. It may hold ranks that they do not know."""
-    kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
-    table = typed(table, kinds).without(table.positions.keys() - kinds, LeftOut.NOT_GIVEN)
-    known = model.history.group
-    group, declared = (
-        known if known in table.left_out else None,
-        {n: k for n, k in kinds.items() if n != known},
-    )
-    audit = build_context(
-        prepare(
-            table,
-            y,
-            pos_label=model.event_label,
-            task=model.link.task,
-            kinds=declared,
-            group=group,
-            min_classes=1,
-        ),
-        Binarizer(n_cuts=None, flag_missing=True),
-    ).audit
-    return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
-
-
 def _merge_rows(
     training: Training,
     features: tuple[Feature, ...],
@@ -123,12 +95,12 @@ def _merge_rows(
     n_hashed: int,
     workers: Workers,
 ) -> Context:
-    """``cells`` holds the codes, a feature after a feature, and is rearranged in place.
+    """Merge equal rows. ``cells`` holds the codes of one feature after another, and is rearranged in place.
 
     Rows are told apart by their ``keys`` and their first ``n_hashed`` features.
     """
     preference = training.preference
-    y = np.argsort(preference).astype(np.uint8)[training.labels.codes]
+    y = np.argsort(preference).astype(np.uint8)[training.target.codes]
     columns = cells.reshape(-1, len(y))
     rows, count, weight = _distinct_rows(columns[:n_hashed], y, keys, training.weights, workers)
     weight = count if training.weights is None else weight
@@ -139,7 +111,7 @@ def _merge_rows(
         codes[at] = column  # this overwrites only features that are already read
     codes = codes.copy() if 2 * len(rows) < len(y) else codes
     y, factors = y[rows], training.factors[preference]
-    classes = tuple(training.labels.classes[preference].tolist())
+    classes = tuple(training.outcome.classes[k] for k in training.outcome.preference)
     weight = weight if (factors == 1).all() else weight * factors[y]
     rows = rows.astype(np.uint32) if len(training.table) <= 2**32 else rows
     return Context(features, codes, y, count, weight, classes, factors, training=training, rows=rows)
@@ -173,17 +145,15 @@ def _distinct_rows(
 
 
 def _giveaways(context: Context, workers: Workers) -> set[str]:
-    if context.n_classes == 1 and len(context) < 10**5 and context.labels.values is not None:
-        values = context.labels.outcome  # a measurement is given away if its halves are
-        middle = np.quantile(values, 0.5, weights=context.count, method="inverted_cdf")
-        context = replace(context, y=(values > middle).astype(np.uint8), classes=(False, True))
-    counts = np.bincount(context.y, context.count, context.n_classes)
-    allowed = GIVEAWAY_ERRORS * (counts.sum() - counts.max()) + context.n_classes
+    """The columns that alone all but give the outcome away."""
+    codes = context.outcome.coarse_codes(context.target, context.count)
+    counts = np.bincount(codes, context.count)
+    allowed = GIVEAWAY_ERRORS * (counts.sum() - counts.max()) + len(counts)
 
     def errors(part: range) -> list[float]:
         span = slice(part.start, part.stop)
         traits = context.levels[span], context.nominal[span]
-        return list(lookup_errors(context.codes[span], *traits, context.y, context.count, context.n_classes))
+        return list(lookup_errors(context.codes[span], *traits, codes, context.count, len(counts)))
 
     if counts.sum() < 20 or np.count_nonzero(counts) < 2:
         return set()

@@ -8,10 +8,11 @@ from sklearn.base import BaseEstimator
 
 from ladle.arrays import Array
 from ladle.context.context import Context
-from ladle.context.pattern import Pattern
+from ladle.context.pattern import Term
 from ladle.errors import Note
+from ladle.outcomes.outcome import Outcome
 from ladle.parallel import Workers
-from ladle.rules.rule import Rule
+from ladle.rules.rule import Points, Rule
 
 
 class Stage(BaseEstimator):
@@ -21,7 +22,7 @@ class Stage(BaseEstimator):
         """Refuse bad settings, before any work is done."""
 
     def unused(self) -> dict[str, bool]:
-        """For each setting that only some of the others' values call on, whether these do not."""
+        """For each setting whose effect depends on the others, whether it has none as they stand."""
         return {}
 
 
@@ -39,7 +40,7 @@ class FitConfig:
 
     def directions(self, context: Context, label: int) -> Array:
         """For each feature: 1 if a rule for ``label`` may only ask for high values, -1 for low, else 0."""
-        sign = 1 if label == self.positive else -1
+        sign = 1 if self.positive in (None, label) else -1
         return np.array([sign * feature.column.direction for feature in context.features], np.int64)
 
     def note(self, text: str) -> None:
@@ -48,28 +49,13 @@ class FitConfig:
 
 @dataclass(frozen=True)
 class FittedRules:
-    """Rules, the patterns of ``context`` that they put into words, and each of its classes' starting points."""
+    """Rules, the ``conjunctions`` of ``context`` that they put into words, and the starting points.
+
+    ``outcome`` is the context's, with whatever the fit has added to it, such as a baseline hazard.
+    """
 
     context: Context
-    patterns: Sequence[Pattern]
+    conjunctions: Sequence[tuple[Term, ...]]
     rules: Sequence[Rule]
-    start: Sequence[float]
-    baseline: tuple[tuple[float, float], ...] = ()
-
-    @classmethod
-    def counted(
-        cls, context: Context, patterns: Sequence[Pattern], weights: Sequence[float], start: Sequence[float]
-    ) -> "FittedRules":
-        counts = np.round(context.class_sums(patterns, context.count)).astype(int).tolist()
-        rules = [
-            Rule(
-                context.conditions(p.terms),
-                context.classes[p.label],
-                weight,
-                sum(rows),
-                rows[p.label],
-                p.bases,
-            )
-            for p, weight, rows in zip(patterns, weights, counts, strict=True)
-        ]
-        return cls(context, patterns, rules, start)
+    start: Points
+    outcome: Outcome

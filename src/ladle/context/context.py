@@ -13,14 +13,15 @@ from ladle.context.pattern import Pattern, Term, to_arrays
 from ladle.kernels.cells import term_weights
 from ladle.kernels.codes import cover, sum_by_class
 from ladle.limits import MAX_LISTED_VALUES
-from ladle.outcomes.training import Training
+from ladle.outcomes.outcome import Outcome, Target
 from ladle.parallel import batches
 from ladle.rules.conditions import Condition, Subject
 from ladle.rules.merge import merged
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
 from ladle.table.column import Column
-from ladle.table.labels import Label, Labels, Task
+from ladle.table.labels import Label
+from ladle.training import Training
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,8 @@ class Context:
     which row of the ``training`` table each is.
 
     ``codes`` has a row for each feature; the last features are the conditions of the user's ``given`` rules, and any
-    refined cuts. ``y`` indexes ``classes``, which are in order of preference. ``count`` is how many training rows a
+    refined cuts. ``y`` indexes the outcome's ``classes``, if it has any, in order of preference.
+    ``count`` is how many training rows a
     row stands for, and ``weight`` their sample weight times their class's entry in ``factors``.
     """
 
@@ -85,11 +87,13 @@ class Context:
         return any(feature.column.is_structured for feature in self.features[: self.n_searched])
 
     @cached_property
-    def given_patterns(self) -> list[Pattern]:
+    def given_terms(self) -> list[tuple[Term, ...]]:
         places = {f.given: at for at, f in enumerate(self.features) if isinstance(f, Given)}
+        return [tuple((places[c], 0b10) for c in rule.conditions) for rule in self.given]
+
+    def patterns(self, rules: Sequence[Rule], conjunctions: Sequence[tuple[Term, ...]]) -> list[Pattern]:
         return [
-            Pattern(self.classes.index(rule.label), tuple((places[c], 0b10) for c in rule.conditions))
-            for rule in self.given
+            Pattern(self.classes.index(r.label), terms) for r, terms in zip(rules, conjunctions, strict=True)
         ]
 
     def values(self, column: Column) -> Array:
@@ -103,15 +107,9 @@ class Context:
     def with_feature(self, feature: Feature, codes: Array) -> "Context":
         return replace(self, features=(*self.features, feature), codes=np.vstack([self.codes, codes]))
 
-    def narrowed(self, features: Sequence[Feature], release: bool = False) -> "Context":
-        """The same rows against these features only. Those that it lacks are encoded from the training table.
-
-        With ``release`` this context first gives up its codes, since callers hold it for its features and audit.
-        """
+    def narrowed(self, features: Sequence[Feature]) -> "Context":
+        """The same rows against these features only. Those that it lacks are encoded from the training table."""
         known = dict(zip(self.features, self.codes, strict=True))
-        if release:
-            known = {feature: known[feature].copy() for feature in features if feature in known}
-            object.__delattr__(self, "codes")
         codes = np.empty((len(features), len(self)), np.uint8)
         for row, feature in zip(codes, features, strict=True):
             # Encoded and then reordered, which moves a byte for each row and not eight.
@@ -127,19 +125,15 @@ class Context:
         return float(np.count_nonzero(np.bincount(self.person, covered)))
 
     @property
-    def task(self) -> Task:
+    def outcome(self) -> Outcome:
         assert self.training is not None
-        return self.training.labels.task
+        return self.training.outcome
 
     @property
-    def labels(self) -> Labels:
-        """Each row's outcome, as it was read. It is a copy, which a large table cannot afford to keep."""
+    def target(self) -> Target:
+        """Each row's outcome. It is copied at each use, since a large table cannot afford to keep it twice."""
         assert self.training is not None
-        return self.training.labels.take(self.rows)
-
-    @cached_property
-    def time_ranks(self) -> Array:
-        return np.asarray(np.unique(self.labels.outcome, return_inverse=True)[1])
+        return self.training.target.take(self.rows)
 
     @cached_property
     def person(self) -> Array | None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.features import Feature, Ordered
-from ladle.errors import LadleError, excerpt
+from ladle.errors import LadleError, excerpt, setting
 from ladle.kernels.quantiles import quantile_gaps
 from ladle.limits import MAX_DISTINCT_FRAGMENTS
 from ladle.table.column import Column
@@ -31,7 +31,7 @@ def fragment_features(
         if len(numbers) > MAX_DISTINCT_FRAGMENTS:
             raise LadleError(
                 f"Column {excerpt(column.name)} has more than the limit of {MAX_DISTINCT_FRAGMENTS:,} "
-                "distinct fragments. Lower fragment_size."
+                f"distinct fragments. Lower {setting('fragment_size')}."
             )
     rows = np.repeat(np.arange(len(found)), [entry.shape[1] for entry in found])
     which, counts = np.hstack(found)

@@ -7,13 +7,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
-from ladle.errors import Note, SettingError, warn
-from ladle.outcomes.training import Training, checked_table
+from ladle.errors import Note, SettingError, setting, warn
 from ladle.table.align import align
 from ladle.table.audit import Audit
 from ladle.table.column import GUESSED
 from ladle.table.kinds import listed, typed
-from ladle.table.table import Table
+from ladle.table.table import Table, checked_table
+from ladle.training import Training
 
 
 class TableEstimator(BaseEstimator):
@@ -31,23 +31,11 @@ class TableEstimator(BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if table.named:
             self.feature_names_in_ = np.array(table.names, dtype=object)
-        guessed = [
-            f"{n!r} ({why})"
-            for n, why in table.left_out.items()
-            if why in GUESSED and not (table.people and table.people.note and n == table.people.column)
-        ]
-        if guessed:
-            warn(
-                Note(
-                    "left out",
-                    f"Left out {', '.join(guessed)}. To use such a column, give its kind in kinds.",
-                )
-            )
-        notes = (
-            note
-            for note in (audit or training).notes
-            if note.kind not in ("file", "positive class", "suspect")
-        )
+        told = table.people.column if table.people and table.people.note else None  # it has a note of its own
+        if guessed := [f"{n!r} ({why})" for n, why in table.left_out.items() if why in GUESSED and n != told]:
+            advice = f"To use such a column, give its kind in {setting('kinds')}."
+            warn(Note("left out", f"Left out {', '.join(guessed)}. {advice}"))
+        notes = [n for n in (audit or training).notes if n.kind not in ("file", "positive class", "suspect")]
         for note in (*notes, *(audit.suspicions if audit else ())):
             warn(note)
 
@@ -72,5 +60,5 @@ def draw_seed(random_state: Any) -> int:
         return int(check_random_state(random_state).randint(2**31))
     except ValueError as error:
         raise SettingError(
-            "random_state must be None, a RandomState, or a whole number below 2**32."
+            f"{setting('random_state')} must be None, a RandomState, or a whole number below 2**32."
         ) from error

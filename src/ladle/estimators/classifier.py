@@ -3,19 +3,21 @@
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
+import numpy as np
 from sklearn.base import ClassifierMixin
 
 from ladle.arrays import Array
-from ladle.errors import Note, SettingError, check_choice, check_number, excerpt
+from ladle.errors import Note, SettingError, check_choice, check_number, excerpt, setting
 from ladle.estimators.fitting import Learner
 from ladle.estimators.majority import learn_majority
 from ladle.estimators.rule_estimator import RuleEstimator
 from ladle.estimators.stages import Stages
 from ladle.explain.answers import withheld
 from ladle.model.model import RuleModel
-from ladle.outcomes.training import Training
+from ladle.outcomes.classes import Classes
 from ladle.table.audit import Audit
-from ladle.table.labels import Task, positive_class
+from ladle.table.labels import positive_class
+from ladle.training import Training
 
 
 @dataclass(eq=False, repr=False)
@@ -112,9 +114,7 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
     random_state: Any = 0
     verbose: bool = False
 
-    @property
-    def task(self) -> Task:
-        return "classes"
+    outcome_kind = Classes
 
     def stages(self) -> Stages:
         return Stages.of(self)
@@ -124,18 +124,21 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         check_choice("ensemble", self.ensemble, (None, "balanced"))
         check_number("max_members", self.max_members, 1, whole=True)
         training = super()._prepare(X, y, sample_weight, groups)
-        names, notes = [*map(excerpt, training.labels.classes)], training.notes
-        positive, guessed = positive_class(training.labels.classes.tolist(), training.totals, self.pos_label)
+        outcome, notes = training.outcome, training.notes
+        names, pos_label = [*map(excerpt, outcome.classes)], setting("pos_label")
+        positive, guessed = positive_class(outcome.classes, training.totals, self.pos_label)
         for name in ("monotone", "min_sensitivity"):
             if getattr(self, name) and len(names) != 2:
-                raise SettingError(f"{name} needs two classes, and there are {len(names)}.")
+                raise SettingError(f"{setting(name)} needs two classes, and there are {len(names)}.")
             if getattr(self, name) and guessed:
-                raise SettingError(f"{name} needs pos_label: say which of {' and '.join(names)} is at stake.")
+                raise SettingError(
+                    f"{setting(name)} needs {pos_label}: say which of {' and '.join(names)} is at stake."
+                )
         if guessed:
-            said = f"The positive class is the rarer, {names[positive or 0]}; pos_label changes that."
+            said = f"The positive class is the rarer, {names[positive or 0]}; {pos_label} changes that."
             notes = (*notes, Note("positive class", said))
-        self.classes_ = training.labels.classes
-        return replace(training, notes=notes, positive=positive)
+        self.classes_ = outcome.answers(np.arange(len(names)))
+        return replace(training, notes=notes).with_outcome(positive=positive)
 
     def _learn(self, learner: Learner, training: Training) -> tuple[RuleModel, Audit]:
         if self.ensemble is None:
@@ -149,4 +152,4 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         model = self._model
-        return model.from_score(model.link.proba, X, type(self).__name__)
+        return model.link.chances(model.checked_score(X, type(self).__name__))

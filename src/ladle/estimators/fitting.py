@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ladle.context.blanks import with_profile
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
@@ -13,13 +15,13 @@ from ladle.errors import Note
 from ladle.estimators.assembly import assemble
 from ladle.estimators.stages import Stages
 from ladle.estimators.threshold import choose_cut
+from ladle.model.data import History
 from ladle.model.model import RuleModel
-from ladle.model.ruleset import History
-from ladle.outcomes.training import Training
 from ladle.rules.expert import named_categories
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
 from ladle.table.column import Column, LeftOut
+from ladle.training import Training
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,10 @@ class Learner:
             with_profile(training.table.columns[name], training) for name in kept
         )
         context = build_context(training, self.stages.binarizer, self.given, config.workers)
-        fitted = self.stages.run(training, context, config)
+        fit_points = self.stages.choose(context, config)
+        # Only its features and its audit are needed from here on. A large table has no room to keep its codes.
+        context = context.subset(np.arange(0))
+        fitted = fit_points()
         of_data = [note for note in config.notes if note.kind == "data"]
         audit = replace(context.audit, notes=(*context.audit.notes, *of_data))
         history = self.history_of(training, context, audit, (n for n in config.notes if n not in of_data))
@@ -73,10 +78,7 @@ def model_columns(training: Training, context: Context, rules: Iterable[Rule]) -
     for feature in context.features:
         if isinstance(feature, Nominal):
             common[feature.column.name] += (feature.column.categories[at] for at in feature.members)
-    used, named = (
-        {c.column for rule in rules for c in rule.conditions},
-        named_categories(context.given),
-    )
+    used, named = {c.column for rule in rules for c in rule.conditions}, named_categories(context.given)
     for name, column in training.table.columns.items():
         if training.table.left_out.get(name) == LeftOut.NOT_SELECTED:
             column = Column(name, None)

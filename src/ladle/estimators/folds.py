@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt
-from ladle.table import fingerprint
+from ladle.errors import LadleError, excerpt, setting
+from ladle.outcomes.outcome import Target
 from ladle.table.cells import refuse_cell
 from ladle.table.kinds import typed
-from ladle.table.labels import Labels
 from ladle.table.table import Table, as_table
 
 # Cross-validation of a larger table is run on a sample of this many rows.
@@ -22,40 +21,37 @@ FOLDED_ROWS = 1_000_000
 Split = tuple[Array, Array]
 
 
-def sample_rows(table: Table, labels: Labels, most: int) -> Array:
+def sample_rows(table: Table, target: Target, most: int) -> Array:
     """About ``most`` rows, the same in any order of the table, with each person whole."""
     if table.person is not None:
         return np.flatnonzero(table.person < (table.person.max() + 1) * (most / len(table)))
-    hashes = fingerprint.labelled(fingerprint.row_hashes(table, table.usable), labels)
+    hashes = target.row_hashes(table)
     return np.flatnonzero(hashes < np.uint64(most * 2**64 // len(table)))
 
 
-def make_folds(table: Table, labels: Labels, n_folds: int, repeats: int, seed: int) -> list[Split]:
+def make_folds(table: Table, target: Target, n_folds: int, repeats: int, seed: int) -> list[Split]:
     """The folds of each repeat in turn. Scarce classes give fewer folds."""
     from sklearn.model_selection import StratifiedKFold
 
-    sizes = np.sort(np.bincount(labels.strata, minlength=2))
-    n_folds = min(n_folds, int(sizes[-2 if labels.task == "classes" else -1]))
+    strata = target.strata
+    second_largest = np.sort(np.bincount(target.codes, minlength=len(target.outcome.labels)))[-2:][0]
+    n_folds = min(n_folds, int(second_largest), int(np.bincount(strata).max()))
     if n_folds < 2:
         raise LadleError(
-            f"Cross-validation needs two classes of {excerpt(labels.name)} with two rows or more."
+            f"Cross-validation needs two classes of {excerpt(target.outcome.name)} with two rows or more."
         )
     if table.person is None:
-        order = np.argsort(
-            fingerprint.labelled(fingerprint.row_hashes(table, table.usable), labels), kind="stable"
-        )
+        order = np.argsort(target.row_hashes(table), kind="stable")
     splits = []
     for repeat in range(repeats):
         if table.person is None:
-            fold, y = np.empty(len(table), np.int32), labels.strata[order]
+            fold, y = np.empty(len(table), np.int32), strata[order]
             splitter = StratifiedKFold(n_folds, shuffle=True, random_state=(seed + repeat) % 2**32)
-            with warnings.catch_warnings(
-                action="ignore", category=UserWarning
-            ):  # a class smaller than the folds
+            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a scarce class
                 for number, (_, test) in enumerate(splitter.split(y, y)):
                     fold[order[test]] = number
         else:
-            fold = _deal_people(table.person, labels.strata, n_folds, np.random.default_rng([seed, repeat]))
+            fold = _deal_people(table.person, strata, n_folds, np.random.default_rng([seed, repeat]))
         splits += [
             (np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(n_folds)
         ]
@@ -101,7 +97,7 @@ def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
     return [(np.flatnonzero(periods < at), np.flatnonzero(periods == at)) for at in range(1, len(edges))]
 
 
-def splitter_folds(cv: Any, table: Table, labels: Labels) -> list[Split]:
+def splitter_folds(cv: Any, table: Table, target: Target) -> list[Split]:
     """Those of a scikit-learn splitter or a list of splits, with no person on both sides.
 
     A splitter that would part a person's rows is given one row for each person, in order of first appearance.
@@ -109,7 +105,7 @@ def splitter_folds(cv: Any, table: Table, labels: Labels) -> list[Split]:
     """
     from sklearn.model_selection import PredefinedSplit, check_cv
 
-    people, y = table.person, labels.strata
+    people, y = table.person, target.strata
     try:
         splitter = check_cv(cv)
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it ignores groups
@@ -126,5 +122,5 @@ def splitter_folds(cv: Any, table: Table, labels: Labels) -> list[Split]:
         ]
     except (ValueError, IndexError, TypeError) as error:
         raise LadleError(
-            f"cv must be a number of folds, or a splitter that suits these rows. {error}"
+            f"{setting('cv')} must be a number of folds, or a splitter that suits these rows. {error}"
         ) from error

@@ -13,7 +13,7 @@ from ladle.arrays import Array
 from ladle.context.binarizer import Binarizer
 from ladle.context.building import build_context
 from ladle.context.context import Context
-from ladle.errors import Note, SettingError, check_choice, check_number, warn
+from ladle.errors import Note, SettingError, check_choice, check_number, setting, warn
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.explain.answers import Answers, abstentions, withheld
 from ladle.explain.explanation import Explanation, row_cells
@@ -23,27 +23,20 @@ from ladle.lazy.closed import ClosedHypotheses
 from ladle.lazy.descents import Descents
 from ladle.lazy.intersections import Intersections
 from ladle.lazy.search import LazySearch, Verdict
-from ladle.model.links import are_tied, leaders, normalized
-from ladle.outcomes.training import Training, prepare
+from ladle.model.votes import Shares
+from ladle.outcomes.voting import normalized
 from ladle.parallel import Workers, batches
 from ladle.rules.evaluator import read_subjects
-from ladle.rules.rule import Rule
 from ladle.text import plural
+from ladle.training import Training, prepare
 
-# What each kind of hypothesis takes, of the settings that not all do.
+# The settings that apply only to some kinds of hypothesis.
 SETTINGS = {
     "descents": {"max_conditions", "n_rules", "n_descents", "min_rows"},
     "best": {"max_conditions", "n_rules", "criterion", "bound", "budget", "min_rows"},
     "closed": {"max_conditions", "n_rules", "criterion", "budget", "min_rows"},
     "intersections": {"max_counterexamples", "budget"},
 }
-
-
-class LazyExplanation(Explanation):
-    """A descent's rule may give every class some votes, and is for the one that it gives most."""
-
-    def _agrees(self, rule: Rule) -> bool:
-        return rule.label == self.prediction
 
 
 @dataclass(eq=False, repr=False)
@@ -122,10 +115,17 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         check_number("min_rows", self.min_rows, 1, whole=True, optional=True)
         chosen = self.hypotheses if self.hypotheses != "auto" else "best" if self.criterion else "descents"
         if chosen == "closed" and self.criterion == "evidence":
-            raise SettingError("hypotheses='closed' needs the criterion 'gini', 'gain_ratio' or 'pmi'.")
+            raise SettingError(
+                f"{setting('hypotheses', 'closed')} needs the criterion 'gini', 'gain_ratio' or 'pmi'."
+            )
         for name in sorted(set().union(*SETTINGS.values()) - SETTINGS[chosen]):
             if getattr(self, name) != getattr(type(self), name):
-                warn(Note("setting", f"{name} has no effect with hypotheses={chosen!r}, and is ignored."))
+                warn(
+                    Note(
+                        "setting",
+                        f"{setting(name)} has no effect with {setting('hypotheses', chosen)}, and is ignored.",
+                    )
+                )
         return chosen
 
     def _search(self, hypotheses: str, context: Context, training: Training) -> LazySearch:
@@ -149,7 +149,8 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         binarizer = Binarizer(n_cuts=n_cuts, fragment_size=self.fragment_size)
         context = build_context(training, binarizer, workers=Workers(self.n_jobs))
         self.search_ = self._search(hypotheses, context, training)
-        self.classes_, self.preference_ = training.labels.classes, training.preference
+        self.vote_ = Shares.like(training.outcome)
+        self.classes_ = self.vote_.typed_classes
         self.columns_, self.audit_ = tuple(training.table.columns.values()), context.audit
         self._record_columns(training, context.audit)
         return self
@@ -172,15 +173,19 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         verdicts = [each[at] for at in inverse.tolist()]
 
         scores = np.zeros((len(self.classes_), len(table)))
-        scores[self.preference_] = np.reshape([verdict.scores for verdict in verdicts], scores.T.shape).T
-        winners = leaders(scores, self.preference_)
+        scores[[*self.vote_.preference]] = np.reshape(
+            [verdict.scores for verdict in verdicts], scores.T.shape
+        ).T
+        winners = self.vote_.predict(scores)
         texts = [
             "; ".join([*map(str, v.rules), *([] if v.complete else ["(budget reached)"])]) for v in verdicts
         ]
         unknown = find_unknown(table, search.columns.values() if with_rules else (), values)
-        abstained = abstentions(np.array([verdict.covered for verdict in verdicts], bool), are_tied(scores))
+        abstained = abstentions(
+            np.array([verdict.covered for verdict in verdicts], bool), self.vote_.ties(scores)
+        )
         proba = normalized(search.odds(scores), winners)
-        return verdicts, scores, Answers(self.classes_, winners, proba, texts, unknown, abstained=abstained)
+        return verdicts, scores, Answers(self.vote_, winners, proba, texts, unknown, abstained=abstained)
 
     def answers(self, X: Any, abstain: bool = False) -> Answers:
         """What ``ladle lazy`` writes."""
@@ -193,7 +198,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
     def predict(self, X: Any, *, abstain: bool = False) -> Array:
         """With ``abstain``, a row that no rule covers, or whose vote ties, gets None."""
         answers = self._judge(X, with_rules=False)[2]
-        predicted = np.asarray(self.classes_[answers.winners])
+        predicted = np.asarray(self.classes_[answers.predicted])
         return withheld(predicted, np.asarray(answers.abstained, bool)) if abstain else predicted
 
     def explain(self, X: Any) -> list[Explanation]:
@@ -201,15 +206,18 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         verdicts, scores, answers = self._judge(X, with_rules=True)
         classes, cells = self.classes_.tolist(), row_cells(self._align(X, self.search_.columns))
         start = {
-            classes[k]: s for k, s in zip(self.preference_, self.search_.start.tolist(), strict=True) if s
+            classes[k]: s
+            for k, s in zip(self.vote_.preference, self.search_.start.tolist(), strict=True)
+            if s
         }
         return [
-            LazyExplanation(
-                prediction=classes[answers.winners[row]],
+            Explanation(
+                prediction=classes[answers.predicted[row]],
                 probabilities=dict(zip(classes, answers.proba[row].tolist(), strict=True)),
                 rules=verdict.rules,
                 names=tuple(f"R{number + 1}" for number in range(len(verdict.rules))),
                 scores=dict(zip(classes, scores[:, row].tolist(), strict=True)),
+                link=self.vote_,
                 start=start,
                 values=cells[row],
                 unknown={cell.column: cell for cell in answers.unknown[row]},
@@ -225,6 +233,9 @@ def _judge_rows(search: LazySearch, task: tuple[Array, bool]) -> list[Verdict]:
 
 def _remarks(verdict: Verdict) -> Iterator[str]:
     if verdict.unlisted:
-        yield f"The sums include {plural(verdict.unlisted, 'other rule')}. A greater n_rules lists more."
+        yield Note(
+            "other",
+            f"The sums include {plural(verdict.unlisted, 'other rule')}. A greater {setting('n_rules')} lists more.",
+        )
     if not verdict.complete:
         yield "The search for this row reached its budget, so other rules may have been better."

@@ -4,20 +4,17 @@ import warnings
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from ladle.context.blanks import with_profile
 from ladle.context.building import build_context
 from ladle.errors import LadleWarning
 from ladle.estimators.fitting import Learner, model_columns
 from ladle.lad.balanced import balanced_parts
-from ladle.model.bands import band_keys, banded, outcomes, tally
-from ladle.model.majority import Member
+from ladle.model.counting import blocks_of, counted
+from ladle.model.data import Member
 from ladle.model.model import RuleModel
-from ladle.model.ruleset import as_stored
-from ladle.outcomes.training import Training
-from ladle.rules.evaluator import blocks
+from ladle.rules.ruleset import as_stored
 from ladle.table.audit import Audit
+from ladle.training import Training
 
 
 def learn_majority(
@@ -41,33 +38,19 @@ def learn_majority(
         members[0],
         columns=as_stored(model_columns(training, context, rules), rules),
         rules=rules,
-        members=tuple(Member(tuple(map(round, member.start)), member.cut) for member in members),
-        start=(0,) * len(training.totals),
-        cut=None,
+        members=tuple(
+            Member(tuple(round(member.start[label]) for label in member.classes), member.cut)
+            for member in members
+        ),
+        start=dict.fromkeys(members[0].classes, 0),
         history=learner.history_of(training, context, context.audit, notes),
     )
-    return _counted(model, training), context.audit
+    # The counts are of all the training rows, since new rows are like those and not like a balanced part.
+    blocks = blocks_of(
+        model, training.table, training.target, training.weights if training.counts_rows else None
+    )
+    return counted(model.with_outcome(cut=None), blocks), context.audit
 
 
 def _fit_member(learner: Learner, part: Training) -> RuleModel:
     return learner.learn_with_cut(part)[0]
-
-
-def _counted(model: RuleModel, training: Training) -> RuleModel:
-    """With counts and bands from all the training rows, which new rows are like."""
-    labels, link, (values, n_rows) = training.labels, model.link, model.read(training.table)
-    count = training.weights if training.weights is not None and training.counts_rows else np.ones(n_rows)
-    by_class, uncovered = np.zeros((len(model.rules), len(model.classes))), 0.0
-    for rows, block in blocks(values, n_rows, 2**22 // (len(model.rules) + 100) + 1):
-        fires = model.counted(block, rows.stop - rows.start)
-        by_class += fires.T @ (np.eye(len(model.classes))[labels.codes[rows]] * count[rows, None])
-        uncovered += count[rows][~fires.any(axis=1)].sum()
-    score = model.score(values, n_rows)
-    counts = zip(model.rules, by_class.tolist(), link.labels, strict=True)
-    return replace(
-        model,
-        rules=tuple(replace(rule, rows=round(sum(own)), right=round(own[k])) for rule, own, k in counts),
-        class_rows=tuple(map(round, np.bincount(labels.codes, count).tolist())),
-        uncovered_rows=round(uncovered),
-        bands=banded([tally(band_keys(link, score), count, *outcomes(link, score, labels))]),
-    )

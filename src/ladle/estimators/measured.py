@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice
 from ladle.estimators.rule_estimator import RuleEstimator
-from ladle.model.figures import concordance
-from ladle.table.labels import Task
-from ladle.table.outcomes import read_outcome
+from ladle.outcomes.outcome import Outcome, outcome_kinds
+from ladle.outcomes.time import Time
 
 
 @dataclass(eq=False, repr=False)
@@ -52,13 +51,14 @@ class RuleRegressor(RegressorMixin, _Measured):
     loss: str = "squared"
 
     @property
-    def task(self) -> Task:
-        check_choice("loss", self.loss, ("squared", "poisson"))
-        return "number" if self.loss == "squared" else "count"
+    def outcome_kind(self) -> type[Outcome]:
+        kinds = {kind.estimator[1].get("loss"): kind for kind in outcome_kinds().values()}
+        check_choice("loss", self.loss, sorted(filter(None, kinds)))
+        return kinds[self.loss]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.positive_only = self.loss == "poisson"
+        tags.target_tags.positive_only = self.outcome_kind.least >= 0
         return tags
 
 
@@ -66,8 +66,8 @@ class RuleRegressor(RegressorMixin, _Measured):
 class RuleSurvival(_Measured):
     """Rules for the time to an event: Cox's model, in which 10 points double the hazard.
 
-    ``y`` is a frame with columns ``time`` and ``event``, or scikit-survival's structured array. ``predict`` gives
-    the points: higher means sooner.
+    ``y`` is a frame of two columns, the time and then the event, or scikit-survival's structured array. The model
+    keeps their names. ``predict`` gives the points: higher means sooner.
 
     Parameters
     ----------
@@ -89,9 +89,7 @@ class RuleSurvival(_Measured):
     _: KW_ONLY
     pos_label: Any = None
 
-    @property
-    def task(self) -> Task:
-        return "time"
+    outcome_kind = Time
 
     def predict_survival(self, X: Any, times: Any) -> Array:
         """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
@@ -100,8 +98,8 @@ class RuleSurvival(_Measured):
 
     def score(self, X: Any, y: Any) -> float:
         """Harrell's concordance."""
-        points = self.predict(X)
-        agreeing, pairs = concordance(read_outcome(y, len(points), "time", self.pos_label).actual, points)
-        if not pairs.any():
+        points, outcome = self.predict(X), self.model_.outcome
+        rows = outcome.tested(outcome.reread(y, len(points)).actual, points, np.zeros((len(points), 0)))
+        if np.isnan(value := outcome.main_estimate([rows])[0]):
             raise LadleError("Concordance needs an event before the end of another row's follow-up.")
-        return float(np.sum(agreeing) / np.sum(pairs))
+        return value

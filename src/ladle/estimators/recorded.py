@@ -1,6 +1,6 @@
 """The estimator that a model's file describes."""
 
-from typing import Any
+from typing import Any, cast
 
 from ladle.errors import SettingError, excerpt
 from ladle.estimators import settings
@@ -8,22 +8,24 @@ from ladle.estimators.classifier import LADClassifier
 from ladle.estimators.measured import RuleRegressor, RuleSurvival
 from ladle.estimators.rule_estimator import RuleEstimator
 from ladle.model.model import RuleModel
+from ladle.outcomes.outcome import Outcome
 from ladle.table.kinds import column_name, kinds_of, listed
-from ladle.table.labels import Task
 from ladle.table.table import Table
 
 
-def estimator_for(task: Task, **given: Any) -> RuleEstimator:
-    if task in ("number", "count"):
-        return RuleRegressor(**{**given, "loss": "squared" if task == "number" else "poisson"})
-    return LADClassifier(**given) if task == "classes" else RuleSurvival(**given)
+def estimator_for(outcome: Outcome | type[Outcome], **given: Any) -> RuleEstimator:
+    name, selecting = outcome.estimator
+    estimators: dict[str, Any] = {
+        kind.__name__: kind for kind in (LADClassifier, RuleRegressor, RuleSurvival)
+    }
+    return cast(RuleEstimator, estimators[name](**{**given, **selecting}))
 
 
 def estimator_of(model: RuleModel, X: Any) -> tuple[Any, Table]:
     """A new estimator with a model's settings, and the columns of ``X`` that the model was given."""
     table = model.align_present(X, model.column)
     try:
-        estimator = estimator_for(model.link.task, **settings.restore(model.history.settings))
+        estimator = estimator_for(model.outcome, **settings.restore(model.history.settings))
     except TypeError as error:
         raise SettingError(f"The model's settings cannot be rebuilt, at {excerpt(error)}.") from error
     estimator.forbid = [name for name in listed(estimator.forbid) if table.index.get(column_name(name))]

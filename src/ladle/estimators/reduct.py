@@ -9,14 +9,14 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
-from ladle.errors import Note, check_choice, check_number, warn
+from ladle.errors import Note, check_choice, check_number, setting, warn
 from ladle.estimators.base import TableEstimator, draw_seed
-from ladle.outcomes.training import prepare
 from ladle.parallel import Workers
 from ladle.reducts.decision_table import DecisionTable
 from ladle.reducts.matrix import Matrix
 from ladle.reducts.searches import Searches
 from ladle.table.table import as_table
+from ladle.training import prepare
 
 METHODS = ("harmony", "quick", "entropy", "matrix", "vertical", "swarm", "exact")
 
@@ -91,9 +91,8 @@ class ReductSelector(SelectorMixin, TableEstimator):
         training = prepare(X, y, sample_weight, kinds=self.kinds)
         table = DecisionTable.of(training, self.fuzzy, Workers(self.n_jobs, self.verbose))
         matrix = Matrix(table, self.fuzzy, self.tolerance, self.max_entries)
-        chosen, self.optimal_ = Searches(
-            matrix, self, np.random.default_rng(draw_seed(self.random_state))
-        ).run()
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        chosen, self.optimal_ = Searches(matrix, self, rng).run()
 
         self._record_columns(training)
         names = np.array(table.names, object)
@@ -107,12 +106,8 @@ class ReductSelector(SelectorMixin, TableEstimator):
         if count := len(self.contradictions_):
             warn(Note("data", f"{count:,} rows cannot be told from a row of another class by any column."))
         if self.method == "exact" and not self.optimal_:
-            warn(
-                Note(
-                    "search",
-                    "The exact search stopped short, at its time_limit: the reduct is not proved smallest.",
-                )
-            )
+            stopped = f"The exact search stopped short, at its {setting('time_limit')}"
+            warn(Note("search", f"{stopped}: the reduct is not proved smallest."))
         return self
 
     def _get_support_mask(self) -> Array:
@@ -123,13 +118,12 @@ class ReductSelector(SelectorMixin, TableEstimator):
         """The reduct's columns, as they are: a DataFrame for a table with names, and otherwise an array."""
         check_is_fitted(self)
         table = self._align(X, self.reduct_)
+        positions = list(table.positions.values())
         if isinstance(X, pd.DataFrame):
-            return X.iloc[:, list(table.positions.values())]
+            return X.iloc[:, positions]
         if as_table(X).named:
             return table.to_frame()
-        kept = np.asarray(X, object if isinstance(X, list | tuple) else None)[
-            :, list(table.positions.values())
-        ]
+        kept = np.asarray(X, object if isinstance(X, list | tuple) else None)[:, positions]
         return pd.DataFrame(kept).infer_objects().to_numpy() if kept.dtype == object else kept
 
     def __sklearn_tags__(self) -> Any:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ladle.boosting.learner import fit_rules
+from ladle.boosting.learner import Chosen
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
-from ladle.errors import LadleError, Note, warn
+from ladle.errors import LadleError, Note, setting, warn
 from ladle.estimators import settings
 from ladle.estimators.assembly import assemble
 from ladle.estimators.stages import Stages
@@ -17,13 +17,13 @@ from ladle.explain.unusual import unusual_input
 from ladle.model.adjusting import adjusted_like
 from ladle.model.editing import edited
 from ladle.model.model import RuleModel
-from ladle.outcomes.training import Training, prepare
 from ladle.table.column import LeftOut
 from ladle.table.kinds import typed
-from ladle.table.labels import find_label, read_weights
+from ladle.table.labels import positive_class, read_weights
 from ladle.table.table import Table
+from ladle.training import Training, prepare
 
-# An estimator's own values of these take the place of the model's.
+# Where the estimator that refits has set one of these, its value takes the place of the model's.
 INHERITED = ("class_weight", "min_sensitivity", "group", "pos_label", "random_state")
 # These decide how the teacher sees the table, and are always the model's.
 ENCODING = ("binarizer", "support", "patterns", "min_rows")
@@ -40,16 +40,14 @@ class _Refitter:
         context = build_context(
             training, self.stages.binarizer, model.rules, self.config.workers, model.column
         )
-        fitted = fit_rules(
+        fitted = Chosen.of(
             context if support is None else support.choose(context, self.config)[0], self.config
+        ).fit()
+        pairs = zip(fitted.rules, model.rules, strict=True)
+        fitted = replace(
+            fitted, rules=[replace(new, number=old.number, reason=old.reason) for new, old in pairs]
         )
-        rules = [
-            replace(new, number=old.number, reason=old.reason)
-            for new, old in zip(fitted.rules, model.rules, strict=True)
-        ]
-        return assemble(
-            training, replace(fitted, rules=rules), model.columns, model.vote, model.history, cut
-        ), None
+        return assemble(training, fitted, model.columns, model.vote, model.history, cut), None
 
 
 def _as_in_training(model: RuleModel, X: Any) -> Table:
@@ -67,52 +65,40 @@ def _as_in_training(model: RuleModel, X: Any) -> Table:
 def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> RuleModel:
     """``estimator`` has the ``INHERITED`` and ``ENCODING`` settings that are to apply."""
     if not model.link.is_fitted:
-        has = "is an ensemble" if model.members else f"has vote={model.vote!r}"
-        raise LadleError(f"refit needs vote='fitted' and one set of rules, and this model {has}.")
+        has = "is an ensemble" if model.members else f"has {setting('vote', model.vote)}"
+        raise LadleError(
+            f"Refitting needs {setting('vote', 'fitted')} and one set of rules, and this model {has}."
+        )
     chosen = dict.fromkeys(INHERITED) | estimator.get_params(deep=False)
-    if chosen["min_sensitivity"] is not None and len(model.classes) > 2:
-        raise LadleError("min_sensitivity needs two classes.")
-    pos_label = chosen["pos_label"]
-    if (
-        model.link.task == "classes"
-        and pos_label is not None
-        and find_label(pos_label, model.classes, "for pos_label") != model.positive
-    ):
-        raise LadleError("refit cannot change a model's positive class. Leave pos_label out, or fit again.")
+    if chosen["min_sensitivity"] is not None and not model.link.scale:
+        raise LadleError(f"{setting('min_sensitivity')} needs two classes.")
+    asked = model.classes and chosen["pos_label"] is not None
+    if asked and positive_class(model.classes, np.ones(2), chosen["pos_label"])[0] != model.positive:
+        raise LadleError(
+            f"Refitting cannot change the positive class. Leave {setting('pos_label')} out, or fit again."
+        )
     for note in unusual_input(model.evaluator.columns.values(), *model.read(X)):
         warn(note)
     table = _as_in_training(model, X)
-    labels = model.outcome(y, len(table))
-    if not np.bincount(labels.codes, read_weights(sample_weight, len(table)), len(model.classes)).all():
-        raise LadleError("refit needs rows of every class that the model has.")
+    target = model.with_outcome(cut=None, lender=()).outcome.reread(y, len(table))
+    if not np.bincount(target.codes, read_weights(sample_weight, len(table)), len(model.classes)).all():
+        raise LadleError("Refitting needs rows of every class that the model has.")
     known = model.history.group
     group = estimator.group or (known if known in table.left_out else None)
     kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions and name != known}
     training = prepare(
-        table,
-        labels,
-        sample_weight,
-        kinds=kinds,
-        class_weight=chosen["class_weight"],
-        group=group,
-        task=model.link.task,
+        table, target, sample_weight, kinds=kinds, class_weight=chosen["class_weight"], group=group
     )
-    training = replace(training.for_model(estimator.min_rows), positive=model.positive)
+    training = training.for_model(estimator.min_rows)
     refitter = _Refitter(model, estimator.stages(), estimator.config(training))
 
-    cut = None
-    notes: tuple[Note, ...] = ()
-    is_unchanged = not model.history.edits and all(
-        model.history.settings.get(n) == v for n, v in settings.record(estimator).items() if n in INHERITED
+    cut, notes, before = None, tuple[Note, ...](), model.history
+    recorded = {name: value for name, value in settings.record(estimator).items() if name in INHERITED}
+    is_changed = (
+        before.edits or before.adjustments or any(before.settings.get(n) != v for n, v in recorded.items())
     )
-    if (
-        is_unchanged
-        and not model.history.adjustments
-        and sample_weight is None
-        and not model.history.weighted
-        and model.was_fitted_on(X, y)
-    ):
-        # That cut was chosen in folds that learned their own rules, which is better.
+    if not (is_changed or before.weighted) and sample_weight is None and model.was_fitted_on(X, y):
+        # The model's cut is kept. It was chosen in folds that learned their own rules, which is less optimistic.
         cut, notes = model.cut, model.history.notes
     elif chosen["min_sensitivity"] is not None:
         cut, note = choose_cut(refitter, training, estimator.min_sensitivity, refitter.config)
@@ -120,13 +106,10 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
             "Only the points were refitted in those folds, which is optimistic if these rows chose the rules."
         )
         notes = note, Note("cut", caveat)
-    recorded = settings.record(estimator)
+
     history = replace(
         model.history,
-        settings={
-            **model.history.settings,
-            **{name: recorded[name] for name in INHERITED if name in recorded},
-        },
+        settings={**before.settings, **recorded},
         data_hash=model.hash_of(X, y),
         earlier_hashes=(*model.history.earlier_hashes, *filter(None, [model.history.data_hash])),
         people=None if training.table.person is None else training.n_people,
@@ -135,6 +118,6 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         notes=notes,
     )
     after = replace(refitter, model=replace(model, history=history)).learn(training, cut)[0]
-    after = replace(after, target=model.target, event=model.event, named=model.named)
+    after = replace(after, named=model.named)
     after = replace(adjusted_like(model, after), history=after.history)
     return edited(model, after, "refitted the points", X, y, after.history.notes)

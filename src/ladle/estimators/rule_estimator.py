@@ -9,39 +9,39 @@ from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
-from ladle.errors import LadleError, Note, SettingError, check_number, warn
+from ladle.errors import LadleError, Note, SettingError, check_number, setting, warn
 from ladle.estimators import settings
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.estimators.fitting import Learner
 from ladle.estimators.refitting import ENCODING, INHERITED, refit_model
 from ladle.estimators.stages import Stages
 from ladle.explain.explanation import Explanation
+from ladle.model.data import History
 from ladle.model.model import RuleModel
-from ladle.model.ruleset import History
-from ladle.outcomes.training import Training, prepare
+from ladle.outcomes.outcome import Outcome
 from ladle.parallel import Workers
-from ladle.rules.expert import check_direction, with_categories_of, with_directions, with_required_sign
+from ladle.rules.expert import check_direction, required_lean, with_categories_of, with_directions
 from ladle.rules.parse import Parser
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
 from ladle.table.kinds import listed
-from ladle.table.labels import Task
+from ladle.training import Training, prepare
 
 
 class RuleEstimator(TableEstimator):
-    """A subclass has the settings for limits, kinds, groups and expert control, and says what its ``task`` is."""
+    """A subclass has the settings for limits, kinds, groups and expert control, and names the kind of outcome."""
 
     model_: RuleModel
 
     @property
-    def task(self) -> Task:
+    def outcome_kind(self) -> type[Outcome]:
         raise NotImplementedError
 
     def stages(self) -> Stages:
-        return Stages.default_for(self.task)
+        return Stages()
 
     def _setting(self, name: str) -> Any:
-        """One that only some outcomes have."""
+        """A setting that only some of the estimators have, or None."""
         return getattr(self, name, None)
 
     # Under metadata routing, groups that are meant for a splitter must not stop a fit.
@@ -82,7 +82,7 @@ class RuleEstimator(TableEstimator):
             sample_weight,
             kinds=self.kinds,
             class_weight=self._setting("class_weight"),
-            task=self.task,
+            outcome=self.outcome_kind,
             pos_label=self._setting("pos_label"),
             forbid=forbid,
             group=self.group if groups is None else groups,
@@ -94,39 +94,34 @@ class RuleEstimator(TableEstimator):
 
     def _given_rules(self, training: Training) -> tuple[Rule, ...]:
         """A ``Rule`` was checked before, perhaps on more rows than these, so its categories are taken on trust."""
-        wanted, classes = listed(self.rules), training.labels.classes.tolist()
+        wanted, outcome, columns = listed(self.rules), training.outcome, training.table.columns
         if not wanted:
             return ()
-        columns = with_categories_of(
-            (r for r in wanted if isinstance(r, Rule)), training.table.columns.values()
+        parser = Parser(
+            with_categories_of((r for r in wanted if isinstance(r, Rule)), columns.values()), outcome
         )
-        parsed = [Parser(columns, classes).weighed_rule(str(rule)) for rule in wanted]
-        if any(weighed and isinstance(text, str) for text, (_, weighed) in zip(wanted, parsed, strict=True)):
-            warn(
-                Note(
-                    "rule",
-                    "The points typed in rules were fitted again. To set points, add the rule to a model.",
-                )
-            )
-        bare = (
-            Rule(r.conditions, r.label) if classes[1:] else with_required_sign(r, training.table.columns)
-            for r, _ in parsed
+        parsed = [parser.rule(str(rule)) for rule in wanted]
+        if any(
+            has_points and isinstance(text, str) for text, (_, has_points) in zip(wanted, parsed, strict=True)
+        ):
+            refitted = f"The points typed in {setting('rules')} were fitted again."
+            warn(Note("rule", f"{refitted} To set points, add the rule to a model."))
+        given = tuple(
+            dict.fromkeys(outcome.to_keep(rule, required_lean(rule, columns)) for rule, _ in parsed)
         )
-        given = tuple(dict.fromkeys(bare))
         for rule in given:
-            check_direction(rule, training.table.columns, classes[training.positive or 0])
-            if len(given) > (self.max_rules or np.inf) or len(rule.conditions) > (
-                self.max_conditions or np.inf
-            ):
-                raise SettingError("The rules to keep are already over max_rules or max_conditions.")
+            check_direction(rule, columns, outcome.lean(rule))
+        longest = max(len(rule.conditions) for rule in given)
+        if len(given) > (self.max_rules or np.inf) or longest > (self.max_conditions or np.inf):
+            raise SettingError(
+                f"The rules to keep are already over {setting('max_rules')} or {setting('max_conditions')}."
+            )
         return given
 
     def config(self, training: Training) -> FitConfig:
         """The settings as the stages take them."""
-        positive = (
-            None if training.positive is None else training.preference.tolist().index(training.positive)
-        )
-        positive = positive if self.task == "classes" else 1  # as if the score were the second class's
+        outcome = training.outcome
+        positive = None if outcome.positive is None else outcome.preference.index(outcome.positive)
         limits = self.min_rows or training.min_rows, self.max_rules, self.max_conditions
         return FitConfig(*limits, positive, draw_seed(self.random_state), Workers(self.n_jobs, self.verbose))
 
@@ -149,33 +144,30 @@ class RuleEstimator(TableEstimator):
             inherited |= settings.restore(
                 {n: value for n, value in model.history.settings.items() if n in ENCODING}
             )
-        if model.link.task != self.task:
-            raise LadleError(f"This estimator cannot refit a model of another outcome: {model.link.task}.")
-        inherited |= {"loss": self._setting("loss")} if self._setting("loss") else {}
+        if model.outcome.estimator != self.outcome_kind.estimator:
+            raise LadleError(f"This estimator cannot refit a model of another outcome: {model.outcome.kind}.")
+        inherited |= model.outcome.estimator[1]
         return refit_model(
             type(self)(**inherited, n_jobs=self.n_jobs, verbose=self.verbose), model, X, y, sample_weight
         )
 
     @property
     def _model(self) -> RuleModel:
-        if not self.__sklearn_is_fitted__():  # the full check takes longer than predicting one row
-            check_is_fitted(self)
+        check_is_fitted(self)
         return self.model_
 
     def predict(self, X: Any) -> Array:
-        model = self._model
-        return model.from_score(model.predicted, X, type(self).__name__)
+        link = self._model.link
+        return link.answers(link.predict(self.model_.checked_score(X, type(self).__name__)))
 
     def explain(self, X: Any) -> list[Explanation]:
         """For each row: the rules for and against, the sum, the nearest misses and the unknown cells."""
-        check_is_fitted(self)
-        return self.model_.explain(X)
+        return self._model.explain(X)
 
     @property
     def feature_importances_(self) -> Array:
         """Each column's share of how much the rules move the score in training."""
-        check_is_fitted(self)
-        importances = self.model_.importances
+        importances = self._model.importances
         return np.array([importances.get(name, 0.0) for name in self.model_.column])
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -1,9 +1,9 @@
 """The stages of one fit, from names to objects, and the order in which they run."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from sklearn.base import clone
@@ -13,7 +13,7 @@ from ladle.boosting.residual import ResidualPatterns
 from ladle.context.binarizer import METHODS
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
-from ladle.errors import Note, SettingError, check_choice, excerpt, warn
+from ladle.errors import Note, SettingError, check_choice, excerpt, setting, warn
 from ladle.estimators.base import TableEstimator
 from ladle.estimators.reduct import ReductSelector
 from ladle.estimators.transformers import CutpointBinarizer, SupportSetSelector
@@ -24,12 +24,10 @@ from ladle.lad.pareto import ParetoPatterns
 from ladle.lad.selection import CoverSelection, InformativeSelection, Selection, best_first, presentable
 from ladle.lad.sequential import SequentialPatterns
 from ladle.lad.votes import VOTES
-from ladle.model.links import Link
-from ladle.model.votes import Vote, link_type
-from ladle.outcomes.training import Training
+from ladle.model.votes import Vote
 from ladle.table.column import LeftOut
 from ladle.table.kinds import checked_kinds
-from ladle.table.labels import Task
+from ladle.training import Training
 
 # For each stage: an attribute that its objects have, and what each name stands for.
 STAGES: dict[str, tuple[str, Mapping[str, Callable[[], Any]]]] = {
@@ -50,11 +48,6 @@ STAGES: dict[str, tuple[str, Mapping[str, Callable[[], Any]]]] = {
 }
 
 
-def _link(estimator: Any) -> type[Link]:
-    check_choice("vote", estimator.vote, VOTES)
-    return link_type(estimator.vote, 2)
-
-
 def stage_named(estimator: Any, stage: str) -> Any:
     """The object that one of an estimator's stage parameters stands for, or None."""
     value = getattr(estimator, stage)
@@ -64,17 +57,17 @@ def stage_named(estimator: Any, stage: str) -> Any:
         return CutpointBinarizer(value or "quantile", **stage_named(estimator, "patterns").binarizer_defaults)
     if stage == "select" and isinstance(value, str) and value == "auto":
         # A list's later rules are only meant for the rows that its earlier ones leave.
-        is_list = _link(estimator).first_only and getattr(
+        is_list = estimator.vote == "first" and getattr(
             stage_named(estimator, "patterns"), "is_ordered", False
         )
-        return None if _link(estimator).is_logistic or is_list else InformativeSelection()
+        return None if estimator.vote == "fitted" or is_list else InformativeSelection()
     attribute, names = STAGES[stage]
     if isinstance(value, str) and value in names:
         return names[value]()
     if (value is None and stage != "patterns") or (hasattr(value, attribute) and not isinstance(value, type)):
         return value
     raise SettingError(
-        f"{stage} must be one of {', '.join(map(repr, names))}, or such an object; got {excerpt(value)}."
+        f"{setting(stage)} must be one of {', '.join(map(repr, names))}, or such an object; got {excerpt(value)}."
     )
 
 
@@ -84,25 +77,33 @@ def _check_stage(name: str, stage: Any, is_object: bool) -> None:
         return
     stage.check()
     checked_kinds(getattr(stage, "kinds", None))
-    for setting in (setting for setting, is_unused in stage.unused().items() if is_unused and is_object):
-        if not np.array_equal(getattr(stage, setting), getattr(type(stage), setting)):
-            warn(Note("setting", f"{name}__{setting} has no effect with the other settings, and is ignored."))
+    for own in (own for own, is_unused in stage.unused().items() if is_unused and is_object):
+        if not np.array_equal(getattr(stage, own), getattr(type(stage), own)):
+            warn(
+                Note(
+                    "setting",
+                    f"{setting(f'{name}__{own}')} has no effect with the other settings, and is ignored.",
+                )
+            )
 
 
 @dataclass(frozen=True)
 class Stages:
     """Without a ``generator``, the ``default`` learner finds the rules itself."""
 
-    columns: Any
-    binarizer: CutpointBinarizer
-    support: SupportSetSelector | None
-    select: Selection | None
-    generator: PatternGenerator | None
-    default: ResidualPatterns
-    vote: Vote
+    columns: Any = None
+    binarizer: CutpointBinarizer = field(
+        default_factory=partial(CutpointBinarizer, **ResidualPatterns.binarizer_defaults)
+    )
+    support: SupportSetSelector | None = None
+    select: Selection | None = None
+    generator: PatternGenerator | None = None
+    default: ResidualPatterns = field(default_factory=ResidualPatterns)
+    vote: Vote = "fitted"
 
     @classmethod
     def of(cls, estimator: Any) -> "Stages":
+        check_choice("vote", estimator.vote, VOTES)
         stages = {stage: stage_named(estimator, stage) for stage in STAGES}
         for name, stage in stages.items():
             _check_stage(name, stage, is_object=not isinstance(getattr(estimator, name), str))
@@ -111,25 +112,17 @@ class Stages:
             (patterns, ResidualPatterns()) if hasattr(patterns, "generate") else (None, patterns)
         )
         needs_fitted = {
-            "patterns='residual'": generator is None,
-            "monotone": bool(estimator.monotone),
-            "min_sensitivity": estimator.min_sensitivity is not None,
+            setting("patterns", "residual"): generator is None,
+            setting("monotone"): bool(estimator.monotone),
+            setting("min_sensitivity"): estimator.min_sensitivity is not None,
         }
         for name, used in needs_fitted.items():
-            if not _link(estimator).is_logistic and used:
-                raise SettingError(
-                    f"{name} needs vote='fitted', and cannot be used with vote={estimator.vote!r}."
-                )
+            if estimator.vote != "fitted" and used:
+                fitted, asked = setting("vote", "fitted"), setting("vote", estimator.vote)
+                raise SettingError(f"{name} needs {fitted}, and cannot be used with {asked}.")
         if estimator.monotone and stages["binarizer"].ranks == "equality":
-            raise SettingError("monotone needs ranks='threshold' in the binarizer.")
+            raise SettingError(f"{setting('monotone')} needs {setting('binarizer__ranks', 'threshold')}.")
         return cls(**stages, generator=generator, default=default, vote=estimator.vote)
-
-    @classmethod
-    def default_for(cls, task: Task) -> "Stages":
-        default, vote = ResidualPatterns(), "fitted" if task == "classes" else task
-        return cls(
-            None, CutpointBinarizer(**default.binarizer_defaults), None, None, None, default, cast(Vote, vote)
-        )
 
     def select_columns(self, training: Training, keep: set[str]) -> Training:
         table = training.table.select(column.name for column in training.table.usable)
@@ -139,13 +132,14 @@ class Stages:
         weighted = training.weights is not None and has_fit_parameter(selector, "sample_weight")
         selector.fit(
             table if isinstance(selector, TableEstimator) else table.to_frame(),
-            training.labels.series(slice(None)),
+            training.outcome.as_y(training.target.actual),
             **({"sample_weight": training.weights} if weighted else {}),
         )
         dropped = set(np.array(table.names, object)[~selector.get_support()]) - keep
         return replace(training, table=training.table.without(dropped, LeftOut.NOT_SELECTED))
 
-    def run(self, training: Training, context: Context, config: FitConfig) -> FittedRules:
+    def choose(self, context: Context, config: FitConfig) -> Callable[[], FittedRules]:
+        """Choose the rules, and return the function that gives them their points."""
         if self.support is not None:
             context = self.support.choose(context, config)[0]
         if self.generator is not None:
@@ -153,16 +147,16 @@ class Stages:
                 context, config, self.generator.generate(context, config) if context.features else []
             )
         elif self.select is not None:
-            found = self.default.fit_rules(context, config)
-            context, pool = found.context, list(found.patterns[len(context.given) :])
+            found = self.default.choose(context, config).fit()
+            context, pool = (
+                found.context,
+                found.context.patterns(found.rules, found.conjunctions)[len(context.given) :],
+            )
         else:
-            has_free_cuts = self.binarizer.has_free_cuts and self.support is None
-            return self.default.fit_rules(context, config, has_free_cuts)
+            return self.default.choose(
+                context, config, self.binarizer.has_free_cuts and self.support is None
+            ).fit
         pool = pool if self.select is None else self.select.select(context, pool)
-        if (
-            link_type(self.vote, 2).first_only
-            and self.generator is not None
-            and not self.generator.is_ordered
-        ):
+        if self.vote == "first" and self.generator is not None and not self.generator.is_ordered:
             pool = best_first(context, pool)
-        return VOTES[self.vote](context, config, pool)
+        return partial(VOTES[self.vote], context, config, pool)

@@ -9,11 +9,10 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.errors import LadleWarning, Note, excerpt
+from ladle.estimators.cut import OperatingPoint
 from ladle.estimators.folds import FOLDED_ROWS, Split, make_folds, sample_rows
-from ladle.model.cut import OperatingPoint
 from ladle.model.model import RuleModel
-from ladle.outcomes.training import Training
-from ladle.table import fingerprint
+from ladle.training import Training
 
 FOLDS = 5
 # With few positive rows one draw of the folds gives a shaky cut.
@@ -29,35 +28,32 @@ def choose_cut(
 ) -> tuple[int, Note]:
     """The cut, and a note of what it costs. Each person counts once in each class."""
     if len(training.table) > FOLDED_ROWS:
-        training = training.take(sample_rows(training.table, training.labels, FOLDED_ROWS))
+        training = training.take(sample_rows(training.table, training.target, FOLDED_ROWS))
         training = replace(training, table=training.table.held())
-    if (
-        training.table.person is None and training.counts_rows
-    ):  # copies of a row go in one fold, as its weight does
-        hashes = fingerprint.labelled(
-            fingerprint.row_hashes(training.table, training.table.usable), training.labels
-        )
+    if training.table.person is None and training.counts_rows:
+        # Copies of a row go in one fold, as a row with a weight does.
+        hashes = training.target.row_hashes(training.table)
         _, rows, copies = np.unique(hashes, return_index=True, return_inverse=True)
-        if len(rows) < len(hashes) and (np.bincount(training.labels.codes[rows]) >= FOLDS).all():
+        if len(rows) < len(hashes) and (np.bincount(training.target.codes[rows]) >= FOLDS).all():
             training = replace(
                 training, weights=np.bincount(copies, training.weights).astype(float)[copies]
             ).take(rows)
-    is_positive, people = training.labels.codes == training.positive, training.table.person
+    is_positive, people = training.target.codes == training.outcome.positive, training.table.person
     weights = np.ones(len(is_positive)) if training.weights is None else training.weights
     if people is not None:
         weights = weights / np.bincount(2 * people + is_positive)[2 * people + is_positive]
     repeats = REPEATS if training.people_with(is_positive)[1] < FEW_POSITIVES else 1
-    splits = make_folds(training.table, training.labels, FOLDS, repeats, config.seed)
+    splits = make_folds(training.table, training.target, FOLDS, repeats, config.seed)
     with warnings.catch_warnings(action="ignore", category=LadleWarning):
         score = np.concatenate(config.workers.spread("Choosing the cut", _score, (learner, training), splits))
     rows = np.concatenate([test for _, test in splits])
     tested = score, is_positive[rows], weights[rows]
     chosen = OperatingPoint.reaching(sensitivity, *tested)
-    usual = OperatingPoint.at(int(training.preference[0] != training.positive), *tested)
+    usual = OperatingPoint.at(int(training.preference[0] != training.outcome.positive), *tested)
     return chosen.cut, Note(
         "cut",
         f"The cut was chosen for a sensitivity of {sensitivity:g} to "
-        f"{excerpt(training.labels.classes[training.positive])}. Out of fold it gave {chosen}; without it, {usual}.",
+        f"{excerpt(training.outcome.positive_label)}. Out of fold it gave {chosen}; without it, {usual}.",
     )
 
 

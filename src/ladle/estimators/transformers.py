@@ -15,9 +15,10 @@ from ladle.context.context import Context
 from ladle.errors import LadleError, warn
 from ladle.estimators.base import TableEstimator
 from ladle.lad.support import SupportSet
-from ladle.outcomes.training import Training, checked_table, prepare
 from ladle.rules.evaluator import Evaluator
 from ladle.rules.rule import Rule
+from ladle.table.table import checked_table
+from ladle.training import Training, prepare
 
 
 class ConditionTransformer(TransformerMixin, TableEstimator):
@@ -29,7 +30,7 @@ class ConditionTransformer(TransformerMixin, TableEstimator):
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         table = checked_table(X)
         labels = y if self.needs_labels else np.zeros(len(table), int)
-        training = prepare(table, labels, sample_weight, kinds=self.kinds, min_classes=1 + self.needs_labels)
+        training = prepare(table, labels, sample_weight, kinds=self.kinds, is_to_learn=self.needs_labels)
         context = self._encode(training)
         self._record_columns(training, context.audit)
         features = sorted(context.features, key=lambda feature: table.positions[feature.column.name])
@@ -39,7 +40,7 @@ class ConditionTransformer(TransformerMixin, TableEstimator):
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        evaluator = Evaluator([Rule((condition,), 0) for condition in self.conditions_], self.columns_)
+        evaluator = Evaluator([Rule((condition,)) for condition in self.conditions_], self.columns_)
         table = self._align(X, self.columns_)
         return evaluator.matrix(evaluator.read(table), len(table)).astype(np.uint8)
 

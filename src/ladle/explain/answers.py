@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
-from ladle.explain.reasons import REASONS, distinct_firings, reasons_of
+from ladle.explain.reasons import REASONS, reasons_of
 from ladle.explain.unknown import UnknownCells, WhatIf
-from ladle.model.ruleset import RuleSet
 from ladle.rules.evaluator import Values
-from ladle.table.cells import spell
+from ladle.rules.link import Link
+from ladle.rules.ruleset import RuleSet
 from ladle.table.table import Table, name_key
 
 # Why a row may get no answer, by the codes of ``abstentions``.
@@ -33,49 +33,35 @@ def withheld(predicted: Array, undecided: Array) -> Array:
 
 @dataclass(frozen=True)
 class Answers:
-    """``winners`` index ``classes``; ``rules`` has a text for each row.
+    """``predicted`` and ``proba`` are as the ``link`` gives them, and ``rules`` has a text for each row.
 
-    Without classes ``winners`` are the predictions themselves, and ``titles`` name the columns of ``proba``.
     If rows may go unanswered, ``abstained`` indexes ``ABSTENTIONS``.
     """
 
-    classes: Array | None
-    winners: Array
+    link: Link
+    predicted: Array
     proba: Array
     rules: Sequence[str]
     unknown: UnknownCells
-    titles: Sequence[str] = ()
     reasons: Sequence[Any] = ()
     score: Array | None = None
     abstained: Array | None = None
 
     def beside(self, written: pd.DataFrame) -> pd.DataFrame:
         """The input's columns and then the answers. An input column whose name is needed gains ``input_``."""
-        unknown = pd.array(["; ".join(map(str, cells)) for cells in self.unknown.sets], dtype="str").take(
-            self.unknown.places
-        )
-        titles = (
-            self.titles if self.classes is None else [f"p_{spell(label)}" for label in self.classes.tolist()]
-        )
-        predicted = (
-            self.winners
-            if self.classes is None
-            else pd.Series(self.classes).infer_objects().array.take(self.winners)
-        )
-        added = {"prediction": predicted}
+        unknown = pd.array(["; ".join(map(str, cells)) for cells in self.unknown.sets], dtype="str")
+        inverse, distinct = pd.factorize(self.predicted)
+        answers = pd.Series(self.link.answers(distinct)).infer_objects()
+        added = {"prediction": answers.array.take(inverse)}
         if self.abstained is not None:
-            added["prediction"] = (
-                pd.Series(predicted)
-                .convert_dtypes(convert_integer=self.classes is not None)
-                .mask(self.abstained > 0)
-                .array
-            )
+            nullable = answers.convert_dtypes(convert_integer=distinct.dtype.kind != "f").array
+            added["prediction"] = nullable.take(np.where(self.abstained > 0, -1, inverse), allow_fill=True)
             added["abstained"] = pd.array(ABSTENTIONS, dtype="str").take(self.abstained)
         added |= {
             **({} if self.score is None else {"score": self.score}),
-            **dict(zip(titles, self.proba.T, strict=True)),
+            **dict(zip(self.link.chance_formulas(), self.proba.T, strict=True)),
             "rules": pd.array(self.rules, dtype="str"),
-            "unknown": unknown,
+            "unknown": unknown.take(self.unknown.places),
             **{f"reason_{number}": cells for number, cells in enumerate(self.reasons, 1)},
         }
         ours = set(map(name_key, added))
@@ -94,9 +80,9 @@ def answers_of(
     model: RuleSet, table: Table, values: Values, with_reasons: bool = False, abstain: bool = False
 ) -> Answers:
     """``values`` are what the model's evaluator read from ``table``. Rows that fire the same rules share the work."""
-    firings, inverse = distinct_firings(model, values, len(table))
+    firings, inverse = model.distinct_firings(values, len(table))
     link, names = model.link, pa.array([rule.name for rule in model.rules], pa.string())
-    score, starts = link.score(firings.T, len(firings)), np.append(0, firings.sum(axis=1).cumsum())
+    score, starts = model.sums.score(firings.T, len(firings)), np.append(0, firings.sum(axis=1).cumsum())
     listed = pa.LargeListArray.from_arrays(starts, names.take(np.nonzero(firings)[1]))
     fired = pd.array(pc.binary_join(listed, " "), dtype="str")
     found = [[*own, *[""] * REASONS] for own in reasons_of(model, firings, REASONS)] if with_reasons else []
@@ -104,10 +90,8 @@ def answers_of(
         pd.array([str(own[at]) for own in found], dtype="str").take(inverse)
         for at in range(REASONS * with_reasons)
     ]
-    classes = model.classes_ if link.task == "classes" else None
-    answers = link.winners(score)[inverse], link.proba(score)[inverse], fired.take(inverse)
-    points = score[0].astype(int)[inverse] if model.scale else None
+
+    answers = link.predict(score)[inverse], link.chances(score)[inverse], fired.take(inverse)
+    points = score[0].astype(int)[inverse] if link.lender else None
     abstained = abstentions(firings.any(axis=1), link.ties(score))[inverse] if abstain else None
-    return Answers(
-        classes, *answers, WhatIf(model).judged(table, values), link.titles, reasons, points, abstained
-    )
+    return Answers(link, *answers, WhatIf(model).judged(table, values), reasons, points, abstained)

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from ladle.explain.unknown import Unknown, WhatIf
-from ladle.model.links import Logit
-from ladle.model.ruleset import RuleSet
 from ladle.rules.conditions import Condition
 from ladle.rules.evaluator import Values, blocks
+from ladle.rules.link import Link
 from ladle.rules.rule import Rule
+from ladle.rules.ruleset import RuleSet
 from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.labels import Label
@@ -48,13 +48,12 @@ class Explanation:
     scores: Mapping[Label, float]
     values: Mapping[str, Any]
     unknown: Mapping[str, Unknown]
+    link: Link = field(repr=False, compare=False)
     start: Mapping[Label, float] = field(default_factory=dict)
     near_misses: tuple[NearMiss, ...] = ()
     notes: tuple[str, ...] = ()
     positive: Label | None = None
     typical: Mapping[str, Any] = field(default_factory=dict)
-
-    _SIDES = "For", "Against"
 
     @property
     def covered(self) -> bool:
@@ -88,11 +87,10 @@ class Explanation:
         }
 
     def _agrees(self, rule: Rule) -> bool:
-        return self.prediction in rule.points
+        return self.link.agrees(rule, self.prediction)
 
     def _headline(self) -> str:
-        chances = ", ".join(f"{word(label)} {chance:.0%}" for label, chance in self.probabilities.items())
-        return f"{word(self.prediction)} ({chances})"
+        return self.link.headline(self.prediction, self.probabilities)
 
     def _cell(self, name: str) -> str:
         blank = f"empty, counted as {word(self.typical[name])}" if name in self.typical else "empty"
@@ -103,7 +101,7 @@ class Explanation:
 
     def __str__(self) -> str:
         lines = [f"Prediction: {self._headline()}"]
-        for heading, agrees in zip(self._SIDES, (True, False), strict=True):
+        for heading, agrees in zip(self.link.sides, (True, False), strict=True):
             rows = [
                 ["", name, str(rule), f"[{self._cells(rule.conditions)}]"]
                 for name, rule in zip(self.names, self.rules, strict=True)
@@ -124,7 +122,8 @@ class Explanation:
     def _repr_html_(self) -> str:
         fired = zip(self.names, self.rules, strict=True)
         rows = [
-            [name, self._SIDES[not self._agrees(r)], str(r), self._cells(r.conditions)] for name, r in fired
+            [name, self.link.sides[not self._agrees(r)], str(r), self._cells(r.conditions)]
+            for name, r in fired
         ]
         rows += [[m.name, "Missed", str(m.rule), f"needs {m.failed}"] for m in self.near_misses]
         closing = [
@@ -137,37 +136,12 @@ class Explanation:
 
     def _sums(self) -> Iterator[list[str]]:
         """A line for each score of the printout."""
-        for label in self.scores if self.positive is None else [self.positive]:
-            signs = {label: 1} if self.positive is None else {c: 1 if c == label else -1 for c in self.scores}
-            parts = (self.scores, self.start, *(rule.points for rule in self.rules))
-            total, start, *terms = (sum(sign * part.get(c, 0) for c, sign in signs.items()) for part in parts)
-            steps = "".join(f" {'-' if term < 0 else '+'} {abs(term):g}" for term in terms if term)
-            yield ["", word(label), f"{start:g} to start{steps} = {total:g}" if self.start else f"{total:g}"]
-
-
-class MeasuredExplanation(Explanation):
-    """Of a number, a count or a time. The rules for it are those that raise it; ``probabilities`` are of no event."""
-
-    _SIDES = "Up", "Down"
-
-    def _agrees(self, rule: Rule) -> bool:
-        return rule.sign > 0
-
-    def _headline(self) -> str:
-        chances = ", ".join(f"{title} {chance:.0%}" for title, chance in self.probabilities.items())
-        return f"{self.prediction:,.6g}" + (f" points ({chances})" if chances else "")
-
-    def _sums(self) -> Iterator[list[str]]:
-        ((label, start),) = self.start.items()
-        steps = "".join(
-            f" {'x' if r.is_factor else '-' if r.weight < 0 else '+'} {abs(r.weight):,}" for r in self.rules
-        )
-        yield ["", word(label), f"{start:,.12g} to start{steps} = {self.prediction:,.6g}"]
+        return (["", *line] for line in self.link.workings(self.start, self.rules, self.scores))
 
 
 @dataclass(frozen=True)
 class EnsembleExplanation(Explanation):
-    """With each member's own explanation."""
+    """The explanation of an ensemble's answer, with each member's own."""
 
     members: tuple[Explanation, ...] = ()
 
@@ -201,7 +175,7 @@ def row_cells(table: Table) -> list[dict[str, Any]]:
 def explain_rows(model: RuleSet, table: Table) -> list[Explanation]:
     values, cells = model.evaluator.read(table), row_cells(table)
     explanations = _explained(model, table, values, cells)
-    if not model.members:
+    if not model.member_models:
         return explanations
     members = zip(*(_explained(member, table, values, cells) for member in model.member_models), strict=True)
     return [
@@ -213,40 +187,30 @@ def explain_rows(model: RuleSet, table: Table) -> list[Explanation]:
 def _explained(
     model: RuleSet, table: Table, values: Values, cells: list[dict[str, Any]]
 ) -> list[Explanation]:
-    evaluator, link, classes = model.evaluator, model.link, model.classes
-    score = model.score(values, len(table))
-    winners, proba, unknown = link.winners(score), link.proba(score), WhatIf(model).judged(table, values)
-    heaviest = np.argsort(
-        -np.abs(link.class_points).max(axis=1) if link.is_fitted else [-rule.weight for rule in model.rules],
-        kind="stable",
+    evaluator, link = model.evaluator, model.link
+    score, unknown = model.score(values, len(table)), WhatIf(model).judged(table, values)
+    answers, chances, keys = (
+        link.answers(link.predict(score)).tolist(),
+        link.chances(score),
+        [*link.chance_names],
     )
-    start = dict(zip(classes, model.start, strict=True)) if link.is_fitted else {}
-    positive = (
-        classes[link.toward if link.doubling > 0 else 1 - link.toward] if isinstance(link, Logit) else None
-    )
+    heaviest = np.argsort([-max(map(abs, link.vector(rule.points))) for rule in model.rules], kind="stable")
     typical = {name: c.typical for name, c in evaluator.columns.items() if c.typical is not None}
-    cut = () if model.cut is None else (link.decision,)
-    fallback = () if link.parts[0].is_fitted else ("No rule covers this row, so it gets the fallback class.",)
-    kind, titles = (
-        (Explanation, classes) if link.task == "classes" else (MeasuredExplanation, tuple(link.titles))
+    cut = () if link.cut is None else (link.decision,)
+    fallback = (
+        () if model.parts[0].link.is_fitted else ("No rule covers this row, so it gets the fallback class.",)
     )
-    predicted = [classes[k] for k in winners] if link.task == "classes" else winners.tolist()
-
     explanations = []
     for rows, block in blocks(values, len(table), size=1024):
         size = rows.stop - rows.start
         held = np.array(evaluator.held(block), bool).reshape(-1, size)
         failures = np.array([(~held[slots]).sum(axis=0) for slots in evaluator.slots]).reshape(-1, size).T
         counted = model.counted(block, size)
-        if isinstance(link, Logit):  # its one score is the difference of these
-            sums = (model.start + counted @ link.class_points).astype(float)
-        else:
-            sums = score[:, rows].T if link.task == "classes" else winners[rows, None]
         for at, row in enumerate(range(rows.start, rows.stop)):
             fired = [model.rules[r] for r in np.flatnonzero(counted[at])]
             close = heaviest[failures[at, heaviest] == 1].tolist()
             # The misses worth knowing are those that would have pulled the other way.
-            close.sort(key=lambda r: link.labels[r] == winners[row])
+            close.sort(key=lambda r: link.agrees(model.rules[r], answers[row]))
             misses = [
                 NearMiss(model.rules[r].name, model.rules[r], evaluator.conditions[slot])
                 for r in close[:NEAR_MISSES]
@@ -254,18 +218,19 @@ def _explained(
                 if not held[slot, at]
             ]
             explanations.append(
-                kind(
-                    prediction=predicted[row],
-                    probabilities=dict(zip(titles, proba[row].tolist(), strict=True)),
+                Explanation(
+                    prediction=answers[row],
+                    probabilities=dict(zip(keys, chances[row].tolist(), strict=True)),
                     rules=tuple(fired),
                     names=tuple(rule.name for rule in fired),
-                    scores=dict(zip(classes, sums[at].tolist(), strict=True)),
+                    scores=link.totals(model.start, fired, score[:, row : row + 1]),
                     values=cells[row],
                     unknown={cell.column: cell for cell in unknown[row]},
-                    start=start,
+                    link=link,
+                    start=model.start if link.is_fitted else {},
                     near_misses=tuple(misses),
                     notes=cut if fired else cut + fallback,
-                    positive=positive,
+                    positive=link.score_labels[0] if link.scale else None,
                     typical=typical,
                 )
             )

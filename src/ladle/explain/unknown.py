@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.model.ruleset import RuleSet
 from ladle.rules.conditions import Contains, Interval, Subject
 from ladle.rules.evaluator import Values, blocks
+from ladle.rules.ruleset import RuleSet
 from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.column import Column
@@ -117,16 +117,13 @@ class WhatIf:
             return None
         model, found, choices = self.model, [], np.indices(shape).reshape(len(shape), size)
         for span, block in blocks(rows, len(rows[varied[0]]), TRIED_AT_ONCE // size):
-            n_rows, tried = (
-                span.stop - span.start,
-                {subject: own.repeat(size) for subject, own in block.items()},
-            )
-            for subject, chosen in zip(
-                varied, choices, strict=True
-            ):  # the row's own value is the last choice
+            n_rows = span.stop - span.start
+            tried = {subject: own.repeat(size) for subject, own in block.items()}
+            for subject, chosen in zip(varied, choices, strict=True):
+                # The row's own value is the last choice.
                 options = np.column_stack([np.tile(self.trials(subject), (n_rows, 1)), block[subject]])
                 tried[subject] = options[:, chosen].ravel()
-            winners = model.link.winners(model.link.score(model.evaluator.fired(tried), n_rows * size))
+            winners = model.link.predict(model.sums.score(model.evaluator.fired(tried), n_rows * size))
             grid = winners.reshape(n_rows, *shape)
             moves = {
                 s: np.diff(grid, axis=at).reshape(n_rows, -1).any(axis=1) for at, s in enumerate(varied, 1)
@@ -143,10 +140,8 @@ class WhatIf:
         by_names = np.array(
             [numbers.setdefault(tuple(c.column for c in own), len(numbers)) for own in found.sets]
         )
-        patterns, held = (
-            by_names[found.places[rows]],
-            self.model.evaluator.held({s: v[rows] for s, v in values.items()}),
-        )
+        patterns = by_names[found.places[rows]]
+        held = self.model.evaluator.held({s: v[rows] for s, v in values.items()})
         alike = _row_codes([patterns, *np.packbits(held, axis=0)])
         firsts = np.unique(alike, return_index=True)[1]
         verdicts: dict[tuple[int, ...], int] = {}

@@ -1,12 +1,11 @@
 """The one plain description of a model, from which every export and page is written."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ladle.model.links import Formula
-from ladle.model.ruleset import RuleSet
+from ladle.model.data import ModelData
 from ladle.rules.conditions import Condition, Contains, Interval, IsMissing
+from ladle.rules.formula import Formula, Operators
 from ladle.rules.rule import Rule
 from ladle.rules.words import Bound
 from ladle.table.column import Column
@@ -59,12 +58,12 @@ class Description:
     titles: list[str]
 
 
-def describe(model: RuleSet) -> Description:
-    link, evaluator = model.link, model.evaluator
+def describe(model: ModelData) -> Description:
+    link, evaluator, parts = model.link, model.evaluator, [part.sums for part in model.parts]
     tests = [_test(condition, model.column[condition.column]) for condition in evaluator.conditions]
     points = (
         {at * len(own) + k: units for k, units in enumerate(own) if units}
-        for at, part in enumerate(link.parts)
+        for at, part in enumerate(parts)
         for own in part.points
     )
     return Description(
@@ -74,13 +73,13 @@ def describe(model: RuleSet) -> Description:
             Term(rule, [tests[slot] for slot in slots], own)
             for rule, slots, own in zip(model.rules, evaluator.slots, points, strict=True)
         ],
-        first_only=link.parts[0].first_only,
-        start=[start for part in link.parts for start in part.start],
-        divisors=[divisor for part in link.parts for divisor in part.divisors],
+        first_only=parts[0].first_only,
+        start=[start for part in parts for start in part.start],
+        divisors=[divisor for part in parts for divisor in part.divisors],
         derived=link.derived_formulas(),
-        winner=link.winner_formula(),
-        proba=[*map(link.proba_formula, range(len(link.titles)))],
-        titles=link.titles,
+        winner=link.prediction_formula(),
+        proba=[*link.chance_formulas().values()],
+        titles=[*link.chance_formulas()],
     )
 
 
@@ -105,24 +104,14 @@ def _test(condition: Condition, column: Column) -> Test:
     return Test(*about, ends=tuple((sign, end) for sign, end in ends.items() if end is not None))
 
 
-# For each operator, a function from its operands' text to its own. "score" and "class" are given an index.
-Syntax = Mapping[str, Callable[..., str]]
-
-ARITHMETIC: Syntax = {
+# How most languages write these operators.
+ARITHMETIC: Operators = {
     "add": lambda *terms: f"({' + '.join(terms)})",
     "sub": "({} - {})".format,
     "mul": "({} * {})".format,
     "div": "({} / {})".format,
     "ge": "{} >= {}".format,
 }
-
-
-def written(formula: Formula, syntax: Syntax) -> str:
-    if not isinstance(formula, tuple):
-        return repr(formula)
-    operator, *operands = formula
-    is_leaf = operator in ("score", "class")
-    return syntax[operator](*(operands if is_leaf else (written(operand, syntax) for operand in operands)))
 
 
 def branches(template: str, *operands: str) -> str:

@@ -3,12 +3,13 @@
 import datetime
 from typing import Any
 
-from ladle.export.description import ARITHMETIC, Syntax, Test, branches, describe, written
-from ladle.model.ruleset import RuleSet
+from ladle.export.description import ARITHMETIC, Test, branches, describe
+from ladle.model.data import ModelData
 from ladle.rules.conditions import position
+from ladle.rules.formula import Operators, translated
 from ladle.table.cells import spell
 
-_SYNTAX: Syntax = {
+_SYNTAX: Operators = {
     **ARITHMETIC,
     "score": "score[{}]".format,
     "class": str,
@@ -18,7 +19,7 @@ _SYNTAX: Syntax = {
 }
 
 
-def to_form(model: RuleSet) -> tuple[dict[str, Any], str]:
+def to_form(model: ModelData) -> tuple[dict[str, Any], str]:
     """The data, and a function from the sums to ``[winner, probabilities, scores]`` that holds no user's text."""
     described = describe(model)
     fields: dict[tuple[str, str | None], dict[str, Any]] = {}
@@ -54,7 +55,7 @@ def to_form(model: RuleSet) -> tuple[dict[str, Any], str]:
     ]
     data = {name: getattr(described, name) for name in ("first_only", "start", "divisors")}
     data |= {"terms": terms, "fields": list(fields.values()), "classes": [*map(spell, described.classes)]}
-    proba = ", ".join(written(formula, _SYNTAX) for formula in described.proba)
-    derived = "".join(f"score.push({written(formula, _SYNTAX)}); " for formula in described.derived)
-    answer = f"[{written(described.winner, _SYNTAX)}, [{proba}], score.slice(-{len(model.link.start)})]"
+    proba = ", ".join(translated(formula, _SYNTAX) for formula in described.proba)
+    derived = "".join(f"score.push({translated(formula, _SYNTAX)}); " for formula in described.derived)
+    answer = f"[{translated(described.winner, _SYNTAX)}, [{proba}], score.slice(-{len(model.sums.start)})]"
     return data, f"(score) => {{ {derived}return {answer}; }}"

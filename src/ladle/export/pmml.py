@@ -2,15 +2,16 @@
 
 import datetime
 import re
-from typing import Any
+from functools import partial
+from typing import Any, cast
 from xml.etree.ElementTree import Element, indent, tostring
 
 from ladle.errors import LadleError, excerpt
 from ladle.export.description import Test, describe
 from ladle.model import printing
-from ladle.model.links import Formula
-from ladle.model.ruleset import RuleSet
+from ladle.model.data import ModelData
 from ladle.model.store import model_hash
+from ladle.rules.formula import Formula, Operators, translated
 from ladle.table.cells import seconds, spell
 from ladle.table.column import Column, value_of
 
@@ -100,29 +101,25 @@ def _holds(test: Test) -> Element:
     return _apply("if", _apply("isMissing", _field(column.name)), test.blank, filled)
 
 
-def to_pmml(model: RuleSet) -> str:
+def to_pmml(model: ModelData) -> str:
     described = describe(model)
     own = "ladle_"
     while any(name.startswith(own) for name in model.column):
         own += "_"
     prefix = own if {"prediction", *described.titles} & model.column.keys() else ""
 
+    def case(test: Element, value: Element, *rest: Element) -> Element:
+        return _apply("if", test, value, case(*rest) if rest[1:] else rest[0])
+
     def formula(part: Formula) -> Element:
-        if not isinstance(part, tuple):
-            return _constant(part)
-        operator, *operands = part
-        if operator in ("score", "class"):
-            return (
-                _field(f"{own}score_{operands[0] + 1}")
-                if operator == "score"
-                else _constant(spell(model.classes[operands[0]]))
-            )
-        if operator == "case":
-            rest = operands[2] if len(operands) == 3 else ("case", *operands[2:])
-            return _apply("if", formula(operands[0]), formula(operands[1]), formula(rest))
-        if operator == "exp2":
-            return _apply("pow", 2, _apply("min", formula(operands[0]), 500))
-        return _apply(_FUNCTIONS[operator], *map(formula, operands))
+        operators: Operators = {
+            **{operator: partial(_apply, function) for operator, function in _FUNCTIONS.items()},
+            "score": lambda k: _field(f"{own}score_{k + 1}"),
+            "class": lambda k: _constant(spell(model.classes[k])),
+            "exp2": lambda power: _apply("pow", 2, _apply("min", power, 500)),
+            "case": case,
+        }
+        return cast(Element, translated(part, operators, _constant))
 
     def typed(tag: str, name: str, kind: str, *children: Element, **more: str) -> Element:
         return _node(
@@ -165,7 +162,7 @@ def to_pmml(model: RuleSet) -> str:
         )
     for k, part in enumerate(described.derived, len(described.start)):
         derived.append(typed("DerivedField", f"{own}score_{k + 1}", "double", formula(part)))
-    answers = [("prediction", "string" if model.classes[1:] else "double", described.winner)]
+    answers = [("prediction", "string" if model.classes else "double", described.winner)]
     answers += [
         (title, "double", part) for title, part in zip(described.titles, described.proba, strict=True)
     ]

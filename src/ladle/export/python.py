@@ -3,14 +3,15 @@
 import datetime
 
 from ladle.errors import LadleError, excerpt
-from ladle.export.description import ARITHMETIC, Syntax, Test, branches, describe, written
+from ladle.export.description import ARITHMETIC, Test, branches, describe
 from ladle.model import printing
-from ladle.model.ruleset import RuleSet
+from ladle.model.data import ModelData
 from ladle.model.store import model_hash
+from ladle.rules.formula import Operators, translated
 from ladle.table.column import PLAIN_NUMBER
 from ladle.templating import render
 
-_SYNTAX: Syntax = {
+_SYNTAX: Operators = {
     **ARITHMETIC,
     "score": "score[{}]".format,
     "class": "CLASSES[{}]".format,
@@ -20,7 +21,7 @@ _SYNTAX: Syntax = {
 }
 
 
-def to_python(model: RuleSet) -> str:
+def to_python(model: ModelData) -> str:
     described = describe(model)
     spellings = {
         c.name: [{text: c.categories[code] for text, code in codes.items()} for codes in (c.exact, c.folded)]
@@ -38,9 +39,9 @@ def to_python(model: RuleSet) -> str:
         valued=[column.name for column in described.columns if column.is_valued],
         plain_number=PLAIN_NUMBER,
         gap_marks={c.name: (c.gap_marks, c.gap_values) for c in described.columns if c.gap_marks},
-        derived=[written(formula, _SYNTAX) for formula in described.derived],
-        winner=written(described.winner, _SYNTAX),
-        proba=[written(formula, _SYNTAX) for formula in described.proba],
+        derived=[translated(formula, _SYNTAX) for formula in described.derived],
+        winner=translated(described.winner, _SYNTAX),
+        proba=[translated(formula, _SYNTAX) for formula in described.proba],
     )
 
 

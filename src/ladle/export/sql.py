@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.explain.reasons import NO_RULE, REASONS, ranked_reasons
-from ladle.export.description import ARITHMETIC, Description, Syntax, branches, describe, written
+from ladle.export.description import ARITHMETIC, Description, branches, describe
 from ladle.export.sql_conditions import Sql
-from ladle.model.ruleset import RuleSet
+from ladle.model.data import ModelData
 from ladle.model.store import model_hash
+from ladle.rules.formula import Operators, translated
 from ladle.rules.rule import Rule
 from ladle.table.cells import PLAIN
 from ladle.table.table import name_key
@@ -28,7 +29,7 @@ MAX_PREFIX_BYTES = 40
 
 
 def to_sql(
-    model: RuleSet, table: str, dialect: str, prefix: str | None, with_rules: bool, with_reasons: bool
+    model: ModelData, table: str, dialect: str, prefix: str | None, with_rules: bool, with_reasons: bool
 ) -> str:
     dialect = {"postgresql": "postgres", "mariadb": "mysql"}.get(dialect, dialect)
     check_choice("dialect", dialect, DIALECTS)
@@ -55,7 +56,7 @@ def to_sql(
     names = [*map(sql.name, _distinct([prefix + title for title in titles], dialect))]
 
     steps = _steps(described, sql, f"{own}rule", scores[:summed], names.pop() if with_rules else None)
-    syntax: Syntax = {
+    syntax: Operators = {
         **ARITHMETIC,
         "score": scores.__getitem__,
         "class": lambda k: sql.value(model.classes[k]),
@@ -69,9 +70,9 @@ def to_sql(
     }
     if described.derived:
         steps.append(
-            {name: written(f, syntax) for name, f in zip(scores[summed:], described.derived, strict=True)}
+            {name: translated(f, syntax) for name, f in zip(scores[summed:], described.derived, strict=True)}
         )
-    answers = (written(formula, syntax) for formula in (described.winner, *described.proba))
+    answers = (translated(formula, syntax) for formula in (described.winner, *described.proba))
     reasons = (
         _reasons(model, described, sql, steps[-1], sql.name(f"{own}reasons"), syntax) if with_reasons else []
     )
@@ -167,7 +168,7 @@ def _listing(sql: Sql, words: Iterable[tuple[str, str]]) -> str:
 
 
 def _reasons(
-    model: RuleSet, described: Description, sql: Sql, step: dict[str, str], codes: str, syntax: Syntax
+    model: ModelData, described: Description, sql: Sql, step: dict[str, str], codes: str, syntax: Operators
 ) -> list[str]:
     """Each reason's expression. ``step`` gains the column ``codes``, with five digits for each reason that applies."""
     ranked, tests = ranked_reasons(model), []
@@ -180,8 +181,8 @@ def _reasons(
         or " WHEN '-' THEN NULL"
     )
     first = "NULL"
-    if isinstance(described.winner, tuple) and described.winner[0] == "case":
-        first = f"CASE WHEN {written(described.winner[1], syntax)} THEN '{NO_RULE}' END"
+    if model.link.scale and isinstance(described.winner, tuple):
+        first = f"CASE WHEN {translated(described.winner[1], syntax)} THEN '{NO_RULE}' END"
     return [
         f"CASE SUBSTR({codes}, {5 * n + 1}, 5){whens} ELSE {'NULL' if n else first} END"
         for n in range(REASONS)

@@ -28,9 +28,8 @@ def read_context(
     options = ReadOptions(sheet=sheet, encoding=encoding)
     if Path(path).suffix.lower() == ".cxt":
         with naming(path):
-            return _burmeister(
-                [line.strip() for line in "".join(text_blocks(Path(path), options)).split("\n")]
-            )
+            text = "".join(text_blocks(Path(path), options))
+            return _burmeister([line.strip() for line in text.split("\n")])
     with opened(path, options) as source:
         table = pd.concat(source.pieces())
         cells = table.astype(object).where(table.notna(), "").map(lambda cell: spell(cell).strip())
@@ -38,10 +37,8 @@ def read_context(
         is_mark = marks.isin(_CROSSES + _BLANKS)
         named = source.names[0].startswith("Unnamed") or not is_mark.iloc[:, 0].all()
         for name in source.names[named:]:
-            if not is_mark[name].all():
-                refuse_cell(
-                    cells[name], name, ~is_mark[name].to_numpy(), "is neither a cross (X or 1) nor a blank."
-                )
+            if (stray := ~is_mark[name].to_numpy()).any():
+                refuse_cell(cells[name], name, stray, "is neither a cross (X or 1) nor a blank.")
         crosses = marks.iloc[:, int(named) :].isin(_CROSSES)
         return crosses.set_axis(cells.iloc[:, 0].tolist() if named else range(len(cells)))
 
@@ -58,15 +55,9 @@ def _burmeister(text: list[str]) -> pd.DataFrame:
             "A Burmeister file starts with B, a name, and the numbers of objects and attributes."
         )
     n_objects, n_attributes = map(int, sizes)
-    objects, attributes, rows = (
-        rest[:n_objects],
-        rest[n_objects:][:n_attributes],
-        rest[n_objects + n_attributes :],
-    )
-    if (
-        len(rows) != n_objects * bool(n_attributes)
-        or len(objects) + len(attributes) != n_objects + n_attributes
-    ):
+    n_names = n_objects + n_attributes
+    objects, attributes, rows = rest[:n_objects], rest[n_objects:n_names], rest[n_names:]
+    if len(rest) != n_names + (n_objects if n_attributes else 0):
         raise LadleError(
             f"It declares {n_objects} objects and {n_attributes} attributes, but has other numbers of lines."
         )

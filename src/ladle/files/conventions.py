@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt
+from ladle.errors import LadleError, excerpt, setting
 from ladle.files.source import ReadOptions, Source
 from ladle.table import notation
 from ladle.table.cells import PLAIN, refuse_cell, wanted_number
@@ -38,7 +38,7 @@ class DistinctStrings:
 
     @cached_property
     def is_bare(self) -> bool:
-        """Whether all are bare numbers or blank. Arrow compiles a pattern at each use, which this mostly spares."""
+        """Whether all are bare numbers or blank. If so, most regular expressions need not be compiled and run."""
         return bool(notation.matches(self.texts, notation.BARE_NUMBER).all())
 
     def per_row(self, per_text: Array, for_gaps: object) -> Array:
@@ -75,14 +75,17 @@ def _cast(texts: pa.Array) -> Array:
     if (data[zeros + 1] >= ord("0")).any():
         raise pa.ArrowInvalid("a leading zero")
     try:
-        values = np.asarray(
-            (texts if lengths.all() else pc.if_else(lengths > 0, texts, None)).cast(pa.float64())
-        )
+        numbers = (texts if lengths.all() else pc.if_else(lengths > 0, texts, None)).cast(pa.float64())
     except pa.ArrowInvalid:
-        values = np.asarray(pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts).cast(pa.float64()))
+        numbers = pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts).cast(pa.float64())
+    values = np.asarray(numbers)
     if (np.abs(values) >= 1e15).any():
         raise pa.ArrowInvalid("a long code")
     return values
+
+
+def _either(option: str) -> str:
+    return " or ".join(setting(option, way) for way in _WAYS[option])
 
 
 class Conventions:
@@ -98,13 +101,13 @@ class Conventions:
         self.in_file: set[str] = set()
 
     def observe(self, written: DistinctStrings, kind: str) -> None:
-        seen, is_bare = self.seen[written.name], kind == "number" and written.is_bare
-        evidence = (
-            notation.bare_evidence(written.texts) if is_bare else notation.evidence(written.texts, kind)
-        )
-        seen |= {
-            sort: written.first(shown) for sort, shown in evidence.items() if sort not in seen and shown.any()
-        }
+        seen, texts = self.seen[written.name], written.texts
+        is_bare = kind == "number" and written.is_bare
+        for sort, shown in (
+            notation.bare_evidence(texts) if is_bare else notation.evidence(texts, kind)
+        ).items():
+            if sort not in seen and shown.any():
+                seen[sort] = written.first(shown)
         self.in_file.update(seen)
 
     def is_plain(self, name: str) -> bool:
@@ -118,11 +121,12 @@ class Conventions:
         own = [way for way in ways if way in self.seen[name]]
         if len(own) == 2:
             problem = f"is not written the same way as {self.seen[name][own[0]]}."
-            self._refuse(name, own[1], problem, f"Correct one, or see --{option.replace('_', '-')}.", option)
+            self._refuse(name, own[1], problem, option, f"Correct one, or see {setting(option)}.")
         proved = own or [way for way in ways if way in self.in_file]
         return proved[0] if len(proved) == 1 else None
 
-    def _refuse(self, name: str, sort: str, problem: str, advice: str = "", option: str = "") -> NoReturn:
+    def _refuse(self, name: str, sort: str, problem: str, option: str = "", advice: str = "") -> NoReturn:
+        """Raise an error about the column's first cell that gave this ``sort`` of evidence."""
         remedies = ((option, way) for way in _WAYS.get(option, ()))
         raise LadleError(f"Column {excerpt(name)}, {self.seen[name][sort]} {problem}", advice, remedies)
 
@@ -140,22 +144,14 @@ class Conventions:
         groups = f"grouped {mark}" in self.in_file or (trained.thousands and trained.decimal == mark)
         for sign in MARKS:
             if f"doubt {sign}" in seen and sign != mark and not groups:
-                self._refuse(
-                    name,
-                    f"doubt {sign}",
-                    "could be thousands or a decimal.",
-                    "Give --decimal . or --decimal ,",
-                    "decimal",
-                )
+                advice = f"Give {_either('decimal')} to say which."
+                self._refuse(name, f"doubt {sign}", "could be thousands or a decimal.", "decimal", advice)
         return "," if mark == "," else "."
 
     def order(self, name: str) -> DateOrder:
         seen, trained = self.seen[name], self._as_trained(name)
-        if (
-            "year first, early" in seen
-            and seen.keys() & _ORDERS
-            and not seen.keys() & {"year first, late", "doubt"}
-        ):
+        is_mixed = "year first, early" in seen and seen.keys() & _ORDERS
+        if is_mixed and not seen.keys() & {"year first, late", "doubt"}:
             self._refuse(
                 name,
                 "year first, early",
@@ -164,31 +160,24 @@ class Conventions:
             )
         if self.options.date_order:
             return self.options.date_order
-        advice = "Give --date-order dmy or --date-order mdy"
+        give = f"Give {_either('date_order')}"
         if "short year" in seen and not trained.last_year:
-            self._refuse(
-                name,
-                "short year",
-                "has a two-digit year.",
-                f"{advice}, and see --last-year for its century.",
-                "date_order",
-            )
+            advice = f"{give}, and see {setting('last_year')} for its century."
+            self._refuse(name, "short year", "has a two-digit year.", "date_order", advice)
         order = self._settled(name, "date_order") or trained.date_order
         if order is None and "doubt" in seen:
-            self._refuse(name, "doubt", "could have the day or the month first.", f"{advice}.", "date_order")
+            self._refuse(name, "doubt", "could have the day or the month first.", "date_order", f"{give}.")
         return "mdy" if order == "mdy" else "dmy"
 
     def notation(self, written: DistinctStrings, kind: str) -> Notation:
         """What is settled of a column, as far as its own cells needed it."""
         name, seen, trained = written.name, self.seen[written.name], self._as_trained(written.name)
         if kind == "date":
-            order, last_year = (
-                self.order(name),
-                self.options.last_year or trained.last_year or notation.LAST_YEAR,
-            )
-            is_needed = seen.keys() & {*_ORDERS, "doubt", "short year"}
+            order = self.order(name)
+            last_year = self.options.last_year or trained.last_year or notation.LAST_YEAR
             return Notation(
-                date_order=order if is_needed else None, last_year=last_year if "short year" in seen else None
+                date_order=order if seen.keys() & {*_ORDERS, "doubt", "short year"} else None,
+                last_year=last_year if "short year" in seen else None,
             )
         mark = self.mark(name)
         thousands = bool(seen.keys() & {f"grouped {mark}", "doubt ," if mark == "." else "doubt ."})
@@ -198,43 +187,33 @@ class Conventions:
             or (mark == "." and "doubt ." in seen and self.options.decimal == ".")
         )
         unit, bounds = ("", False) if written.is_bare else notation.unit_of(written.texts, written.counts)
-        return Notation(
-            unit if name not in self.trained else trained.unit, mark if has_mark else None, thousands, bounds
-        )
+        unit = trained.unit if name in self.trained else unit
+        return Notation(unit, mark if has_mark else None, thousands, bounds)
 
     def convert(self, written: DistinctStrings, kind: str) -> Array:
         """Each row's number or date. Any other word than a gap's is refused."""
         name, texts, style = written.name, written.texts, self.notation(written, kind)
         if kind == "number" and written.is_bare and self.mark(name) == ".":
-            return written.per_row(
-                np.asarray(pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())), np.nan
-            )
+            numbers = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())
+            return written.per_row(np.asarray(numbers), np.nan)
         if kind == "number":
             values = notation.parse_numbers(texts, self.mark(name), style.unit)
         else:
             values = notation.parse_dates(texts, style.date_order, style.last_year)
         stray = written.per_row(np.isnan(values) & ~notation.matches(texts, notation.GAP_WORDS), False)
         if stray.any():
-            advice = f"Correct it, give --missing if it marks a gap, or fit with --kinds {name}=category."
-            advice += " If the row holds units or a summary, give --skip-row." if stray[[0, -1]].any() else ""
+            as_categories = setting("kinds", {name: "category"})
+            advice = f"Correct it, give {setting('missing')} if it marks a gap, or fit with {as_categories}."
+            if stray[[0, -1]].any():
+                advice += f" If the row holds units or a summary, give {setting('skip_rows')}."
             wanted = wanted_number(style.unit) if kind == "number" else "a date"
-            first = written.cells.iloc[[stray.argmax()]]
-            remedies = (
-                ("missing", (name, first.iloc[0])),
-                ("kinds", (name, "category")),
-                ("skip_rows", first.index[0]),
-            )
+            row, cell = written.cells.index[stray.argmax()], written.cells.iloc[stray.argmax()]
+            remedies = ("missing", (name, cell)), ("kinds", (name, "category")), ("skip_rows", row)
             refuse_cell(written.cells, name, stray, f"is not {wanted}.", advice, remedies)
         if style.last_year and not self.options.last_year and name not in self.trained:
             ahead = (values > np.datetime64("today")) & notation.matches(texts, notation.SHORT_YEAR_DATE)
             if ahead.any():
-                advice = "Give --last-year, the latest year that two digits can stand for."
-                refuse_cell(
-                    written.cells,
-                    name,
-                    written.per_row(ahead, False),
-                    "could be in either century.",
-                    advice,
-                    [("last_year", None)],
-                )
+                advice = f"Give {setting('last_year')}, the latest year that two digits can stand for."
+                faulty, remedy = written.per_row(ahead, False), ("last_year", None)
+                refuse_cell(written.cells, name, faulty, "could be in either century.", advice, [remedy])
         return written.per_row(values, np.nan if kind == "number" else np.datetime64("NaT"))

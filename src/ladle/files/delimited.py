@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import webencodings
 
-from ladle.errors import LadleError
+from ladle.errors import LadleError, setting
 from ladle.files.header import Block, Layout, Row, check_length, grid_source
 from ladle.files.source import ReadOptions, Source
 from ladle.limits import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
@@ -38,9 +38,7 @@ def text_blocks(path: Path, options: ReadOptions, size: int | None = None) -> It
     with ExitStack() as stack:
         if path.suffix.lower() == ".zip":
             archive = stack.enter_context(zipfile.ZipFile(path))
-            members = [
-                m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")
-            ]
+            members = [m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX"))]
             if len(members) != 1 or members[0].flag_bits & 1:
                 raise LadleError("A zip archive must hold one file, without a password. Unpack it.")
             raw = stack.enter_context(archive.open(members[0]))
@@ -64,8 +62,8 @@ def text_blocks(path: Path, options: ReadOptions, size: int | None = None) -> It
         except UnicodeError as error:
             raise LadleError(
                 f"It is not {options.encoding or 'UTF-8'} text.",
-                "Save it again as CSV UTF-8, or give --encoding with the code page of the system that saved it. "
-                "A file of another format needs its own ending.",
+                f"Save it again as CSV UTF-8, or give {setting('encoding')} with the code page of the system that "
+                "saved it. A file of another format needs its own ending.",
                 [("encoding", None)],
             ) from error
 
@@ -96,9 +94,8 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
             if pending:
                 raise _open_quote(first + count - 1)
 
-        source = grid_source(
-            islice(_rows(chain(head, lines), separator), bool(declared), None), blocks, options
-        )
+        rows = _rows(chain(head, lines), separator)
+        source = grid_source(islice(rows, 1, None) if declared else rows, blocks, options)
     source.separator = separator
     return source
 
@@ -157,36 +154,35 @@ def _parsed(
                 raise _open_quote(numbers[at])
     if is_padded:  # Arrow takes a quote after a space for part of the cell
         columns = [pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1") for column in columns]
-    cells = pd.DataFrame(
-        {at: pd.array(column, dtype="str") for at, column in enumerate(columns)}, numbers, copy=False
-    )
+    cells = pd.DataFrame(dict(enumerate(pd.array(c, dtype="str") for c in columns)), numbers, copy=False)
     if first <= max([layout.number, *layout.skipped]):
         cells = cells.iloc[numbers.searchsorted(layout.number, "right") :]
         cells = cells.drop(index=layout.skipped, errors="ignore") if layout.skipped else cells
 
-    others = dict(
-        next(_rows(iter([line]), separator, number)) for number, line in odd.items() if layout.is_data(number)
-    )
-    misfits = {
-        n: len(row) for n, row in others.items() if len(row) < layout.width or "".join(row[width:]).strip()
-    }
-    if padded := {n: [*row, *[""] * width][:width] for n, row in others.items() if "".join(row).strip()}:
+    # Arrow set aside the rows with another number of cells. They are cut or padded to fit.
+    misfits, padded = {}, {}
+    for number in filter(layout.is_data, odd):
+        _, row = next(_rows(iter([odd[number]]), separator, number))
+        if len(row) < layout.width or "".join(row[width:]).strip():
+            misfits[number] = len(row)
+        if "".join(row).strip():
+            padded[number] = [*row, *[""] * width][:width]
+    if padded:
         cells = pd.concat([cells, pd.DataFrame(padded.values(), [*padded], dtype="str")]).sort_index()
     return Block(cells, misfits), count
 
 
 def _separator(head: list[str]) -> str:
-    """The one that splits the most rows into the same number of cells. A space counts only between quoted names."""
+    """The separator that splits the most rows into equally many cells. A space counts only between quoted names."""
 
     def regularity(separator: str) -> tuple[int, int]:
+        rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
         try:
-            widths = Counter(
-                len(cells) for cells in csv.reader(head, delimiter=separator, skipinitialspace=True) if cells
-            )
+            widths = Counter(len(cells) for cells in rows if cells)
         except csv.Error:
             return 0, 0
-        split = [(rows, width) for width, rows in widths.items() if width > 1]
-        return max(split) if split and 2 * sum(rows for rows, _ in split) >= widths.total() else (0, 0)
+        split = [(count, width) for width, count in widths.items() if width > 1]
+        return max(split) if split and 2 * sum(count for count, _ in split) >= widths.total() else (0, 0)
 
     best = max(SEPARATORS, key=regularity)
     return best if regularity(best)[0] else " " if re.match('"[^"]*" "', head[0]) else ","

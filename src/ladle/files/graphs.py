@@ -24,11 +24,9 @@ def read_graphs(folder: str | os.PathLike[str]) -> pd.DataFrame:
         if len(found) != 1:
             raise LadleError("A TU folder has one file called NAME_A.txt.")
         stem = str(found[0]).removesuffix("A.txt")
-        ends, owner, classes = (
-            _numbers(f"{stem}{part}.txt", width)
-            for part, width in (("A", 2), ("graph_indicator", 1), ("graph_labels", 1))
-        )
-        owner = owner[:, 0] - 1
+        ends = _numbers(f"{stem}A.txt", 2)
+        owner = _numbers(f"{stem}graph_indicator.txt", 1)[:, 0] - 1
+        classes = _numbers(f"{stem}graph_labels.txt", 1)
         if not (np.isin(owner, range(len(classes))).all() and np.isin(ends - 1, range(len(owner))).all()):
             raise LadleError("Its files name a graph or a node that does not exist.")
         if (owner[ends[:, 0] - 1] != owner[ends[:, 1] - 1]).any():
@@ -62,9 +60,7 @@ def _labels(stem: str, kind: str, count: int) -> list[dict[str, Any]]:
     if Path(f"{stem}legend.csv").exists():
         try:
             legend = pd.read_csv(f"{stem}legend.csv", keep_default_na=False, dtype={"label": int})
-            names = {
-                label: name for of, label, name in legend[["kind", "label", "name"]].to_numpy() if of == kind
-            }
+            names = dict(legend.loc[legend["kind"] == kind, ["label", "name"]].to_numpy(object))
         except (KeyError, ValueError) as error:
             raise LadleError("Its legend must have the columns kind, label and name.") from error
     return [{"label": names.get(label, label)} for label in labels]

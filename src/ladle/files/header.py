@@ -13,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt
+from ladle.errors import LadleError, excerpt, setting
 from ladle.files.source import ReadOptions, Source, piece_rows
 from ladle.files.totals import totals_row
 from ladle.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
@@ -98,10 +98,8 @@ def _header_rows(sample: list[Row], spanning: Collection[int]) -> list[Row]:
 
 
 def _are_blank(cells: pd.Series) -> Array:
-    blank = (
-        cells.isna() | (cells.str.strip() == "") if isinstance(cells.dtype, pd.StringDtype) else cells.isna()
-    )
-    return np.asarray(blank, bool)
+    is_text = isinstance(cells.dtype, pd.StringDtype)
+    return np.asarray(cells.isna() | (is_text and cells.str.strip() == ""), bool)
 
 
 def _filled(cells: Sequence[str]) -> set[int]:
@@ -127,8 +125,8 @@ def _header_index(sample: list[Row]) -> int:
             nameless = min(in_use - filled - {left}, default=left) + 1
             raise LadleError(
                 f"Row {number} leaves column {nameless} without a name.",
-                f"If it is the header, give --header-row {number}; if it is the upper of two header rows, give the "
-                "lower one, or both.",
+                f"If it is the header, give {setting('header_row', number)}; if it is the upper of two header rows, "
+                "give the lower one, or both.",
                 [("header_row", rows) for rows in ([number], [number + 1], [number, number + 1])],
             )
     return 0
@@ -149,16 +147,11 @@ class Layout:
         body = [cells for at, cells in sample if at > number]
         in_use = set().union(*map(_filled, body))
         usual = Counter(map(len, body)).most_common(1)[0][0] if body else 0
-        cells = (
-            _joined([cells for _, cells in headers]) if headers else [f"x{i}" for i in range(max(in_use) + 1)]
-        )
+        cells = _joined([row for _, row in headers]) if headers else [f"x{i}" for i in range(max(in_use) + 1)]
         names = {i: cell or f"Unnamed: {i}" for i, cell in enumerate(cells) if cell or i in in_use}
         firsts = [row[0] for row in body if len(row) == usual]
-        if (
-            usual == len(cells) + 1
-            and len(cells) in in_use
-            and len({*firsts}) == len(firsts) == len(body) > 2
-        ):
+        has_row_names = len({*firsts}) == len(firsts) == len(body) > 2
+        if has_row_names and usual == len(cells) + 1 and len(cells) in in_use:
             names = {i + 1: name for i, name in names.items()}  # R gives its row names no heading
         first: dict[str, int] = {}
         for i, name in names.items():
@@ -167,7 +160,7 @@ class Layout:
             if first.setdefault(name, i) != i:
                 raise LadleError(
                     f"Row {number}: columns {first[name] + 1} and {i + 1} are both called {excerpt(name)}.",
-                    "Rename one, or give --header-row for each row of the header.",
+                    f"Rename one, or give {setting('header_row')} for each row of the header.",
                     [("header_row", [number, number + 1])],
                 )
         return cls(number, names, max(usual, max(names) + 1), frozenset(options.skip_rows))
@@ -187,17 +180,16 @@ class Layout:
         return cells.drop(index=cells.index[blank]) if len(blank) else cells
 
     def checked(self, cells: pd.DataFrame, misfits: Mapping[int, int]) -> pd.DataFrame:
-        """The named columns."""
+        """The columns that have names. A row that does not fit them, or that repeats them, is refused."""
         unnamed = [i for i in cells if i not in self.names and i > min(self.names)]
         strays = {int(n): len(cells.columns) for i in unnamed for n in cells.index[~_are_blank(cells[i])][:1]}
-        if faulty := sorted(
-            strays.items() | {(n, width) for n, width in misfits.items() if n in cells.index}
-        ):
+        if faulty := strays.items() | {(n, width) for n, width in misfits.items() if n in cells.index}:
+            row, width = min(faulty)
             raise LadleError(
-                f"Row {faulty[0][0]} has {faulty[0][1]} cells, which do not fit the {len(self.names)} names in row "
-                f"{self.number}. Look for a stray or missing separator or quote.",
-                f"To pass over it, give --skip-row {faulty[0][0]}.",
-                [("skip_rows", faulty[0][0]), ("separator", None)],
+                f"Row {row} has {width} cells, which do not fit the {len(self.names)} names in row {self.number}. "
+                "Look for a stray or missing separator or quote.",
+                f"To pass over it, give {setting('skip_rows', [int(row)])}.",
+                [("skip_rows", row), ("separator", None)],
             )
         cells = cells[list(self.names)].set_axis(list(self.names.values()), axis=1)
         last = cells.iloc[:, -1]
@@ -206,11 +198,9 @@ class Layout:
             for column in alike if len(alike) else ():
                 alike = alike[alike[column].astype("str").str.strip() == column]
             if len(alike):
-                raise LadleError(
-                    f"Row {alike.index[0]} repeats the header.",
-                    f"Give --skip-row {alike.index[0]}.",
-                    [("skip_rows", alike.index[0])],
-                )
+                row = int(alike.index[0])
+                advice = f"Give {setting('skip_rows', [row])}."
+                raise LadleError(f"Row {row} repeats the header.", advice, [("skip_rows", row)])
         return cells
 
 
@@ -236,9 +226,8 @@ def _check_first_rows(sample: list[Row], layout: Layout) -> None:
         return
     (top, _), (second, _) = rows[:2]
     numeric, words_below, numbers_above, repetitive, odd = [], [], [], [], []
-    columns = {
-        name: [cells[i] for _, cells in rows] for i, name in islice(layout.names.items(), SAMPLED_COLUMNS)
-    }
+    sampled = islice(layout.names.items(), SAMPLED_COLUMNS)
+    columns = {name: [cells[i] for _, cells in rows] for i, name in sampled}
     written = notation.plain(pa.array([text for texts in columns.values() for text in texts], pa.string()))
     patterns = notation.GAP_WORDS, f"{notation.ANY_NUMBER}|{notation.ANY_DATE}"
     gaps, values = (notation.matches(written, pattern).reshape(-1, len(rows)) for pattern in patterns)
@@ -260,7 +249,7 @@ def _check_first_rows(sample: list[Row], layout: Layout) -> None:
     if is_data and not counts_up:
         raise LadleError(
             f"Row {top} looks like data, not column names.",
-            f"Give --header-row {top} if it is them, or 0 for none.",
+            f"Give {setting('header_row', top)} if it holds the names, or 0 if no row does.",
             [("header_row", [top]), ("header_row", [0])],
         )
     if all(re.fullmatch("-*", cell) for cell in rows[1][1]):
@@ -270,6 +259,7 @@ def _check_first_rows(sample: list[Row], layout: Layout) -> None:
         name, text = (words_below or odd)[0]
         raise LadleError(
             f"Row {second} looks like units or a second header: column {excerpt(name)} has {excerpt(text)}.",
-            f"Give --skip-row {second} to skip it, or --header-row {second} if it holds the names.",
+            f"Give {setting('skip_rows', [second])} to skip it, or {setting('header_row', second)} if it holds "
+            "the names.",
             [("skip_rows", second), ("header_row", [second])],
         )

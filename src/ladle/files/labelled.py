@@ -14,7 +14,7 @@ from ladle.files.read import naming, opened, read_whole
 from ladle.files.source import ReadOptions
 from ladle.table.cells import refuse_cell, spell
 from ladle.table.column import Column
-from ladle.table.kinds import Declared, declared_kinds
+from ladle.table.kinds import UNRANKED, Declared, declared_kinds
 from ladle.table.labels import NO_LABEL
 from ladle.table.table import NameIndex, Table, as_table
 from ladle.text import plural
@@ -52,25 +52,21 @@ def split_labels(
         y, table = table[target], table.select(name for name in table.names if name != target)
         unlabelled = y.isna().to_numpy()
         if kind is None and y.dtype.kind == "O":
-            unlabelled = (
-                unlabelled | y.isin([v for v in y.dropna().unique() if str(v).lower() in NO_LABEL]).to_numpy()
-            )
+            words = [value for value in y.dropna().unique() if str(value).lower() in NO_LABEL]
+            unlabelled = unlabelled | y.isin(words).to_numpy()
         if unlabelled.any():
             count, first = plural(unlabelled.sum(), "row"), y.index[unlabelled.argmax()]
             left_out = f"Left out {count} with no label; the first is row {first}."
-            table = replace(
-                table.take(np.flatnonzero(~unlabelled)),
-                file=replace(table.file, notes=(*table.file.notes, left_out)),
-            )
+            file = replace(table.file, notes=(*table.file.notes, left_out))
+            table = replace(table.take(np.flatnonzero(~unlabelled)), file=file)
             y = narrowed(y[~unlabelled])
         if isinstance(kind, list | tuple):
             y = _in_order(y, target, kind)
         if not len(y):
             raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
         if y.dtype.kind == "M":
-            raise LadleError(
-                f"Target {excerpt(target)} holds dates. Give the time since a start, as a number."
-            )
+            advice = "Give the time since a start, as a number."
+            raise LadleError(f"Target {excerpt(target)} holds dates. {advice}")
         return table, y
 
 
@@ -78,5 +74,5 @@ def _in_order(y: pd.Series, target: str, ranks: Sequence[Any]) -> pd.Series:
     column = Column(target, "ordinal", tuple(map(spell, ranks)))
     codes = column.read(y)
     if (codes == column.unseen).any():
-        refuse_cell(y, target, codes == column.unseen, "is not in the order given in --kinds. Add it there.")
+        refuse_cell(y, target, codes == column.unseen, UNRANKED)
     return y.astype(pd.CategoricalDtype(y.iloc[np.argsort(codes)].unique().tolist(), ordered=True))

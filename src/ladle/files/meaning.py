@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
-from ladle.errors import excerpt
+from ladle.errors import Note, excerpt, setting
 from ladle.files.conventions import Conventions, DistinctStrings, plain_numbers
 from ladle.files.source import ReadOptions, Source
 from ladle.table import identifiers, notation
@@ -58,9 +58,8 @@ class _Measures:
         if values is not None and self.conventions.mark(name) == ",":
             written, values = DistinctStrings(cells, name, options), None
         values = self.conventions.convert(written, kind) if values is None else values
-        return _without_codes(
-            pd.Series(values, cells.index, copy=False), name, options
-        ), self.conventions.notation(written, kind)
+        meant = _without_codes(pd.Series(values, cells.index, copy=False), name, options)
+        return meant, self.conventions.notation(written, kind)
 
 
 def interpret(
@@ -71,10 +70,9 @@ def interpret(
 ) -> pd.DataFrame:
     """A whole file's cells as what they mean, with notes for the audit in ``attrs``."""
     measures, options = _Measures(Conventions(source, trained)), source.options
-    keep_case = {NameIndex(source.names).require(name, "for --keep-case") for name in options.keep_case}
-    texts = {
-        name: measures.add(cells, name, kinds.get(name)) for name, cells in frame.items() if is_text(cells)
-    }
+    index = NameIndex(source.names)
+    keep_case = {index.require(name, f"for {setting('keep_case')}") for name in options.keep_case}
+    texts = {name: measures.add(c, name, kinds.get(name)) for name, c in frame.items() if is_text(c)}
     columns: dict[str, Any] = {}
     notes, spellings, notations = list(source.notes), {}, {}
     marks = {name: options.gap_marks(name) for name in frame}
@@ -86,10 +84,8 @@ def interpret(
             values, notations[name] = measures.convert(name)
             columns[name] = narrowed(values)
         else:
-            words, is_declared = (
-                _words(written, kind in STRUCTURED),
-                isinstance(cells.dtype, pd.CategoricalDtype),
-            )
+            words = _words(written, kind in STRUCTURED)
+            is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
             is_kept = name in keep_case or kind in STRUCTURED or is_declared
             spellings[name] = {} if is_kept else _one_spelling(name, words, written.counts)
             if spellings[name]:
@@ -97,15 +93,12 @@ def interpret(
             notes += [] if words.equals(written.raw) else _merge_notes(name, words)
             notes += [] if kind else _nearly_numbers(written)
             signs = {*map(fold, written.raw.filter(words.is_null()).to_pylist()), *marks[name]}
-            marks[name], column = (
-                tuple(sorted(sign for sign in signs if sign.strip())),
-                _spread(written, words),
-            )
+            marks[name] = tuple(sorted(sign for sign in signs if sign.strip()))
+            column = _spread(written, words)
             columns[name] = _categorical(column, cells) if kind == "category" or is_declared else column
     meant = pd.DataFrame(columns, index=frame.index, copy=False)
-    meant.attrs["ladle"] = FileNotes(
-        tuple(notes), spellings, marks, notations=notations, labels=source.labels
-    )
+    found = FileNotes(tuple(notes), spellings, marks, notations=notations, labels=source.labels)
+    meant.attrs["ladle"] = found
     return meant
 
 
@@ -167,15 +160,15 @@ def _nearly_numbers(written: DistinctStrings) -> list[str]:
         return []
     numbers = notation.matches(texts, notation.ANY_NUMBER) & ~notation.matches(texts, notation.LEADING_ZERO)
     others = ~numbers & ~notation.matches(texts, notation.GAP_WORDS)
-    if not 0 < written.counts[others].sum() < written.counts[numbers].sum() or identifiers.named_as_id(
-        written.name
-    ):
+    is_mostly_numbers = 0 < written.counts[others].sum() < written.counts[numbers].sum()
+    if not is_mostly_numbers or identifiers.named_as_id(written.name):
         return []
     row = written.cells.index[written.per_row(others, False).argmax()]
-    return [
+    text = (
         f"Column {excerpt(written.name)} is mostly numbers, but is read as text because of cells such as row "
-        f"{row}. If it is a measurement, correct them or see --missing and --kinds."
-    ]
+        f"{row}. If it is a measurement, correct them or see {setting('missing')} and {setting('kinds')}."
+    )
+    return [Note("file", text)]
 
 
 def _words(written: DistinctStrings, structured: bool) -> pa.Array:
@@ -197,9 +190,8 @@ def _spread(written: DistinctStrings, words: pa.Array) -> pd.Series:
 def _categorical(column: pd.Series, original: pd.Series) -> pd.Series:
     """Categories in the order the file declares them, if it does."""
     declared = original.cat.categories if isinstance(original.dtype, pd.CategoricalDtype) else []
-    return column.astype(
-        pd.CategoricalDtype(list(dict.fromkeys([*declared, *sorted(column.dropna().unique())])))
-    )
+    categories = dict.fromkeys([*declared, *sorted(column.dropna().unique())])
+    return column.astype(pd.CategoricalDtype(list(categories)))
 
 
 def _one_spelling(name: str, words: pa.Array, counts: Array) -> dict[str, str]:
@@ -215,19 +207,15 @@ def _one_spelling(name: str, words: pa.Array, counts: Array) -> dict[str, str]:
         return {}
     if any(_MEANINGFUL_CASE.fullmatch(word) for group in groups for word in group):
         return {}
-    commonest = [max(group, key=lambda word: (group[word], word)) for group in groups]
-    return {
-        word: kept for group, kept in zip(groups, commonest, strict=True) for word in group if word != kept
-    }
+    commonest = {word: max(group, key=lambda w: (group[w], w)) for group in groups for word in group}
+    return {word: kept for word, kept in commonest.items() if word != kept}
 
 
 def _merge_notes(name: str, words: pa.Array) -> list[str]:
-    """Counts only: the notes reach the report, which holds no cells."""
+    """A note gives the number of spellings and quotes none, because it goes into the report, which holds no cells."""
     others = len(words) - words.null_count - pc.count_distinct(words).as_py()
-    merged = (
-        f"merged {plural(others, 'spelling')} that differed only in case, spaces, Unicode form or a last dot"
-    )
-    return [f"Column {excerpt(name)}: {merged}."] if others else []
+    how = "differed only in case, spaces, Unicode form or a last dot"
+    return [f"Column {excerpt(name)}: merged {plural(others, 'spelling')} that {how}."] if others else []
 
 
 def _without_codes(cells: pd.Series, name: str, options: ReadOptions) -> pd.Series:
@@ -247,6 +235,5 @@ def narrowed(cells: pd.Series) -> pd.Series:
     values = cells.to_numpy()
     if (values[:64] != np.floor(values[:64])).any():
         return cells
-    return (
-        cells.astype(np.int64) if ((values == np.floor(values)) & (np.abs(values) < 2**53)).all() else cells
-    )
+    is_whole = (values == np.floor(values)) & (np.abs(values) < 2**53)
+    return cells.astype(np.int64) if is_whole.all() else cells

@@ -29,45 +29,39 @@ def dataset(path: Path) -> Any:
     if any(path.glob("*_graph_indicator.txt")):
         raise LadleError("It is a folder of graphs. Read it in Python, with ladle.read_graphs.")
     where = {"format": "parquet", "filesystem": pa.fs.LocalFileSystem()}
-    found = pyarrow.dataset.dataset(path.resolve(), **where)
-    if path.is_dir():  # folders such as site=007 hold a column, as text like any other
-        folders = (Path(file).relative_to(path.resolve()).parent.parts for file in found.files)
-        keys = dict.fromkeys(
-            unquote(name.split("=")[0]) for names in folders for name in names if "=" in name
-        )
+    path = path.resolve()
+    found = pyarrow.dataset.dataset(path, **where)
+    if path.is_dir():  # a folder such as site=007 gives a column, which is read as text to keep its zeros
+        folders = (name for file in found.files for name in Path(file).relative_to(path).parent.parts)
+        keys = dict.fromkeys(unquote(name.split("=")[0]) for name in folders if "=" in name)
         fields = pa.schema((key, pa.string()) for key in keys if key not in found.schema.names)
-        where |= {
-            "partitioning": pyarrow.dataset.partitioning(fields, flavor="hive"),
-            "partition_base_dir": str(path.resolve()),
-        }
-        found = pyarrow.dataset.dataset(path.resolve(), **where)
+        where["partitioning"] = pyarrow.dataset.partitioning(fields, flavor="hive")
+        where["partition_base_dir"] = str(path)
+        found = pyarrow.dataset.dataset(path, **where)
     if not found.files:
         raise LadleError("It is a folder with no Parquet files.")
     # Arrow would take the first file's columns and types, and fill in or drop the others' without a word.
     schema, names = found.schema, set(next(found.get_fragments()).physical_schema.names)
     for part in found.get_fragments():
+        file = Path(part.path).name
         if set(part.physical_schema.names) != names:
-            raise LadleError(f"Its files do not all have the same columns: see {Path(part.path).name}.")
+            raise LadleError(f"Its files do not all have the same columns: see {file}.")
         if len(found.files) > 1:
             try:
                 schema = pa.unify_schemas([schema, part.physical_schema], promote_options="permissive")
             except pa.ArrowException as error:
-                raise LadleError(
-                    f"The types in {Path(part.path).name} differ from the other files': {error}"
-                ) from error
+                raise LadleError(f"The types in {file} differ from the other files': {error}") from error
     for at, field in enumerate(schema):
         if getattr(field.type, "ordered", False) and not _stores_order(found, field.name):
-            schema = schema.set(
-                at, field.with_type(pa.dictionary(field.type.index_type, field.type.value_type))
-            )
-    return pyarrow.dataset.dataset(path.resolve(), schema=schema, **where)
+            unordered = pa.dictionary(field.type.index_type, field.type.value_type)
+            schema = schema.set(at, field.with_type(unordered))
+    return pyarrow.dataset.dataset(path, schema=schema, **where)
 
 
 def _stores_order(found: Any, name: str) -> bool:
     """Without a dictionary in the file, Arrow would rank the values as they first appear."""
-    groups = (
-        part.metadata.row_group(n) for part in found.get_fragments() for n in range(part.num_row_groups)
-    )
+    parts = found.get_fragments()
+    groups = (part.metadata.row_group(n) for part in parts for n in range(part.num_row_groups))
     chunks = (group.column(at) for group in groups for at in range(group.num_columns))
     return all(chunk.has_dictionary_page for chunk in chunks if chunk.path_in_schema == name)
 
@@ -88,23 +82,19 @@ def open_parquet(path: Path, options: ReadOptions) -> Source:
     def parts(name: str) -> Iterator[pa.Array]:
         return (batch.column(0) for batch in _batches(data, [name], PART_ROWS))
 
-    return Source(
-        names, pieces, parts=parts, n_rows=data.count_rows(), schema=pa.schema(map(data.schema.field, names))
-    )
+    schema = pa.schema(map(data.schema.field, names))
+    return Source(names, pieces, parts=parts, n_rows=data.count_rows(), schema=schema)
 
 
 def _batches(data: Any, names: list[str], size: int) -> Iterator[pa.RecordBatch]:
     """File by file, since a dataset's own scanner reads ahead without limit."""
     schema = pa.schema(map(data.schema.field, names))
     for part in data.get_fragments():
-        keys, stored = (
-            pyarrow.dataset.get_partition_keys(part.partition_expression),
-            {*part.physical_schema.names},
-        )
+        keys = pyarrow.dataset.get_partition_keys(part.partition_expression)
+        stored = {*part.physical_schema.names}
+        wanted = [name for name in names if name in stored]
         with pyarrow.parquet.ParquetFile(part.path, buffer_size=2**18, pre_buffer=False) as file:
-            for batch in file.iter_batches(
-                size, columns=[n for n in names if n in stored], use_threads=False
-            ):
+            for batch in file.iter_batches(size, columns=wanted, use_threads=False):
                 cells = (batch[n] if n in stored else pa.repeat(keys.get(n), len(batch)) for n in names)
                 yield pa.record_batch([*cells], names=names).cast(schema)
 

@@ -8,7 +8,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -17,7 +17,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ladle.errors import FileError, LadleError
+from ladle.errors import FileError, LadleError, setting
 from ladle.files.delimited import DECOMPRESSORS
 from ladle.files.meaning import interpret, interpreted_pieces
 from ladle.files.source import ReadOptions, Source
@@ -26,11 +26,12 @@ from ladle.table.kinds import declared_kinds, listed
 from ladle.table.notation import DateOrder, Mark
 from ladle.table.table import NameIndex
 
+# The module that reads each format. ``files.weka`` has the function ``open_weka``, and so on.
 _FORMATS = {
-    ".arff": ("weka", "open_arff"),
-    **dict.fromkeys((".parquet", ".pq"), ("parquet", "open_parquet")),
-    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), ("workbook", "open_workbook")),
-    **dict.fromkeys((".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"), ("statistical", "open_statistical")),
+    ".arff": "weka",
+    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), "workbook"),
+    **dict.fromkeys((".sav", ".zsav", ".dta", ".sas7bdat", ".xpt"), "statistical"),
 }
 _DAMAGE = (EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, NotImplementedError, pa.ArrowException)
 
@@ -53,8 +54,7 @@ def read_table(
 ) -> pd.DataFrame:
     """Read CSV or TSV (compressed too; "-" is standard input), a workbook, Parquet, ARFF, SPSS, Stata or SAS.
 
-    Whatever could be read two ways raises ``LadleError``, naming the option that settles it. Messages
-    spell options as the command line does: ``--date-order`` is ``date_order`` here.
+    Whatever could be read two ways raises ``LadleError``, naming the option that settles it.
 
     Parameters
     ----------
@@ -81,19 +81,8 @@ def read_table(
     """
     if isinstance(missing, Mapping):
         missing = [f"{name}={mark}" for name, marks in missing.items() for mark in listed(marks)]
-    lists = [listed(value) for value in (skip_rows, missing, keep_case)]
-    options = ReadOptions(
-        sheet,
-        encoding,
-        separator,
-        decimal,
-        date_order,
-        header_row,
-        lists[0],
-        [*map(str, lists[1])],
-        lists[2],
-        last_year,
-    )
+    lists = listed(skip_rows), [*map(str, listed(missing))], listed(keep_case)
+    options = ReadOptions(sheet, encoding, separator, decimal, date_order, header_row, *lists, last_year)
     with opened(path, options) as source:
         return read_whole(source, kinds, listed(ignore)).reset_index(drop=True)
 
@@ -105,12 +94,8 @@ def read_whole(
     index = NameIndex(source.names)
     ignored = [index.require(name, "to ignore") for name in ignore]
     frame = pd.concat([piece.drop(columns=ignored) for piece in source.pieces()])
-    return interpret(
-        frame,
-        source,
-        declared_kinds(kinds, index),
-        {found: c.notation for c in trained if (found := index.get(c.name))},
-    )
+    notations = {found: column.notation for column in trained if (found := index.get(column.name))}
+    return interpret(frame, source, declared_kinds(kinds, index), notations)
 
 
 def read_pieces(
@@ -120,18 +105,26 @@ def read_pieces(
     index = NameIndex(source.names)
     ours = {index.require(name, "in it, and the model needs one"): name for name in needed}
     known = {found: column for column in columns if column.kind and (found := index.get(column.name))}
-    for written, meant in interpreted_pieces(
-        replace(source, options=source.options.with_gaps_of(known.values())), known, ours
-    ):
+    source = replace(source, options=source.options.with_gaps_of(known.values()))
+    for written, meant in interpreted_pieces(source, known, ours):
         yield written, meant.rename(columns=ours)
 
 
-def file_format(path: Path) -> tuple[str, str]:
-    """The module in ``files`` that reads a path, and its function."""
+def file_format(path: Path) -> str:
+    """The module in ``files`` that reads a path."""
     suffix = ".parquet" if path.is_dir() else path.suffix.lower()
     if suffix in (*DECOMPRESSORS, ".zip") and path.stem.lower().endswith(".arff"):
         suffix = ".arff"
-    return _FORMATS.get(suffix, ("delimited", "open_delimited"))
+    return _FORMATS.get(suffix, "delimited")
+
+
+def copy_stream(path: str | os.PathLike[str], copy: Path) -> None:
+    """Save a pipe, or standard input ("-"), since a stream cannot be read twice."""
+    with (
+        nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream,
+        copy.open("wb") as file,
+    ):
+        shutil.copyfileobj(stream, file)
 
 
 @contextmanager
@@ -139,19 +132,17 @@ def opened(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Sourc
     """Open a file. Errors raised inside the block are about it, and gain its name."""
     with ExitStack() as stack, naming(path):
         file = Path(path)
-        if path == "-" or file.is_fifo() or file.is_char_device():  # a stream cannot be read twice
-            stream = sys.stdin.buffer if path == "-" else stack.enter_context(file.open("rb"))
+        if path == "-" or file.is_fifo() or file.is_char_device():
             file = Path(stack.enter_context(tempfile.TemporaryDirectory())) / f"input{file.suffix}"
-            with file.open("wb") as copy:
-                shutil.copyfileobj(stream, copy)
+            copy_stream(path, file)
         file.stat()
-        module, function = file_format(file)
+        module = file_format(file)
         if options.sheet is not None and module != "workbook":
-            raise LadleError("It is not a workbook, so --sheet does not apply.")
-        source = getattr(import_module(f"ladle.files.{module}"), function)(file, options)
+            raise LadleError(f"It is not a workbook, so {setting('sheet')} does not apply.")
+        source = getattr(import_module(f"ladle.files.{module}"), f"open_{module}")(file, options)
 
         def pieces() -> Iterator[pd.DataFrame]:
-            with naming(path):  # here too, since whoever writes them must not take the blame
+            with naming(path):  # or else an error in reading would be blamed on the file being written
                 yield from source.pieces()
 
         yield replace(source, pieces=pieces, options=options.for_columns(source.names))
@@ -168,9 +159,8 @@ def naming(path: object) -> Iterator[None]:
     except LadleError as error:
         raise FileError.of(path, error) from error
     except UnicodeError as error:
-        unread = LadleError(
-            f"It cannot be read in this encoding ({error}).", "Check --encoding.", [("encoding", None)]
-        )
+        problem = f"It cannot be read in this encoding ({error})."
+        unread = LadleError(problem, f"Check {setting('encoding')}.", [("encoding", None)])
         raise FileError.of(path, unread) from error
     except OSError as error:
         raise FileError.of(path, LadleError(f"{error.strerror or error}.")) from error

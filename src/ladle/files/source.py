@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, check_choice, check_number, excerpt
+from ladle.errors import LadleError, check_choice, check_number, excerpt, setting
 from ladle.table.column import Column, fold
 from ladle.table.kinds import listed
 from ladle.table.notation import DateOrder, Mark
@@ -44,7 +44,7 @@ class ReadOptions:
         for number in self.header_rows:
             check_number("header_row", number, 0 if len(self.header_rows) == 1 else 1, whole=True)
         if self.separator is not None and (len(self.separator) != 1 or self.separator in '"\r\n'):
-            raise LadleError(f"separator must be one character; got {excerpt(self.separator)}.")
+            raise LadleError(f"{setting('separator')} must be one character; got {excerpt(self.separator)}.")
         try:
             "".encode(self.encoding or "utf-8")
         except LookupError as error:
@@ -61,14 +61,13 @@ class ReadOptions:
 
     def for_columns(self, names: Sequence[str]) -> "ReadOptions":
         """With each ``COL=WORD`` in ``missing`` given to its column."""
-        index, pairs = (
-            NameIndex(names),
-            {mark: re.fullmatch(r"(.*\w.*?)=(.+)", mark) for mark in self.missing},
-        )
-        own = ((index.require(pair[1], "for --missing"), pair[2]) for pair in pairs.values() if pair)
-        return replace(
-            self, missing=[m for m, pair in pairs.items() if not pair], missing_in=(*self.missing_in, *own)
-        )
+        index, everywhere, in_one = NameIndex(names), [], [*self.missing_in]
+        for mark in self.missing:
+            if pair := re.fullmatch(r"(.*\w.*?)=(.+)", mark):
+                in_one.append((index.require(pair[1], f"for {setting('missing')}"), pair[2]))
+            else:
+                everywhere.append(mark)
+        return replace(self, missing=everywhere, missing_in=in_one)
 
     @cached_property
     def _marks(self) -> dict[str, list[str]]:

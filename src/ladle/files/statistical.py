@@ -17,10 +17,9 @@ _READERS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat
 
 def open_statistical(path: Path, options: ReadOptions) -> Source:
     """Values that the file declares missing are gaps."""
+    read = getattr(pyreadstat, f"read_{_READERS[path.suffix.lower()]}")
     try:
-        frame, about = getattr(pyreadstat, f"read_{_READERS[path.suffix.lower()]}")(
-            path, encoding=options.encoding
-        )
+        frame, about = read(path, encoding=options.encoding)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
         raise LadleError(f"It is damaged, or not what its name says ({error}).") from error
     check_names(names := [*frame.columns])
@@ -41,8 +40,5 @@ def _typed(cells: pd.Series, labels: Mapping[Any, str], is_ordered: bool) -> pd.
         return cells.map(labels).astype(pd.CategoricalDtype(categories, ordered=is_ordered))
     if len(present) and isinstance(present[0], datetime.date):
         return cells.astype("datetime64[us]")
-    return (
-        cells.astype("str")
-        if len(present) and isinstance(present[0], str | datetime.time)
-        else cells.infer_objects()
-    )
+    is_text = len(present) and isinstance(present[0], str | datetime.time)
+    return cells.astype("str") if is_text else cells.infer_objects()

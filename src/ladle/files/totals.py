@@ -11,21 +11,19 @@ from ladle.table import notation
 from ladle.table.cells import spell
 from ladle.table.notation import MARKS, Mark
 
-# It is sought among this many last rows, in this many columns, and needs this many rows above it.
+# A totals row is sought among the LAST_ROWS, in at most COLUMNS of numbers, and needs FEWEST_ROWS above it.
 LAST_ROWS, COLUMNS, FEWEST_ROWS = 10, 40, 5
 
 
 def totals_row(cells: pd.DataFrame, every: Callable[[], Iterator[pd.DataFrame]]) -> int | None:
-    """The number of the first such row among the last of ``cells``, which are the end of ``every`` row of a file.
+    """The number of the first totals row near the end of ``cells``, a file's last rows. ``every`` reads all its rows.
 
     A long file is read again only for a row that is far above the rest, or has a fraction among whole numbers.
     """
     tail, marks = cells.iloc[-10 * LAST_ROWS :, : 2 * COLUMNS], dict[int, int]()
     if len(tail) <= FEWEST_ROWS:
         return None
-    texts = pa.array(
-        [spell(cell) if cell == cell else "" for cell in tail.to_numpy(object).ravel()], pa.string()
-    )
+    texts = pa.array([spell(c) if c == c else "" for c in tail.to_numpy(object).ravel()], pa.string())
     both = np.array([_numbers(texts, mark).reshape(tail.shape) for mark in MARKS])
     for at, counts in enumerate(np.isfinite(both).sum(axis=1).T):
         if 4 * counts.max() > len(tail) and len(marks) < COLUMNS:
@@ -38,12 +36,8 @@ def totals_row(cells: pd.DataFrame, every: Callable[[], Iterator[pd.DataFrame]])
         is_far = np.abs(last).max(axis=0) > min(len(cells), 1000) / 4 * np.abs(before).mean(axis=0)
         if not ((is_far & before.any(axis=0)) | ((last % 1).any(axis=0) & ~(before % 1).any(axis=0))).any():
             return None
-        values = np.vstack(
-            [
-                np.transpose([_column(part.iloc[:, at], MARKS[m]) for at, m in marks.items()])
-                for part in every()
-            ]
-        )
+        parts = ([_column(part.iloc[:, at], MARKS[m]) for at, m in marks.items()] for part in every())
+        values = np.vstack([np.transpose(columns) for columns in parts])
     for back in range(min(LAST_ROWS, len(values) - FEWEST_ROWS), 0, -1):
         if _sums_up(values[-back], values[:-back]):
             return int(cells.index[-back])

@@ -14,35 +14,18 @@ from ladle.files.source import ReadOptions, Source
 from ladle.table.cells import refuse_cell
 from ladle.table.table import check_names
 
-_DATE_ATTRIBUTE = re.compile(r"""(?i)\s*(@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)date\b\s*(.*?)\s*""")
-_NUMBER_ATTRIBUTE = re.compile(
-    r"""(?i)^(\s*@attribute\s+('[^']*'|"[^"]*"|\S+)\s+)(integer|real|numeric)\b.*"""
-)
+_ATTRIBUTE = r"""@attribute\s+('[^']*'|"[^"]*"|\S+)\s+"""
+_DATE_ATTRIBUTE = re.compile(rf"(?i)\s*({_ATTRIBUTE})date\b\s*(.*?)\s*")
+_NUMBER_ATTRIBUTE = re.compile(rf"(?i)^(\s*{_ATTRIBUTE})(integer|real|numeric)\b.*")
 _COMMENT = re.compile(r"""^((?:[^%'"]|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")*)%.*""")
 _ROW_WEIGHT = re.compile(r"[^@].*,\s*\{\s*[\d.eE+-]+\s*\}\s*")
-_JAVA_FIELDS = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "MM": "%m",
-    "M": "%m",
-    "dd": "%d",
-    "d": "%d",
-}
-_JAVA_FIELDS |= {
-    "HH": "%H",
-    "hh": "%I",
-    "mm": "%M",
-    "ss": "%S",
-    "SSS": "%f",
-    "a": "%p",
-    "Z": "%z",
-    "XXX": "%z",
-}
+# The fields of a Java date format, as strptime writes them.
+_JAVA_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m"}
+_JAVA_FIELDS |= {"dd": "%d", "d": "%d", "HH": "%H", "hh": "%I", "mm": "%M", "ss": "%S", "SSS": "%f"}
+_JAVA_FIELDS |= {"a": "%p", "Z": "%z", "XXX": "%z"}
 
 
-def open_arff(path: Path, options: ReadOptions) -> Source:
+def open_weka(path: Path, options: ReadOptions) -> Source:
     date_formats: dict[str, str] = {}
 
     def declared() -> Iterator[str]:
@@ -65,13 +48,9 @@ def open_arff(path: Path, options: ReadOptions) -> Source:
         raise LadleError(f"It is not valid ARFF: {reason}.") from error
     names = [name for name, _ in content["attributes"]]
     check_names(names)
-    cells = pd.DataFrame(
-        content["data"], columns=names, index=range(1, len(content["data"]) + 1), dtype=object
-    )
-    frame = pd.DataFrame(
-        {name: _typed(cells[name], kind, date_formats.get(name)) for name, kind in content["attributes"]}
-    )
-    return Source(names, lambda: iter([frame]))
+    cells = pd.DataFrame(content["data"], range(1, len(content["data"]) + 1), names, dtype=object)
+    typed = {name: _typed(cells[name], kind, date_formats.get(name)) for name, kind in content["attributes"]}
+    return Source(names, lambda: iter([pd.DataFrame(typed)]))
 
 
 def _strptime_format(java: str) -> str:

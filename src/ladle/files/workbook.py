@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
-from ladle.errors import LadleError, excerpt, suggestion
+from ladle.errors import LadleError, excerpt, setting, suggestion
 from ladle.files.header import Block, Layout, grid_source
 from ladle.files.source import ReadOptions, Source
 from ladle.table.cells import spell
@@ -61,39 +61,35 @@ def _check_extent(path: Path) -> None:
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
-        # A cell takes at least 10 bytes, so a larger sheet is no worse for being sparse.
+        # A cell takes at least 10 bytes, so a sheet with more XML may really hold SPARSE_CELLS, and is not checked.
         for member in archive.infolist():
-            if (
-                "worksheets/" in member.filename
-                and member.file_size < 10 * SPARSE_CELLS
-                and not member.flag_bits & 1
-            ):
-                xml = archive.read(member)
-                cells = re.findall(rb'c r="([A-Z]{1,3})\d+"[^>/]*>', xml)
-                letters = max(set(cells), key=lambda name: (len(name), name), default=b"")
-                rows = max(map(int, re.findall(rb'row r="(\d{1,7})"[^>/]*>', xml)), default=0)
-                width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
-                if width * rows > max(SPARSE_CELLS, 10 * len(cells)):
-                    raise LadleError(
-                        f"A sheet has {len(cells):,} cells, but they reach row {rows:,} and column {letters.decode()}. "
-                        "Delete the stray cells far from its table."
-                    )
+            is_encrypted = member.flag_bits & 1
+            if "worksheets/" not in member.filename or member.file_size >= 10 * SPARSE_CELLS or is_encrypted:
+                continue
+            xml = archive.read(member)
+            cells = re.findall(rb'c r="([A-Z]{1,3})\d+"[^>/]*>', xml)
+            letters = max(set(cells), key=lambda name: (len(name), name), default=b"")
+            rows = max(map(int, re.findall(rb'row r="(\d{1,7})"[^>/]*>', xml)), default=0)
+            width = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+            if width * rows > max(SPARSE_CELLS, 10 * len(cells)):
+                raise LadleError(
+                    f"A sheet has {len(cells):,} cells, but they reach row {rows:,} and column {letters.decode()}. "
+                    "Delete the stray cells far from its table."
+                )
 
 
 def _sheet_name(book: CalamineWorkbook, wanted: str | int | None) -> str:
     names = book.sheet_names
     if wanted is None:
         shown = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        widths = {
-            name: book.get_sheet_by_name(name, load_merged_cells=False).width
-            for name in shown[len(shown) == 1 :]
-        }
+        rivals = shown if len(shown) > 1 else []  # a lone sheet need not be loaded to be chosen
+        widths = {name: book.get_sheet_by_name(name, load_merged_cells=False).width for name in rivals}
         tables = [name for name, width in widths.items() if width > 1]  # one column is a page of notes
         tables = tables or [name for name, width in widths.items() if width] or shown[:1]
         if len(tables) > 1:
             raise LadleError(
                 f"It has several sheets: {', '.join(map(excerpt, tables))}.",
-                "Choose with --sheet.",
+                f"Choose with {setting('sheet')}.",
                 [("sheet", name) for name in tables],
             )
         if not tables:
@@ -113,9 +109,7 @@ def _column(cells: Sequence[Any]) -> Any:
     if types and types <= {int, float}:
         return np.array([np.nan if cell == "" else cell for cell in cells], float)
     if types and types <= {datetime.date, datetime.datetime}:
-        return pd.array(
-            [None if cell == "" else pd.Timestamp(cell) for cell in cells], dtype="datetime64[us]"
-        )
+        return pd.array([None if c == "" else pd.Timestamp(c) for c in cells], dtype="datetime64[us]")
     if datetime.timedelta in types and types <= {datetime.timedelta, datetime.time}:
         return pd.to_timedelta([str(cell) for cell in cells]).array
     return pd.array([_text(cell) for cell in cells], dtype="str")

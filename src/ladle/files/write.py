@@ -8,6 +8,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -77,25 +78,23 @@ def _texts(cells: pd.Series) -> pa.Array:
 
 
 def _buffers(texts: pa.Array) -> tuple[Array, bytes]:
-    """Where each text starts, and then where the last ends, in all their bytes. Searching those is far the faster."""
+    """Arrow's offsets and the bytes of all the texts joined, which are far faster to search than each text apart."""
     offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset : texts.offset + len(texts) + 1]
     return offsets - offsets[0], bytes(memoryview(texts.buffers()[2] or b"")[offsets[0] : offsets[-1]])
 
 
 def _would_run(texts: pa.Array, offsets: Array, data: bytes) -> Array:
     """Which texts a spreadsheet would take for formulas. None that starts with an ASCII letter or digit is one."""
-    runs = ~_IS_ALPHANUMERIC[np.frombuffer(data + b"0", np.uint8)[offsets[:-1]]] & (
-        offsets[1:] > offsets[:-1]
-    )
+    first_bytes = np.frombuffer(data + b"0", np.uint8)[offsets[:-1]]
+    runs = ~_IS_ALPHANUMERIC[first_bytes] & (offsets[1:] > offsets[:-1])
     if runs.any():
         doubtful = texts.filter(runs)
         with suppress(pa.ArrowInvalid):  # negative numbers, which casting finds fastest
             doubtful[:20].cast(pa.float64())
             doubtful.cast(pa.float64())
             return np.zeros(len(texts), bool)
-        runs[runs] = notation.matches(doubtful, f"({notation.FORMULA})(?s:.*)") & ~notation.matches(
-            doubtful, _HARMLESS
-        )
+        is_formula = notation.matches(doubtful, f"({notation.FORMULA})(?s:.*)")
+        runs[runs] = is_formula & ~notation.matches(doubtful, _HARMLESS)
     return np.asarray(runs)
 
 
@@ -117,15 +116,12 @@ def _write_delimited(
 
     for number, piece in enumerate(pieces):
         if not number:
-            write(
-                f"{separator.join(escaped(pa.array([*piece.columns], pa.string())).to_pylist())}\n".encode()
-            )
+            names = escaped(pa.array([*piece.columns], pa.string())).to_pylist()
+            write(f"{separator.join(names)}\n".encode())
         if len(piece):
             *columns, last = (escaped(_texts(cells)) for _, cells in piece.items())
-            lines = pc.binary_join_element_wise(
-                *columns, pc.binary_join_element_wise(last, "\n", ""), separator
-            )
-            write(_buffers(lines)[1])
+            ends = pc.binary_join_element_wise(last, "\n", "")
+            write(_buffers(pc.binary_join_element_wise(*columns, ends, separator))[1])
     said = f"{plural(defused, 'cell')} that a spreadsheet would run got a leading ', which Ladle drops on reading."
     return [said] if defused else []
 
@@ -134,13 +130,8 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path, types: list[pa.Da
     import pyarrow.parquet
 
     def as_arrow(piece: pd.DataFrame) -> pa.Table:
-        kinds = types + [None] * (len(piece.columns) - len(types))
-        return pa.table(
-            {
-                name: pa.array(cells, kind, from_pandas=True)
-                for (name, cells), kind in zip(piece.items(), kinds, strict=True)
-            }
-        )
+        columns = zip_longest(piece.items(), types)
+        return pa.table({name: pa.array(cells, kind, from_pandas=True) for (name, cells), kind in columns})
 
     tables = map(as_arrow, pieces)
     first = next(tables)
@@ -167,9 +158,8 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path) -> None:
         sheet = book.add_worksheet()
         for row, cells in enumerate(rows()):
             for column, cell in enumerate(map(_workbook_value, cells)):
-                if cell != "" and (sheet.write_string if isinstance(cell, str) else sheet.write)(
-                    row, column, cell
-                ):
+                write = sheet.write_string if isinstance(cell, str) else sheet.write
+                if cell != "" and write(row, column, cell):  # it returns an error code past a limit
                     raise LadleError(
                         f"A workbook holds {WORKBOOK_ROWS:,} rows, {WORKBOOK_COLUMNS:,} columns and "
                         f"{WORKBOOK_CHARACTERS:,} characters in a cell. Write a .csv or .parquet file."
@@ -189,9 +179,5 @@ def _workbook_value(cell: Any) -> Any:
             return cell
     is_number = isinstance(cell, int | float) and math.isfinite(cell) and abs(cell) < 1e15
     # A workbook has no zones, and takes 1900 for a leap year.
-    is_date = (
-        isinstance(cell, datetime.date)
-        and not getattr(cell, "tzinfo", None)
-        and (cell.year, cell.month) > (1900, 2)
-    )
-    return cell if is_number or is_date else spell(cell)
+    is_local = isinstance(cell, datetime.date) and not getattr(cell, "tzinfo", None)
+    return cell if is_number or (is_local and (cell.year, cell.month) > (1900, 2)) else spell(cell)

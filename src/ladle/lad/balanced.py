@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ladle.outcomes.training import Training
 from ladle.table import fingerprint
 from ladle.table.labels import class_factors
+from ladle.training import Training
 
 
 def balanced_parts(training: Training, most: int, class_weight: Any, seed: int) -> list[Training]:
@@ -15,7 +15,7 @@ def balanced_parts(training: Training, most: int, class_weight: Any, seed: int) 
 
     A whole weight is dealt as that many rows. With more than ``most`` parts, some go unused.
     """
-    codes, weights = training.labels.codes, training.weights
+    codes, weights = training.target.codes, training.weights
     counts = (
         weights.astype(np.int64) if weights is not None and training.counts_rows else np.ones(len(codes), int)
     )
@@ -34,7 +34,7 @@ def balanced_parts(training: Training, most: int, class_weight: Any, seed: int) 
         rows = np.flatnonzero(dealt)
         own = dealt.astype(float) if training.counts_rows else weights
         part = replace(training, weights=own).take(rows)
-        factors = class_factors(class_weight, part.labels.classes.tolist(), part.totals)
+        factors = class_factors(class_weight, part.outcome.classes, part.totals)
         parts.append(
             replace(part, factors=factors, weights=None if np.all(part.weights == 1) else part.weights)
         )

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.context.literals import Literals, pack, unpack
-from ladle.errors import check_choice, check_number
+from ladle.errors import check_choice, check_number, setting
 from ladle.lad.problem import per_class, permitted
 from ladle.parallel import batches
 
@@ -50,25 +50,22 @@ def choose_bases(
     offered = np.arange(len(context)) if held_back is None else np.flatnonzero(~held_back)
     sizes = np.bincount(context.y[offered])
     quota = _quota(sizes, generator.max_bases or len(context))
-    tasks = []
+    tasks: list[Bases] = []
     for label in range(context.n_classes):
         rows = offered[context.y[offered] == label][:quota]  # a random sample, since rows lie in hash order
         parts = batches(len(rows), 2**22 // len(literals.terms))
-        truths = np.vstack([pack(literals.truths(rows[part.start : part.stop])) for part in parts])
+        truths = np.vstack([pack(literals.truths(rows[part])) for part in parts])
         votes = np.maximum(np.round(context.count[rows]), 1)
         if generator.bases == "kmeans":
-            truths = _centroids(
-                unpack(truths, len(literals.terms)), context.weight[rows], centroids[label], config.seed
-            )
+            unpacked = unpack(truths, len(literals.terms))
+            truths = _centroids(unpacked, context.weight[rows], centroids[label], config.seed)
             votes = np.ones(len(truths))
         truths &= pack(permitted(literals, config, label))
         size = min(64, TASK_WORDS // (effort[label] * (len(literals.everyone) + 50)))
-        tasks += [
-            Bases(label, p.start, truths[p.start : p.stop], votes[p.start : p.stop])
-            for p in batches(len(truths), size)
-        ]
+        tasks += (Bases(label, at.start, truths[at], votes[at]) for at in batches(len(truths), size))
     if (used := np.minimum(sizes, quota).sum()) < len(offered):
-        config.note(f"Bases came from {used:,} of {len(offered):,} distinct rows; max_bases allows more.")
+        sampled = f"Bases came from {used:,} of {len(offered):,} distinct rows"
+        config.note(f"{sampled}; {setting('max_bases')} allows more.")
     return tasks
 
 

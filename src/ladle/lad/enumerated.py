@@ -12,7 +12,7 @@ from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
-from ladle.errors import check_choice, check_number, excerpt
+from ladle.errors import check_choice, check_number, excerpt, setting
 from ladle.kernels.coverage import BOUND, SLACK, VALUE, N, P, Problem, measure, measure_pattern, planes_of
 from ladle.kernels.kora import is_minimal, kora
 from ladle.lad.generator import PatternGenerator
@@ -81,13 +81,10 @@ class EnumeratedPatterns(PatternGenerator):
         found = []
         for label, name in enumerate(context.classes):
             problem = pose(literals, config, label, max_impurity=float(self.max_impurity))
-            problem = problem._replace(
-                min_own=float(max(problem.min_own, self.min_coverage * context.totals[label]))
-            )
-            usable, degree = (
-                np.flatnonzero(permitted(literals, config, label)),
-                min(self.degree, problem.max_length),
-            )
+            min_own = max(problem.min_own, self.min_coverage * context.totals[label])
+            problem = problem._replace(min_own=float(min_own))
+            usable = np.flatnonzero(permitted(literals, config, label))
+            degree = min(self.degree, problem.max_length)
             stopped: list[str] = []
             if self.search == "kora":
                 levels = _depth_first(problem, usable, degree, int(self.budget), stopped)
@@ -97,7 +94,8 @@ class EnumeratedPatterns(PatternGenerator):
             if len(kept) > self.max_patterns:
                 stopped.append("max_patterns")
             if stopped:
-                config.note(f"The enumeration for class {excerpt(name)} stopped short, at its {stopped[0]}.")
+                limit = setting(stopped[0])
+                config.note(f"The enumeration for class {excerpt(name)} stopped short, at its {limit}.")
             found += [(label, chosen, 1) for chosen in kept[: self.max_patterns]]
         return pooled(literals, found)
 
@@ -120,9 +118,8 @@ def _depth_first(
     for degree in range(1, most + 1):
         parts = [(np.zeros((0, degree), np.int64), np.zeros((0, 2)))]
         for first in range(len(usable)):
-            patterns, weights, budget = kora(
-                problem, usable[first : first + 1 if degree == 1 else None], degree, budget
-            )
+            candidates = usable[first : first + 1] if degree == 1 else usable[first:]
+            patterns, weights, budget = kora(problem, candidates, degree, budget)
             parts.append((patterns, weights))
             if budget < 0:
                 stopped.append("budget")
@@ -139,10 +136,9 @@ def _breadth_first(problem: Problem, usable: Array, most: int, width: int) -> It
         children, measures = [], []
         for chosen in beam:
             found = measure(problem, planes_of(problem, chosen, -1), usable)
-            useful = (found[:, N] < measure_pattern(problem, chosen, -1)[N] - SLACK) & (
-                found[:, BOUND] > -np.inf
-            )
-            if beam.shape[1] + 1 == most:  # nothing further can rescue an infeasible one
+            sheds_opposite = found[:, N] < measure_pattern(problem, chosen, -1)[N] - SLACK
+            useful = sheds_opposite & (found[:, BOUND] > -np.inf)
+            if beam.shape[1] + 1 == most:  # at the last degree, an infeasible conjunction cannot be extended
                 useful &= found[:, VALUE] > -np.inf
             children.append(np.column_stack([np.tile(chosen, (useful.sum(), 1)), usable[useful]]))
             measures.append(found[useful])

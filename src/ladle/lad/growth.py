@@ -25,9 +25,8 @@ def grow(
         tried = candidates[[left.argmin()]] if left.min() < opposite - SLACK else candidates
         for literal in tried.tolist():
             terms = literals.conjunction((*chosen, literal))
-            if len({context.subjects[at] for at, _ in terms}) <= problem.max_length and context.is_listable(
-                terms
-            ):
+            subjects = {context.subjects[at] for at, _ in terms}
+            if len(subjects) <= problem.max_length and context.is_listable(terms):
                 chosen = (*chosen, literal)
         candidates = np.setdiff1d(candidates, tried)
     return chosen

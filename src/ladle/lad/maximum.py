@@ -12,7 +12,7 @@ from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
-from ladle.errors import check_choice, check_number
+from ladle.errors import check_choice, check_number, setting
 from ladle.kernels import coverage, maximum, nsga
 from ladle.kernels.coverage import Problem
 from ladle.lad.bases import Bases, choose_bases
@@ -131,24 +131,20 @@ class MaximumPatterns(PatternGenerator):
         labels = range(literals.context.n_classes)
         held_back = control_rows(literals.context, config.seed) if self.prune else None
         control = np.zeros_like(literals.everyone) if held_back is None else literals.rows_as_bits(held_back)
-        problems = [
-            self.problem(literals, config, k)._replace(alive=literals.everyone & ~control) for k in labels
-        ]
+        searched = literals.everyone & ~control
+        problems = [self.problem(literals, config, k)._replace(alive=searched) for k in labels]
         solver = _Solver(problems, self.solver, self.budget, config)
         scans = {"greedy": 3, "local": 40, "genetic": 20, "exact": self.budget}[self.solver]
         tasks = choose_bases(literals, config, self, [scans * len(literals.terms) for _ in labels], held_back)
         if self.objective == "diverse":
             found = solver.in_turn(tasks, self.max_covers)
         else:
-            found = [
-                base
-                for task in config.workers.spread("Finding patterns", _Solver.run, solver, tasks)
-                for base in task
-            ]
+            solved = config.workers.spread("Finding patterns", _Solver.run, solver, tasks)
+            found = [base for task in solved for base in task]
         if unproved := sum(not proved for *_, proved in found):
             config.note(
-                f"The exact search ran out of budget for {unproved:,} of {plural(len(found), 'base')}; their "
-                "patterns are the best found, and are not proved optimal."
+                f"The exact search ran out of {setting('budget')} for {unproved:,} of {plural(len(found), 'base')}; "
+                "their patterns are the best found, and are not proved optimal."
             )
         allowed = [permitted(literals, config, k) for k in labels]
 
@@ -188,11 +184,11 @@ class _Solver:
 
     def run(self, bases: Bases) -> list[Found]:
         problem, state = self.problems[bases.label], random_state(self.config, bases.label, bases.first)
-        solved = (
-            (self.solve(problem, literals, state), votes)
-            for _, literals, votes in bases.each(len(problem.bits))
-        )
-        return [(bases.label, chosen, votes, proved) for (chosen, proved), votes in solved]
+        found = []
+        for _, literals, votes in bases.each(len(problem.bits)):
+            chosen, proved = self.solve(problem, literals, state)
+            found.append((bases.label, chosen, votes, proved))
+        return found
 
     def in_turn(self, tasks: list[Bases], max_covers: int) -> list[Found]:
         """Diverse patterns, each of which lowers the weights for the next."""

@@ -68,19 +68,17 @@ class ParetoPatterns(PatternGenerator):
         genes = len(literals.terms) // 2
         start = min(3 / genes, 0.5) if self.init_probability is None else self.init_probability
         rate = min(1 / genes, 0.5) if self.mutation_rate is None else self.mutation_rate
+        offspring = self.population if self.offspring is None else self.offspring
         sizes = zip(
             per_class("population", self.population, context, 2, 10_000),
-            per_class(
-                "offspring", self.population if self.offspring is None else self.offspring, context, 1, 10_000
-            ),
+            per_class("offspring", offspring, context, 1, 10_000),
             per_class("generations", self.generations, context, 0, 10**6),
             strict=True,
         )
         plans = [Evolution(*size, float(start), float(rate), False) for size in sizes]
         runs = _Runs([pose(literals, config, k) for k in range(context.n_classes)], plans, config)
-        tasks = choose_bases(
-            literals, config, self, [10 * plan.offspring * (plan.generations + 1) for plan in plans]
-        )
+        effort = [10 * plan.offspring * (plan.generations + 1) for plan in plans]
+        tasks = choose_bases(literals, config, self, effort)
         found = config.workers.spread("Evolving patterns", _Runs.run, runs, tasks)
         return pooled(literals, (one for task in found for one in task))
 

@@ -12,7 +12,7 @@ from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern, Term
-from ladle.errors import LadleError, check_number, excerpt
+from ladle.errors import LadleError, check_number, excerpt, setting
 from ladle.kernels.coverage import BOOSTING, Problem
 from ladle.table.labels import find_label
 
@@ -45,9 +45,8 @@ def permitted(literals: Literals, config: FitConfig, label: int) -> Array:
 
     def allows(at: int, mask: int) -> bool:
         levels = context.features[at].levels
-        return bool(
-            not directions[at] or mask >> (levels - 1 if directions[at] > 0 else 0) & 1 or mask >> levels
-        )
+        end = levels - 1 if directions[at] > 0 else 0  # the code that a monotone literal must include
+        return bool(not directions[at] or mask >> end & 1 or mask >> levels)
 
     return np.array([allows(*term) for term in literals.terms], bool)
 
@@ -64,9 +63,10 @@ def per_class(name: str, value: Any, context: Context, low: int, high: float = m
     """A whole-number setting for each class, from one value or from a mapping that names them all."""
     values = [value] * context.n_classes
     if isinstance(value, Mapping):
-        given = {find_label(label, context.classes, f"for {name}"): item for label, item in value.items()}
+        purpose = f"for {setting(name)}"
+        given = {find_label(label, context.classes, purpose): item for label, item in value.items()}
         if absent := [label for k, label in enumerate(context.classes) if k not in given]:
-            raise LadleError(f"{name} needs a value for class {excerpt(absent[0])} too.")
+            raise LadleError(f"{setting(name)} needs a value for class {excerpt(absent[0])} too.")
         values = [given[k] for k in range(context.n_classes)]
     for item in values:
         check_number(name, item, low, high, whole=True)

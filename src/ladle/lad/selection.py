@@ -33,12 +33,11 @@ def rate(context: Context, patterns: Sequence[Pattern], normalized: bool = True)
 
 
 def presentable(context: Context, config: FitConfig, pool: list[Pattern]) -> list[Pattern]:
-    """The searches count weight and single literals, so they can miss the limits on rows and on listed values."""
+    """The patterns that cover enough rows and list few enough values. The searches check neither exactly."""
     is_common = context.class_sums(pool, context.count).sum(axis=1) >= config.min_rows
     if context.person is not None:
-        is_common = [
-            context.support(row) >= config.min_rows for covers in context.covers(pool) for row in covers
-        ]
+        covered = (rows for covers in context.covers(pool) for rows in covers)
+        is_common = [context.support(rows) >= config.min_rows for rows in covered]
     return [pattern for pattern in compress(pool, is_common) if context.is_listable(pattern.terms)]
 
 
@@ -189,10 +188,9 @@ class CoverSelection(Selection):
         check_number("max_uncovered", self.max_uncovered, 0, 1)
 
     def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
-        classes = (_ClassRows(context, pool, label) for label in range(context.n_classes))
         kept = set()
-        for rows in classes:
-            for count, (pattern, uncovered) in enumerate(rows.by_cover()):
+        for label in range(context.n_classes):
+            for count, (pattern, uncovered) in enumerate(_ClassRows(context, pool, label).by_cover()):
                 if count and uncovered <= self.max_uncovered + 1e-12:
                     break
                 kept.add(pattern)

@@ -9,7 +9,7 @@ from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
-from ladle.errors import check_choice, check_number
+from ladle.errors import check_choice, check_number, setting
 from ladle.kernels.coverage import VALUE, measure_pattern
 from ladle.kernels.maximum import local_search
 from ladle.lad.generator import PatternGenerator
@@ -76,5 +76,5 @@ class SequentialPatterns(PatternGenerator):
             if len(kept):
                 found.append((label, kept.tolist(), 1))
                 held_back = held_back & ~covered
-        config.note("The sequential search stopped short, at its max_patterns.")
+        config.note(f"The sequential search stopped short, at its {setting('max_patterns')}.")
         return pooled(literals, found)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.hitting import HittingProblem
 from ladle.context.literals import Literals, pack
-from ladle.errors import LadleError, check_choice, check_number
+from ladle.errors import LadleError, check_choice, check_number, setting
 from ladle.kernels.pairs import count_unmet, missed_entries
 from ladle.lad.maximum import MaximumPatterns
 from ladle.limits import MAX_ROW_PAIRS
@@ -38,7 +39,7 @@ class SupportSet:
         check_number("n_features", self.n_features, 1, whole=True, optional=True)
         check_number("time_limit", self.time_limit, 0)
         if self.n_features is not None and self.method != "importance":
-            raise LadleError("n_features needs method='importance'.")
+            raise LadleError(f"{setting('n_features')} needs {setting('method', 'importance')}.")
 
     def choose(self, context: Context, config: FitConfig) -> tuple[Context, int | None, bool]:
         """The context of the support set, the inseparable pairs, and whether the set is proved smallest."""
@@ -49,11 +50,8 @@ class SupportSet:
         literals = Literals.of(context)
         usage = _usage(literals, config) if self.method == "importance" else None
         if usage is not None and self.n_features is not None:
-            return (
-                context.keeping([splits[j] for j in np.argsort(-usage, kind="stable")[: self.n_features]]),
-                None,
-                False,
-            )
+            most_used = np.argsort(-usage, kind="stable")[: self.n_features]
+            return context.keeping([splits[j] for j in most_used]), None, False
 
         pairs = _Pairs(literals, int(self.separation))
         chosen, inseparable = pairs.greedy(usage)
@@ -61,7 +59,8 @@ class SupportSet:
         if self.method == "exact":
             chosen, proved = pairs.exact(chosen, time.monotonic() + self.time_limit)
             if not proved:
-                config.note("The exact support set stopped short, at its time_limit; the greedy one is used.")
+                limit = setting("time_limit")
+                config.note(f"The exact support set stopped short, at its {limit}; the greedy one is used.")
         if inseparable:
             config.note(
                 f"{plural(inseparable, 'pair')} of rows from different classes cannot differ in "
@@ -106,13 +105,9 @@ class _Pairs:
     def _unmet(self, rows: Array, chosen: list[int], separation: int) -> tuple[Array, Array]:
         """The pairs that differ in fewer chosen features than ``separation``, counted by feature and by row."""
         features = np.array(chosen, np.int64)
-        by_feature, by_row = zip(
-            *(
-                count_unmet(self.true, self.false, self.starts, part, features, separation)
-                for part in self._batches(rows)
-            ),
-            strict=True,
-        )
+        parts = self._batches(rows)
+        counts = (count_unmet(self.true, self.false, self.starts, p, features, separation) for p in parts)
+        by_feature, by_row = zip(*counts, strict=True)
         return np.sum(by_feature, axis=0), np.concatenate(by_row)
 
     def greedy(self, ranking: Array | None) -> tuple[list[int], int]:
@@ -147,13 +142,10 @@ class _Pairs:
         true, false = self._packed(pack)
         entries, chosen = true[:0], np.zeros(self.n_features, bool)
         quota = max(1, PAIRS_PER_ROUND // max(len(self.rows), 1))
+        missed_in = partial(missed_entries, true, false, self.starts)
+        parts = self._batches(self.rows)
         while chosen.sum() < len(greedy):
-            missed = np.vstack(
-                [
-                    missed_entries(true, false, self.starts, part, pack(chosen), self.separation, quota)
-                    for part in self._batches(self.rows)
-                ]
-            )
+            missed = np.vstack([missed_in(part, pack(chosen), self.separation, quota) for part in parts])
             if not len(missed):
                 return np.flatnonzero(chosen).tolist(), True
             entries = np.vstack([entries, missed])

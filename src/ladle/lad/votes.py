@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.boosting.learner import Search, fit_rules
+from ladle.boosting.learner import Chosen, Search
 from ladle.boosting.search import DISCOUNT, Candidates, gradient_sample, size_of
 from ladle.boosting.solver import Solution
 from ladle.context.config import FitConfig, FittedRules
@@ -20,7 +20,7 @@ from ladle.kernels.codes import sum_over_bits
 from ladle.kernels.ties import descending
 from ladle.lad.selection import limited, rate
 from ladle.model.votes import smoothed_frequencies
-from ladle.rules.rule import WEIGHT_DECIMALS, Rule
+from ladle.rules.rule import WEIGHT_DECIMALS, Points, Rule
 
 SHORTLIST = 30
 SCREENED_ROWS = 10_000
@@ -33,7 +33,7 @@ class _Pool:
         pool = sorted(pool, key=lambda pattern: pattern.label)
         self.labels = np.array([pattern.label for pattern in pool], int)
         sizes = np.array([size_of(context, pattern.terms) for pattern in pool])
-        signs = 2 * self.labels - 1 if context.n_classes == 2 else np.zeros(len(pool))
+        signs = 2 * self.labels - 1 if context.outcome.n_outputs == 1 else np.zeros(len(pool))
         self.everyone = Candidates(*to_arrays([pattern.terms for pattern in pool]), sizes, signs)
         self.discounts = DISCOUNT ** (self.everyone.features >= 0).sum(axis=1)
         covers = context.subset(slice(SCREENED_ROWS)).packed_covers(pool)
@@ -57,7 +57,7 @@ class _Pool:
 
 
 def fitted(context: Context, config: FitConfig, pool: Sequence[Pattern]) -> FittedRules:
-    return fit_rules(context, config, Search(partial(_Pool, pool=pool)))
+    return Chosen.of(context, config, Search(partial(_Pool, pool=pool))).fit()
 
 
 def shares(context: Context, config: FitConfig, pool: Sequence[Pattern], weighted: bool) -> FittedRules:
@@ -66,7 +66,7 @@ def shares(context: Context, config: FitConfig, pool: Sequence[Pattern], weighte
         pool = [pattern for pattern, merit in zip(pool, rate(context, pool), strict=True) if merit > 0]
     if config.max_rules is not None:
         pool = limited(context, pool, config.max_rules - len(context.given))
-    patterns = [*context.given_patterns, *pool]
+    patterns = [*context.patterns(context.given, context.given_terms), *pool]
     merits, labels = rate(context, patterns), np.array([pattern.label for pattern in patterns], int)
     weights: Array = np.array([pattern.bases for pattern in patterns], int)
     if weighted and patterns:
@@ -76,38 +76,37 @@ def shares(context: Context, config: FitConfig, pool: Sequence[Pattern], weighte
             np.maximum(weights / np.bincount(labels, weights)[labels], 10.0**-decimals), decimals
         )
     order = np.lexsort((-merits, -weights, -labels, np.minimum(np.arange(len(patterns)), len(context.given))))
-    patterns = [patterns[at] for at in order]
-    return FittedRules.counted(context, patterns, weights[order].tolist(), [0] * context.n_classes)
+    return _worded(
+        context, [(patterns[at], {context.classes[labels[at]]: weights[at].item()}) for at in order]
+    )
+
+
+def _worded(context: Context, chosen: Sequence[tuple[Pattern, Points]]) -> FittedRules:
+    rules = [
+        Rule(context.conditions(pattern.terms), points, bases=pattern.bases) for pattern, points in chosen
+    ]
+    start = dict.fromkeys(context.outcome.classes, 0)
+    return FittedRules(context, [pattern.terms for pattern, _ in chosen], rules, start, context.outcome)
 
 
 def first_match(context: Context, config: FitConfig, pool: Sequence[Pattern]) -> FittedRules:
     """A decision list. A rule stays if enough rows reach it, and its class is the commonest among them."""
-    left = context
-    by_label = sorted(range(context.n_classes), key=context.classes.__getitem__)
-    patterns: list[Pattern] = []
-    rules: list[Rule] = []
-    for number, pattern in enumerate([*context.given_patterns, *pool]):
-        if len(rules) == config.max_rules:
+    left, chosen = context, list[tuple[Pattern, Points]]()
+    for number, pattern in enumerate([*context.patterns(context.given, context.given_terms), *pool]):
+        if len(chosen) == config.max_rules:
             break
         reached = left.cover([pattern.terms])[0] == 1
-        counts, weights = (
-            np.bincount(left.y[reached], per[reached], context.n_classes) for per in (left.count, left.weight)
-        )
-        frequencies = smoothed_frequencies(weights, pattern.label)
+        weights = np.bincount(left.y[reached], left.weight[reached], context.n_classes)
+        frequencies = smoothed_frequencies(weights, context.classes, pattern.label)
         is_given = number < len(context.given)
         if is_given and frequencies is None:
             raise LadleError(
                 f"A decision list cannot keep '{context.given[number]}': most rows that reach it disagree."
             )
-        if frequencies is not None and (is_given or counts.sum() >= config.min_rows):
-            rows, right = round(counts.sum()), round(counts[pattern.label])
-            conditions, label = context.conditions(pattern.terms), context.classes[pattern.label]
-            rules.append(
-                Rule(conditions, label, 1, rows, right, pattern.bases, tuple(frequencies[by_label].tolist()))
-            )
-            patterns.append(pattern)
+        if frequencies is not None and (is_given or left.count[reached].sum() >= config.min_rows):
+            chosen.append((pattern, frequencies))
             left = left.subset(np.flatnonzero(~reached))
-    return FittedRules(context, patterns, rules, [0] * context.n_classes)
+    return _worded(context, chosen)
 
 
 VOTES: dict[str, Callable[[Context, FitConfig, Sequence[Pattern]], FittedRules]] = {

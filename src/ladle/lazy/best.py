@@ -44,13 +44,9 @@ class BestRules(LiteralSearch):
             int(budget),
         )
 
-    def judge(self, described: Array, with_rules: bool) -> list[Verdict]:
-        return [self._judge_row(description, with_rules) for description in described]
-
-    def _judge_row(self, description: Array, with_rules: bool) -> Verdict:
-        best, complete = lazy.best_concepts(
-            self.lattice, np.flatnonzero(unpack(description, len(self.tests)))
-        )
+    def judge_row(self, description: Array, with_rules: bool) -> Verdict:
+        own = np.flatnonzero(unpack(description, len(self.tests)))
+        best, complete = lazy.best_concepts(self.lattice, own)
         used = best.scores > 0
         if self.lattice.criterion == lazy.EVIDENCE:
             labels, weights = np.nonzero(used)[0], np.maximum(np.log1p(best.scores[used]).round(3), 0.001)

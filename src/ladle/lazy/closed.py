@@ -30,22 +30,15 @@ class ClosedHypotheses(LiteralSearch):
         budget: int,
     ) -> None:
         super().__init__(context)
-        self.criterion, self.n_rules, self.min_rows, self.budget = (
-            CRITERIA[criterion],
-            n_rules,
-            min_rows,
-            budget,
-        )
-        self.max_intent, self.task_rows = max_intent, rows_for_a_task(context, budget)
+        self.criterion = CRITERIA[criterion]
+        self.max_intent, self.n_rules, self.min_rows, self.budget = max_intent, n_rules, min_rows, budget
+        self.task_rows = rows_for_a_task(context, budget)
         conditions = (rule.conditions[0] for rule in self.tests)
         self.describes = np.array(
             [not isinstance(c, Contains) or (c.least, c.most) == (1, None) for c in conditions], bool
         )
 
-    def judge(self, described: Array, with_rules: bool) -> list[Verdict]:
-        return [self._judge_row(description, with_rules) for description in described]
-
-    def _judge_row(self, description: Array, with_rules: bool) -> Verdict:
+    def judge_row(self, description: Array, with_rules: bool) -> Verdict:
         literals, factors = self.literals, self.literals.context.factors
         own = np.flatnonzero(unpack(description, len(self.tests)) & self.describes)
         by_class = literals.word_weight[:, None] * (literals.word_class[:, None] == np.arange(len(factors)))

@@ -39,9 +39,8 @@ class Concept:
 
     @property
     def intent(self) -> tuple[Any, ...]:
-        return tuple(
-            self._batch.attributes[unpack(self._batch.intents[self._at], len(self._batch.attributes))]
-        )
+        batch = self._batch
+        return tuple(batch.attributes[unpack(batch.intents[self._at], len(batch.attributes))])
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return iter((self.extent, self.intent))
@@ -75,13 +74,11 @@ def concepts(context: Any, *, max_intent: int | None = None, min_support: int = 
     """
     check_number("max_intent", max_intent, 0, whole=True, optional=True)
     check_number("min_support", min_support, 0, whole=True)
-    frame = (
-        pd.DataFrame(context, columns=getattr(context, "columns", None)) if np.ndim(context) == 2 else None
-    )
+    is_table = np.ndim(context) == 2
+    frame = pd.DataFrame(context, columns=getattr(context, "columns", None)) if is_table else None
     if frame is None or not frame.isin([0, 1]).all(axis=None):
-        raise LadleError(
-            "A context is a table of True and False. CutpointBinarizer makes one from raw columns."
-        )
+        advice = "CutpointBinarizer makes one from raw columns."
+        raise LadleError(f"A context is a table of True and False. {advice}")
     most = frame.shape[1] if max_intent is None else min(max_intent, frame.shape[1])
     crosses, names = frame.to_numpy(bool), (frame.index.to_numpy(object), frame.columns.to_numpy(object))
     everyone, least = pack(np.ones(len(frame), bool)), int(min(min_support, len(frame) + 1))

@@ -16,10 +16,10 @@ from ladle.context.literals import pack
 from ladle.kernels.descents import descend, drop_redundant
 from ladle.kernels.ties import first_best
 from ladle.lazy.search import LiteralSearch, Verdict
-from ladle.rules.rule import Rule
+from ladle.rules.rule import Rule, largest_first
 
 MOST_OFFERED = 100
-# How many rows of the classes' usual shares may be added to each rule's own, and the trial that picks among them.
+# A rule's class shares are smoothed toward the prior by one of these numbers of rows, chosen by cross-validation.
 SMOOTHINGS, TRIAL_FOLDS, TRIAL_DESCENTS, TRIAL_ROWS = (0, 1, 2, 4, 8, 16), 5, 20, 1000
 # Votes are whole thousandths, so that the printed ones add up exactly.
 UNIT = 1000
@@ -64,14 +64,11 @@ class Descents(LiteralSearch):
         With noisy labels, small pure rules are accidents.
         """
         size, errors = min(len(context) // TRIAL_FOLDS, TRIAL_ROWS), np.zeros(len(SMOOTHINGS))
-        for start in range(
-            0, min(size * TRIAL_FOLDS, TRIAL_ROWS), size or 1
-        ):  # the rows are in a random order
+        # The context's rows are in a random order, so a run of them is a random fold.
+        for start in range(0, min(size * TRIAL_FOLDS, TRIAL_ROWS), size or 1):
             held = np.arange(start, start + size)
-            rest, described = (
-                context.subset(np.delete(np.arange(len(context)), held)),
-                pack(self.literals.truths(held)),
-            )
+            rest = context.subset(np.delete(np.arange(len(context)), held))
+            described = pack(self.literals.truths(held))
             ends = np.array([self._descend(rest, described, seed)[1] for seed in self.seeds[:TRIAL_DESCENTS]])
             for at, smoothing in enumerate(SMOOTHINGS):
                 votes = self._votes(ends, smoothing).sum(axis=0)
@@ -87,17 +84,13 @@ class Descents(LiteralSearch):
             scores, covered = np.zeros((len(described), len(self.start))), np.zeros(len(described), bool)
             for path, own in descents:
                 scores, covered = scores + own, covered | (path[:, 0] >= 0)
-            return [
-                Verdict(own, covered=has_rule) for own, has_rule in zip(scores / UNIT, covered, strict=True)
-            ]
+            return [Verdict(own / UNIT, covered=fired) for own, fired in zip(scores, covered, strict=True)]
         paths, votes = zip(*descents, strict=True)
         premises: list[list[tuple[int, ...]]] = []
         for own in paths:
             distinct, inverse = np.unique(own, axis=0, return_inverse=True)
             drop_redundant(self.literals.bits, self.literals.everyone, distinct)
-            shortest = [
-                tuple(sorted(literal for literal in path if literal >= 0)) for path in distinct.tolist()
-            ]
+            shortest = [tuple(sorted(at for at in path if at >= 0)) for path in distinct.tolist()]
             premises.append([shortest[at] for at in inverse.tolist()])
         worded: dict[tuple[int, ...], Rule] = {}
         rows = zip(zip(*premises, strict=True), np.stack(votes, axis=1), strict=True)
@@ -114,17 +107,15 @@ class Descents(LiteralSearch):
         agrees = votes[best].argmax(axis=1) == scores.argmax()
         classes, distinct, rules = self.literals.context.classes, [*times], []
         for at in [*best[agrees][: self.n_rules], *best[~agrees][:1]]:
-            premise, (label, *others) = distinct[at], np.argsort(-votes[at], kind="stable").tolist()
+            premise, label = distinct[at], int(votes[at].argmax())
             if premise not in worded:
                 extent = np.bitwise_and.reduce([self.literals.everyone, *self.literals.bits[[*premise]]])
                 worded[premise] = self.rule(premise, extent, label, 1)
-            points = (votes[at] / UNIT).tolist()
-            shared = tuple((classes[k], points[k]) for k in others if points[k])
-            rules.append(replace(worded[premise], weight=points[label], others=shared))
+            points = largest_first(dict(zip(classes, (votes[at] / UNIT).tolist(), strict=True)))
+            rules.append(replace(worded[premise], points=points or {classes[label]: 0}))
         rules.sort(key=lambda rule: -rule.weight)
-        return Verdict(
-            scores / UNIT, tuple(rules), unlisted=len(distinct) - len(rules), covered=any(distinct)
-        )
+        unlisted = len(distinct) - len(rules)
+        return Verdict(scores / UNIT, tuple(rules), unlisted=unlisted, covered=any(distinct))
 
 
 def _span(feature: Feature, mask: int) -> tuple[int, int, bool]:

@@ -2,6 +2,7 @@
 
 import datetime
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,12 +10,15 @@ from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.kernels import meets
 from ladle.lazy.search import LazySearch, Verdict, rows_for_a_task
-from ladle.outcomes.training import Training
 from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf
 from ladle.rules.evaluator import Values, read_subjects
 from ladle.rules.rule import WEIGHT_DECIMALS, Rule
 from ladle.rules.words import Bound
 from ladle.table.cells import EPOCH
+from ladle.training import Training
+
+# How two cells of each kind meet. The counts of a fragment meet in ``AT_LEAST``.
+_WAYS = {"category": meets.EQUAL, **dict.fromkeys(("number", "date", "ordinal"), meets.BETWEEN)}
 
 
 class Intersections(LazySearch):
@@ -27,18 +31,11 @@ class Intersections(LazySearch):
         super().__init__(context)
         self.classes, self.allowed, self.budget = context.classes, float(max_counterexamples), int(budget)
         self.task_rows = rows_for_a_task(context, budget)
-        ways = {
-            "category": meets.EQUAL,
-            "number": meets.BETWEEN,
-            "date": meets.BETWEEN,
-            "ordinal": meets.BETWEEN,
-        }
-        self.ways = np.array(
-            [ways.get(str(self.columns[name].kind), meets.AT_LEAST) for name, _ in self.subjects], int
-        )
+        kinds = (str(self.columns[name].kind) for name, _ in self.subjects)
+        self.ways = np.array([_WAYS.get(kind, meets.AT_LEAST) for kind in kinds], int)
 
         cells = self.describe(read_subjects(training.table, self.columns, self.subjects), len(training.table))
-        labelled = np.column_stack([cells, np.argsort(training.preference)[training.labels.codes]])
+        labelled = np.column_stack([cells, np.argsort(training.preference)[training.target.codes]])
         rows, inverse = np.unique(labelled.view(np.uint64), axis=0, return_inverse=True)
         order = np.random.default_rng(0).permutation(len(rows))  # a budget then cuts off a fair sample
         labelled = rows[order].view(float)
@@ -54,27 +51,21 @@ class Intersections(LazySearch):
             cells[:, at] = np.where(unknown, np.nan, read + 0.0)
         return cells
 
-    def judge(self, described: Array, with_rules: bool) -> list[Verdict]:
-        return [self._judge_row(description, with_rules) for description in described]
-
-    def _judge_row(self, description: Array, with_rules: bool) -> Verdict:
+    def judge_row(self, description: Array, with_rules: bool) -> Verdict:
         sound, complete = meets.hypotheses(
             description, self.table, self.ways, self.y, self.count, self.allowed, self.budget
         )
         votes: Counter[Rule] = Counter()
         for row in np.flatnonzero(sound) if with_rules else ():
-            votes[Rule(self._meet(description, self.table[row]), self.classes[self.y[row]])] += self.vote[row]
-        weights = {
-            rule: max(round(float(vote), WEIGHT_DECIMALS), 10**-WEIGHT_DECIMALS)
+            votes[Rule(self._meet(description, self.table[row]), {self.classes[self.y[row]]: 1})] += (
+                self.vote[row]
+            )
+        rules = tuple(
+            replace(rule, points={rule.label: max(round(float(vote), WEIGHT_DECIMALS), 10**-WEIGHT_DECIMALS)})
             for rule, vote in votes.most_common()
-        }
-        rules = tuple(Rule(rule.conditions, rule.label, weight) for rule, weight in weights.items())
-        return Verdict(
-            np.bincount(self.y, self.vote * sound, len(self.classes)).round(12),
-            rules,
-            complete,
-            covered=bool(sound.any()),
         )
+        scores = np.bincount(self.y, self.vote * sound, len(self.classes)).round(12)
+        return Verdict(scores, rules, complete, covered=bool(sound.any()))
 
     def _meet(self, row: Array, other: Array) -> tuple[Condition, ...]:
         at, low, high = np.zeros(len(row), np.int64), np.zeros(len(row)), np.zeros(len(row))

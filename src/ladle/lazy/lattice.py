@@ -7,7 +7,7 @@ from itertools import islice
 
 import numpy as np
 
-from ladle.errors import LadleError
+from ladle.errors import LadleError, setting
 from ladle.lazy.concepts import Concept
 from ladle.text import inert
 
@@ -19,9 +19,8 @@ def draw_lattice(found: Iterable[Concept]) -> str:
     """Each attribute is written above the highest concept that has it, and each object below the lowest."""
     pairs = [(concept.extent, concept.intent) for concept in islice(found, MAX_DRAWN + 1)]
     if not 0 < len(pairs) <= MAX_DRAWN:
-        raise LadleError(
-            f"A diagram shows 1 to {MAX_DRAWN} concepts. Set --max-intent or --min-support to suit."
-        )
+        limits = f"{setting('max_intent')} or {setting('min_support')}"
+        raise LadleError(f"A diagram shows 1 to {MAX_DRAWN} concepts. Set {limits} to suit.")
     pairs.sort(key=lambda pair: len(pair[1]))
     intents = [set(intent) for _, intent in pairs]
     above = np.array([[upper < lower for lower in intents] for upper in intents])
@@ -50,15 +49,11 @@ def draw_lattice(found: Iterable[Concept]) -> str:
     ]
     for at in range(len(pairs)):
         parts.append(f'<circle cx="{x[at]:.0f}" cy="{y[at]:.0f}" r="6" fill="white" stroke="black"/>')
-        for lines, start, colour in (
-            (tops[at], -LINE * len(tops[at]), "#0072b2"),
-            (bottoms[at], 20, "black"),
-        ):
+        labels = (tops[at], -LINE * len(tops[at]), "#0072b2"), (bottoms[at], 20, "black")
+        for lines, start, colour in labels:
             place = f'x="{x[at]:.0f}" fill="{colour}" stroke="white" stroke-width="3" paint-order="stroke"'
-            parts += [
-                f'<text {place} y="{y[at] + start + LINE * n:.0f}">{html.escape(t)}</text>'
-                for n, t in enumerate(lines)
-            ]
+            for n, line in enumerate(lines):
+                parts.append(f'<text {place} y="{y[at] + start + LINE * n:.0f}">{html.escape(line)}</text>')
     size = f'width="{width}" height="{pitch * (level.max() + 1)}"'
     style = 'font-family="sans-serif" font-size="11" text-anchor="middle" style="background:white"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size} {style}>', *parts, "</svg>\n"])

@@ -41,8 +41,12 @@ class LazySearch(ABC):
     def describe(self, values: Values, n_rows: int) -> Array:
         """A row of 64-bit items for each new row. Equal descriptions get equal verdicts."""
 
-    @abstractmethod
-    def judge(self, described: Array, with_rules: bool) -> list[Verdict]: ...
+    def judge(self, described: Array, with_rules: bool) -> list[Verdict]:
+        return [self.judge_row(description, with_rules) for description in described]
+
+    def judge_row(self, description: Array, with_rules: bool) -> Verdict:
+        """A search defines this or, if rows share work, overrides ``judge``."""
+        raise NotImplementedError
 
     def odds(self, scores: Array) -> Array:
         """Uncalibrated odds, from scores of shape (classes, rows)."""
@@ -50,7 +54,7 @@ class LazySearch(ABC):
 
 
 def rows_for_a_task(context: Context, budget: int) -> int:
-    """Few enough that Ctrl-C is heard, where each row may use up its ``budget``."""
+    """The rows in a task: so few that it ends soon after a Ctrl-C, even if each row uses up its ``budget``."""
     return min(8, 10**11 // (budget * (len(context) + 5000)))
 
 
@@ -60,7 +64,7 @@ class LiteralSearch(LazySearch):
     def __init__(self, context: Context) -> None:
         super().__init__(context)
         self.literals = literals = Literals.of(context)
-        self.tests = [Rule(context.conditions([term]), 0) for term in literals.terms]
+        self.tests = [Rule(context.conditions([term])) for term in literals.terms]
         sizes = np.bitwise_count(literals.everyone) * literals.word_weight
         self.totals = np.bincount(literals.word_class, sizes)
 
@@ -78,4 +82,6 @@ class LiteralSearch(LazySearch):
         rows = np.unique(slots[unpack(extent, len(slots))])
         counts = np.bincount(context.y[rows], context.count[rows], context.n_classes)
         conditions = context.conditions(self.literals.conjunction(premise))
-        return Rule(conditions, context.classes[label], weight, round(counts.sum()), round(counts[label]))
+        return Rule(
+            conditions, {context.classes[label]: weight}, rows=round(counts.sum()), right=round(counts[label])
+        )

@@ -1,24 +1,24 @@
 """Adding and removing rules. Each edit gives a new model, which has it on record."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from ladle.errors import LadleError, Note, excerpt, suggestion, warn
-from ladle.model.bands import band_keys, banded, outcomes, tally
-from ladle.model.figures import main_figures
-from ladle.model.ruleset import RuleSet, as_stored
+from ladle.errors import LadleError, Note, excerpt, require, setting, suggestion, warn
+from ladle.model.counting import blocks_of, counted
+from ladle.model.data import Model, ModelData
 from ladle.model.votes import smoothed_frequencies
+from ladle.outcomes.estimates import title
 from ladle.rules.expert import check_direction, with_categories_of
 from ladle.rules.parse import Parser
+from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Rule
+from ladle.rules.ruleset import as_stored
 from ladle.table.column import Column
 from ladle.table.kinds import kinds_of, typed
 from ladle.table.profile import profiled
 from ladle.table.table import as_table
-
-Model = TypeVar("Model", bound=RuleSet)
 
 
 class _OpenParser(Parser):
@@ -38,7 +38,7 @@ class _OpenParser(Parser):
         return text
 
 
-def _with_unused_columns(model: RuleSet, X: Any) -> tuple[Column, ...]:
+def _with_unused_columns(model: ModelData, X: Any) -> tuple[Column, ...]:
     """The model's columns, with what the data knows of those that no rule has used."""
     unused = [c for c in model.columns if c.kind and c.name not in model.evaluator.columns]
     table = model.align_present(X, [column.name for column in unused])
@@ -51,89 +51,73 @@ def _with_unused_columns(model: RuleSet, X: Any) -> tuple[Column, ...]:
 
 
 def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = None) -> Model:
-    """In the place of the ``old`` rule, if there is one, and with its number. Otherwise last, or first in a list."""
+    """The new rule takes the place and number of ``old``. Without one it goes last, or first in a decision list."""
     if model.members:
-        raise LadleError(
-            "An ensemble takes no new rule. Give it in rules, and fit again, so that every member has it."
-        )
+        raise LadleError(f"An ensemble takes no new rule. Give it in {setting('rules')}, and fit again.")
     link, columns = model.link, model.columns if X is None else _with_unused_columns(model, X)
-    rule, weighed = _OpenParser(columns, model.classes).weighed_rule(str(text))
+    rule, has_points = _OpenParser(columns, link).rule(str(text))
     if (same := _same_rule(model, rule)) and same is not old:
         raise LadleError(
             f"The model already has that rule, as {same.name}. Remove it first to change its points."
         )
-    if not weighed and not link.first_only:
-        rule = replace(rule, weight=link.usual_weight(rule.label))
-    if model.positive is not None or link.task != "classes":
-        check_direction(rule, model.column, model.classes[model.positive or 0])
-
+    if not has_points:
+        if (weight := link.usual_weight(rule.label, model.rules)) is None:
+            example = Rule((), {rule.label: 2}, is_factor=link.multiplies).conclusion
+            raise LadleError(f"Say what the rule adds, as in: -> {example}")
+        rule = replace(rule, points={rule.label: weight})
+    check_direction(rule, model.column, link.lean(rule))
     at = model.rules.index(old) if old else 0 if link.first_only else len(model.rules)
     earlier, later = model.rules[:at], model.rules[at + bool(old) :]
     rule, columns = replace(rule, number=old.number if old else None), with_categories_of([rule], columns)
+    require(
+        X is not None or not link.first_only,
+        "A decision list needs the data to give a new rule its frequencies.",
+    )
     if X is not None:
         new = {condition.column for condition in rule.conditions} - model.evaluator.columns.keys()
         table = model.align_present(X, new)
         columns = tuple(profiled(c, table.read(c)) if c.name in table.names else c for c in columns)
-        ahead = earlier if link.first_only else ()
-        rule = _counted(rule, replace(model, rules=(*ahead, rule), columns=columns), X, y)
-    elif link.first_only:
-        raise LadleError("A decision list needs the data to give a new rule its frequencies.")
+        rule = _tried(rule, replace(model, rules=earlier, columns=columns), X, y)
     try:
         link.check(rule)
     except LadleError as error:
-        raise LadleError(f"The model cannot take the rule '{rule}'. {error}") from error
+        raise LadleError(f"The model cannot take the rule '{rule}'. {error.template}") from error
     rules = (*earlier, rule, *(uncounted(later) if link.first_only else later))
     what = f"changed {old.name} from {old} to {rule}" if old else f"added {rule}"
     return edited(model, replace(model, rules=rules, columns=columns), what, X, y)
 
 
-def _counted(rule: Rule, alone: RuleSet, X: Any, y: Any) -> Rule:
-    """The last rule of ``alone``, with its counts if these are the training rows."""
-    fires, own = alone.counted(*alone.read(X))[:, -1], alone.classes.index(rule.label)
-    labels = alone.outcome(y, len(fires)).take(fires)
-    counts = np.bincount(labels.codes, minlength=len(alone.classes))
+def _tried(rule: Rule, ahead: ModelData, X: Any, y: Any) -> Rule:
+    """Warn if the rule covers no row. In a decision list it gains the frequencies of the rows that reach it."""
+    values, n_rows = (longer := replace(ahead, rules=(*ahead.rules, rule))).read(X)
+    *before, fires = longer.evaluator.matrix(values, n_rows).T
+    if ahead.link.first_only and before:
+        fires = fires & ~np.any(before, axis=0)
     if not fires.any():
         warn(Note("rule", f"The rule '{rule.premise}' covers no row."))
-    if labels.values is not None:
-        mean = (
-            float(f"{labels.values.mean():.3g}")
-            if labels.events is None and len(labels.values) >= 5
-            else None
-        )
-        counted = replace(
-            rule,
-            rows=len(labels.values),
-            mean=mean,
-            right=None if labels.events is None else int(labels.events.sum()),
-        )
-        return counted if alone.was_fitted_on(X, y) else rule
-    if alone.link.first_only:
-        frequencies = smoothed_frequencies(counts, own)
-        if frequencies is None:
-            raise LadleError(
-                f"A decision list cannot take '{rule.premise}': most rows that it covers disagree."
-            )
-        rule = replace(rule, frequencies=tuple(frequencies.tolist()))
-    return (
-        replace(rule, rows=int(counts.sum()), right=int(counts[own])) if alone.was_fitted_on(X, y) else rule
-    )
+    if not ahead.link.first_only:
+        return rule
+    counts = np.bincount(ahead.outcome.reread(y, n_rows).codes[fires], minlength=len(ahead.classes))
+    if (points := smoothed_frequencies(counts, ahead.classes, ahead.classes.index(rule.label))) is None:
+        raise LadleError(f"A decision list cannot take '{rule.premise}': most rows that it covers disagree.")
+    return replace(rule, points=points)
 
 
 def uncounted(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
     return tuple(replace(rule, rows=None, right=None, mean=None) for rule in rules)
 
 
-def _same_rule(model: RuleSet, wanted: Rule) -> Rule | None:
+def _same_rule(model: ModelData, wanted: Rule) -> Rule | None:
     key = set(wanted.conditions), wanted.label
     return next((rule for rule in model.rules if (set(rule.conditions), rule.label) == key), None)
 
 
-def find_rule(model: RuleSet, which: str | Rule) -> Rule:
+def find_rule(model: ModelData, which: str | Rule) -> Rule:
     """A rule by its name or its text."""
     text, named = str(which), {rule.name: rule for rule in model.rules}
     found = named.get(text.strip().upper())
-    if found is None and ("->" in text or (len(model.classes) == 1 and " " in text.strip())):
-        found = _same_rule(model, Parser(model.columns, model.classes).rule(text))
+    if found is None and len(Phrase.of(text).tokens) > 1:
+        found = _same_rule(model, Parser(model.columns, model.parts[0].link).rule(text)[0])
     if found is None:
         raise LadleError(
             f"The model has no rule {excerpt(which)}. Give a rule's text or name. {suggestion('', named)}"
@@ -146,57 +130,55 @@ def remove_rule(model: Model, which: str | Rule, X: Any, y: Any) -> Model:
     at = model.rules.index(rule)
     later = model.rules[at + 1 :]
     # In a decision list, other rows now reach the later rules.
-    rules = model.rules[:at] + (uncounted(later) if model.link.parts[0].first_only else later)
+    rules = model.rules[:at] + (uncounted(later) if model.parts[0].link.first_only else later)
     return edited(model, replace(model, rules=rules), f"removed {rule.name}, {rule}", X, y)
 
 
-def edited(before: RuleSet, after: Model, what: str, X: Any, y: Any, notes: tuple[Note, ...] = ()) -> Model:
-    """``after``, with the edit and its figures on record. What was said of the old model no longer holds."""
-    if (X is None) != (y is None):
-        raise LadleError("Give both X and y, or neither.")
+def with_reason(model: Model, which: str | Rule, wording: str) -> Model:
+    rule = find_rule(model, which)
+    require(isinstance(wording, str) and wording.strip(), f"The reason for {rule.name} must be some text.")
+    return replace(
+        model, rules=tuple(replace(r, reason=wording.strip()) if r is rule else r for r in model.rules)
+    )
+
+
+def edited(before: ModelData, after: Model, what: str, X: Any, y: Any, notes: tuple[Note, ...] = ()) -> Model:
+    """``after``, with the edit and its figures on record. It loses the old model's notes and validation."""
+    require((X is None) == (y is None), "Give both X and y, or neither.")
+    is_training = X is not None and after.was_fitted_on(X, y)
     if X is not None:
-        rows = "training rows" if after.was_fitted_on(X, y) else "rows other than the training table"
         old, new = _figures(before, X, y), _figures(after, X, y)
-        changes = ", ".join(f"{name} {old[name]:.3f} to {new[name]:.3f}" for name in old)
+        changes = ", ".join(f"{title(name)} {old[name]:.3f} to {new[name]:.3f}" for name in [*old][:4])
+        rows = "training rows" if is_training else "rows other than the training table"
         what += f"; on {len(as_table(X)):,} {rows}, {changes}"
+    history = after.history
     if (
         after.cut is not None
         and not notes
-        and after.history.settings.get("min_sensitivity")
-        and not after.history.has_own_cut
+        and history.settings.get("min_sensitivity")
+        and not history.has_own_cut
     ):
         stale = "The cut was chosen before the edit, so its sensitivity is no longer known. Refit to choose it again."
         notes = (Note("cut", stale),)
-    history = replace(
-        after.history,
-        edits=(*before.history.edits, what),
-        last_number=max([before.history.last_number, *(rule.number or 0 for rule in before.rules)]),
-        validation=None,
-        notes=notes,
+    after = after.with_history(
+        edits=(*before.history.edits, what), last_number=before.last_number, validation=None, notes=notes
     )
-    is_stale = after.bands is before.bands
-    after = replace(
-        after, columns=as_stored(after.columns, after.rules), uncovered_rows=None, history=history
-    )
-    if not is_stale:
+    after = replace(after, columns=as_stored(after.columns, after.rules))
+    if after.bands is not before.bands:  # the edit has counted the rows itself
         return after
     return (
-        with_bands(after, X, y) if X is not None and after.was_fitted_on(X, y) else replace(after, bands=())
+        counted(after, blocks_of(after, X, y))
+        if is_training
+        else replace(after, bands=(), uncovered_rows=None)
     )
 
 
-def with_bands(model: Model, X: Any, y: Any) -> Model:
-    """With the bands of scores in these rows."""
-    score = model.score(*model.read(X))
-    observed, expected = outcomes(model.link, score, model.outcome(y, score.shape[1]))
-    return replace(
-        model, bands=banded([tally(band_keys(model.link, score), np.ones(len(observed)), observed, expected)])
+def _figures(model: ModelData, X: Any, y: Any) -> dict[str, float]:
+    outcome, (values, n_rows) = model.outcome, model.read(X)
+    require(n_rows, "There are no rows to score.")
+    score = model.score(values, n_rows)
+    rows = outcome.tested(
+        outcome.reread(y, n_rows).actual, model.link.predict(score), model.link.chances(score)
     )
-
-
-def _figures(model: RuleSet, X: Any, y: Any) -> dict[str, float]:
-    score = model.score(*model.read(X))
-    if not score.size:
-        raise LadleError("There are no rows to score.")
-    actual = model.outcome(y, score.shape[1]).actual
-    return main_figures(actual, model.link.winners(score), model.link.proba(score), model.positive)
+    figures = outcome.leading_figures(rows, outcome.main_estimate([rows]), np.arange(n_rows))
+    return {name: figure.value for name, figure in figures.items()}

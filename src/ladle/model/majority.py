@@ -1,112 +1,99 @@
 """The link of a balanced ensemble (Kuzmich, 2016): each member has its own rules and link, and one vote."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.model.links import Formula, Link, normalized
-from ladle.rules.rule import Rule
+from ladle.outcomes.voting import Voting
+from ladle.rules.formula import Formula
+from ladle.rules.rule import Points, Rule
+from ladle.rules.ruleset import RuleSet
+from ladle.rules.sums import Sums
 from ladle.rules.words import word
 from ladle.text import plural
 
-# Scores this near are tied, so that no language's rounding decides.
+# Scores that differ by less than this are tied, so that no language's rounding decides.
 SLACK = 1e-6
 
 
-class Member(NamedTuple):
-    """What a member has besides its rules: each class's starting points, and perhaps a cut."""
-
-    start: tuple[int, ...]
-    cut: int | None
-
-
 @dataclass(frozen=True)
-class Majority(Link):
-    """A class scores its votes plus the members' mean chance of it, which settles a tie. Rules are in member order."""
+class MemberVotes(Sums):
+    """A class scores its votes plus the members' mean chance of it, which settles a tie."""
 
-    members: tuple[Link, ...] = ()
-
-    unit = "score"
-
-    @property
-    def parts(self) -> tuple[Link, ...]:
-        return self.members
-
-    @cached_property
-    def class_points(self) -> Array:
-        return np.vstack([member.class_points for member in self.members])
-
-    def _of(self, rule: Rule) -> Link:
-        return self.members[(rule.member or 1) - 1]
+    members: Sequence[RuleSet] = ()
 
     def counting(self, fired: Iterable[Any]) -> Iterator[Any]:
         fired = iter(fired)
         for member in self.members:
-            yield from member.counting(islice(fired, len(member.rules)))
+            yield from member.sums.counting(islice(fired, len(member.rules)))
 
     def score(self, fired: Iterable[Any], n_rows: int) -> Array:
-        fired, total = iter(fired), np.zeros((len(self.classes), n_rows))
+        fired, total = iter(fired), np.zeros((len(self.start), n_rows))
         for member in self.members:
-            own = member.score(islice(fired, len(member.rules)), n_rows)
-            total += member.proba(own).T / len(self.members)
-            total[member.winners(own), np.arange(n_rows)] += 1
+            own = member.sums.score(islice(fired, len(member.rules)), n_rows)
+            total += member.link.chances(own).T / len(self.members)
+            total[member.link.predict(own), np.arange(n_rows)] += 1
         return np.where(total + SLACK >= (top := total.max(axis=0)), top, total)
 
+
+@dataclass(frozen=True, kw_only=True)
+class Majority(Voting):
+    """The rules are in the order of their ``members``. Formulas number the members' scores end to end."""
+
+    members: tuple[RuleSet, ...]
+
+    unit = "score"
+    is_fitted = False
+
+    def sums(self, start: Points, rules: Sequence[Rule]) -> Sums:
+        points = [own for member in self.members for own in member.sums.points]
+        return MemberVotes([0] * len(self.classes), points, [1] * len(self.classes), members=self.members)
+
     def derived_formulas(self) -> list[Formula]:
-        outputs, totals = len(self.members[0].start), list[Formula]()
-        for k in range(len(self.classes)):
-            each = (
-                _inside(
-                    ("add", m.winner_formula(), ("div", m.proba_formula(k), len(self.members))),
-                    at * outputs,
-                    k,
-                )
-                for at, m in enumerate(self.members)
-            )
-            totals.append(("add", *each))
-        return totals
+        totals: list[list[Formula]] = [[] for _ in self.classes]
+        for at, member in enumerate(self.members):
+            for k, chance in enumerate(member.link.chance_formulas().values()):
+                own = "add", member.link.prediction_formula(), ("div", chance, len(self.members))
+                totals[k].append(_inside(own, at * len(member.sums.start), k))
+        return [("add", *terms) for terms in totals]
 
     def score_formula(self, k: int) -> Formula:
-        return "score", len(self.members) * len(self.members[0].start) + k
+        return "score", len(self.members) * len(self.members[0].sums.start) + k
 
     def lead_formula(self, k: int, j: int) -> Formula:
         return "ge", ("add", self.score_formula(k), SLACK), self.score_formula(j)
 
-    def ties(self, score: Array) -> Array:
-        """Of the votes alone."""
-        return super().ties(np.floor(score + SLACK))
-
-    def proba(self, score: Array) -> Array:
-        return normalized(score, self.winners(score))
-
-    def proba_formula(self, k: int) -> Formula:
+    def chance_formula(self, k: int) -> Formula:
         return "div", self.score_formula(k), len(self.members) + 1
 
-    def sentences(self, target: str) -> list[str]:
+    def ties(self, score: Array) -> Array:
+        """Whether the votes alone are tied."""
+        return super().ties(np.floor(score + SLACK))
+
+    def sentences(self, start: Points, sums: Sums) -> list[str]:
         return [
-            f"Predicts {word(target)} by the majority of {plural(len(self.members), 'member')}, each with its own "
+            f"Predicts {word(self.name)} by the majority of {plural(len(self.members), 'member')}, each with its own "
             "rules. A class scores its votes plus the members' mean chance of it.",
             f"{self.decision} Probabilities are the normalized scores, and are uncalibrated.",
-            *(f"Member {n}: {' '.join(m.sentences(target))}" for n, m in enumerate(self.members, 1)),
+            *(
+                f"Member {n}: {' '.join(m.link.sentences(m.start, m.sums))}"
+                for n, m in enumerate(self.members, 1)
+            ),
         ]
 
     @property
     def headings(self) -> tuple[str, str]:
-        return self.members[0].headings
+        return self.members[0].link.headings
 
     def effect(self, rule: Rule) -> str:
-        return f"member {rule.member}: {self._of(rule).effect(rule)}"
+        return f"member {rule.member}: {self.members[0].link.effect(rule)}"
 
     def hits(self, rule: Rule) -> int | None:
-        return self._of(rule).hits(rule)
-
-    def check(self, rule: Rule) -> None:
-        self.members[0].check(rule)
+        return self.members[0].link.hits(rule)
 
 
 def _inside(formula: Formula, offset: int, k: int) -> Formula:

@@ -2,13 +2,15 @@
 
 from typing import Any
 
+from ladle.rules.phrase import Phrase
+from ladle.rules.rule import Rule, largest_first
 from ladle.table.cells import spell
 from ladle.table.kinds import column_name
 from ladle.table.table import name_key
 
 
 def from_format_1(file: dict[str, Any]) -> None:
-    """In place. Format 1 numbered rules by position, and kept in its settings what is now said of each column.
+    """Change the file in place. Format 1 numbered rules by position, and kept columns' directions in its settings.
 
     Its columns have no typical values, so a blank still meets only ``is missing``.
     """
@@ -31,3 +33,30 @@ def from_format_1(file: dict[str, Any]) -> None:
     history["group"] = None if settings.get("group") is None else column_name(settings["group"])
     history["notes"] = [("other", text) for text in history.get("notes", [])]
     file["version"] = 2
+
+
+def from_format_2(file: dict[str, Any]) -> None:
+    """Change the file in place. Format 2 gave every outcome classes, and named those that have none in its ``vote``.
+
+    It also kept the frequencies of a decision list's rule apart from its points.
+    """
+    vote, labels = file["vote"], file["classes"]
+    of_classes = {name: file.pop(name) for name in ("classes", "label_dtype", "preference", "positive")}
+    optional = {"order": "order", "cut": "cut", "scale": "lender", "baseline": "baseline", "event": "event"}
+    outcome = {new: value for old, new in optional.items() if (value := file.pop(old, None)) is not None}
+    if vote in ("number", "count", "time"):
+        outcome["kind"], file["vote"] = vote, "fitted"
+    else:
+        outcome |= {"kind": "two classes" if len(labels) == 2 else "classes", **of_classes}
+    if vote == "time":
+        outcome["event_mark"] = file["history"].get("settings", {}).get("pos_label")
+    for rule in file["rules"]:
+        if frequencies := rule.pop("frequencies", None):
+            *premise, _ = Phrase.of(rule["rule"]).split("->")
+            points = largest_first(dict(zip(labels, frequencies, strict=True)))
+            rule["rule"] = f"{premise[0].raw} -> {Rule((), points).conclusion}"
+    file |= {
+        "outcome": {"name": file.pop("target"), **outcome},
+        "label_rows": file.pop("class_rows"),
+        "version": 3,
+    }

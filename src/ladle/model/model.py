@@ -1,32 +1,25 @@
 """``RuleModel``: what a user can do with a fitted model."""
 
-import math
 import os
-from collections.abc import Callable
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, warn
+from ladle.errors import require, warn
 from ladle.explain.answers import abstentions, withheld
 from ladle.explain.explanation import Explanation, explain_rows
-from ladle.explain.reasons import Reason, distinct_firings, reasons_of
+from ladle.explain.reasons import Reason, reasons_of
 from ladle.explain.unusual import unusual_input
-from ladle.model import adjusting, editing, printing, store
-from ladle.model.bands import Band, coarse
-from ladle.model.measures import Hazard
-from ladle.model.ruleset import RuleSet
-from ladle.rules.evaluator import blocks
+from ladle.model import adjusting, editing, printing, recalibration, store
+from ladle.model.data import ModelData
+from ladle.outcomes.bands import Band, coarse
 from ladle.rules.parse import Parser
 from ladle.rules.rule import Rule
 
-REMEMBERED_BYTES = 2**22
 
-
-class RuleModel(RuleSet):
+class RuleModel(ModelData):
     """A fitted model, ``link(start + fires @ points)``, apart from any learner. It never changes.
 
     Wherever a method takes ``X``, that is any table, or one row as a dict.
@@ -42,36 +35,16 @@ class RuleModel(RuleSet):
     """
 
     def checked_score(self, X: Any, owner: str = "the model") -> Array:
-        """The score in shape (outputs, rows), with a warning for each column unlike its training column."""
-        return self.from_score(np.asarray, X, owner)
-
-    def from_score(self, finish: Callable[[Array], Array], X: Any, owner: str = "the model") -> Array:
-        """``finish`` of the checked score."""
+        """The score in shape (scores, rows), with a warning for each column that is unlike its training column."""
         row = self.evaluator.read_row(X)
         values, n_rows = self.read(X, owner) if row is None else (row, 1)
         for note in unusual_input(self.evaluator.columns.values(), values, n_rows):
             warn(note)
-        if row is None:
-            return finish(self.score(values, n_rows))
-        # NumPy's overhead is most of the cost of one row, and rows often fire the same rules.
-        key = finish.__name__, bytes(map(bool, self.evaluator.fired(row)))
-        if (known := self._finished.get(key)) is None:
-            known = finish(self.link.score(map(bool, key[1]), 1))
-            if len(self._finished) * (len(self.rules) + 200) < REMEMBERED_BYTES:
-                self._finished[key] = known
-        return known.copy()
-
-    @cached_property
-    def _finished(self) -> dict[tuple[str, bytes], Array]:
-        return {}
+        return self.score(values, n_rows) if row is None else self.sums.score(self.evaluator.fired(row), 1)
 
     def points(self, X: Any) -> Array:
         """The printout's score: one value a row or, where each class has a score, shape (rows, classes)."""
-        score = self.checked_score(X)
-        if self.link.task == "count":
-            return self.predicted(score)
-        if self.link.is_logistic or self.link.task == "time":
-            score = score.astype(np.int64)
+        score = self.link.printed(self.checked_score(X))
         return np.asarray(score[0] if len(score) == 1 else score.T)
 
     def predict(self, X: Any, *, abstain: bool = False) -> Array:
@@ -79,26 +52,23 @@ class RuleModel(RuleSet):
 
         With ``abstain``, a row that is ``undecided`` gets None.
         """
-        predicted = self.from_score(self.predicted, X)
+        predicted = self.link.answers(self.link.predict(self.checked_score(X)))
         return withheld(predicted, self.undecided(X)) if abstain else predicted
 
     def undecided(self, X: Any) -> Array:
         """Whether no rule covers each row, or its vote ties."""
-        firings, inverse = distinct_firings(self, *self.read(X))
-        is_tied = self.link.ties(self.link.score(firings.T, len(firings)))
+        firings, inverse = self.distinct_firings(*self.read(X))
+        is_tied = self.link.ties(self.sums.score(firings.T, len(firings)))
         return np.asarray(abstentions(firings.any(axis=1), is_tied)[inverse] > 0)
 
     def predict_survival(self, X: Any, times: Any) -> Array:
         """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
-        if not isinstance(self.link, Hazard):
-            raise LadleError("predict_survival needs a model of times to an event.")
         return self.link.survival(self.checked_score(X), np.atleast_1d(np.asarray(times, float)))
 
     def predict_proba(self, X: Any) -> Array:
         """Shape (rows, classes), in the order of ``classes_``."""
-        if self.link.task != "classes":
-            raise LadleError(f"predict_proba needs classes, and this model predicts a {self.link.task}.")
-        return self.from_score(self.link.proba, X)
+        require(self.classes, "predict_proba needs a model of classes.")
+        return self.link.chances(self.checked_score(X))
 
     def fires(self, X: Any) -> Array:
         """Whether each rule's conditions hold for each row, in shape (rows, rules)."""
@@ -106,12 +76,8 @@ class RuleModel(RuleSet):
 
     def covered(self, X: Any) -> Array:
         """Whether any rule fires for each row. Under the papers' votes the others get the fallback class."""
-        values, n_rows = self.read(X)
-        covered = np.zeros(n_rows, bool)
-        for rows, block in blocks(values, n_rows):
-            for fires in self.evaluator.fired(block):
-                covered[rows] |= fires
-        return covered
+        firings, inverse = self.distinct_firings(*self.read(X))
+        return np.asarray(firings.any(axis=1))[inverse]
 
     def explain(self, X: Any) -> list[Explanation]:
         """Why each row gets its answer."""
@@ -119,7 +85,7 @@ class RuleModel(RuleSet):
 
     def parse_rule(self, text: str) -> Rule:
         """The rule that ``text`` stands for: ``model.parse_rule(str(rule)) == rule``."""
-        return Parser(self.columns, self.classes).rule(text)
+        return Parser(self.columns, self.parts[0].link).rule(text)[0]
 
     def to_frame(self) -> pd.DataFrame:
         """One row for each rule, with its counts on the training rows."""
@@ -158,18 +124,18 @@ class RuleModel(RuleSet):
 
     def recalibrated(self, X: Any = None, y: Any = None, *, prevalence: float | None = None) -> Self:
         """The same rules, with the start and the scale fitted to other rows, or the start moved to a prevalence."""
-        return adjusting.recalibrated(self, X, y, prevalence)
+        return recalibration.recalibrated(self, X, y, prevalence)
 
     def with_reason(self, rule: str | Rule, wording: str) -> Self:
         """The model with the words that ``reasons`` gives for a rule, such as "R3"."""
-        return adjusting.with_reason(self, rule, wording)
+        return editing.with_reason(self, rule, wording)
 
     def reasons(self, X: Any, top: int = 4) -> list[list[Reason]]:
         """For each row, what moved it most toward the positive class, or a higher outcome; the largest first.
 
         A rule that would have helped the row, and did not fire, is a reason too.
         """
-        firings, inverse = distinct_firings(self, *self.read(X))
+        firings, inverse = self.distinct_firings(*self.read(X))
         return [*map(list, map(reasons_of(self, firings, top).__getitem__, inverse.tolist()))]
 
     def score_bands(self, most: int = 10) -> pd.DataFrame:
@@ -180,12 +146,9 @@ class RuleModel(RuleSet):
     def importances(self) -> dict[str, float]:
         """Each used column's share of how much the rules move the score in training, the greatest first."""
         found = dict.fromkeys(self.evaluator.columns, 0.0)
-        for rule, points in zip(self.rules, self.link.points, strict=True):
-            share = 0.5 if rule.rows is None else min(rule.rows / sum(self.class_rows), 1)
+        for rule, importance in zip(self.rules, self.rule_importances.tolist(), strict=True):
             for condition in rule.conditions:
-                found[condition.column] += (
-                    math.hypot(*points) * math.sqrt(share * (1 - share)) / len(rule.conditions)
-                )
+                found[condition.column] += importance / len(rule.conditions)
         total = sum(found.values()) or 1
         return {name: found[name] / total for name in sorted(found, key=found.__getitem__, reverse=True)}
 

@@ -2,39 +2,34 @@
 
 import pandas as pd
 
-from ladle.model.bands import band_rows, coarse
-from ladle.model.ruleset import RuleSet
+from ladle.model.data import ModelData
+from ladle.outcomes.bands import Band, coarse
 from ladle.rules.words import quoted, word
 from ladle.text import grid, html_table, html_text, inert, plural
 
 
-def opening(model: RuleSet) -> list[str]:
+def opening(model: ModelData) -> list[str]:
     """How the rules add up to an answer."""
     link = model.link
-    lines = link.sentences(model.target)
+    lines = link.sentences(model.start, model.sums)
     if not model.rules:
-        lines.append(f"There are no rules: every row is predicted {link.only_answer()}.")
+        lines.append(
+            f"There are no rules: every row is predicted {link.say(link.predict(model.sums.score([], 1))[0])}."
+        )
     return lines
 
 
-def rule_rows(model: RuleSet) -> list[list[str]]:
+def rule_rows(model: ModelData) -> list[list[str]]:
     """The heading and then each rule, as cells of text."""
     link = model.link
     rows = [["", "if", link.headings[0], "rows", link.headings[1]]]
     for rule in model.rules:
-        rows.append(
-            [
-                rule.name,
-                rule.premise,
-                link.effect(rule),
-                str("-" if rule.rows is None else rule.rows),
-                link.observed(rule),
-            ]
-        )
+        count = "-" if rule.rows is None else str(rule.rows)
+        rows.append([rule.name, rule.premise, link.effect(rule), count, link.observed(rule)])
     return rows
 
 
-def cell_notes(model: RuleSet) -> list[str]:
+def cell_notes(model: ModelData) -> list[str]:
     """How the columns that the rules use are read: blanks, marks of a gap, and the order of ranks."""
     used, lines = model.evaluator.columns.values(), []
     typical = [f"{word(c.name)} {word(c.typical)}" for c in used if c.typical is not None]
@@ -51,15 +46,15 @@ def cell_notes(model: RuleSet) -> list[str]:
     return lines + [f"Order of {word(c.name)}: {' < '.join(map(word, c.categories))}." for c in ranked]
 
 
-def footnotes(model: RuleSet) -> list[str]:
+def footnotes(model: ModelData) -> list[str]:
     lines = []
-    if model.link.parts[0].first_only:
+    if model.parts[0].link.first_only:
         lines.append("A rule's rows are the training rows that reach it.")
     if model.history.class_weighted:
         lines.append(
             "Classes were weighted, so the probabilities lean toward the heavier and are not real frequencies."
         )
-    if not model.link.parts[0].is_fitted:
+    if not model.parts[0].link.is_fitted:
         if (bases := sum(rule.bases for rule in model.rules)) > len(model.rules):
             lines.append(
                 f"{plural(len(model.rules), 'distinct rule')}, found {bases:,} times from base rows."
@@ -69,7 +64,7 @@ def footnotes(model: RuleSet) -> list[str]:
     return lines
 
 
-def _closing(model: RuleSet) -> list[str]:
+def _closing(model: ModelData) -> list[str]:
     notes = [f"Note: {note}" for note in model.history.notes]
     edits = [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)]
     edits += [f"Adjusted: {what}" for what in model.history.adjustments]
@@ -77,10 +72,10 @@ def _closing(model: RuleSet) -> list[str]:
     return [*map(inert, cell_notes(model) + footnotes(model) + notes + edits)]
 
 
-def model_text(model: RuleSet) -> str:
-    parts, legend = [opening(model)], model.link.legend()
+def model_text(model: ModelData) -> str:
+    parts, legend = [opening(model)], model.link.legend(model.sums)
     if model.rules:
-        parts.append(grid(rule_rows(model), "<<>>>" if len(model.link.start) == 1 else "<<<>>"))
+        parts.append(grid(rule_rows(model), "<<>>>" if model.has_one_score else "<<<>>"))
     if legend:
         parts.append(grid(legend, "<".ljust(len(legend[0]), ">")))
     if bands := _band_table(model):
@@ -88,31 +83,45 @@ def model_text(model: RuleSet) -> str:
     return "\n\n".join("\n".join(lines) for lines in [*parts, _closing(model)] if lines)
 
 
-def _band_table(model: RuleSet) -> list[list[str]]:
+def _band_table(model: ModelData) -> list[list[str]]:
     """A lender's score comes with its bands in training."""
-    return band_rows(model.link, coarse(model.bands)) if model.scale and model.bands else []
+    return band_rows(model) if model.outcome.lender and model.bands else []
 
 
-def model_html(model: RuleSet) -> str:
-    tables = map(html_table, (rule_rows(model), model.link.legend(), _band_table(model)))
+def band_rows(model: ModelData) -> list[list[str]]:
+    """A heading and the bands of score, as cells of text."""
+    rows = (
+        [band_name(model, b), f"{b.rows:,}", *map(model.outcome.rate, b[3:])] for b in coarse(model.bands)
+    )
+    return [["score", "rows", "observed", "expected"], *rows]
+
+
+def band_name(model: ModelData, band: Band) -> str:
+    if model.has_one_score:
+        return band.name
+    return " to ".join(dict.fromkeys(model.link.say(int(end)) for end in band[:2]))
+
+
+def model_html(model: ModelData) -> str:
+    tables = map(html_table, (rule_rows(model), model.link.legend(model.sums), _band_table(model)))
     return f"<div>{html_text(opening(model))}{''.join(tables)}{html_text(_closing(model))}</div>"
 
 
-def rule_frame(model: RuleSet) -> pd.DataFrame:
+def rule_frame(model: ModelData) -> pd.DataFrame:
     rules = model.rules
     rows, own = (pd.array([getattr(rule, count) for rule in rules], "Int64") for count in ("rows", "right"))
     return pd.DataFrame(
         {
             "if": [rule.premise for rule in rules],
             "then": [rule.label for rule in rules],
-            "points" if model.link.parts[0].is_fitted else "weight": [rule.weight for rule in rules],
+            "points" if model.parts[0].link.is_fitted else "weight": [rule.weight for rule in rules],
             "rows": rows,
             "right": own / rows,
             "own": own,
             "opposite": rows - own,
             "degree": [len(rule.conditions) for rule in rules],
             "bases": [rule.bases for rule in rules],
-            "others": [dict(rule.others) for rule in rules],
+            "others": [dict([*rule.points.items()][1:]) for rule in rules],
             **({"member": [rule.member for rule in rules]} if model.members else {}),
         },
         index=pd.Index([rule.name for rule in rules], name="rule"),

@@ -14,10 +14,10 @@ from ladle.context.features import as_numbers
 from ladle.errors import LadleError, excerpt
 from ladle.kernels.discernibility import nearest
 from ladle.limits import MAX_ROW_PAIRS
-from ladle.outcomes.training import Training
 from ladle.parallel import Workers, batches
 from ladle.progress import progress
 from ladle.table.column import Column
+from ladle.training import Training
 
 # Categories lie this far apart, where similarity is exactly 0.
 APART = 1e6
@@ -48,7 +48,7 @@ class DecisionTable:
 
     @classmethod
     def of(cls, training: Training, fuzzy: bool, workers: Workers) -> "DecisionTable":
-        columns, codes = training.table.usable, training.labels.codes
+        columns, codes = training.table.usable, training.target.codes
         weights = np.ones(len(codes)) if training.weights is None else training.weights
         is_fuzzy = np.array([fuzzy and column.kind != "category" for column in columns], bool)
         raw = np.column_stack([codes, *(_read(c, training) for c in columns)])

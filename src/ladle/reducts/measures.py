@@ -13,13 +13,14 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.context.literals import unpack
-from ladle.errors import LadleError, check_number
-from ladle.outcomes.training import prepare
+from ladle.errors import LadleError, check_number, setting
 from ladle.parallel import SERIAL
 from ladle.reducts.decision_table import DecisionTable, dissimilarity
 from ladle.reducts.matrix import Matrix
+from ladle.table.kinds import listed
 from ladle.table.labels import find_label
 from ladle.table.table import as_table
+from ladle.training import prepare
 
 Columns = Sequence[str] | None
 
@@ -30,14 +31,13 @@ def _table(X: Any, y: Any, columns: Columns, fuzzy: bool) -> tuple[DecisionTable
     if columns is None:
         training = prepare(table, y)
     else:
-        wanted = {
-            table.index.require(name, "to measure")
-            for name in ([columns] if isinstance(columns, str) else columns)
-        }
+        wanted = {table.index.require(name, "to measure") for name in listed(columns)}
         others = [name for name in table.names if name not in wanted]
         guessed = wanted & prepare(table, y, forbid=others).table.left_out.keys()
         training = prepare(table, y, forbid=others, kinds=dict.fromkeys(guessed, "category"))
-    return DecisionTable.of(training, fuzzy, SERIAL), training.labels.classes
+    return DecisionTable.of(training, fuzzy, SERIAL), training.outcome.answers(
+        np.arange(len(training.totals))
+    )
 
 
 def _approximations(X: Any, y: Any, columns: Columns, fuzzy: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -120,9 +120,8 @@ def discernibility_matrix(
     """The minimal entries, smallest first. A reduct has a column of each, and none to spare."""
     matrix = _matrix(X, y, columns, fuzzy, tolerance, max_entries)
     if not matrix.is_whole:
-        raise LadleError(
-            f"The matrix outgrew max_entries={max_entries:,}. ReductSelector does not need it whole."
-        )
+        limit = setting("max_entries", int(max_entries))
+        raise LadleError(f"The matrix outgrew {limit}. ReductSelector does not need it whole.")
     names = np.array(matrix.table.names, object)
     return [frozenset(names[entry]) for entry in unpack(matrix.entries, len(names))]
 

@@ -60,12 +60,8 @@ class Searches:
         problem, settings = self.problem, self.settings
         holders = np.ascontiguousarray(unpack(problem.entries, problem.n_features).T)
         state = self.rng.integers(2**63, size=1, dtype=np.uint64)
-        plan = (
-            int(settings.memory_size),
-            float(settings.consider_rate),
-            int(settings.iterations),
-            bool(settings.stop_at_first),
-        )
+        sizes = int(settings.memory_size), float(settings.consider_rate), int(settings.iterations)
+        plan = *sizes, bool(settings.stop_at_first)
         runs = range(1 if settings.stop_at_first else settings.restarts)
         vectors = (harmony_search(holders, self.matrix.core, self._distribution, *plan, state) for _ in runs)
         return min((problem.pruned(problem.completed(vector)) for vector in vectors), key=np.count_nonzero)
@@ -102,9 +98,8 @@ class Searches:
             for at in np.flatnonzero(chosen):
                 groups = np.unique(groups * len(groups) + codes[at], return_inverse=True)[1]
             finer = (groups * len(groups) + column for column in codes)
-            return np.array(
-                [entropy(split) - entropy(split * len(table.starts) + table.y) for split in finer]
-            )
+            n_labels = len(table.starts)
+            return np.array([entropy(split) - entropy(split * n_labels + table.y) for split in finer])
 
         return self._forward(start, merits)
 
@@ -135,13 +130,12 @@ class Searches:
             np.put_along_axis(voted, harmonies, True, axis=1)
             return voted[:, :count]
 
-        memory = rng.integers(2 * count, size=(AGENTS, count))  # a note past the attributes is a rest
+        memory = rng.integers(2 * count, size=(AGENTS, count))  # a value of count or more names no attribute
         for _ in range(AGENT_STEPS):
             recalled = np.take_along_axis(memory, rng.integers(AGENTS, size=memory.shape), axis=0)
             is_recalled = rng.random(memory.shape) < self.settings.consider_rate
-            pool = np.vstack(
-                [memory, np.where(is_recalled, recalled, rng.integers(2 * count, size=memory.shape))]
-            )
+            improvised = np.where(is_recalled, recalled, rng.integers(2 * count, size=memory.shape))
+            pool = np.vstack([memory, improvised])
             memory = pool[np.argsort(-fitness(vectors(pool)), kind="stable")[:AGENTS]]
         return np.asarray(vectors(memory)[0])
 
@@ -159,10 +153,8 @@ class Searches:
             velocity = np.clip(velocity + 2 * sum(pulls), -4, 4)
             position = rng.logistic(size=velocity.shape) < velocity
             reached = fitness(position)
-            own_best, own_fitness = (
-                np.where((reached > own_fitness)[:, None], position, own_best),
-                np.maximum(reached, own_fitness),
-            )
+            own_best = np.where((reached > own_fitness)[:, None], position, own_best)
+            own_fitness = np.maximum(reached, own_fitness)
         return np.asarray(own_best[own_fitness.argmax()])
 
 
@@ -181,7 +173,6 @@ def _t_statistic(table: DecisionTable, attribute: int) -> float:
         if sizes.all():
             means = series @ sides.T / sizes
             variances = np.maximum(series**2 @ sides.T / sizes - means**2, 1e-12)
-            best = max(
-                best, (np.abs(means[:, 0] - means[:, 1]) / np.sqrt((variances / sizes).sum(axis=1))).max()
-            )
+            standard_error = np.sqrt((variances / sizes).sum(axis=1))
+            best = max(best, (np.abs(means[:, 0] - means[:, 1]) / standard_error).max())
     return best

@@ -6,28 +6,22 @@ from collections.abc import Iterator
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.limits import MIN_PEOPLE
 from ladle.model.model import RuleModel
-from ladle.outcomes.training import MIN_PEOPLE
-from ladle.table.cells import EPOCH, spell
+from ladle.outcomes.outcome import Target
+from ladle.table.cells import EPOCH
 from ladle.table.column import Column
-from ladle.table.labels import Labels
 from ladle.table.table import Table
 
-MOST_CLASSES, MOST_COLUMNS, MOST_CATEGORIES = 4, 20, 4
+MOST_COLUMNS, MOST_CATEGORIES = 20, 4
 
 
-def cohort(model: RuleModel, table: Table, labels: Labels) -> list[list[str]]:
+def cohort(model: RuleModel, table: Table, target: Target) -> list[list[str]]:
     """A heading and rows of text."""
-    groups = {"All": np.ones(len(table), bool)}
-    if labels.events is not None:
-        groups = {"No event": ~labels.events, "Event": labels.events}
-    elif 1 < len(model.classes) <= MOST_CLASSES:
-        groups = {
-            spell(model.classes[k]): labels.codes == k for k in model.order or range(len(model.classes))
-        }
+    groups = model.outcome.cohorts(target.actual)
     rows = [["", *groups], ["Rows", *(f"{own.sum():,}" for own in groups.values())]]
-    if labels.values is not None:
-        rows.append([labels.name, *(_middle(labels.values[own], False) for own in groups.values())])
+    for values in model.outcome.measures(target.actual)[:1]:
+        rows.append([model.target, *(_middle(values[own], False) for own in groups.values())])
     for column in [c for c in model.evaluator.columns.values() if not c.is_structured][:MOST_COLUMNS]:
         rows += _described(column, table.read(column), [*groups.values()])
     return rows

@@ -7,31 +7,22 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import LadleError
-from ladle.model.ruleset import RuleSet
-from ladle.rules.evaluator import blocks
+from ladle.model.counting import blocks_of, counted
+from ladle.model.data import ModelData
 from ladle.rules.words import word
-from ladle.table.labels import codes_among, read_labels
 
 NAMED_RULES = 25
 # Okabe and Ito's colours, which survive colour blindness; the markers survive a grey printer.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
 
-def coverage(model: RuleSet, X: Any = None, y: Any = None) -> tuple[Array, Array]:
+def coverage(model: ModelData, X: Any = None, y: Any = None) -> tuple[Array, Array]:
     """Each rule's own and opposite rows, in the training table or else in ``X`` and ``y``."""
     if (X is None) != (y is None):
         raise LadleError("Give both X and y, or neither for the training rows.")
-    if X is None:
-        own = np.array([rule.right or 0 for rule in model.rules], int)
-        return own, np.array([rule.rows or 0 for rule in model.rules], int) - own
-    values, n_rows = model.read(X)
-    actual = codes_among(read_labels(y, n_rows), model.classes)
-    own, rows = np.zeros((2, len(model.rules)), int)
-    for span, block in blocks(values, n_rows, size=4096):
-        fires = model.evaluator.matrix(block, span.stop - span.start)
-        rows += fires.sum(axis=0)
-        own += (fires & (actual[span, None] == model.link.labels)).sum(axis=0)
-    return own, rows - own
+    rules = (model if X is None else counted(model, blocks_of(model, X, y))).rules
+    own = np.array([rule.right or 0 for rule in rules], int)
+    return own, np.array([rule.rows or 0 for rule in rules], int) - own
 
 
 def front(own: Array, opposite: Array) -> Array:
@@ -41,7 +32,7 @@ def front(own: Array, opposite: Array) -> Array:
     return order[opposite[order] < fewest_before][::-1]
 
 
-def plot_coverage(model: RuleSet, X: Any = None, y: Any = None, ax: Any = None) -> Any:
+def plot_coverage(model: ModelData, X: Any = None, y: Any = None, ax: Any = None) -> Any:
     own, opposite = coverage(model, X, y)
     if ax is None:
         import matplotlib.pyplot as plt
@@ -49,8 +40,8 @@ def plot_coverage(model: RuleSet, X: Any = None, y: Any = None, ax: Any = None) 
         ax = plt.subplots()[1]
     is_few = len(model.rules) <= NAMED_RULES
     handles, names = [], []
-    for (k, label), colour, marker in zip(enumerate(model.classes), cycle(COLOURS), cycle("os^Dv")):
-        rules = np.flatnonzero(np.array(model.link.labels) == k)
+    for label, colour, marker in zip(model.link.labels, cycle(COLOURS), cycle("os^Dv")):
+        rules = np.flatnonzero([rule.label == label for rule in model.rules])
         best = rules[front(own[rules], opposite[rules])]
         ax.scatter(
             own[rules], opposite[rules], 26 if is_few else 8, colour, marker=marker, alpha=0.55, linewidths=0

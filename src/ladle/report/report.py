@@ -1,33 +1,34 @@
 """The report: one HTML file with the evidence for a model. It needs no network and holds no row."""
 
-import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 import ladle
 from ladle.assess import influence
 from ladle.assess.evaluate import evaluate
 from ladle.assess.evaluation import Evaluation
-from ladle.assess.figures import MAIN, TITLES
-from ladle.assess.metrics import proportion
 from ladle.atomic import write_text
-from ladle.context.building import audit_table
+from ladle.context.binarizer import Binarizer
+from ladle.context.building import build_context
 from ladle.errors import LadleError
 from ladle.export.form import to_form
 from ladle.model import printing
-from ladle.model.bands import band_rows, coarse
-from ladle.model.measures import Hazard, grouped
 from ladle.model.model import RuleModel
 from ladle.model.store import model_hash
+from ladle.outcomes.estimates import proportion, title
+from ladle.outcomes.outcome import Target
 from ladle.report import charts
 from ladle.report.cohort import cohort
+from ladle.table.audit import Audit
 from ladle.table.cells import spell
-from ladle.table.labels import Labels
+from ladle.table.column import LeftOut
+from ladle.table.kinds import typed
+from ladle.table.table import Table
 from ladle.templating import render
 from ladle.text import plural
+from ladle.training import prepare
 
 BASES = {
     "cross-validation": "cross-validated",
@@ -66,15 +67,17 @@ def report_page(content: Mapping[str, Any], part: str = "report") -> str:
 def report_content(model: RuleModel, X: Any, y: Any, evaluation: Evaluation) -> dict[str, Any]:
     """The report's sentences, tables and charts."""
     table = model.align_present(X, model.column)
-    audit, tested = (
-        audit_table(table, y, model),
-        table if evaluation.design is None else evaluation.design[0].table,
-    )
+    outcome, target = model.outcome, model.outcome.reread(y, len(table))
+    tested = table if evaluation.design is None else evaluation.design[0].table
     by_size = influence.by_size(evaluation, tested) if model.rules and not model.members else {}
     lost = influence.importance(evaluation, tested)
     stability = evaluation.stability if evaluation.model == model else ()
-    share = model.history.people / sum(model.class_rows) if model.history.people else 1
-    labels, has_classes = model.outcome(y, len(table)), model.link.task == "classes"
+    share = model.history.people / model.n_rows if model.history.people else 1
+    headline = [
+        *outcome.headline_figures([*evaluation.leading], evaluation.tested),
+        "observed_expected",
+        "calibration_slope",
+    ]
     form, link_script = to_form(model)
     return {
         "basis": BASES[evaluation.basis],
@@ -89,19 +92,19 @@ def report_content(model: RuleModel, X: Any, y: Any, evaluation: Evaluation) -> 
         ],
         "stability": stability,
         "evaluation": evaluation,
-        "titles": TITLES,
-        "audit": audit,
-        "headline": _headline(evaluation),
-        "studied": _studied(model, evaluation, labels),
-        "cohort": cohort(model, table, labels),
-        "bands": band_rows(model.link, coarse(model.bands)) if len(model.link.start) == 1 else [],
-        "at_risk": _at_risk(model, evaluation),
-        "roc": charts.curve(evaluation.plot_roc) if has_classes else None,
+        "title": title,
+        "audit": _audit(model, table, target),
+        "headline": [name for name in headline if name in evaluation.metrics][:6],
+        "studied": _studied(model, evaluation, target),
+        "cohort": cohort(model, table, target),
+        "bands": printing.band_rows(model) if model.has_one_score else [],
+        "tables": outcome.tables(evaluation.tested, evaluation.repeats),
+        "roc": charts.curve(evaluation.plot_roc) if "roc" in outcome.charts else None,
         "calibration": charts.curve(evaluation.plot_calibration),
         "decision": None if evaluation.positive is None else charts.curve(evaluation.plot_decision_curve),
-        "sizes": charts.sizes(by_size, TITLES[evaluation.main]) if by_size else None,
-        "coverage": charts.coverage(model) if model.rules and has_classes else None,
-        "importance": charts.importance(lost, TITLES[evaluation.main]) if lost else None,
+        "sizes": charts.sizes(by_size, title(evaluation.main)) if by_size else None,
+        "coverage": charts.coverage(model) if model.rules and "coverage" in outcome.charts else None,
+        "importance": charts.importance(lost, title(evaluation.main)) if lost else None,
         "form": form,
         "link_script": link_script,
         "model_hash": model_hash(model),
@@ -110,88 +113,34 @@ def report_content(model: RuleModel, X: Any, y: Any, evaluation: Evaluation) -> 
     }
 
 
-def _is_rare(evaluation: Evaluation) -> bool:
-    return (
-        evaluation.positive is not None
-        and not 0.25 <= np.mean(evaluation.pooled("actual") == evaluation.positive) <= 0.75
+def _audit(model: RuleModel, table: Table, target: Target) -> Audit:
+    """The audit of a table that has the model's columns. It may hold ranks that the model does not know."""
+    kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
+    table = typed(table, kinds).without(table.positions.keys() - kinds, LeftOut.NOT_GIVEN)
+    known = model.history.group
+    declared = {name: kind for name, kind in kinds.items() if name != known}
+    training = prepare(
+        table, target, kinds=declared, group=known if known in table.left_out else None, is_to_learn=False
     )
+    audit = build_context(training, Binarizer(n_cuts=None, flag_missing=True)).audit
+    return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
 
 
-def _headline(evaluation: Evaluation) -> list[str]:
-    """The figures that fit the decision. Accuracy says little where one class is rare."""
-    names = [
-        name
-        for name in MAIN
-        if name in evaluation.metrics and not (name == "accuracy" and _is_rare(evaluation))
-    ]
-    return [
-        *names,
-        *(name for name in ("observed_expected", "calibration_slope") if name in evaluation.metrics),
-    ][:6]
-
-
-def _studied(model: RuleModel, evaluation: Evaluation, labels: Labels) -> str:
-    rows = plural(len(labels.codes), "row")
-    if evaluation.people is not None and len(evaluation.people) == len(labels.codes):
+def _studied(model: RuleModel, evaluation: Evaluation, target: Target) -> str:
+    rows = plural(len(target), "row")
+    if evaluation.people is not None and len(evaluation.people) == len(target):
         rows += f" of {plural(evaluation.people.max() + 1, 'person', 'people')}"
-    if labels.events is not None:
-        return f"{rows}, with {plural(labels.events.sum(), 'event')}."
-    if model.positive is None:
-        return f"{rows}."
-    is_own = labels.codes == model.positive
-    return f"{rows}. In {is_own.sum():,} ({is_own.mean():.1%}), {model.target} is {model.link.name(model.positive)}."
-
-
-def _at_risk(model: RuleModel, evaluation: Evaluation) -> list[list[str]]:
-    if not isinstance(model.link, Hazard):
-        return []
-    times = [0.0, *model.link.times]
-    counts = (
-        [name, *(f"{(actual[:, 0] >= time).sum() / evaluation.repeats:,.0f}" for time in times)]
-        for name, actual in evaluation.survival_bands.items()
-    )
-    return [["score", *(f"at {grouped(time)}" for time in times)], *counts]
+    return rows + model.outcome.studied(target.actual)
 
 
 def _summary(model: RuleModel, evaluation: Evaluation) -> list[str]:
     """The findings in words that need no statistics."""
 
-    def in_100(share: float) -> str:
-        return "an unknown number" if math.isnan(share) else f"{100 * share:.0f}"
-
-    figures = evaluation.metrics
     size = f"{plural(len(model.rules), 'rule')} over {plural(len(model.evaluator.columns), 'column')}"
-    opening = f"This model has {size}, learned from {plural(sum(model.class_rows), 'case')}."
+    opening = f"This model has {size}, learned from {plural(model.n_rows, 'case')}."
     tested = {
         "cross-validation": "Tested on cases that it had not learned from, the method",
         "new rows": "On the table given, which is not its training table, the model",
         "training rows": "On its own training cases, which flatter it, the model",
     }[evaluation.basis]
-    main = figures[evaluation.main]
-    span = f"(plausibly {in_100(main.low)} to {in_100(main.high)})"
-    if evaluation.main == "r2":
-        return [opening, f"{tested} explained {in_100(main.value)}% of the variation {span}."]
-    if evaluation.main == "concordance":
-        return [
-            opening,
-            f"{tested} told who would have the event sooner in {in_100(main.value)} of 100 pairs {span}.",
-        ]
-    accuracy, actual = figures["accuracy"], evaluation.confusion.sum(axis=1)
-    lines = [
-        f"{tested} was right for {in_100(accuracy.value)} of every 100 cases (plausibly {in_100(accuracy.low)} to "
-        f"{in_100(accuracy.high)}). Always answering {model.link.name(int(actual.argmax()))} would be right "
-        f"for {in_100(actual.max() / actual.sum())}."
-    ]
-    if _is_rare(evaluation):
-        lines = [
-            f"{tested} ranked a positive case above a negative one in {in_100(main.value)} of 100 pairs {span}."
-        ]
-    if evaluation.positive is not None:
-        name = model.link.name(evaluation.positive)
-        lines.append(
-            f"Of every 100 cases that really were {name}, it flagged {in_100(evaluation.sensitivity)}. "
-            f"Of every 100 that were not, it wrongly flagged {in_100(1 - evaluation.specificity)}."
-        )
-        if not math.isnan(figures["ppv"].value):
-            lines[-1] += f" Of every 100 that it flagged, {in_100(figures['ppv'].value)} were {name}."
-    return [opening, *lines]
+    return [opening, *evaluation.outcome.findings(tested, evaluation.metrics, evaluation.tested)]

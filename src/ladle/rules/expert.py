@@ -5,12 +5,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ladle.errors import LadleError, check_choice, excerpt
+from ladle.errors import LadleError, check_choice, excerpt, setting
 from ladle.rules.conditions import Interval, IsMissing, OneOf
 from ladle.rules.rule import Rule
 from ladle.table.column import Column
 from ladle.table.kinds import column_name
-from ladle.table.labels import Label
 from ladle.table.table import NameIndex
 
 
@@ -36,32 +35,34 @@ def with_categories_of(rules: Iterable[Rule], columns: Iterable[Column]) -> tupl
 def with_directions(monotone: Any, columns: Sequence[Column]) -> tuple[Column, ...]:
     """The columns, each that ``monotone`` names with its ``direction``."""
     if monotone is not None and not isinstance(monotone, Mapping):
-        raise LadleError(f"monotone must map columns to '+' or '-'; got {excerpt(monotone)}.")
+        raise LadleError(f"{setting('monotone')} must map columns to '+' or '-'; got {excerpt(monotone)}.")
     by_name = {column.name: column for column in columns}
     for name, sign in (monotone or {}).items():
-        check_choice(f"monotone for column {excerpt(name)}", sign, ("+", "-"))
-        found = NameIndex(by_name).require(column_name(name), "for monotone")
+        check_choice(f"{setting('monotone')} for column {excerpt(name)}", sign, ("+", "-"))
+        found = NameIndex(by_name).require(column_name(name), f"for {setting('monotone')}")
         if by_name[found].kind not in ("number", "date", "ordinal", None):
             raise LadleError(
-                f"monotone needs an order, and column {excerpt(found)} has none. Give one in kinds."
+                f"{setting('monotone')} needs an order, and column {excerpt(found)} has none. "
+                f"Give one in {setting('kinds')}."
             )
         by_name[found] = replace(by_name[found], direction=1 if sign == "+" else -1)
     return tuple(by_name.values())
 
 
-def with_required_sign(rule: Rule, columns: Mapping[str, Column]) -> Rule:
-    """A rule for a measured outcome, with the sign that ``monotone`` requires of it if it has none."""
+def required_lean(rule: Rule, columns: Mapping[str, Column]) -> int:
+    """1 if ``monotone`` allows the rule only to raise the outcome, -1 if only to lower it, and otherwise 0."""
     sides = (
         columns[c.column].direction * (1 if c.high is None else -1)
         for c in rule.conditions
         if isinstance(c, Interval)
     )
-    return replace(rule, weight=rule.sign or next(filter(None, sides), 0), is_factor=False)
+    return next(filter(None, sides), 0)
 
 
-def check_direction(rule: Rule, columns: Mapping[str, Column], positive: Label) -> None:
+def check_direction(rule: Rule, columns: Mapping[str, Column], lean: int) -> None:
+    """Refuse a rule that goes against ``monotone``. ``lean`` is the way that it moves the outcome."""
     for condition in rule.conditions:
-        rises = columns[condition.column].direction * (rule.sign if rule.label == positive else -1)
+        rises = columns[condition.column].direction * lean
         if not rises or isinstance(condition, IsMissing):
             continue
         if (
@@ -69,5 +70,5 @@ def check_direction(rule: Rule, columns: Mapping[str, Column], positive: Label) 
             or (condition.high if rises > 0 else condition.low) is not None
         ):
             raise LadleError(
-                f"The rule '{rule}' goes against monotone for column {excerpt(condition.column)}."
+                f"The rule '{rule}' goes against {setting('monotone')} for column {excerpt(condition.column)}."
             )

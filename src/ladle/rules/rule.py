@@ -1,6 +1,7 @@
 """A rule: a conjunction of conditions (LAD's pattern), with the points that it gives."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
 
 import numpy as np
 
@@ -8,21 +9,29 @@ from ladle.rules import words
 from ladle.rules.conditions import Condition
 from ladle.table.labels import Label
 
-# The papers' weights are fractions, rounded at fit to this many decimals, and summed exactly.
+# The papers' weights are fractions. They are rounded to this many decimals, so that they can be summed exactly.
 WEIGHT_DECIMALS = 6
+# The points for each label, the largest first. A label is a class, or the name of an outcome that has no classes.
+Points = Mapping[Label, float]
 
 
 @dataclass(frozen=True)
 class Rule:
-    """If all ``conditions`` hold, class ``label`` gains ``weight`` points, and each of ``others`` its own.
+    """If all ``conditions`` hold, each label in ``points`` gains its points.
 
-    ``rows`` counts the training rows that the rule covers and ``right`` those of class ``label``; both are
-    None for a rule that has not met data. ``bases`` is how many base rows led to it. In a decision
-    list the counts are of rows that reach the rule, and ``frequencies`` are its class probabilities.
-    A model gives each rule a ``number``, which it keeps through edits.
-
-    For a number or a time the points have a sign, and for a count ``weight`` ``is_factor``. ``mean`` is that of the
-    outcome in the rule's rows, and ``right`` counts their events. ``reason`` is the user's wording for it.
+    Attributes
+    ----------
+    is_factor : bool
+        Whether the points multiply the prediction, as for a count.
+    rows, right, mean : number or None
+        The training rows that the rule covers; how many of them are of its class or had the event; and their mean
+        outcome. In a decision list they are of the rows that reach the rule.
+    bases : int
+        How many base rows led to the rule.
+    number, member : int or None
+        Its number in the model, which edits keep, and its member of an ensemble. Both count from 1.
+    reason : str or None
+        The user's wording for it.
 
     Examples
     --------
@@ -34,32 +43,36 @@ class Rule:
     """
 
     conditions: tuple[Condition, ...]
-    label: Label
-    weight: float = 1
+    points: Points = field(default_factory=dict, hash=False)
+    _: KW_ONLY
+    is_factor: bool = False
     rows: int | None = field(default=None, compare=False)
     right: int | None = field(default=None, compare=False)
-    bases: int = field(default=1, compare=False)
-    frequencies: tuple[float, ...] | None = field(default=None, compare=False)
-    others: tuple[tuple[Label, float], ...] = ()
-    number: int | None = field(default=None, compare=False)
     mean: float | None = field(default=None, compare=False)
-    is_factor: bool = False
+    bases: int = field(default=1, compare=False)
+    number: int | None = field(default=None, compare=False)
+    member: int | None = None
     reason: str | None = field(default=None, compare=False)
-    member: int | None = None  # of an ensemble, counting from 1
+
+    @property
+    def label(self) -> Label:
+        """The label with the most points."""
+        return next(iter(self.points))
+
+    @property
+    def weight(self) -> float:
+        """The points of ``label``."""
+        return self.points[self.label]
 
     @property
     def sign(self) -> int:
-        """Which way it moves its class's score."""
-        return (self.weight > self.is_factor) - (self.weight < self.is_factor)
+        """1 if the rule raises the score of ``label``, -1 if it lowers it, and otherwise 0."""
+        neutral = 1 if self.is_factor else 0
+        return (self.weight > neutral) - (self.weight < neutral)
 
     @property
     def name(self) -> str:
         return f"R{self.number}"
-
-    @property
-    def points(self) -> dict[Label, float]:
-        """The points for each class that the rule favours, the largest first."""
-        return {self.label: self.weight, **dict(self.others)}
 
     @property
     def premise(self) -> str:
@@ -75,3 +88,10 @@ class Rule:
 
     def __str__(self) -> str:
         return f"{self.premise} -> {self.conclusion}"
+
+
+def largest_first(points: Points) -> Points:
+    """The points that are not 0, in the order in which a rule keeps them."""
+    return {
+        label: points[label] for label in sorted(points, key=lambda label: -points[label]) if points[label]
+    }

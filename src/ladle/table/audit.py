@@ -1,17 +1,19 @@
 """The audit: what was found in the training table, in words a user can check."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import Note, excerpt
-from ladle.table.column import LeftOut
-from ladle.table.labels import Labels
+from ladle.errors import Note, excerpt, setting
+from ladle.table.column import Column, LeftOut
 from ladle.text import grid, plural
 
 LISTED_COLUMNS, LISTED_SUSPECTS = 150, 10
+GAP_CODE = re.compile(r"-1|-9|-?(9{2,}[0-9]?|8{3,}|7{3,})(\.9+)?")
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class Audit:
 
     @property
     def suspicions(self) -> list[Note]:
-        """Of a leak of the target, and of a code for a gap."""
+        """Notes on columns that may leak the target, or may hold a code for a gap."""
         leaks = [column.name for column in self.columns if column.gives_label_away]
         text = (
             "alone all but gives the label away. If it is not known at the time of prediction, leave it out."
@@ -67,7 +69,7 @@ class Audit:
 
     @property
     def listed(self) -> tuple[ColumnAudit, ...]:
-        """The columns that there is room to show, those left out having first claim."""
+        """The columns that there is room to show, with those that were left out first."""
         if len(self.columns) <= LISTED_COLUMNS:
             return self.columns
         return tuple(sorted(self.columns, key=lambda column: not column.left_out)[:LISTED_COLUMNS])
@@ -85,11 +87,35 @@ class Audit:
         return "\n".join([*lines, "", *self.findings]).rstrip()
 
 
-def count_conflicts(row_hashes: Array, labels: Labels) -> int:
+def count_conflicts(row_hashes: Array, codes: Array) -> int:
+    """How many rows share their features with a row of another class."""
+    if not codes.any():
+        return 0
     # The low bits make room for the class, so that one sort groups rows by features and then by label.
     keys = row_hashes << 7
-    keys |= labels.codes
+    keys |= codes
     keys.sort()
     steps = keys[1:] ^ keys[:-1]
     mixed = np.unique(keys[1:][(steps > 0) & (steps < 128)] >> 7) << 7
     return int((keys.searchsorted(mixed | 127, "right") - keys.searchsorted(mixed)).sum())
+
+
+def gap_code_notes(column: Column, values: Array) -> Iterator[Note]:
+    """If the least or greatest number is a usual code for "missing", is common, and lies apart from the others."""
+    if column.kind != "number":
+        return
+    for code in {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()}:
+        if (
+            GAP_CODE.fullmatch(f"{code:.15g}")
+            and np.mean(is_code := values == code) >= 0.01
+            and is_code.sum() >= 3
+        ):
+            others = np.unique(values[~is_code & np.isfinite(values)])
+            is_far = len(others) > 1 and code != -1 and np.abs(others - code).min() > np.ptp(others) / 2
+            if is_far or (len(others) > 10 and code < 0 <= others[0]):
+                yield Note(
+                    "suspect",
+                    f"Column {excerpt(column.name)} holds {code:.15g} in {is_code.mean():.0%} of its rows, apart from "
+                    f"its other values. If that is a code for a gap, make those cells blank, or give it to "
+                    f"{setting('missing')}.",
+                )

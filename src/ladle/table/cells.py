@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.arrays import Array
-from ladle.errors import CellTypeError, LadleError, excerpt
+from ladle.errors import CellTypeError, LadleError, excerpt, setting
 from ladle.table import notation
 from ladle.table.notation import Notation
 
@@ -73,9 +73,8 @@ def read_numbers(cells: pd.Series, name: str, style: Notation = PLAIN) -> Array:
     values, has_comma = notation.parse_numbers(written, ".", style.unit), notation.matches(written, ".*,.*")
     if style.decimal == ",":
         other = notation.parse_numbers(written, ",", style.unit)
-        values = np.where(
-            np.isnan(values) | (~np.isnan(other) & (has_comma | style.thousands)), other, values
-        )
+        prefers_comma = ~np.isnan(other) & (has_comma | style.thousands)
+        values = np.where(np.isnan(values) | prefers_comma, other, values)
     elif not style.thousands and has_comma.any():
         values[notation.evidence(written, "number")["doubt ,"]] = np.nan
     _refuse_strays(cells, name, codes, written, ~np.isnan(values), wanted_number(style.unit))
@@ -94,9 +93,9 @@ def read_dates(cells: pd.Series, name: str, style: Notation = PLAIN) -> Array:
         codes, texts = spellings(cells, name)
         written = notation.plain(pa.array(texts, pa.string()))
         values = notation.parse_dates(written, style.date_order, style.last_year)
-        valid = ~np.isnat(values) & (
-            style.last_year is not None or ~notation.matches(written, notation.SHORT_YEAR_DATE)
-        )
+        valid = ~np.isnat(values)
+        if style.last_year is None:
+            valid &= ~notation.matches(written, notation.SHORT_YEAR_DATE)
         _refuse_strays(cells, name, codes, written, valid, "a date written year first")
         moments = np.append(values, np.datetime64("NaT"))[codes]
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64) / 1e6)
@@ -111,12 +110,8 @@ def _refuse_strays(
 ) -> None:
     stray = ~valid & ~notation.matches(written, notation.GAP_WORDS)
     if stray.any():
-        refuse_cell(
-            cells,
-            name,
-            np.append(stray, False)[codes],
-            f"is not {wanted}. Correct it, leave it empty, or fit with kinds={{{name!r}: 'category'}}.",
-        )
+        advice = f"Correct it, leave it empty, or fit with {setting('kinds', {name: 'category'})}."
+        refuse_cell(cells, name, np.append(stray, False)[codes], f"is not {wanted}. {advice}")
 
 
 def refuse_cell(
@@ -128,8 +123,5 @@ def refuse_cell(
     remedies: Iterable[tuple[str, Any]] = (),
 ) -> NoReturn:
     at = int(np.argmax(faulty))
-    raise LadleError(
-        f"Column {excerpt(name)}, row {cells.index[at]}: {excerpt(cells.iloc[at])} {problem}",
-        advice,
-        remedies,
-    )
+    place = f"Column {excerpt(name)}, row {cells.index[at]}"
+    raise LadleError(f"{place}: {excerpt(cells.iloc[at])} {problem}", advice, remedies)

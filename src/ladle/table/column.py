@@ -152,11 +152,8 @@ class Column:
         """Whether the categories are all numbers or all times, so that 0.5 and 0.50 are one."""
         values = [*map(value_of, self.categories)]
         is_plain = all(value is not None and not getattr(value, "tzinfo", None) for value in values)
-        return (
-            is_plain
-            and len({*map(type, values)}) == 1
-            and tuple(map(reading.spell, values)) == self.categories
-        )
+        is_one_type = len({*map(type, values)}) == 1
+        return is_plain and is_one_type and tuple(map(reading.spell, values)) == self.categories
 
     @cached_property
     def gap_values(self) -> tuple[float, ...]:
@@ -196,9 +193,8 @@ class Column:
         return np.array([*map(self.code, texts), MISSING], np.int32).take(rows)
 
     def _measures(self, cells: pd.Series) -> Array:
-        return (reading.read_dates if self.kind == "date" else reading.read_numbers)(
-            cells, self.name, self.notation
-        )
+        read = reading.read_dates if self.kind == "date" else reading.read_numbers
+        return read(cells, self.name, self.notation)
 
     def structures(self, cells: pd.Series) -> StructureColumn:
         return StructureColumn(cells, self.name, str(self.kind))
@@ -213,11 +209,8 @@ class Column:
             return self.code(str(cell))
         if cell != cell:
             return self.read_one(None)
-        if (
-            self.kind == "date"
-            and isinstance(cell, datetime.datetime)
-            and not (cell.tzinfo or self.gap_marks)
-        ):
+        is_local_time = isinstance(cell, datetime.datetime) and not cell.tzinfo
+        if self.kind == "date" and is_local_time and not self.gap_marks:
             return reading.seconds(cell)
         value: float = self.read(pd.Series([cell])).item()
         return value

@@ -1,14 +1,14 @@
 """Hashes of rows and of whole tables that ignore the order of rows and columns."""
 
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.table.cells import spell
 from ladle.table.column import Column
-from ladle.table.labels import Labels
+from ladle.table.labels import Label
 from ladle.table.table import Table, name_key
 
 _STEPS = np.array([(32, 0xBF58476D1CE4E5B9), (29, 0x94D049BB133111EB)], np.uint64).tolist()
@@ -52,20 +52,21 @@ def number_hashes(cells: Array) -> Array:
     )
 
 
-def labelled(row_hashes: Array, labels: Labels) -> Array:
-    hashes = _text_hashes(map(spell, labels.classes))[labels.codes]
+def labelled(row_hashes: Array, labels: Iterable[Label], codes: Array, measures: Sequence[Array]) -> Array:
+    """The rows' hashes with their outcomes: the label that each row's code stands for, and any numbers."""
+    hashes = _text_hashes(map(spell, labels))[codes]
     hashes += row_hashes
-    # In blocks, since hashing a measured outcome whole takes the room of two more columns.
-    for start in range(0, len(hashes), 2**16) if labels.values is not None else ():
+    # In blocks, since hashing the numbers of a large table at once would take the room of two more columns.
+    for start in range(0, len(hashes) if measures else 0, 2**16):
         rows = slice(start, start + 2**16)
-        hashes[rows] += number_hashes(np.atleast_2d(labels.take(rows).actual.T))
+        hashes[rows] += number_hashes(np.array([values[rows] for values in measures]))
     return _mix(hashes)
 
 
-def table_hash(row_hashes: Array, labels: Labels) -> str:
-    rows = labelled(row_hashes, labels)
-    rows.sort()
-    return hashlib.sha256(rows.astype("<u8", copy=False).data).hexdigest()
+def table_hash(row_hashes: Array) -> str:
+    """The hash of a table, from those of its rows, which it sorts in place."""
+    row_hashes.sort()
+    return hashlib.sha256(row_hashes.astype("<u8", copy=False).data).hexdigest()
 
 
 def row_hashes(table: Table, columns: Iterable[Column]) -> Array:

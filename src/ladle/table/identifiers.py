@@ -10,22 +10,8 @@ _ID_WORDS = {"id", "uuid", "guid", "mrn", "ssn", "identifier"}
 _ID_NAMES = {"index", "row", "unnamed 0", "unnamed 1", "serial", "rownames", "rowname", "row names"}
 _PEOPLE = {"patient", "subject", "participant", "person", "customer", "client", "member", "user", "account"}
 _PEOPLE |= {"pt", "pat", "borrower", "applicant", "employee", "student", "respondent", "donor", "nhs"}
-_RECORDS = _PEOPLE | {
-    "loan",
-    "policy",
-    "claim",
-    "invoice",
-    "admission",
-    "encounter",
-    "record",
-    "row",
-    "case",
-    "sample",
-    "serial",
-    "visit",
-    "order",
-    "application",
-}
+_RECORDS = _PEOPLE | {"loan", "policy", "claim", "invoice", "admission", "encounter", "record", "row"}
+_RECORDS |= {"case", "sample", "serial", "visit", "order", "application", "passenger"}
 _NUMBER_WORDS = {"id", "no", "nr", "num", "number", "code", "key", "ref"}
 _CONTACT_WORDS = {"name", "surname", "firstname", "lastname", "fullname", "email", "phone", "address"}
 _CONTACT_WORDS |= {"nachname", "vorname", "nom", "nombre", "apellido", "nome", "cognome", "naam"}
@@ -44,7 +30,7 @@ _CONTACT = re.compile(
 _HINT = re.compile(r"[@\d]")
 
 FEW_VALUES = 10
-# Where each value has more rows than these, its name does not make a column an id, or free text.
+# A column's name makes it an id only up to SMALL_GROUP rows a value, and free text only up to LARGE_GROUP.
 SMALL_GROUP, LARGE_GROUP = 20, 100
 
 
@@ -60,7 +46,7 @@ def _names_a_record(words: list[str], nouns: set[str]) -> bool:
 def named_as_id(name: str) -> bool:
     words = _words(name)
     at_an_end = bool(_ID_WORDS & {*words[:1], *words[-1:]})
-    return at_an_end or " ".join(words) in _ID_NAMES or _names_a_record(words, _RECORDS | {"passenger"})
+    return at_an_end or " ".join(words) in _ID_NAMES or _names_a_record(words, _RECORDS)
 
 
 def names_a_person(name: str) -> bool:
@@ -75,11 +61,10 @@ def names_a_contact(name: str) -> bool:
 
 def is_id_by_name(name: str, distinct: int, filled: int) -> bool:
     """A name like ``store_id`` over a few common values is a category; ``patient_id`` never is."""
-    if named_as_id(name) and (distinct == filled or names_a_person(name)):
+    is_id, is_person = named_as_id(name), names_a_person(name)
+    if is_id and (distinct == filled or is_person):
         return True
-    return distinct > FEW_VALUES and (
-        names_a_person(name) or (named_as_id(name) and filled <= SMALL_GROUP * distinct)
-    )
+    return distinct > FEW_VALUES and (is_person or (is_id and filled <= SMALL_GROUP * distinct))
 
 
 def is_serial_number(name: str, values: Array) -> bool:
@@ -91,11 +76,8 @@ def is_serial_number(name: str, values: Array) -> bool:
     if len(values) < 20 or _TIME_WORDS & set(_words(name)):
         return False
     low, high = values.min(), values.max()
-    if (1800 <= low <= high <= 2100) or any(
-        9e8 * unit <= low <= high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9)
-    ):
-        return False
-    if high - low + 1 < 0.9 * len(values):
+    is_unix_time = any(9e8 * unit <= low <= high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
+    if 1800 <= low <= high <= 2100 or is_unix_time or high - low + 1 < 0.9 * len(values):
         return False
     steps = np.diff(np.sort(values))
     equal, consecutive = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
@@ -104,7 +86,7 @@ def is_serial_number(name: str, values: Array) -> bool:
 
 
 def without_contacts(texts: list[str]) -> list[str]:
-    """Those that hold no e-mail address, telephone number or street address."""
+    """The texts that hold no e-mail address, telephone number or street address."""
     return [text for text in texts if not _CONTACT.search(text)] if _HINT.search("".join(texts)) else texts
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, check_choice, excerpt
+from ladle.errors import LadleError, check_choice, excerpt, setting
 from ladle.table import identifiers, notation
 from ladle.table.cells import PLAIN, is_numeric, read_numbers, refuse_cell, spell
 from ladle.table.column import STRUCTURED, Column, Kind, LeftOut, fold
@@ -18,6 +18,7 @@ from ladle.table.table import NameIndex, Table
 
 # A kind by name, or an ordinal column's categories from lowest to highest.
 Declared = str | Sequence[Any]
+UNRANKED = f"is not in the order given in {setting('kinds')}. Add it there."
 
 
 def column_name(name: Any) -> Any:
@@ -34,7 +35,8 @@ def checked_kinds(kinds: Any) -> Mapping[Any, Declared]:
     if kinds is None:
         return {}
     if not isinstance(kinds, Mapping):
-        raise LadleError(f"kinds must map column names to kinds, as in {{'zip': 'category'}}; got {kinds!r}.")
+        wanted = f"map column names to their kinds, as in {setting('kinds', {'zip': 'category'})}"
+        raise LadleError(f"{setting('kinds')} must {wanted}; got {excerpt(kinds)}.")
     for name, kind in kinds.items():
         if not isinstance(kind, list | tuple):
             check_choice(f"The kind of column {excerpt(name)}", kind, get_args(Kind))
@@ -43,9 +45,8 @@ def checked_kinds(kinds: Any) -> Mapping[Any, Declared]:
 
 def declared_kinds(kinds: Any, index: NameIndex) -> dict[str, Declared]:
     """The user's ``kinds``, checked, under the table's own names."""
-    return {
-        index.require(column_name(name), "for kinds"): kind for name, kind in checked_kinds(kinds).items()
-    }
+    purpose = f"for {setting('kinds')}"
+    return {index.require(column_name(name), purpose): kind for name, kind in checked_kinds(kinds).items()}
 
 
 def kinds_of(columns: Iterable[Column]) -> dict[str, Declared]:
@@ -86,13 +87,8 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
         declared = "number"
     marks, label = table.file.gap_marks.get(name, ()), table.file.labels.get(name, "")
     if declared in ("number", "date", *STRUCTURED):
-        return Column(
-            name,
-            cast(Kind, declared),
-            gap_marks=marks,
-            notation=_notation(table, name, str(declared)),
-            label=label,
-        ), None
+        style = _notation(table, name, str(declared))
+        return Column(name, cast(Kind, declared), gap_marks=marks, notation=style, label=label), None
 
     codes, texts = table.spellings(name)
     if declared == "category":
@@ -102,20 +98,14 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
     if declared != "category" and len(identifiers.without_contacts(categories)) < len(categories):
         return Column(name, None), LeftOut.CONTACT
     aliases = _aliases(categories, table.file.spellings.get(name, {}))
-    column = Column(
-        name,
-        "category" if declared == "category" else "ordinal",
-        tuple(categories),
-        aliases,
-        marks,
-        label=label,
-    )
-    if column.kind == "ordinal":
+    kind: Kind = "category" if declared == "category" else "ordinal"
+    column = Column(name, kind, tuple(categories), aliases, marks, label=label)
+    if kind == "ordinal":
         if len(set(categories)) < len(categories):
             raise LadleError(f"The order given for column {excerpt(name)} lists a value twice.")
         unlisted = np.array([*(column.code(text) == column.unseen for text in texts), False])
         if unlisted.any():
-            refuse_cell(cells, name, unlisted[codes], "is not in the order given in kinds. Add it there.")
+            refuse_cell(cells, name, unlisted[codes], UNRANKED)
     return column, None
 
 
@@ -197,7 +187,7 @@ def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:
     if len(leads) < len(texts):
         raise LadleError(
             f"The order of column {excerpt(name)} is not known. List it from lowest to highest: "
-            f"kinds={{{name!r}: ['low', 'high']}}, or --kinds '{name}=low<high'."
+            f"{setting('kinds', {name: ['low', 'high']})}."
         )
     return [leads[lead] for lead in sorted(leads)]
 

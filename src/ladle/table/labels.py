@@ -1,90 +1,35 @@
-"""The target: its classes, the weight of each row, and which class is positive."""
+"""Reading class labels and weights, and finding the class that a user names."""
 
+import math
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt, suggestion
+from ladle.errors import LadleError, excerpt, setting, suggestion
 from ladle.limits import MAX_CLASSES, MAX_TOTAL_WEIGHT
 from ladle.table.cells import spell
 from ladle.table.table import name_key
 
 Label = str | int | float | bool
-Task = Literal["classes", "number", "count", "time"]
-
+# Fractional weights are rounded to this step, so that their sums are exact in any order.
+WEIGHT_STEP = 2.0**-20
+SURVEY_WEIGHT = 100
 # "None" is left alone: it is a real grade of many outcomes.
 NO_LABEL = ("na", "n/a", "nan", "null", "<na>")
 _NEGATIVE_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
 
 
-@dataclass(frozen=True)
-class Labels:
-    """``classes`` are sorted and keep the type they came in; ``codes`` index them, one per row.
-
-    If the classes have an ``order``, it lists them from the lowest.
-    """
-
-    name: str
-    classes: Array
-    codes: Array
-    order: tuple[int, ...] = ()
-    # A measured outcome has one class, in name only, and these.
-    task: Task = "classes"
-    values: Array | None = None
-    events: Array | None = None
-    event_name: str | None = None
-    fitted: Array | None = None  # the values with any absurd ones drawn in
-
-    def take(self, rows: Array | slice) -> "Labels":
-        values, events, fitted = (
-            None if a is None else a[rows] for a in (self.values, self.events, self.fitted)
-        )
-        return replace(self, codes=self.codes[rows], values=values, events=events, fitted=fitted)
-
-    @property
-    def strata(self) -> Array:
-        """What folds and samples are balanced by: the classes, or the events."""
-        return self.codes if self.events is None else self.events.astype(np.uint8)
-
-    @property
-    def actual(self) -> Array:
-        """Each row's class, or value, or time and event."""
-        if self.values is None:
-            return self.codes
-        return self.values if self.events is None else np.column_stack([self.values, self.events])
-
-    @property
-    def outcome(self) -> Array:
-        """One value for each row, as it is fitted."""
-        return self.codes if self.values is None else self.values if self.fitted is None else self.fitted
-
-    def series(self, rows: Array | slice) -> Any:
-        """The outcome of some rows, to fit on."""
-        if self.values is not None and self.events is not None:
-            both = pd.DataFrame({self.event_name: self.events[rows], self.name: self.values[rows]})
-            return both.to_records(index=False)
-        if self.values is not None:
-            return pd.Series(self.values[rows], name=self.name)
-        if self.order:
-            ranks = np.argsort(self.order)[self.codes[rows]]
-            return pd.Series(
-                pd.Categorical.from_codes(ranks, self.classes[[*self.order]], ordered=True), name=self.name
-            )
-        return pd.Series(
-            self.classes[self.codes[rows]],
-            name=self.name,
-            dtype=None if self.classes.dtype != object else object,
-        )
+def column_title(y: Any, otherwise: str) -> str:
+    return y.name if isinstance(getattr(y, "name", None), str) and y.name else otherwise
 
 
-def read_labels(y: Any, n_rows: int) -> Labels:
-    """One label per row, none missing. Values are never changed."""
-    name = y.name if isinstance(getattr(y, "name", None), str) and y.name else "class"
+def read_labels(y: Any, n_rows: int) -> tuple[Array, Array, tuple[int, ...]]:
+    """The sorted classes in the type that they came in, each row's index among them, and their order if any."""
+    name = column_title(y, "class")
     mixed = isinstance(y, Sequence) and len({type(label) for label in y}) > 1
     cells = y if isinstance(y, pd.Series) else None
     if cells is None:
@@ -109,7 +54,7 @@ def read_labels(y: Any, n_rows: int) -> Labels:
         dtype = cells.dtype if isinstance(cells.dtype, np.dtype) and cells.dtype != object else None
     classes, ranks = np.unique(np.array(values, dtype), return_inverse=True)
     order = ranks[np.argsort(distinct.codes)].tolist() if getattr(cells.dtype, "ordered", False) else ()
-    return Labels(name, classes, ranks.astype(np.uint8)[codes], tuple(order))
+    return classes, ranks.astype(np.uint8)[codes], tuple(order)
 
 
 def _check_classes(name: str, values: list[Any]) -> None:
@@ -141,16 +86,10 @@ def find_label(wanted: object, classes: Sequence[Label], purpose: str) -> int:
     raise LadleError(f"There is no class {excerpt(wanted)} {purpose}. {suggestion(wanted, classes)}")
 
 
-def codes_among(labels: Labels, classes: Sequence[Label]) -> Array:
-    """Each row's label as an index into a model's classes."""
-    found = [find_label(label, classes, "in the model") for label in labels.classes.tolist()]
-    return np.asarray(np.array(found, np.uint8)[labels.codes])
-
-
 def positive_class(classes: Sequence[Label], totals: Array, pos_label: object) -> tuple[int | None, bool]:
     """The index of the positive class (None for more than two), and whether it had to be guessed."""
     if pos_label is not None:
-        return find_label(pos_label, classes, "for pos_label"), False
+        return find_label(pos_label, classes, f"for {setting('pos_label')}"), False
     if len(classes) != 2:
         return None, False
     keys = [name_key(spell(label)) for label in classes]
@@ -166,12 +105,16 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise LadleError("sample_weight must hold numbers.") from error
+        raise LadleError(f"{setting('sample_weight')} must hold numbers.") from error
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
-        raise LadleError(f"sample_weight has shape {weights.shape}; expected one weight for {n_rows} rows.")
+        raise LadleError(
+            f"{setting('sample_weight')} has shape {weights.shape}; expected one weight for {n_rows} rows."
+        )
     if (bad := ~np.isfinite(weights) | (weights < 0)).any():
-        raise LadleError(f"sample_weight is {weights[bad][0]} in row {np.argmax(bad)}; it must be 0 or more.")
+        raise LadleError(
+            f"{setting('sample_weight')} is {weights[bad][0]} in row {np.argmax(bad)}; it must be 0 or more."
+        )
     if (weights / MAX_TOTAL_WEIGHT).sum() > 1:
         raise LadleError(
             f"Sample weights add up to over the limit of {MAX_TOTAL_WEIGHT:.0e}. Divide them by their mean."
@@ -181,18 +124,34 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     return weights
 
 
+def normalized_weights(weights: Array | None) -> tuple[Array | None, bool, list[str]]:
+    """The weights, or None if all are 1; whether they count rows; and notes. Fractional ones get a mean of 1."""
+    if weights is None or (weights == 1).all():
+        return None, True, []
+    if (weights != np.floor(weights)).any():
+        steps = np.round(weights / (math.fsum(weights) / len(weights)) / WEIGHT_STEP)
+        return np.maximum(steps, 1) * WEIGHT_STEP, False, []
+    note = (
+        f"Whole sample weights count as rows, and these average {weights.mean():,.0f}. If they are survey "
+        "weights, divide them by their mean: the rules will otherwise be overfitted."
+    )
+    return weights, True, [note] if weights.mean() > SURVEY_WEIGHT else []
+
+
 def class_factors(class_weight: Any, classes: Sequence[Label], totals: Array) -> Array:
     """Each class's weight, rescaled so that rows weigh 1 on average."""
-    factors = np.ones(len(classes))
+    factors = np.ones(len(totals))
     if class_weight is None:
         return factors
     if isinstance(class_weight, Mapping):
         for label, factor in class_weight.items():
             if not isinstance(factor, numbers.Real) or not 0 < float(factor) < np.inf:
-                raise LadleError(f"class_weight for {excerpt(label)} must be a number above 0.")
-            factors[find_label(label, classes, "for class_weight")] = float(factor)
+                raise LadleError(f"{setting('class_weight')} for {excerpt(label)} must be a number above 0.")
+            factors[find_label(label, classes, f"for {setting('class_weight')}")] = float(factor)
     elif isinstance(class_weight, str) and class_weight == "balanced":
         factors = 1 / totals
     else:
-        raise LadleError(f"class_weight must be 'balanced' or map classes to weights; got {class_weight!r}.")
+        raise LadleError(
+            f"{setting('class_weight')} must be 'balanced' or map classes to weights; got {class_weight!r}."
+        )
     return np.asarray(factors * totals.sum() / (factors * totals).sum())

@@ -68,11 +68,9 @@ class Notation:
     @property
     def remarks(self) -> list[str]:
         """What a reader must know to give a cell as a plain number."""
-        unit = (
-            "is in hours, so that 18:30 is 18.5" if self.unit == CLOCK else self.unit and f"is in {self.unit}"
-        )
+        unit = "hours, so that 18:30 is 18.5" if self.unit == CLOCK else self.unit
         bounds = "takes <x for a number just below x, and >x for one just above" if self.bounds else ""
-        return [remark for remark in (unit, bounds) if remark]
+        return [remark for remark in (unit and f"is in {unit}", bounds) if remark]
 
 
 def number_pattern(mark: Mark) -> str:
@@ -115,17 +113,13 @@ def undressed(texts: pa.Array) -> tuple[pa.Array, Array, Array]:
     def joined(*names: str) -> pa.Array:
         return pc.binary_join_element_wise(*map(parts, names), "")
 
-    units[dressed] = pc.replace_substring_regex(
-        pc.utf8_lower(joined("before", "after")), r"(\pL{3})s$|\.$", r"\1"
-    )
+    written = pc.utf8_lower(joined("before", "after"))
+    units[dressed] = pc.replace_substring_regex(written, r"(\pL{3})s$|\.$", r"\1")  # no plural, no full stop
     bounds[dressed] = matches(parts("bound"), ">") * 1 - matches(parts("bound"), "<")
     # Accountants bracket a negative amount. A lone bracket stays, and so is no number.
     sign = pc.replace_substring_regex(joined("open", "inner", "close", "sign"), r"^\(\)$", "-")
-    return (
-        pc.replace_with_mask(texts, dressed, pc.binary_join_element_wise(sign, parts("digits"), "")),
-        units,
-        bounds,
-    )
+    numbers = pc.binary_join_element_wise(sign, parts("digits"), "")
+    return pc.replace_with_mask(texts, dressed, numbers), units, bounds
 
 
 def parse_numbers(texts: pa.Array, mark: Mark, unit: str | None = "") -> Array:
@@ -143,9 +137,8 @@ def parse_numbers(texts: pa.Array, mark: Mark, unit: str | None = "") -> Array:
         hours, minutes, seconds = (
             np.asarray(pc.utf8_lpad(parts(name), 1, "0").cast(pa.float64())) for name in "hms"
         )
-        hours = np.where(
-            matches(parts("half"), ""), hours, hours % 12 + 12 * matches(parts("half"), "(?i:pm)")
-        )
+        half = parts("half")
+        hours = np.where(matches(half, ""), hours, hours % 12 + 12 * matches(half, "(?i:pm)"))
         values[timed] = hours + minutes / 60 + seconds / 3600
     return values
 
@@ -158,23 +151,18 @@ def parse_dates(texts: pa.Array, order: DateOrder | None, last_year: int | None 
         return values
     written, replace = texts.filter(chosen), pc.replace_substring_regex
     if (short := matches(written, SHORT_YEAR_DATE)).any():
-        last, pattern = (
-            last_year or LAST_YEAR,
-            r"^(?P<day>\d+\D+(?:\d+[-/.])??)(?P<year>\d\d)(?P<time>$|[T :].*)",
-        )
+        last = last_year or LAST_YEAR
+        pattern = r"^(?P<day>\d+\D+(?:\d+[-/.])??)(?P<year>\d\d)(?P<time>$|[T :].*)"
         parts = pc.extract_regex(written.filter(short), pattern).field
         years = pa.array(last - (last - np.asarray(parts("year").cast(pa.int64()))) % 100).cast(pa.string())
-        written = pc.replace_with_mask(
-            written, short, pc.binary_join_element_wise(parts("day"), years, parts("time"), "")
-        )
+        in_full = pc.binary_join_element_wise(parts("day"), years, parts("time"), "")
+        written = pc.replace_with_mask(written, short, in_full)
     written = replace(written, r"^(\d{4})[/.](\d\d?)[/.]", r"\1-\2-")
-    written = replace(
-        written, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", r"\3-\1-\2" if order == "mdy" else r"\3-\2-\1"
-    )
-    # pandas would swap a day and month where that makes a date valid.
-    written = replace(
-        replace(written, r"^\d{4}-(1[3-9]|[2-9]\d)-.*", ""), r"^([^:]*\d{4}):(\d\d?:)", r"\1 \2"
-    )
+    year_first = r"\3-\1-\2" if order == "mdy" else r"\3-\2-\1"
+    written = replace(written, r"^(\d\d?)[-/.](\d\d?)[-/.](\d{4})", year_first)
+    # Blank a date whose month is over 12, because pandas would swap its day and month to make it valid.
+    written = replace(written, r"^\d{4}-(1[3-9]|[2-9]\d)-.*", "")
+    written = replace(written, r"^([^:]*\d{4}):(\d\d?:)", r"\1 \2")
     cells = written.to_pandas()
     parsed = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True).dt.as_unit("us")
     if (rest := parsed.isna()).any():
@@ -231,13 +219,9 @@ def evidence(texts: pa.Array, kind: str) -> dict[str, Array]:
         }
     bare = undressed(texts)[0]
     point, comma = matches(bare, number_pattern(".")), matches(bare, number_pattern(","))
-    has_point, has_comma = (
-        np.asarray(pc.match_substring(bare, ".")),
-        np.asarray(pc.match_substring(bare, ",")),
-    )
-    comma &= ~(
-        point & has_comma & matches(texts, r"[(+-]?([$£¥₹]|USD|GBP|JPY).*")
-    )  # these have no decimal comma
+    has_point, has_comma = (np.asarray(pc.match_substring(bare, mark)) for mark in MARKS)
+    # These currencies are never written with a decimal comma.
+    comma &= ~(point & has_comma & matches(texts, r"[(+-]?([$£¥₹]|USD|GBP|JPY).*"))
     found = {".": point & ~comma, ",": comma & ~point, "under 1000": matches(bare, r"[+-]?\d{2,3}")}
     found |= {"grouped .": found["."] & has_comma, "grouped ,": found[","] & has_point}
     return found | {"doubt .": point & comma & has_point, "doubt ,": point & comma & has_comma}
@@ -247,9 +231,8 @@ def notation_of(texts: pa.Array, counts: Array, kind: str) -> Notation:
     """As far as a column's own cells prove it."""
     shown = {sort for sort, texts_that_show in evidence(texts, kind).items() if texts_that_show.any()}
     if kind == "date":
-        return Notation(
-            date_order=None if ("dmy" in shown) == ("mdy" in shown) else "dmy" if "dmy" in shown else "mdy"
-        )
+        is_proved = ("dmy" in shown) != ("mdy" in shown)
+        return Notation(date_order="dmy" if "dmy" in shown else "mdy") if is_proved else Notation()
     decimal: Mark | None = "," if shown & {".", ","} == {","} else "." if "grouped ." in shown else None
     unit, bounds = unit_of(texts, counts)
     return Notation(unit, decimal, f"grouped {decimal}" in shown, bounds)

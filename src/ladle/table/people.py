@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import CellTypeError, LadleError, Note, excerpt
+from ladle.errors import CellTypeError, LadleError, Note, excerpt, setting
 from ladle.table import fingerprint, identifiers
 from ladle.table.cells import read_dates, read_numbers, spellings
 from ladle.table.column import GUESSED, LeftOut
 from ladle.table.table import People, Table
 from ladle.text import plural
 
-# A candidate is judged on the groups in about this many rows, against at most this many other columns.
+# Up to CANDIDATES columns are tested as ids, each on about JUDGED_ROWS rows and against up to WITNESSES columns.
 JUDGED_ROWS, WITNESSES, CANDIDATES = 3000, 150, 16
 # With fewer groups, or larger ones, only its name can make a column an id.
 FEWEST_GROUPS, LARGEST_GROUPS = 10, 200
@@ -62,13 +62,14 @@ def with_people(table: Table, outcome: Array, group: Any = None, declared: Colle
     """
     if group is not None and not isinstance(group, str):
         if len(group) != len(table):
-            raise LadleError(f"groups has {len(group)} values for {len(table)} rows.")
+            raise LadleError(f"{setting('groups')} has {len(group)} values for {len(table)} rows.")
         return replace(table, people=People(_codes(table, pd.Series(np.asarray(group, object)))))
     if table.people is not None and (group is None or table.people.column == table.index.get(group)):
         return table
     if group is not None:
         name = table.index.require(group, "to group by")
-        return replace(table.without([name], LeftOut.GROUP), people=People(_codes(table, table[name]), name))
+        left_out = {**table.left_out, name: LeftOut.GROUP}  # typing the table had only marked it as forbidden
+        return replace(table, left_out=left_out, people=People(_codes(table, table[name]), name))
     candidates = [c for name in table.names if name not in declared and (c := _candidate(table, name))]
     candidates.sort(key=lambda c: (not c.is_named, not c.is_text, -c.groups, c.name))
     found = sorted(_verdicts(table, outcome, candidates[:CANDIDATES]), key=lambda verdict: verdict[0])
@@ -88,7 +89,7 @@ def with_people(table: Table, outcome: Array, group: Any = None, declared: Colle
         "people",
         f"Column {excerpt(best.name)} is taken to say whose row each is, since {why}. So {unused}the {len(table):,} "
         f"rows count as {plural(int(codes.max()) + 1, 'person', 'people')}. If it is a plain predictor, give its kind "
-        "in kinds; if another column is the id, name that as the group.",
+        f"in {setting('kinds')}; if another column is the id, name it with {setting('group')}.",
     )
     table = table.without(ids, LeftOut.IDENTIFIER)
     table = table.with_columns(replace(table.columns[name].bare(), kind=None) for name in ids)
@@ -129,20 +130,18 @@ def _values(table: Table, name: str) -> tuple[Array, bool] | None:
 
 def _candidate(table: Table, name: str) -> _Candidate | None:
     column, reason = table.columns[name], table.left_out.get(name)
-    if column.kind not in (None, "number", "category") or (
-        column.kind == "category" and column.unseen < FEWEST_GROUPS
-    ):
+    has_few_categories = column.kind == "category" and len(column.categories) < FEWEST_GROUPS
+    if column.kind not in (None, "number", "category") or has_few_categories:
         return None
     cells = table[name]
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "f":
-        # Most measurements end here: some person has the least value, and some the greatest, on every row.
+        # A quick test that rejects most measurements: an id's least and greatest values both repeat.
         values = cells.to_numpy()
         ends = (np.count_nonzero(values == end.reduce(values)) for end in (np.fmax, np.fmin))
         if not all(count > 1 for count in ends) and ((values[:64] % 1 > 0).any() or (values % 1 > 0).any()):
             return None
-    if (reason and isinstance(cells.dtype, pd.StringDtype) and cells.is_unique) or not (
-        found := _values(table, name)
-    ):
+    is_unique_text = reason and isinstance(cells.dtype, pd.StringDtype) and cells.is_unique
+    if is_unique_text or not (found := _values(table, name)):
         return None
     values, is_text = found
     rows = np.flatnonzero(np.isfinite(values))
@@ -152,12 +151,8 @@ def _candidate(table: Table, name: str) -> _Candidate | None:
         is_named = 5 <= distinct < len(rows) and identifiers.is_id_by_name(name, distinct, len(rows))
     if len(rows) > JUDGED_ROWS:
         filled = values if len(rows) == len(values) else values[rows]
-        if (
-            not is_named
-            and column.kind == "number"
-            and cells.dtype.kind != "f"
-            and (np.ptp(filled) + 1) * LARGEST_GROUPS < len(rows)
-        ):
+        is_integer = column.kind == "number" and cells.dtype.kind != "f"
+        if is_integer and not is_named and (np.ptp(filled) + 1) * LARGEST_GROUPS < len(rows):
             return None
         rows = rows[filled <= np.partition(filled, JUDGED_ROWS)[JUDGED_ROWS]]
     keys = values[rows]
@@ -176,11 +171,8 @@ def _verdicts(
         return
     rows = np.unique(np.concatenate([candidate.rows for candidate in candidates]))
     part = table.take(rows) if len(rows) < len(table) else table
-    read = {
-        c.name: found
-        for c in table.usable[:WITNESSES]
-        if not c.is_structured and (found := _values(part, c.name))
-    }
+    witnesses = (column.name for column in table.usable[:WITNESSES] if not column.is_structured)
+    read = {name: found for name in witnesses if (found := _values(part, name))}
     names, cells = ["", *read], np.array([outcome[rows], *(values for values, _ in read.values())], float)
     cells[np.isinf(cells)] = np.nan
     is_text = np.array([outcome.dtype.kind != "f", *(is_text for _, is_text in read.values())])
@@ -203,7 +195,8 @@ def _verdicts(
             for name, ratio in zip(names, ratios, strict=True)
             if ratio <= SOMEWHAT
         ]
-        if are_copies and steady and size >= 1.5 and not (keys % 1).any():
+        is_whole = not (keys % 1).any()
+        if are_copies and steady and size >= 1.5 and is_whole:
             why = COPIES
         elif not are_copies and _is_enough(candidate, ratios[0], ratios[1:], size):
             why = f"these vary little within each of its values: {', '.join(steady[:4])}"
@@ -211,34 +204,23 @@ def _verdicts(
             why = "it is named like an id, and repeats"
         else:
             continue
-        # Where ids are nested, the largest groups that share an outcome are the ones that cannot flatter.
+        # Of nested ids, prefer the outermost whose groups share an outcome: folds split by an inner id would leak.
         is_outer = candidate.is_code and ratios[0] <= HARDLY and len(steady) > 1
         names_it = identifiers.names_a_person(candidate.name), candidate.is_named
-        yield (
-            (
-                *names_it,
-                len(steady) > 1,
-                is_outer,
-                size if is_outer else -size,
-                candidate.is_code,
-                not (keys % 1).any(),
-            ),
-            candidate,
-            why,
-        )
+        evidence = len(steady) > 1, is_outer, size if is_outer else -size, candidate.is_code, is_whole
+        yield (*names_it, *evidence), candidate, why
 
 
 def _is_enough(candidate: _Candidate, outcome: float, others: Array, size: float) -> bool:
     """Whether the outcome and other columns are steady enough. A number may be a measurement that others follow."""
     if (candidate.keys % 1).any():
         return bool(outcome <= HARDLY and (others <= NOT_AT_ALL).any())
-    if outcome <= (HARDLY if candidate.is_code else NOT_AT_ALL) or (
-        outcome <= SOMEWHAT and (others <= SOMEWHAT).any()
-    ):
+    steady = HARDLY if candidate.is_code else NOT_AT_ALL
+    if outcome <= steady or (outcome <= SOMEWHAT and (others <= SOMEWHAT).any()):
         return True
     # A large group may be a category, from which a column or two were looked up.
     needed = 1 if candidate.is_unused or (candidate.is_text and size < 20) else 2 if size < 20 else 3
-    return bool(np.count_nonzero(others <= (HARDLY if candidate.is_code else NOT_AT_ALL)) >= needed)
+    return bool(np.count_nonzero(others <= steady) >= needed)
 
 
 def _variation(cells: Array, keys: Array, is_text: Array) -> Array:
@@ -249,9 +231,8 @@ def _variation(cells: Array, keys: Array, is_text: Array) -> Array:
     is_within = keys[1:] == keys[:-1]
     firsts = cells.compress(np.append(True, ~is_within), axis=1)
     steps = np.abs(np.hstack([np.diff(cells), firsts - np.roll(firsts, firsts.shape[1] // 2, axis=1)]))
-    sorts = np.eye(3)[
-        np.append(~is_within, np.full(firsts.shape[1], 2))
-    ]  # within, neighbouring, and far apart
+    # Each pair of rows is of one sort: within a group, in neighbouring groups, or in groups far apart.
+    sorts = np.eye(3)[np.append(~is_within, np.full(firsts.shape[1], 2))]
     pairs, steps = (steps == steps) @ sorts, np.fmax(steps, 0)
     # A difference counts for 1 at most, so that one outlier cannot pass for a spread.
     scale = (steps @ sorts[:, 2] / np.maximum((steps > 0) @ sorts[:, 2], 1) * ~is_text + 1e-300)[:, None]

@@ -56,11 +56,9 @@ def profiled(
             roundest(high, high + min(slack, abs(high) / 4)),
         )
         floor = max(least - reach, least / FAR) if least > (most - least) / 10 else least - reach
-        limits = (
-            roundest(floor - min(reach, abs(floor)) / 4, floor),
-            roundest(most + reach, most + 1.25 * reach),
-        )
-        profile = replace(profile, usual=usual, limits=(min(limits[0], usual[0]), max(limits[1], usual[1])))
+        lowest = roundest(floor - min(reach, abs(floor)) / 4, floor)
+        highest = roundest(most + reach, most + 1.25 * reach)
+        profile = replace(profile, usual=usual, limits=(min(lowest, usual[0]), max(highest, usual[1])))
     return replace(column, profile=profile)
 
 

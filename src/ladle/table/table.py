@@ -2,10 +2,10 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,6 @@ from ladle.limits import MAX_COLUMNS
 from ladle.table.cells import spellings
 from ladle.table.column import Column, LeftOut
 from ladle.table.notation import Notation
-
-
-class ColumnSource(Protocol):
-    def __call__(self, position: int) -> pd.Series: ...
 
 
 @dataclass(frozen=True)
@@ -56,7 +52,7 @@ class Table:
     ``people`` pass to any part of the table, so that a fold or a stage does not settle them again.
     """
 
-    source: ColumnSource
+    source: Callable[[int], pd.Series]  # the cells of the column at a position
     positions: Mapping[str, int]
     n_rows: int
     named: bool = True
@@ -95,19 +91,16 @@ class Table:
 
     def read(self, column: Column) -> Array:
         """``column.read`` of its cells."""
-        return (
-            column.recode(*self.spellings(column.name)) if column.is_coded else column.read(self[column.name])
-        )
+        name = column.name
+        return column.recode(*self.spellings(name)) if column.is_coded else column.read(self[name])
 
     def take(self, rows: Array) -> "Table":
         people = self.people
         if people is not None and people.codes is not None:
-            people = replace(
-                people, codes=np.unique(people.codes[rows], return_inverse=True)[1].astype(np.int32)
-            )
-        return replace(
-            self, rows=rows if self.rows is None else self.rows[rows], n_rows=len(rows), people=people
-        )
+            codes = np.unique(people.codes[rows], return_inverse=True)[1]
+            people = replace(people, codes=codes.astype(np.int32))
+        rows = rows if self.rows is None else self.rows[rows]
+        return replace(self, rows=rows, n_rows=len(rows), people=people)
 
     @property
     def person(self) -> Array | None:
@@ -134,13 +127,8 @@ class Table:
 
     def held(self) -> "Table":
         """The same table in memory, with nothing left to read."""
-        return replace(
-            as_table(self.to_frame()),
-            named=self.named,
-            columns=self.columns,
-            left_out=self.left_out,
-            people=self.people,
-        )
+        held = as_table(self.to_frame())
+        return replace(self, source=held.source, positions=held.positions, rows=None, _spelled={})
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame({name: self[name].reset_index(drop=True) for name in self.names}, copy=False)
@@ -253,3 +241,13 @@ def check_names(names: Sequence[str]) -> None:
     if len(set(names)) < len(names):
         name = Counter(names).most_common(1)[0][0]
         raise LadleError(f"More than one column is called {excerpt(name)}. Rename one of them.")
+
+
+def checked_table(X: Any) -> Table:
+    table = as_table(X)
+    shape = len(table), len(table.positions)
+    if not shape[0]:
+        raise LadleError(f"The table has no rows: found 0 sample(s) (shape={shape}).")
+    if not shape[1]:
+        raise LadleError(f"The table has 0 feature(s) (shape={shape}) while a minimum of 1 is required.")
+    return table

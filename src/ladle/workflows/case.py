@@ -17,14 +17,15 @@ from ladle.table.column import Column
 
 @dataclass(frozen=True)
 class Case:
-    """``figure`` is the chance of the class ``about`` or, without classes, the prediction.
+    """``figure`` is what a page shows first, under ``heading`` and in the format ``form``.
 
     ``spans`` has its least and greatest over the values of each unknown cell.
     """
 
     explanation: Explanation
     points: list[float]
-    about: Any
+    heading: str
+    form: str
     figure: float
     reasons: list[Reason]
     spans: dict[str, tuple[float, float]]
@@ -36,23 +37,19 @@ def judge_case(model: RuleModel, typed: Mapping[str, str]) -> Case:
     row = pd.DataFrame({name: [_cell(column, typed.get(name, ""))] for name, column in columns.items()}, [0])
     row = row if model.named and columns else row.reindex(columns=[*model.column])
     row = row if model.named else row.to_numpy(object)
-    explanation, has_classes = model.explain(row)[0], link.task == "classes"
-    about = explanation.prediction if model.positive is None else model.classes[model.positive]
+    explanation = model.explain(row)[0]
 
-    def figures(values: Mapping[Any, Any], size: int) -> Any:
-        score = link.score(model.evaluator.fired(values), size)
-        return link.proba(score)[:, model.classes.index(about)] if has_classes else link.winners(score)
+    def figures(values: Mapping[Any, Any], size: int) -> tuple[str, str, Any]:
+        return link.main_figure(model.sums.score(model.evaluator.fired(values), size), explanation.prediction)
 
     own, spans = {subject: cells.item() for subject, cells in model.read(row)[0].items()}, {}
     for name in explanation.unknown:
         if not columns[name].is_structured:
             trials = WhatIf(model).trials((name, None))
-            found = figures(own | {(name, None): trials}, len(trials))
+            found = figures(own | {(name, None): trials}, len(trials))[2]
             spans[name] = float(found.min()), float(found.max())
-    reasons = model.reasons(row)[0] if len(link.start) == 1 else []
-    return Case(
-        explanation, model.points(row).ravel().tolist(), about, float(figures(own, 1)[0]), reasons, spans
-    )
+    (heading, form, figure), reasons = figures(own, 1), model.reasons(row)[0] if model.has_one_score else []
+    return Case(explanation, model.points(row).ravel().tolist(), heading, form, figure.item(), reasons, spans)
 
 
 def _cell(column: Column, text: str) -> Any:

@@ -31,16 +31,11 @@ def relations(column: Column) -> tuple[str, ...]:
 
 
 def categories(evidence: Evidence, column: Column) -> Sequence[str]:
-    """Those that the model knows or, for a column that no rule has used, those of the training table."""
+    """The categories that the model knows or, for a column that no rule has used, those in the training table."""
     training = evidence.training
-    if (
-        column.categories
-        or not column.is_coded
-        or training is None
-        or column.name not in training.table.positions
-    ):
-        return column.categories
-    return sorted(training.table.spellings(column.name)[1], key=str.casefold)
+    if column.is_coded and not column.categories and training and column.name in training.table.positions:
+        return sorted(training.table.spellings(column.name)[1], key=str.casefold)
+    return column.categories
 
 
 def clauses_of(rule: Rule) -> Iterator[Clause]:

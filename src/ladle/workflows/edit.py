@@ -26,7 +26,7 @@ def edit_model(
     if refit:
         from ladle.estimators.recorded import estimator_for
 
-        model = estimator_for(model.link.task, verbose=True).refit(X, y, model=model)
+        model = estimator_for(model.outcome, verbose=True).refit(X, y, model=model)
     return model
 
 

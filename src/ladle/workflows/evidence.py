@@ -83,17 +83,13 @@ class Evidence:
         ours, theirs = self.evaluation, other.evaluation
         if ours is None or theirs is None:
             return False
-        outcomes = [e.pooled("actual")[np.argsort(e.pooled("rows"))] for e in (ours, theirs)]
-        is_alike = (ours.basis, ours.classes, ours.positive) == (
-            theirs.basis,
-            theirs.classes,
-            theirs.positive,
-        )
-        return is_alike and np.array_equal(outcomes[0], outcomes[1])
+        outcomes = [e.tested.actual[np.argsort(e.rows)] for e in (ours, theirs)]
+        kinds = {(e.basis, e.classes, e.positive) for e in (ours, theirs)}
+        return len(kinds) == 1 and np.array_equal(outcomes[0], outcomes[1])
 
     def covered_by(self, rule: Rule, rows: Labelled) -> Array:
         """The positions of the rows for which a rule counts."""
-        model = self.model if self.model.link.parts[0].first_only else replace(self.model, rules=(rule,))
+        model = self.model if self.model.parts[0].link.first_only else replace(self.model, rules=(rule,))
         return np.flatnonzero(model.counted(*model.read(rows.table))[:, model.rules.index(rule)])
 
     @cached_property

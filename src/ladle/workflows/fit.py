@@ -8,7 +8,6 @@ from typing import Any
 
 from ladle.assess.evaluate import evaluate, score
 from ladle.assess.evaluation import Evaluation
-from ladle.assess.figures import MAIN
 from ladle.errors import LadleError, LadleWarning, Note, warn
 from ladle.model.model import RuleModel
 from ladle.table.table import Table
@@ -32,15 +31,12 @@ class Fit:
 
     def validated(self, cv: int) -> "Fit":
         """A table that cannot be cross-validated gets a note, and keeps its model."""
-        running = {name: getattr(self.estimator, name) for name in ("n_jobs", "random_state", "verbose")}
         try:
-            found = evaluate(self.estimator, self.table, self.y, cv=cv, **running)
+            found = evaluate(self.estimator, self.table, self.y, cv=cv, **running(self.estimator))
         except LadleError as error:
-            return replace(self, notes=(Note("data", f"Not cross-validated. {error}"),))
+            return replace(self, notes=(Note("data", f"Not cross-validated. {error.template}"),))
         figures = {
-            name: figure.value
-            for name, figure in found.metrics.items()
-            if name in MAIN and not math.isnan(figure.value)
+            name: figure.value for name, figure in found.leading.items() if not math.isnan(figure.value)
         }
         history = replace(self.model.history, validation={"method": found.method, **figures})
         return replace(self, model=replace(self.model, history=history), validation=found)
@@ -52,9 +48,8 @@ class Fit:
 
     @property
     def cut_matters(self) -> bool:
-        return self.model.cut is not None or any(
-            note.kind == "one answer" for note in self.model.history.notes
-        )
+        notes = self.model.history.notes
+        return self.model.cut is not None or any(note.kind == "one answer" for note in notes)
 
     def save(self, output: Path | None, report: Path | None) -> None:
         if output is not None:
@@ -62,12 +57,17 @@ class Fit:
         if report is not None:
             from ladle.report.report import write_report
 
-            running = {"n_jobs": self.estimator.n_jobs, "verbose": self.estimator.verbose}
-            write_report(self.model, self.table, self.y, report, evaluation=self.evaluation, **running)
+            workers = {"n_jobs": self.estimator.n_jobs, "verbose": self.estimator.verbose}
+            write_report(self.model, self.table, self.y, report, evaluation=self.evaluation, **workers)
+
+
+def running(estimator: Any) -> dict[str, Any]:
+    """The settings that an estimator's validation takes over from it."""
+    return {name: getattr(estimator, name) for name in ("n_jobs", "random_state", "verbose")}
 
 
 def fit_quietly(estimator: Any, X: Any, y: Any) -> Table:
-    """Fit, and return the typed table. The estimator's audit says all that the warnings about it would."""
+    """Fit, and return the typed table. Only warnings about settings are passed on: the audit holds the others."""
     table: Table = estimator.type_table(X)
     with warnings.catch_warnings(record=True, action="always", category=LadleWarning) as caught:
         estimator.fit(table, y)

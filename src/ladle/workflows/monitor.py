@@ -24,7 +24,7 @@ def monitor_file(
     )
     with naming(path):
         found = monitor(model, rows)
-    outcome = [rows.index.get(name) for name in (model.target, model.event) if name]
+    outcome = [rows.index.get(name) for name in model.outcome.columns]
     if outcomes and all(outcome) and rows[str(outcome[0])].notna().any():
         found = with_outcomes(found, model, *with_model_labels(path, rows, model, model.target))
     if output is not None:

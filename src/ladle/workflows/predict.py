@@ -2,9 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -49,23 +47,8 @@ def predict_file(
         return answers_of(model, table, values, reasons, abstain)
 
     done = write_answers(answer, model.columns, used, path, options, output, raw)
-    return replace(
-        done, notes=done.notes + [n for name in used for n in describe_unusual(used[name], unusual[name])]
-    )
-
-
-def classify_file(
-    lazy: Any, path: str, options: ReadOptions, output: Path | None, raw: bool, abstain: bool
-) -> Predicted:
-    return write_answers(
-        partial(lazy.answers, abstain=abstain),
-        lazy.columns_,
-        lazy.search_.columns,
-        path,
-        options,
-        output,
-        raw,
-    )
+    done.notes += (note for name in used for note in describe_unusual(used[name], unusual[name]))
+    return done
 
 
 def write_answers(
@@ -77,6 +60,7 @@ def write_answers(
     output: Path | None,
     raw: bool,
 ) -> Predicted:
+    """Write each row of a file with its answer. ``needed`` names those of the ``columns`` that ``answer`` reads."""
     check_writable(output)
     done = Predicted()
 

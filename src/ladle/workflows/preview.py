@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.context.blanks import gap_code_notes
 from ladle.errors import LadleError
 from ladle.files.labelled import read_columns
 from ladle.files.read import naming
 from ladle.files.source import ReadOptions
 from ladle.limits import MAX_CLASSES
+from ladle.table.audit import gap_code_notes
 from ladle.table.cells import spell
 from ladle.table.column import LeftOut
 from ladle.table.kinds import Declared, typed
@@ -61,9 +61,8 @@ def describe_column(table: Table, name: str) -> ColumnPreview:
     notes = [*filter(None, [column.label]), *(f"It {said}." for said in column.notation.remarks)]
     notes += gap_code_notes(column, table.read(column)) if column.kind == "number" else ()
     ranks = column.categories if column.kind == "ordinal" else ()
-    return ColumnPreview(
-        name, column.kind, table.left_out.get(name), int(cells.isna().sum()), tuple(notes), ranks
-    )
+    gaps = int(cells.isna().sum())
+    return ColumnPreview(name, column.kind, table.left_out.get(name), gaps, tuple(notes), ranks)
 
 
 def shown_rows(
@@ -73,11 +72,8 @@ def shown_rows(
     part = table.take(rows)
     columns = [*(part[name] for name in names), *(cells.iloc[rows] for cells in more)]
     texts = [["" if pd.isna(cell) else spell(cell) for cell in cells.astype(object)] for cells in columns]
-    return (
-        [(number, [*cells]) for number, *cells in zip(columns[0].index, *texts, strict=True)]
-        if columns
-        else []
-    )
+    numbers = columns[0].index if columns else ()
+    return [(number, cells) for number, *cells in zip(numbers, *texts, strict=True)]
 
 
 def values_of(table: Table, name: str) -> list[str]:
@@ -92,7 +88,7 @@ def classes_of(table: Table, name: str) -> tuple[dict[str, int], str | None]:
     cells = cells[~cells.isin([value for value in cells.unique()[:1000] if str(value).lower() in NO_LABEL])]
     if not 0 < cells.nunique() <= MAX_CLASSES or cells.dtype.kind == "M":
         return {}, None
-    labels = read_labels(cells.map(spell).astype("str"), len(cells))
-    classes, counts = labels.classes.tolist(), np.bincount(labels.codes)
+    found, codes, _ = read_labels(cells.map(spell).astype("str"), len(cells))
+    classes, counts = found.tolist(), np.bincount(codes)
     positive = positive_class(classes, counts, None)[0]
     return dict(zip(classes, counts.tolist(), strict=True)), None if positive is None else classes[positive]

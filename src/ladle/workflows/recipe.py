@@ -69,20 +69,18 @@ class Recipe:
             n: value for n, value in fit.estimator.get_params(deep=False).items() if value != usual[n]
         }
         unread = [name for name in self.ignore if name not in fit.table.positions]
-        kinds = {**self.reading.kinds, **({target: "number"} if model.link.task != "classes" else {})}
+        kinds = {**self.reading.kinds, **({} if model.classes else {target: "number"})}
         kinds |= {name: "category" for name in self.ignore if name not in unread}
         reading = {**_changed(self.reading.options), "kinds": kinds, "ignore": unread}
-        labelled = f"isin({[*model.classes]!r})" if model.link.task == "classes" else "notna()"
-        outcome = [target] if self.event is None else [target, self.event]
+        labelled = f"isin({[*model.classes]!r})" if model.classes else "notna()"
+        outcome = [*model.outcome.columns]
         lines = [
             f"from ladle import {kind.__name__}, evaluate, read_table",
             "",
             f"table = read_table({_arguments(reading, self.name)})",
             f"table = table[table[{target!r}].{labelled}]",
             f"X = table.drop(columns={outcome!r})",
-            f"y = table[{target!r}]"
-            if self.event is None
-            else f"y = table[{outcome!r}].set_axis(['time', 'event'], axis=1)",
+            f"y = table[{outcome if outcome[1:] else target!r}]",
             f"estimator = {kind.__name__}({_arguments(settings)}).fit(X, y)",
             "model = estimator.model_",
         ]

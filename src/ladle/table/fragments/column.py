@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, Note, check_number, excerpt
+from ladle.errors import LadleError, Note, check_number, excerpt, setting
 from ladle.table.fragments.structures import STRUCTURES
-from ladle.text import plural
+from ladle.text import first_few, plural
 
 
 class StructureColumn:
@@ -25,22 +25,19 @@ class StructureColumn:
         ]
         self.structures = filled
         self.structures = list(self._each(self.kind.parse))
-        self.unread = [
-            row
-            for row, cell, read in zip(self.rows, filled, self.structures, strict=True)
-            if read is None and cell is not None
-        ]
+        cells_read = zip(self.rows, filled, self.structures, strict=True)
+        self.unread = [row for row, cell, read in cells_read if read is None and cell is not None]
 
     def _each(self, work: Callable[[Any], Any]) -> Iterator[Any]:
         for row, structure in zip(self.rows, self.structures, strict=True):
             try:
                 yield None if structure is None else work(structure)
             except LadleError as error:
-                raise LadleError(f"Column {excerpt(self.name)}, row {row}: {error}") from error
+                raise LadleError(f"Column {excerpt(self.name)}, row {row}: {error.template}") from error
 
     @property
     def notes(self) -> list[Note]:
-        rows = ", ".join(map(str, self.unread[:20])) + (", ..." if len(self.unread) > 20 else "")
+        rows = first_few(self.unread, 20)
         found = f"{plural(len(self.unread), 'cell')} of invalid SMILES, counted as missing (row {rows})"
         return [Note("data", f"Column {excerpt(self.name)} has {found}.")] if self.unread else []
 
@@ -54,9 +51,8 @@ class StructureColumn:
         return np.array(list(self._each(number)), float)
 
     def descriptions(self, size: int) -> Iterator[Counter[str] | None]:
-        check_number(
-            f"fragment_size for column {excerpt(self.name)}", size, 1, self.kind.max_size, whole=True
-        )
+        what = f"{setting('fragment_size')} for column {excerpt(self.name)}"
+        check_number(what, size, 1, self.kind.max_size, whole=True)
         return self._each(lambda structure: self.kind.fragments(structure, size))
 
     def counts(self, fragments: Sequence[str]) -> Array:

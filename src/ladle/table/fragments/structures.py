@@ -85,9 +85,7 @@ class Molecules(Structure):
             if size <= self.max_size and all(name in self.fragments(query, size) for name, query in pairs):
                 return lambda molecule: [*map(self.fragments(molecule, size).__getitem__, fragments)]
         # RDKit would otherwise stop counting at 1,000.
-        return lambda molecule: [
-            len(molecule.GetSubstructMatches(query, maxMatches=10**6)) for query in queries
-        ]
+        return lambda molecule: [len(molecule.GetSubstructMatches(q, maxMatches=10**6)) for q in queries]
 
 
 class Graphs(Structure):

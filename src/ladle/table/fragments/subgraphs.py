@@ -12,10 +12,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ladle.errors import LadleError
+from ladle.errors import LadleError, setting
 from ladle.limits import MAX_FRAGMENT_EDGES, MAX_NODE_SETS
 
 Edge = tuple[int, int, str]
+# Some nodes of a graph, and the edges among them.
+NodeSet = tuple[tuple[int, ...], tuple[Edge, ...]]
+_ADVICE = f"Lower {setting('fragment_size')}."
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,8 @@ class LabelledGraph:
     def invariant(self) -> str:
         """Text that isomorphic graphs share."""
         nodes = list(zip(self.labels, self.colours(3), strict=True))
-        return repr(
-            sorted(
-                (nodes[a], sorted((e, nodes[b]) for b, e in near.items()))
-                for a, near in enumerate(self.neighbours)
-            )
-        )
+        around = (sorted((label, nodes[b]) for b, label in near.items()) for near in self.neighbours)
+        return repr(sorted(zip(nodes, around, strict=True)))
 
 
 def _ranks(keys: Sequence[str] | Sequence[tuple[object, ...]]) -> list[int]:
@@ -63,7 +62,7 @@ def count_subgraphs(graph: LabelledGraph, size: int) -> Counter[str]:
         if number >= MAX_NODE_SETS or len(edges) > MAX_FRAGMENT_EDGES:
             raise LadleError(
                 f"it is too dense for fragments of {size} nodes: the limits are {MAX_NODE_SETS:,} connected sets "
-                f"of nodes, and {MAX_FRAGMENT_EDGES} edges within one. Lower fragment_size."
+                f"of nodes, and {MAX_FRAGMENT_EDGES} edges within one. {_ADVICE}"
             )
         shapes[tuple([labels[node] for node in nodes]), edges] += 1
     counts: Counter[str] = Counter()
@@ -71,33 +70,26 @@ def count_subgraphs(graph: LabelledGraph, size: int) -> Counter[str]:
         for name in _spanning_names(*shape):
             counts[name] += count
         if len(counts) > MAX_NODE_SETS:
-            raise LadleError(
-                f"it has more than the limit of {MAX_NODE_SETS:,} fragments. Lower fragment_size."
-            )
+            raise LadleError(f"it has more than the limit of {MAX_NODE_SETS:,} fragments. {_ADVICE}")
     return counts
 
 
-def _connected_sets(
-    neighbours: Sequence[dict[int, str]], size: int
-) -> Iterator[tuple[tuple[int, ...], tuple[Edge, ...]]]:
+def _connected_sets(neighbours: Sequence[dict[int, str]], size: int) -> Iterator[NodeSet]:
     """Each connected set of nodes once (Wernicke's ESU), with its edges numbered by place in the set."""
 
-    def extend(
-        nodes: tuple[int, ...], edges: tuple[Edge, ...], frontier: list[int], seen: set[int]
-    ) -> Iterator[tuple[tuple[int, ...], tuple[Edge, ...]]]:
+    def extend(found: NodeSet, frontier: list[int], seen: set[int]) -> Iterator[NodeSet]:
+        nodes, edges = found
         for at, node in enumerate(frontier):
             near = neighbours[node]
-            grown = (
-                (*nodes, node),
-                edges + tuple([(a, len(nodes), near[n]) for a, n in enumerate(nodes) if n in near]),
-            )
+            joining = [(a, len(nodes), near[n]) for a, n in enumerate(nodes) if n in near]
+            grown = (*nodes, node), (*edges, *joining)
             yield grown
             if len(nodes) + 1 < size:
                 new = [other for other in near if other > grown[0][0] and other not in seen]
-                yield from extend(*grown, frontier[at + 1 :] + new, seen.union(new))
+                yield from extend(grown, frontier[at + 1 :] + new, seen.union(new))
 
     for root in range(len(neighbours)):
-        yield from extend((), (), [root], {root})
+        yield from extend(((), ()), [root], {root})
 
 
 @lru_cache(maxsize=100_000)
@@ -146,12 +138,8 @@ def _name(graph: LabelledGraph, order: list[int]) -> str:
 
     def write(node: int) -> str:
         branches = [graph.neighbours[node][child] + write(child) for child in children[node]]
-        return (
-            graph.labels[node]
-            + closures[node]
-            + "".join(f"({b})" for b in branches[:-1])
-            + "".join(branches[-1:])
-        )
+        bracketed = "".join(f"({branch})" for branch in branches[:-1])
+        return graph.labels[node] + closures[node] + bracketed + "".join(branches[-1:])
 
     visit(order[0], -1)
     return write(order[0])

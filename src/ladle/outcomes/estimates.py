@@ -1,15 +1,54 @@
 """Figures of merit, each with a 95% interval."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Self
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.model.figures import concordance
-from ladle.model.lines import Family, fit_line
+from ladle.outcomes.newton import Moments, Regression
 
 Z = 1.959963984540054
+TITLES = {
+    "auc": "AUC",
+    "ppv": "PPV",
+    "npv": "NPV",
+    "r2": "R²",
+    "mae": "mean absolute error",
+    "flagged": "share flagged",
+    "gini": "Gini",
+    "ks": "KS",
+    "brier": "Brier score",
+    "calibration_slope": "calibration slope",
+    "calibration_intercept": "calibration intercept",
+    "observed_expected": "observed over expected",
+}
+
+
+def title(figure: str) -> str:
+    return TITLES.get(figure, figure)
+
+
+@dataclass(frozen=True)
+class Tested:
+    """A model's answers for some rows. ``observed`` is what happened, on the scale of what the model ``expected``."""
+
+    actual: Array
+    predicted: Array
+    proba: Array
+    observed: Array
+    expected: Array
+
+    @staticmethod
+    def pooled(parts: Sequence["Tested"]) -> "Tested":
+        return Tested(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(Tested)))
+
+    def among(self, chosen: Array) -> Self:
+        return replace(
+            self, **{name: part[chosen] for name, part in vars(self).items() if isinstance(part, np.ndarray)}
+        )
 
 
 @dataclass(frozen=True)
@@ -35,8 +74,15 @@ class Estimate:
 UNDEFINED = Estimate(math.nan, math.nan, math.nan)
 
 
+def in_100(share: float | Estimate, noun: str = "") -> str:
+    """A share as so many in a hundred, then the ``noun``, and then its interval if it has one."""
+    if isinstance(share, Estimate):
+        return f"{in_100(share.value)}{noun} (plausibly {in_100(share.low)} to {in_100(share.high)})"
+    return "an unknown number" if math.isnan(share) else f"{100 * share:.0f}"
+
+
 def proportion(hits: float, total: float) -> Estimate:
-    """With Wilson's score interval."""
+    """A share, with Wilson's score interval."""
     if total <= 0:
         return UNDEFINED
     share, prior = float(hits / total), float(Z**2 / total)
@@ -46,7 +92,7 @@ def proportion(hits: float, total: float) -> Estimate:
 
 
 def area_estimate(area: float, class_rows: Array) -> Estimate:
-    """With the interval of Hanley and McNeil, in Newcombe's score form, which stays open at an AUC of 1."""
+    """An AUC with the interval of Hanley and McNeil, in Newcombe's score form, which stays open at an AUC of 1."""
     if math.isnan(area):
         return UNDEFINED
     own = class_rows[class_rows > 0].astype(float)[:, None]
@@ -59,7 +105,7 @@ def area_estimate(area: float, class_rows: Array) -> Estimate:
 
 
 def effective_size(units: Array) -> float:
-    """What rows of these people are worth, if each person's rows are all alike (Kish, 1965)."""
+    """How many independent rows these are worth, if each person's rows are all alike (Kish, 1965)."""
     return float(len(units) ** 2 / np.square(np.bincount(units)).sum()) if len(units) else 0.0
 
 
@@ -69,12 +115,12 @@ def share(holds: Array, units: Array) -> Estimate:
     return proportion(holds.mean() * size, size) if size else UNDEFINED
 
 
-def class_figures(actual: Array, predicted: Array, units: Array, positive: int | None) -> dict[str, Estimate]:
-    figures = {"accuracy": share(actual == predicted, units)}
+def class_figures(rows: Tested, units: Array, positive: int | None) -> dict[str, Estimate]:
+    figures = {"accuracy": share(rows.actual == rows.predicted, units)}
     if positive is not None:
-        is_own, is_flagged = actual == positive, predicted == positive
+        is_own, is_flagged = rows.actual == positive, rows.predicted == positive
         among = {"sensitivity": is_own, "specificity": ~is_own, "ppv": is_flagged, "npv": ~is_flagged}
-        figures |= {name: share((is_own == is_flagged)[rows], units[rows]) for name, rows in among.items()}
+        figures |= {name: share((is_own == is_flagged)[own], units[own]) for name, own in among.items()}
     return figures
 
 
@@ -107,7 +153,7 @@ def calibration(came_true: Array, proba: Array, units: Array, repeats: float) ->
 def linearized(
     value: float, influence: Array, units: Array, low: float = -math.inf, high: float = math.inf
 ) -> Estimate:
-    """With the interval that follows from each row's ``influence`` on it, summed over each person's rows."""
+    """A figure with its sandwich interval: each row's ``influence`` on it is summed over each person's rows."""
     if math.isnan(value):
         return UNDEFINED
     people = max(int(np.count_nonzero(np.bincount(units))), 2)
@@ -126,14 +172,20 @@ def ratio(observed: Array, expected: Array, units: Array) -> Estimate:
     return linearized(value, (observed - value * expected) / expected.sum(), units, 0)
 
 
-def line_figures(family: Family, raw: Array, observed: Array, units: Array) -> dict[str, Estimate]:
-    """The slope of outcomes on scores, and their intercept where the slope is held at 1."""
-    slope, pull = fit_line(family, np.column_stack([np.ones(len(raw)), raw]), observed)
-    start, push = fit_line(family, np.ones((len(raw), 1)), observed, raw)
-    return {
-        "calibration_slope": linearized(slope[1], pull[:, 1], units),
-        "calibration_intercept": linearized(start[0], push[:, 0], units),
+def line_figures(moments: Moments, raw: Array, observed: Array, units: Array) -> dict[str, Estimate]:
+    """The slope of a regression of outcomes on raw scores, and its intercept where the slope is held at 1."""
+    sums, figures = np.array([np.ones(len(raw)), observed]), {}
+    lines = {
+        "calibration_slope": Regression(moments, raw[None, None], sums, np.array([1.0, 0.0])),
+        "calibration_intercept": Regression(moments, np.zeros((0, 1, len(raw))), sums, np.zeros(1), raw),
     }
+    for name, line in lines.items():
+        line, figures[name] = line.solved(), UNDEFINED
+        if line.has_optimum:
+            design = np.vstack([line.columns[:, 0], sums[:1]])
+            influence = np.linalg.solve(line.hessian, design * line.errors)[0]
+            figures[name] = linearized(line.coefficients[0] - influence.sum(), influence, units)
+    return figures
 
 
 def ks(is_own: Array, proba: Array, units: Array) -> Estimate:
@@ -148,23 +200,27 @@ def ks(is_own: Array, proba: Array, units: Array) -> Estimate:
     return linearized(gaps.max(initial=0), pulls * centred, units, 0, 1)
 
 
-def ranking(actual: Array, predicted: Array, proba: Array) -> tuple[float, Array]:
-    """A fold's AUC or concordance, and each row's influence on it (DeLong's placements). NaN if it has no pair."""
-    if actual.ndim == 2:
-        agreeing, pairs = concordance(actual, predicted)
-        value = agreeing.sum() / pairs.sum() if pairs.any() else math.nan
-        return value, 2 * (agreeing - value * pairs) / max(pairs.sum(), 1)
-    found = []
-    for k in [1] if proba.shape[1] == 2 else range(proba.shape[1]):
-        is_own, placed = actual == k, np.zeros(len(actual))
-        if is_own.any() and not is_own.all():
-            for rows, sign in ((is_own, 1), (~is_own, -1)):
-                others, own = np.sort(sign * proba[~rows, k]), sign * proba[rows, k]
-                placed[rows] = (others.searchsorted(own) + others.searchsorted(own, "right")) / (
-                    2 * len(others)
-                )
-            value = placed[is_own].mean()
-            found.append((value, (placed - value) / np.where(is_own, is_own.sum(), (~is_own).sum())))
-    if not found:
-        return math.nan, np.zeros(len(actual))
-    return float(np.mean([value for value, _ in found])), np.mean([pull for _, pull in found], axis=0)
+def auc(is_own: Array, scores: Array) -> tuple[float, Array]:
+    """The area under the ROC curve, and each row's influence on it (DeLong's placements). NaN if there is no pair."""
+    placed = np.zeros(len(scores))
+    if is_own.all() or not is_own.any():
+        return math.nan, placed
+    for rows, sign in ((is_own, 1), (~is_own, -1)):
+        others, own = np.sort(sign * scores[~rows]), sign * scores[rows]
+        placed[rows] = (others.searchsorted(own) + others.searchsorted(own, "right")) / (2 * len(others))
+    value = placed[is_own].mean()
+    return value, (placed - value) / np.where(is_own, is_own.sum(), (~is_own).sum())
+
+
+def mean_auc(actual: Array, proba: Array) -> tuple[float, Array]:
+    """The mean AUC of each class against the rest, and each row's influence on it."""
+    classes = [1] if proba.shape[1] == 2 else range(proba.shape[1])
+    value, influences = mean_of([auc(actual == k, proba[:, k]) for k in classes])
+    return value, influences.reshape(len(classes), -1).sum(axis=0)
+
+
+def mean_of(figures: Sequence[tuple[float, Array]]) -> tuple[float, Array]:
+    """The mean of those figures that are defined, and all their rows' influences on it, end to end."""
+    values = [value for value, _ in figures if not math.isnan(value)]
+    influences = np.nan_to_num(np.concatenate([influence for _, influence in figures])) / max(len(values), 1)
+    return float(np.mean(values)) if values else math.nan, influences

@@ -1,0 +1,86 @@
+"""The app's words for each setting that a message names: the label of its control."""
+
+from typing import Any
+
+from ladle.outcomes.choosing import offered
+
+LABELS = {
+    # Data
+    "kinds": "Use as",
+    "group": "The person's id",
+    "groups": "The person's id",
+    "forbid": "Leave out",
+    "header_row": "Row with the column names",
+    "skip_rows": "Rows to skip",
+    "sheet": "Sheet of a workbook",
+    "decimal": "One and a half is written",
+    "date_order": "In a date, first comes",
+    "last_year": "Latest possible year",
+    "separator": "Cells are separated by",
+    "encoding": "Alphabet of the file",
+    "missing": "Marks of a gap",
+    # Fit
+    "task": "It holds",
+    "event": "The column that says whether the event happened",
+    "pos_label": "The class of interest",
+    "max_rules": "The model's size",
+    "max_conditions": "Most conditions in a rule",
+    "min_rows": "Fewest people in a rule",
+    "monotone": "The outcome may only rise (or fall) with",
+    "cv": "Validation",
+    "min_sensitivity": "Find at least this percentage",
+    "class_weight": "Classes count",
+    "patterns": "Search for rules",
+    "vote": "Rules decide by",
+    "select": "Keep the patterns",
+    "ensemble": "For a rare class",
+    "columns": "Start from",
+    "support": "Conditions come from",
+    # Rules and Keep
+    "refit": "Fit the points again",
+    "with_cut": "Use this cut",
+    "points": "The cut, as a score",
+    "dialect": "Database, for SQL",
+}
+# The titles of a control's choices, where they are not the values themselves.
+CHOICES = {
+    "kinds": {"number": "Numbers", "category": "Categories", "ordinal": "Ordered categories"},
+    "decimal": {".": "1.5", ",": "1,5"},
+    "date_order": {"dmy": "The day", "mdy": "The month"},
+    "task": {name: kind.description.partition(",")[0] for name, kind in offered().items()},
+    "class_weight": {"balanced": "Equally"},
+    "patterns": {
+        "residual": "Ladle's own",
+        "maximum": "Maximum patterns",
+        "pareto": "Pareto patterns",
+        "enumerated": "Every short pattern",
+        "sequential": "One pattern after another",
+    },
+    "vote": {
+        "fitted": "Adding up points",
+        "simple": "A simple vote",
+        "weighted": "A weighted vote",
+        "first": "The first that holds",
+    },
+    "ensemble": {"balanced": "A balanced ensemble"},
+}
+# What to call the settings that have no control, where their names would not do.
+WITHOUT_CONTROL = {
+    "recalibrated": "recalibration",
+    "rules": "rules to keep",
+    "n_rules": "number of rules",
+    "by": "subgroups",
+    "order": "validation in time order",
+    "compare": "comparison with other learners",
+}
+
+
+def screen_word(name: str, value: Any) -> str:
+    if name not in LABELS:
+        title = WITHOUT_CONTROL.get(name) or name.rpartition("__")[2].replace("_", " ")
+        return f"{title}{'' if value is None else f' {value}'} (an option of the ladle command)"
+    if value is None:
+        return f"“{LABELS[name]}”"
+    if name == "kinds" and isinstance(value, dict):  # the message names the column, which has its own control
+        value = next(("ordinal" if isinstance(kind, list) else kind for kind in value.values()), "")
+    return f"“{LABELS[name]}: {CHOICES.get(name, {}).get(str(value), value)}”"

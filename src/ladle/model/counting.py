@@ -1,0 +1,84 @@
+"""Counting a model's training rows: for each rule, each label and each band of scores."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.errors import Note, setting
+from ladle.model.data import Model, ModelData
+from ladle.outcomes.bands import banded, tally
+from ladle.rules.evaluator import blocks
+
+# Some rows: whether each rule fires, in shape (rules, rows); their outcomes; and how many rows each stands for.
+Block = tuple[Array, Array, Array]
+
+
+def block_size(model: ModelData) -> int:
+    return 2**22 // (len(model.rules) + 40) + 1
+
+
+def blocks_of(model: ModelData, X: Any, y: Any, count: Array | None = None) -> Iterator[Block]:
+    values, n_rows = model.read(X)
+    actual, count = model.outcome.reread(y, n_rows).actual, np.ones(n_rows) if count is None else count
+    for rows, block in blocks(values, n_rows, block_size(model)):
+        yield model.evaluator.matrix(block, rows.stop - rows.start).T, actual[rows], count[rows]
+
+
+def band_keys(model: ModelData, score: Array) -> Array:
+    """What rows are banded by: the printed score or, where there are several, the index of the predicted class."""
+    return np.asarray(
+        model.link.printed(score)[0] if model.has_one_score else model.link.predict(score), float
+    )
+
+
+def counted(model: Model, parts: Iterable[Block]) -> Model:
+    """The model with the counts of these rows."""
+    outcome, link = model.outcome, model.link
+    labels = np.array([outcome.labels.index(rule.label) for rule in model.rules], int)
+    rows, totals = np.zeros((2, len(labels)))
+    label_rows, uncovered, tallies = np.zeros(len(outcome.labels)), 0.0, []
+    for fired, actual, count in parts:
+        counting = np.array([*model.sums.counting(fired)], bool).reshape(fired.shape)
+        rows += np.einsum("ri,i->r", counting, count)
+        for k in set(labels.tolist()):
+            totals[labels == k] += np.einsum(
+                "ri,i->r", counting[labels == k], count * outcome.amounts(actual, k)
+            )
+        label_rows += np.bincount(outcome.codes(actual), count, len(label_rows))
+        uncovered += count[~counting.any(axis=0)].sum()
+        score = model.sums.score(fired, len(count))
+        tested = outcome.tested(actual, link.predict(score), link.chances(score))
+        tallies.append(tally(band_keys(model, score), count, tested.observed, tested.expected))
+    return replace(
+        model,
+        rules=tuple(map(outcome.counted, model.rules, rows.tolist(), totals.tolist())),
+        label_rows=tuple(map(round, label_rows.tolist())),
+        uncovered_rows=round(uncovered),
+        bands=banded(tallies),
+    )
+
+
+def with_bands(model: Model, X: Any, y: Any) -> Model:
+    """The model with the bands of scores in these rows, and its other counts as they were."""
+    return replace(model, bands=counted(model, blocks_of(model, X, y)).bands)
+
+
+def with_answer_note(model: Model) -> Model:
+    """The model with a note, if it flags all of its training rows or none."""
+    scale = model.link.scale
+    flags = {
+        bool(scale.flags(np.array(key))) if scale else key == model.positive
+        for band in model.bands
+        for key in (band[:2] if model.has_one_score else range(int(band.low), int(band.high) + 1))
+    }
+    if model.positive is None or len(flags) != 1:
+        return model
+    who, how_many = ("everybody", "every") if True in flags else ("nobody", "no")
+    text = f"This model flags {who}: {how_many} training row is predicted {model.link.say(model.positive)}."
+    if model.rules and model.cut is None:
+        remedies = f"{setting('min_sensitivity')} and {setting('class_weight')}"
+        text += f" Its probabilities may still rank rows; see {remedies}."
+    return model.with_history(notes=(*model.history.notes, Note("one answer", text)))

@@ -1,0 +1,179 @@
+"""``ModelData``: all that a fitted model holds, and how it knows its training table."""
+
+import math
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import count
+from typing import Annotated, Any, NamedTuple, Self, TypeVar, get_args
+
+import numpy as np
+from pydantic import PlainSerializer, PlainValidator
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, LadleWarning, Note, NoteKind, require
+from ladle.model.majority import Majority
+from ladle.model.votes import PAPER_VOTES, Vote
+from ladle.outcomes.bands import Band
+from ladle.outcomes.outcome import Outcome
+from ladle.rules.link import Link
+from ladle.rules.rule import Rule
+from ladle.rules.ruleset import RuleSet
+from ladle.table.align import align
+from ladle.table.fingerprint import row_hashes, table_hash
+from ladle.table.kinds import typed
+from ladle.table.labels import Label
+from ladle.table.table import Table, as_table
+
+
+def _saved_note(pair: Any) -> Note:
+    require(isinstance(pair, list) and [*map(type, pair)] == [str, str], "A note must be a kind and a text")
+    return Note(pair[0] if pair[0] in get_args(NoteKind) else "other", pair[1])
+
+
+# A model's file holds a note as its kind and its template, so that each interface can word it.
+SavedNote = Annotated[
+    Note, PlainValidator(_saved_note), PlainSerializer(lambda note: (note.kind, note.template))
+]
+
+
+@dataclass(frozen=True)
+class History:
+    """Where a model came from. ``data_hash`` ignores the order of rows and columns."""
+
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    data_hash: str | None = None
+    earlier_hashes: tuple[str, ...] = ()  # of the tables that it was fitted on before a refit
+    group: str | None = None  # the column that said whose row each was
+    people: int | None = None  # how many there were, if some had several rows
+    weighted: bool = False
+    class_weighted: bool = False
+    notes: tuple[SavedNote, ...] = ()
+    edits: tuple[str, ...] = ()
+    adjustments: tuple[str, ...] = ()  # of the scale or the cut, which cross-validation repeats in each fold
+    has_own_cut: bool = False
+    last_number: int = 0  # the highest number that a rule has had, so that no number is given twice
+    validation: Mapping[str, int | float | str | None] | None = None
+
+
+class Member(NamedTuple):
+    """What a member of an ensemble has besides its rules: each class's starting points, and perhaps a cut."""
+
+    start: tuple[int, ...]
+    cut: int | None
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class ModelData(RuleSet):
+    """An ensemble has ``members``, each of which decides by the ``vote``.
+
+    ``label_rows`` has the training rows of each of the outcome's labels, and ``bands`` those of each band of scores.
+    """
+
+    outcome: Outcome
+    vote: Vote = "fitted"
+    members: tuple[Member, ...] = ()
+    label_rows: tuple[int, ...] = field(default=(), compare=False)
+    uncovered_rows: int | None = field(default=None, compare=False)
+    bands: tuple[Band, ...] = field(default=(), compare=False)
+    history: History = field(default=History(), compare=False)
+
+    def __post_init__(self) -> None:
+        numbers = count(1 + self.last_number)
+        numbered = (rule if rule.number else replace(rule, number=next(numbers)) for rule in self.rules)
+        object.__setattr__(self, "rules", tuple(numbered))
+
+    @property
+    def last_number(self) -> int:
+        return max([self.history.last_number, *(rule.number or 0 for rule in self.rules)])
+
+    @property
+    def target(self) -> str:
+        return self.outcome.name
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.outcome.classes
+
+    @property
+    def classes_(self) -> Array:
+        return self.outcome.answers(np.arange(len(self.classes)))
+
+    @property
+    def positive(self) -> int | None:
+        return self.outcome.positive
+
+    @property
+    def cut(self) -> int | None:
+        return self.outcome.cut
+
+    @property
+    def n_rows(self) -> int:
+        """How many rows it was fitted on."""
+        return sum(self.label_rows)
+
+    @cached_property
+    def link(self) -> Link:
+        if self.members:
+            return Majority.like(self.outcome, members=self.member_models)
+        return self.outcome if self.vote == "fitted" else PAPER_VOTES[self.vote].like(self.outcome)
+
+    @cached_property
+    def member_models(self) -> tuple[Self, ...]:
+        rules: list[list[Rule]] = [[] for _ in self.members]
+        for rule in self.rules if self.members else ():
+            rules[(rule.member or 1) - 1].append(replace(rule, member=None))
+        history = History(self.history.settings, edits=("taken out of its ensemble",))
+        alone = replace(self, members=(), bands=(), uncovered_rows=None, history=history)
+        return tuple(
+            replace(alone, rules=tuple(own), start=dict(zip(self.classes, start, strict=True))).with_outcome(
+                cut=cut
+            )
+            for (start, cut), own in zip(self.members, rules, strict=True)
+        )
+
+    def with_outcome(self, **changes: Any) -> Self:
+        changes = {name: value for name, value in changes.items() if value != getattr(self.outcome, name)}
+        return replace(self, outcome=replace(self.outcome, **changes))
+
+    def with_history(self, **changes: Any) -> Self:
+        return replace(self, history=replace(self.history, **changes))
+
+    @property
+    def shares(self) -> Array:
+        """The share of the training rows for which each rule counts. It is taken as a half where it is unknown."""
+        return np.array([0.5 if r.rows is None else min(r.rows / max(self.n_rows, 1), 1) for r in self.rules])
+
+    @property
+    def rule_importances(self) -> Array:
+        """How much each rule moves the score: the standard deviation of its points over the training rows."""
+        sizes = [math.hypot(*points) for points in self.sums.points]
+        return np.asarray(sizes * np.sqrt(self.shares * (1 - self.shares)))
+
+    @property
+    def kinds(self) -> dict[str, str]:
+        """The ``kinds`` under which any table is read as the training table was. It may hold new ranks."""
+        return {c.name: "category" if c.is_coded else c.kind for c in self.columns if c.kind}
+
+    def align_present(self, X: Any, wanted: Iterable[str]) -> Table:
+        """Those of the ``wanted`` training columns that ``X`` has."""
+        table = as_table(X)
+        present = [name for name in wanted if not (self.named and table.named) or table.index.get(name)]
+        return replace(align(table, list(self.column), self.named, present, "the model"), named=self.named)
+
+    def hash_of(self, X: Any, y: Any) -> str | None:
+        """What ``history.data_hash`` would be for this table; None if it lacks a column or cannot be read."""
+        try:
+            with warnings.catch_warnings(action="ignore", category=LadleWarning):
+                table = typed(align(X, list(self.column), self.named, self.kinds, "the model"), self.kinds)
+                target = self.outcome.reread(y, len(table))
+                return table_hash(target.hashed(row_hashes(table, table.columns.values())))
+        except LadleError:
+            return None
+
+    def was_fitted_on(self, X: Any, y: Any) -> bool:
+        return self.history.data_hash is not None and self.hash_of(X, y) == self.history.data_hash
+
+
+Model = TypeVar("Model", bound=ModelData)

@@ -1,0 +1,79 @@
+"""Recalibration: the same rules, with the start and the scale of their points fitted to other rows."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, check_number, require, setting
+from ladle.model.adjusting import scale_of, with_start
+from ladle.model.counting import with_answer_note, with_bands
+from ladle.model.data import Model
+from ladle.model.editing import edited
+from ladle.outcomes.newton import Regression, in_turns
+
+
+def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Model:
+    require(
+        model.has_one_score,
+        "Recalibration needs one score: two classes and the fitted vote, a number or a time.",
+    )
+    if (prevalence is None) == (X is None) or (X is None) != (y is None):
+        raise LadleError(f"Give labelled rows, or else {setting('prevalence')}.")
+    if prevalence is not None:
+        return _at_prevalence(model, prevalence)
+    values, n_rows = model.read(X)
+    target, weight = model.outcome.reread(y, n_rows), np.ones(n_rows)
+    outcome, fires = model.outcome.standardized(target, weight), model.counted(values, n_rows)
+    raws = np.array([outcome.raw(rule.points) for rule in model.rules]).reshape(-1, 1)
+    moved = (fires @ raws).T
+    # Where every row has the same score, only the start can be fitted.
+    columns, offset = (moved[None], 0.0) if np.ptp(moved) else (moved[None][:0], moved)
+    sums = np.vstack([weight, outcome.targets(target)])
+    intercept = outcome.raw_score(sums[1].mean(keepdims=True).clip(outcome.least + 1e-12)) - moved.mean()
+    line = Regression(outcome.moments, columns, sums, np.append(np.ones(len(columns)), intercept), offset)
+
+    def solved(line: Regression, exposure: Array) -> tuple[Regression, Array]:
+        after = replace(line, sums=np.vstack([exposure, sums[1:]])).solved()
+        return after, (after.coefficients - line.coefficients)[:-1]
+
+    line = in_turns(line, lambda line: outcome.exposure(target, weight, line.raw), solved).solved()
+    slope = line.coefficients[0] if len(columns) else 1.0
+    if not (line.has_optimum and slope > 0):
+        raise LadleError(
+            "The score cannot be recalibrated on these rows: it does not rank them, or parts them wholly."
+        )
+    noise = float(line.errors.std())
+    rules = tuple(
+        replace(rule, points=outcome.points(slope * raw, noise))
+        for rule, raw in zip(model.rules, raws, strict=True)
+    )
+    moved = (fires @ np.array([outcome.raw(rule.points) for rule in rules]).reshape(-1, 1)).T
+    start = outcome.start(line.coefficients[-1:], noise)
+    after = replace(model, rules=rules, start=start, outcome=outcome.finished(target, weight, moved))
+    known = (*model.history.earlier_hashes, *filter(None, [model.hash_of(X, y)]))
+    after = after.with_history(earlier_hashes=known, class_weighted=False)
+    return with_bands(edited(model, after, "recalibrated the start and the scale", X, y), X, y)
+
+
+def _at_prevalence(model: Model, prevalence: float) -> Model:
+    scale = scale_of(model, "A prevalence")
+    check_number("prevalence", prevalence, 1e-6, 1 - 1e-6)
+    require(model.bands, "This model does not know the prevalence that it expects. Give labelled rows.")
+    _, _, rows, observed, expected = np.transpose(model.bands)
+    odds, seen = 1 / (1 - expected.clip(1e-9, 1 - 1e-9)) - 1, float(rows @ observed / rows.sum())
+    # Class weights or an earlier recalibration may already have multiplied the odds. Find by what factor.
+    factors = np.exp2(np.linspace(-20, 20, 4001))[:, None]
+    factor = factors[np.abs((odds / (odds + factors)) @ rows / rows.sum() - seen).argmin(), 0]
+    shift = round(scale.score_at(prevalence) - scale.score_at(seen) - scale.doubling * math.log2(factor))
+    odds *= 2 ** (shift / scale.doubling)
+    bands = tuple(
+        band._replace(low=band.low + shift, high=band.high + shift, expected=float(f"{own / (1 + own):.4g}"))
+        for band, own in zip(model.bands, odds, strict=True)
+    )
+    after = replace(with_start(model, model.sums.start[0] + shift), bands=bands)
+    return with_answer_note(
+        edited(model, after, f"recalibrated to a prevalence of {prevalence:g}", None, None)
+    )

@@ -1,0 +1,120 @@
+"""Newton's method: the loop that every fit runs, and a small regression built on it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from ladle.arrays import Array
+
+# From raw scores of shape (outputs, rows) to each row's cumulant, and each output's mean and variance.
+Moments = Callable[[Array], tuple[Array, Array, Array]]
+
+
+class Point(Protocol):
+    @property
+    def objective(self) -> float: ...
+
+
+P = TypeVar("P", bound=Point)
+
+
+def descend(point: P, next_step: Callable[[P], Array | None], moved: Callable[[P, Array, float], P]) -> P:
+    """Take steps until ``next_step`` gives None. A step is halved until it lowers the objective."""
+    for _ in range(200):
+        if (step := next_step(point)) is None:
+            break
+        trials = (moved(point, step, 0.5**halvings) for halvings in range(20))
+        if (better := next((trial for trial in trials if trial.objective < point.objective), None)) is None:
+            break
+        point = better
+    return point
+
+
+def in_turns(
+    point: P, exposure_at: Callable[[P], Array | None], solved: Callable[[P, Array], tuple[P, Array]]
+) -> P:
+    """Estimate each row's exposure from the scores, solve again, and repeat until the coefficients settle.
+
+    That is how Cox's model is fitted. ``solved`` gives the new point, and how far each coefficient moved.
+    """
+    for _ in range(200):
+        if (exposure := exposure_at(point)) is None:
+            break
+        point, moves = solved(point, exposure)
+        if np.abs(moves).max(initial=0) < 1e-3:
+            break
+    return point
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """A generalized linear model: raw scores are ``offset + slopes @ columns``, plus an intercept for each output.
+
+    ``columns`` has shape (slopes, outputs, rows). ``sums`` has each row's weight, and then its weighted targets.
+    ``coefficients`` are the slopes and then the intercepts. ``ridge`` draws each toward its ``prior``, and ``floor``
+    is its least value.
+    """
+
+    moments: Moments
+    columns: Array
+    sums: Array
+    coefficients: Array
+    offset: Array | float = 0.0
+    ridge: Array | float = 0.0
+    prior: Array | float = 0.0
+    floor: Array | float = -np.inf
+
+    @cached_property
+    def raw(self) -> Array:
+        slopes, intercepts = np.split(self.coefficients, [len(self.columns)])
+        return np.asarray(self.offset + np.tensordot(slopes, self.columns, 1) + intercepts[:, None])
+
+    @cached_property
+    def fitted(self) -> tuple[Array, Array, Array]:
+        return self.moments(self.raw)
+
+    @cached_property
+    def objective(self) -> float:
+        penalty = np.sum(self.ridge * (self.coefficients - self.prior) ** 2) / 2
+        return float(penalty + self.sums[0] @ self.fitted[0] - np.vdot(self.sums[1:], self.raw))
+
+    @cached_property
+    def errors(self) -> Array:
+        return np.asarray(self.sums[0] * self.fitted[1] - self.sums[1:])
+
+    @cached_property
+    def hessian(self) -> Array:
+        """The Hessian, without the terms that join different outputs."""
+        curvature = self.sums[0] * self.fitted[2]
+        weighted = self.columns * curvature
+        slopes, cross = np.tensordot(weighted, self.columns, ([1, 2], [1, 2])), weighted.sum(axis=2)
+        hessian = np.block([[slopes, cross], [cross.T, np.diag(curvature.sum(axis=1))]])
+        return np.asarray(hessian + self.ridge * np.eye(len(hessian)))
+
+    @cached_property
+    def newton(self) -> tuple[Array, float]:
+        """Newton's step in the coefficients that are free to move, and the fall in the objective that it promises."""
+        gradient = np.append(np.tensordot(self.columns, self.errors, 2), self.errors.sum(axis=1))
+        gradient += self.ridge * (self.coefficients - self.prior)
+        free, step = (self.coefficients > self.floor) | (gradient < 0), np.zeros(len(gradient))
+        hessian = self.hessian[free][:, free]
+        is_regular = np.linalg.slogdet(hessian)[1] > np.log(1e-300 + hessian.diagonal()).sum() - 27
+        step[free] = np.linalg.solve(hessian, gradient[free]) if is_regular else np.nan
+        return step, float(step @ gradient / 2)
+
+    def solved(self, tolerance: float = 1e-12) -> "Regression":
+        """After steps until the next promises no more than ``tolerance``."""
+
+        def moved(point: Regression, step: Array, share: float) -> Regression:
+            return replace(point, coefficients=np.maximum(point.coefficients - share * step, self.floor))
+
+        return descend(self, lambda point: point.newton[0] if point.newton[1] > tolerance else None, moved)
+
+    @property
+    def has_optimum(self) -> bool:
+        """False after solving if a column is constant or separates the classes: the steps then never shrink."""
+        reach = np.abs(replace(self, coefficients=self.newton[0], offset=0.0).raw).max()
+        return bool(reach < 1e-3 * max(self.raw.std() / 100, 1))

@@ -1,0 +1,346 @@
+"""``Outcome``: everything that differs between classes, numbers, counts and times. ``Target`` holds its rows.
+
+The defaults here suit an outcome that is one number for each row and has one score. A new outcome is a subclass in a
+file of this folder; ``docs/contributing.md`` has an example.
+"""
+
+import math
+import pkgutil
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, excerpt
+from ladle.limits import MIN_PEOPLE
+from ladle.outcomes import estimates
+from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, in_100
+from ladle.rules.link import Link
+from ladle.rules.rule import Points, Rule
+from ladle.table import fingerprint
+from ladle.table.labels import Label, column_title
+from ladle.table.measurements import read_measurements, winsorized
+from ladle.table.table import Table
+
+
+class Teaching(NamedTuple):
+    """How the default learner uses its teacher. The values were chosen by cross-validation."""
+
+    own_label: float  # the share of a soft label that is the row's real one
+    ridge: float  # on the points that are fitted to soft labels
+    rule_share: float  # a rule must explain this share of what the teacher explains
+    tries: (
+        float  # a node of the forest tries this many splits, times the square root of the number of features
+    )
+    leaf: float = 0.0  # the least weight in a leaf of the forest: rows, or expected events
+    sets_points: bool = False  # whether the final points are fitted to the soft labels too
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """An outcome, and in ``actual`` what each row had. Only the outcome knows how that array is laid out.
+
+    ``trimmed`` takes the place of ``actual`` in fitting, if gross outliers were winsorized.
+    """
+
+    outcome: "Outcome"
+    actual: Array
+    trimmed: Array | None = None
+
+    def __len__(self) -> int:
+        return len(self.actual)
+
+    def take(self, rows: Array | slice) -> "Target":
+        return Target(self.outcome, self.actual[rows], None if self.trimmed is None else self.trimmed[rows])
+
+    @property
+    def values(self) -> Array:
+        """One value for each row, as it is fitted: the index of its class, its number, or its time."""
+        return self.actual.reshape(len(self), -1)[:, 0] if self.trimmed is None else self.trimmed
+
+    @cached_property
+    def ranks(self) -> Array:
+        """The rank of each row's value among the distinct ones."""
+        return np.asarray(np.unique(self.values, return_inverse=True)[1])
+
+    @property
+    def codes(self) -> Array:
+        return self.outcome.codes(self.actual)
+
+    @property
+    def strata(self) -> Array:
+        return self.outcome.strata(self.actual)
+
+    def hashed(self, row_hashes: Array) -> Array:
+        """The hashes of the rows' features, with each row's outcome folded in."""
+        return fingerprint.labelled(
+            row_hashes, self.outcome.labels, self.codes, self.outcome.measures(self.actual)
+        )
+
+    def row_hashes(self, table: Table) -> Array:
+        return self.hashed(fingerprint.row_hashes(table, table.usable))
+
+
+_KINDS: dict[str, type["Outcome"]] = {}
+
+
+@cache
+def outcome_kinds() -> Mapping[str, type["Outcome"]]:
+    """Every outcome by its ``kind``, including those in files that were added to this folder."""
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        import_module(f"{__package__}.{module.name}")
+    return _KINDS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outcome(Link):
+    """Its fields are what a model must remember of the outcome, and are saved in the model's file."""
+
+    name: str
+
+    # Its name in the model's file and for --task, and what the app says of it if a user can choose it.
+    kind: ClassVar[str]
+    description: ClassVar[str] = ""
+    # The estimator that fits it, with the settings that select it.
+    estimator: ClassVar[tuple[str, Mapping[str, Any]]]
+    # What further columns it needs, beside the target.
+    roles: ClassVar[tuple[str, ...]] = ()
+
+    def __init_subclass__(cls) -> None:
+        _KINDS.setdefault(cls.kind, cls)
+
+    # Reading y
+
+    # Whether the target column holds numbers, and the least that they may be.
+    is_measured: ClassVar[bool] = True
+    least: ClassVar[float] = -math.inf
+
+    @classmethod
+    def read(cls, y: Any, n_rows: int, pos_label: Any = None) -> Target:
+        name = column_title(y, "y")
+        return Target(cls(name=name), read_measurements(y, n_rows, name, cls.least, cls.kind))
+
+    def reread(self, y: Any, n_rows: int) -> Target:
+        """``y`` in the terms of a model that has this outcome."""
+        return Target(self, (y if isinstance(y, Target) else self.read(y, n_rows)).actual)
+
+    def as_y(self, actual: Array) -> Any:
+        """The rows as any estimator takes them."""
+        return pd.Series(actual, name=self.name)
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The user's names for the target and for each of the ``roles``."""
+        return (self.name,)
+
+    def codes(self, actual: Array) -> Array:
+        """Each row's index among the ``labels``."""
+        return np.zeros(len(actual), np.uint8)
+
+    def strata(self, actual: Array) -> Array:
+        """What folds and samples are balanced by."""
+        return self.codes(actual)
+
+    def measures(self, actual: Array) -> list[Array]:
+        """The numbers that, with its code, make up each row's outcome."""
+        return [*actual.reshape(len(actual), -1).T]
+
+    def coarse_codes(self, target: Target, count: Array) -> Array:
+        """The outcome as a few classes, for the audit to see whether one column gives it away."""
+        middle = np.quantile(target.values[:100_000], 0.5, weights=count[:100_000], method="inverted_cdf")
+        return np.asarray(target.values > middle).view(np.uint8)
+
+    def subset(self, target: Target, rows: Array) -> Target:
+        """Some rows, as if there had been no others."""
+        return target.take(rows)
+
+    def check_learnable(self, target: Target) -> None:
+        if self.least >= 0 and not self.amounts(target.actual, 0).any():
+            raise LadleError(
+                f"Column {excerpt(self.columns[-1])} has no events, so there is nothing to learn."
+            )
+
+    def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
+        """The target as it is to be fitted, and notes on that. ``count`` is how many rows each stands for."""
+        trimmed, notes = winsorized(target.values, count, self.name, row_names)
+        return replace(target, trimmed=trimmed), notes
+
+    def preferring(self, preference: Array) -> Self:
+        """The outcome with ties going to its classes in this order."""
+        return self
+
+    def with_positive(self, totals: Array, pos_label: Any) -> Self:
+        """The outcome with its positive class, if it has one. ``totals`` has the rows of each class."""
+        return self
+
+    def check_saved(self, start: Points) -> None:
+        """Refuse fields from a model's file that do not fit together."""
+        self.check(Rule((), start, is_factor=self.multiplies))
+        if self.multiplies and min(start.values()) <= 0:
+            raise LadleError("Its start must be above 0.")
+
+    # The loss: the negative log likelihood of an exponential family, cumulant(raw) - target * raw. It is linear in
+    # the target, so it takes soft labels too. Raw scores and targets have shape (outputs, rows).
+
+    teaching: ClassVar[Teaching] = Teaching(0.9, 5.0, 0.001, 2, 1.5)
+    # Whether the noise about the mean is unknown, and shrinks as rules are added.
+    has_dispersion: ClassVar[bool] = True
+    # The smallest raw score that a rule of the final model may give.
+    least_step: ClassVar[float] = 0.0
+
+    @property
+    def n_outputs(self) -> int:
+        return len(self.score_labels)
+
+    @abstractmethod
+    def moments(self, raw: Array) -> tuple[Array, Array, Array]:
+        """Each row's cumulant, and its first two derivatives in each output: the mean and the variance."""
+
+    @abstractmethod
+    def raw_score(self, mean: Array) -> Array:
+        """The raw score that has this mean."""
+
+    def standardized(self, target: Target, weight: Array) -> Self:
+        """The outcome with whatever its loss takes from the rows as a whole, such as their mean."""
+        return self
+
+    def targets(self, target: Target) -> Array:
+        return target.values[None]
+
+    def exposure(self, target: Target, weight: Array, raw: Array | None = None) -> Array | None:
+        """What each row's mean is multiplied by, if anything, given the raw scores so far."""
+        return None
+
+    def saturated(self, sums: Array) -> float:
+        """The least loss that any scores could have. ``sums`` has the rows' weights, and their weighted targets."""
+        return 0.0
+
+    # Rounding
+
+    @abstractmethod
+    def points(self, raw: Array, noise: float) -> Points:
+        """A rule's rounded points, from its raw score for each output. ``noise`` is the typical error in a target."""
+
+    @abstractmethod
+    def raw(self, points: Points) -> Array:
+        """The inverse of ``points``."""
+
+    def start(self, raw: Array, noise: float) -> Points:
+        """The rounded starting points, from the intercepts."""
+        return self.points(raw, noise)
+
+    def finished(self, target: Target, weight: Array, raw: Array) -> Self:
+        """The outcome as a model keeps it, given each row's raw score from the rounded rules alone."""
+        return self
+
+    def to_keep(self, rule: Rule, lean: int) -> Rule:
+        """A user's rule with only the sign of its points. It takes ``lean`` if it has none."""
+        return Rule(rule.conditions, self.points(np.array([rule.sign or lean]), 0), is_factor=self.multiplies)
+
+    def amounts(self, actual: Array, label: int) -> Array:
+        """What is summed over the rows of a rule for this label."""
+        return actual
+
+    def counted(self, rule: Rule, rows: float, total: float) -> Rule:
+        """The rule with its training rows and the ``total`` of their ``amounts``."""
+        mean = float(f"{total / rows:.3g}") if round(rows) >= MIN_PEOPLE else None
+        return replace(rule, rows=round(rows), mean=mean)
+
+    # Figures
+
+    # The figure by which models are compared, the familiar learners to compare with, and the report's charts.
+    main: ClassVar[str] = "r2"
+    baselines: ClassVar[Mapping[str, str]] = {
+        "the mean": "DummyRegressor",
+        "ridge regression": "Ridge",
+        "random forest": "RandomForestRegressor",
+    }
+    charts: ClassVar[tuple[str, ...]] = ()
+    calibration_caption: ClassVar[tuple[str, str]] = (
+        "Calibration",
+        "Near the dotted line, a prediction can be taken at its word.",
+    )
+
+    def tested(self, actual: Array, predicted: Array, proba: Array, by: "Outcome | None" = None) -> Tested:
+        """Answers beside what happened. ``by`` is the outcome of the model that gave them, if it is another."""
+        return Tested(actual, predicted, proba, actual, predicted)
+
+    def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
+        """The answers of any fitted estimator. If it ``follows_proba``, it predicts its likeliest class."""
+        return self.tested(actual, np.asarray(estimator.predict(X), float), np.zeros((len(actual), 0)))
+
+    def main_estimate(self, folds: Sequence[Tested]) -> tuple[float, Array]:
+        """The ``main`` figure, and each tested row's influence on it."""
+        rows = Tested.pooled(folds)
+        errors, spread = (rows.observed - rows.expected) ** 2, (rows.observed - rows.observed.mean()) ** 2
+        total = spread.sum() or math.nan
+        return 1 - errors.sum() / total, (errors.sum() / total * spread - errors) / total
+
+    def leading_figures(self, rows: Tested, main: tuple[float, Array], units: Array) -> dict[str, Estimate]:
+        """The figures of a summary. ``units`` has each row's person."""
+        errors = np.abs(rows.observed - rows.expected)
+        return {"r2": estimates.linearized(*main, units, high=1), "mae": estimates.mean(errors, units, 0)}
+
+    def further_figures(self, rows: Tested, main: Estimate, units: Array) -> dict[str, Estimate]:
+        raw = self.raw_score(rows.expected.clip(self.least + 1e-12))
+        found = estimates.line_figures(self.moments, raw, rows.observed, units)
+        if rows.observed.min() >= 0:
+            found["observed_expected"] = estimates.ratio(rows.observed, rows.expected, units)
+        return found
+
+    def ideals(self, rows: Tested) -> dict[str, tuple[float, float]]:
+        """For each figure that monitoring checks, its ideal value and the unit of its distance from that."""
+        return {"observed_expected": (1, 1), "calibration_slope": (1, 1)}
+
+    def calibration(self, rows: Tested, units: Array, repeats: float) -> tuple[CalibrationBin, ...]:
+        return estimates.calibration(rows.observed, rows.expected, units, repeats)
+
+    def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
+        points = np.array([(b.predicted, b.observed.value, b.observed.low, b.observed.high) for b in bins])
+        predicted, observed, low, high = points.T
+        bars, style = (
+            np.abs([observed - low, high - observed]),
+            {"fmt": "o-", "markersize": 4, "linewidth": 1},
+        )
+        ax.errorbar(predicted, observed, bars, label="observed, 95% interval", **style)
+        ends = [np.nanmin(points), np.nanmax(points)]
+        ax.plot(ends, ends, color="#999", linestyle=":", linewidth=1, label="perfect")
+        ax.set(xlabel="predicted", ylabel="observed")
+        ax.legend(loc="upper left", fontsize=8.5)
+
+    # The report's wording
+
+    def rate(self, value: float) -> str:
+        """A mean of what was observed or expected."""
+        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+
+    def headline_figures(self, names: list[str], rows: Tested) -> list[str]:
+        """Those of the leading figures that the report should open with."""
+        return names
+
+    def findings(self, subject: str, figures: Mapping[str, Estimate], rows: Tested) -> list[str]:
+        """The figures in words that need no statistics. ``subject`` starts the first sentence."""
+        return [f"{subject} explained {in_100(figures['r2'], '% of the variation')}."]
+
+    def studied(self, actual: Array) -> str:
+        """What follows the number of rows where the report says who was studied."""
+        return "."
+
+    def cohorts(self, actual: Array) -> dict[str, Array]:
+        """The groups of rows that the report describes side by side."""
+        return {"All": np.ones(len(actual), bool)}
+
+    def tables(self, rows: Tested, repeats: float) -> dict[str, list[list[str]]]:
+        """Further tables for the report, by title."""
+        return {}
+
+    @property
+    def positive_label(self) -> Label | None:
+        return None if self.positive is None else self.classes[self.positive]

@@ -1,0 +1,163 @@
+"""Two classes: one signed score in whole points, as in logistic regression."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.errors import require
+from ladle.outcomes.classes import Classes, binomial_moments
+from ladle.outcomes.outcome import Teaching
+from ladle.rules.formula import Formula
+from ladle.rules.rule import Points, Rule
+from ladle.rules.scale import POINTS_TO_DOUBLE, Scale
+from ladle.rules.sums import Sums
+from ladle.rules.words import word
+from ladle.table.labels import Label
+from ladle.text import plural
+
+
+@dataclass(frozen=True, kw_only=True)
+class TwoClasses(Classes):
+    """The score is how far the positive class leads. The raw score is the log odds of the less preferred class.
+
+    With a ``cut``, the positive class is predicted from that score on. On a lender's scale the score is how far the
+    other class leads, and ``lender`` has a score, the odds at that score, and the points that double those odds.
+    """
+
+    cut: int | None = None
+    lender: tuple[float, ...] = ()
+
+    kind = "two classes"
+    description = ""
+    teaching = Teaching(0.15, 2.0, 0.004, 1, sets_points=True)
+
+    @property
+    def flagged(self) -> int:
+        return 1 if self.positive is None else self.positive
+
+    @property
+    def score_labels(self) -> tuple[Label, ...]:
+        return (self.classes[1 - self.flagged if self.lender else self.flagged],)
+
+    @cached_property
+    def scale(self) -> Scale:
+        threshold = int(self.preference[0] != self.flagged) if self.cut is None else self.cut
+        if not self.lender:
+            return Scale(0.0, POINTS_TO_DOUBLE, threshold)
+        base, odds, pdo = self.lender
+        return Scale(base - pdo * math.log2(odds), -pdo, threshold)
+
+    def vector(self, points: Points) -> list[float]:
+        return [sum(own if label in self.score_labels else -own for label, own in points.items())]
+
+    def check_saved(self, start: Points) -> None:
+        super().check_saved(start)
+        require(abs(self.cut or 0) <= 10**9, "Its cut is out of range.")
+        if self.lender:
+            is_sound = len(self.lender) == 3 and self.lender[1] > 0 and self.lender[2] >= 1
+            require(
+                is_sound and self.cut is not None, "A scale needs a score, odds, their doubling and a cut."
+            )
+
+    # The loss and the rounding
+
+    moments = staticmethod(binomial_moments)
+
+    def raw_score(self, mean: Array) -> Array:
+        return np.asarray(np.log(mean / (1 - mean)))
+
+    @property
+    def _step(self) -> float:
+        """What one point of the score adds to the raw score."""
+        return math.log(2) / self.scale.doubling * (1 if self.flagged == self.preference[1] else -1)
+
+    def points(self, raw: Array, noise: float) -> Points:
+        lead = float(raw[0]) / self._step
+        favoured = next(label for label in self.classes if (label in self.score_labels) == (lead > 0))
+        return {favoured: max(round(abs(lead)), 1)}
+
+    def raw(self, points: Points) -> Array:
+        return np.asarray(np.array(self.vector(points)) * self._step)
+
+    def start(self, raw: Array, noise: float) -> Points:
+        return {
+            **dict.fromkeys(self.classes, 0),
+            self.score_labels[0]: round(self.scale.origin + raw[0] / self._step),
+        }
+
+    # Answers
+
+    def predict(self, score: Array) -> Array:
+        return np.asarray((1 - self.flagged) ^ self.scale.flags(score[0]))
+
+    def prediction_formula(self) -> Formula:
+        sides: list[Formula] = [("score", 0), self.scale.threshold]
+        return "case", ("ge", *sides[:: self.scale.way]), ("class", self.flagged), ("class", 1 - self.flagged)
+
+    def ties(self, score: Array) -> Array:
+        return np.asarray((score[0] == 0) & (self.cut is None))
+
+    def chances(self, score: Array) -> Array:
+        lead = (score - self.scale.origin) * (POINTS_TO_DOUBLE / self.scale.doubling)
+        return super().chances(lead * (np.arange(2) == self.flagged)[:, None])
+
+    def chance_formula(self, k: int) -> Formula:
+        origin, doubling = self.scale.origin, self.scale.doubling
+        lead = ("sub", ("score", 0), origin) if origin else ("score", 0)
+        return "div", 1, ("add", 1, ("exp2", ("div", lead, -doubling if k == self.flagged else doubling)))
+
+    def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
+        return round(abs(self.scale.doubling))
+
+    # Wording
+
+    def sentences(self, start: Points, sums: Sums) -> list[str]:
+        target, name, first = word(self.name), self.say(self.flagged), plural(sums.start[0], "point")
+        if self.lender:
+            base, odds, pdo = self.lender
+            return [
+                f"A score for {target}. Start at {first}. At {base:g} the odds against {name} are {odds:g} to 1, and "
+                f"every {pdo:g} more double them. {self.decision}"
+            ]
+        return [
+            f"The chance that {target} is {name}. Start at {first}; every {POINTS_TO_DOUBLE} more double the odds. "
+            + self.decision
+        ]
+
+    @property
+    def decision(self) -> str:
+        when = f"At {self.scale.threshold} or {'below' if self.lender else 'above'}"
+        return f"{'Above 0' if when == 'At 1 or above' else when}, predict {self.say(self.flagged)}."
+
+    @property
+    def points_hint(self) -> str:
+        favoured = word(self.score_labels[0])
+        return f"{super().points_hint} The card shows them with a minus unless they are for {favoured}."
+
+    @property
+    def headings(self) -> tuple[str, str]:
+        return "points", word(self.classes[self.flagged])
+
+    def effect(self, rule: Rule) -> str:
+        return f"{self.vector(rule.points)[0]:+.0f}"
+
+    def hits(self, rule: Rule) -> int | None:
+        if rule.label == self.classes[self.flagged] or rule.rows is None or rule.right is None:
+            return rule.right
+        return rule.rows - rule.right
+
+    def legend(self, sums: Sums) -> list[list[str]]:
+        """A score for each doubling of the odds that the rules can reach, between chances of 1% and 99%."""
+        step, middle = abs(self.scale.doubling), self.scale.origin
+        low, high = np.clip((sums.reach() - middle) / step, [-7, -1], [1, 7])
+        scores = np.round(step * (round(middle / step) + np.arange(np.floor(low), np.ceil(high) + 1)))
+        chances = self.chances(scores[None])[:, self.flagged]
+        return [["score", *(f"{s:.0f}" for s in scores)], ["chance", *(f"{p:.0%}" for p in chances)]]
+
+    def totals(self, start: Points, rules: Sequence[Rule], score: Array) -> Points:
+        every = start, *(rule.points for rule in rules)
+        return {label: float(sum(points.get(label, 0) for points in every)) for label in self.classes}

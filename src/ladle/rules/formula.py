@@ -1,0 +1,38 @@
+"""Formulas: the arithmetic from scores to answers, as data that NumPy and every export can evaluate."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ladle.arrays import Array
+
+# A number, or an operator with its operands: ("score", index), ("class", index), ("add", *terms), ("sub", a, b),
+# ("mul", a, b), ("div", a, b), ("exp2", a), ("ge", a, b), ("and", *tests), or
+# ("case", test, value, test, value, ..., otherwise).
+Formula = float | tuple[Any, ...]
+# A function for each operator. "score" and "class" are given an index, and the others their operands' results.
+Operators = Mapping[str, Callable[..., Any]]
+
+_ARITHMETIC: Operators = {
+    "add": lambda *terms: sum(terms),
+    "sub": np.subtract,
+    "mul": np.multiply,
+    "div": np.divide,
+    "exp2": np.exp2,
+}
+
+
+def translated(formula: Formula, operators: Operators, number: Callable[[Any], Any] = repr) -> Any:
+    """Apply the ``operators`` from the inside out. ``number`` converts each constant."""
+    if not isinstance(formula, tuple):
+        return number(formula)
+    operator, *operands = formula
+    if operator not in ("score", "class"):
+        operands = [translated(operand, operators, number) for operand in operands]
+    return operators[operator](*operands)
+
+
+def evaluated(formula: Formula, score: Array) -> Array:
+    """The value of an arithmetic formula for each row. ``score`` has shape (scores, rows)."""
+    return np.asarray(translated(formula, {**_ARITHMETIC, "score": score.__getitem__}, float))

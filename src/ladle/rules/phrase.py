@@ -1,0 +1,53 @@
+"""Rule text as tokens."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from ladle.errors import LadleError, excerpt
+from ladle.rules.words import BARE
+
+_TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*"|->|[<>!=]=|[<>={{}},]|{BARE}|\S')
+FORMS = "Write it like: age >= 60, 40 <= age < 60, sex = male, job in {a, b}, protime is missing."
+
+
+@dataclass(frozen=True)
+class Phrase:
+    """A run of tokens, which remembers how it was spaced."""
+
+    tokens: list[re.Match[str]]
+
+    @classmethod
+    def of(cls, text: str) -> "Phrase":
+        return cls([*_TOKEN.finditer(text)])
+
+    @property
+    def words(self) -> list[str]:
+        return [token[0].lower() for token in self.tokens]
+
+    @property
+    def raw(self) -> str:
+        return self.tokens[0].string[self.tokens[0].start() : self.tokens[-1].end()] if self.tokens else ""
+
+    @property
+    def text(self) -> str:
+        """The name or value meant: quotes are optional around several plain words."""
+        if not self.tokens:
+            raise LadleError(f"A name or value is missing. {FORMS}")
+        if len(self.tokens) == 1 and self.raw.startswith('"'):
+            try:
+                return str(json.loads(self.raw))
+            except json.JSONDecodeError as error:
+                raise LadleError(f"The quoted text {excerpt(self.raw)} is not well formed.") from error
+        return self.raw
+
+    @property
+    def has_points(self) -> bool:
+        return len(self.tokens) > 1 and bool(re.fullmatch(r"[+-][0-9]+(\.[0-9]+)?", self.words[-1]))
+
+    def __getitem__(self, span: slice) -> "Phrase":
+        return Phrase(self.tokens[span])
+
+    def split(self, *separators: str) -> list["Phrase"]:
+        at = [i for i, word in enumerate(self.words) if word in separators]
+        return [self[a + 1 : b] for a, b in zip([-1, *at], [*at, len(self.tokens)], strict=True)]

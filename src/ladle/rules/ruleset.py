@@ -1,0 +1,107 @@
+"""``RuleSet``: rules with their columns and their link, which is all that it takes to score a table."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.rules.evaluator import Evaluator, Values, blocks
+from ladle.rules.link import Link
+from ladle.rules.rule import Points, Rule
+from ladle.rules.sums import Sums
+from ladle.table.align import align
+from ladle.table.column import Column
+from ladle.table.table import Table
+
+
+@dataclass(frozen=True, repr=False, kw_only=True)
+class RuleSet:
+    """``columns`` are all the training columns, in order, and ``named`` says whether the table had names for them."""
+
+    columns: tuple[Column, ...] = field(compare=False)
+    rules: tuple[Rule, ...]
+    start: Points = field(hash=False)
+    named: bool = field(default=True, compare=False)
+
+    @property
+    def link(self) -> Link:
+        raise NotImplementedError
+
+    @property
+    def member_models(self) -> tuple[Self, ...]:
+        """Each member of an ensemble as a model of its own."""
+        return ()
+
+    @property
+    def parts(self) -> tuple[Self, ...]:
+        """The models that add up points: the members, or else this model alone."""
+        return self.member_models or (self,)
+
+    @cached_property
+    def sums(self) -> Sums:
+        return self.link.sums(self.start, self.rules)
+
+    @property
+    def has_one_score(self) -> bool:
+        return len(self.link.score_labels) == 1
+
+    @cached_property
+    def column(self) -> dict[str, Column]:
+        """Each column by name."""
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def evaluator(self) -> Evaluator:
+        return Evaluator(self.rules, self.column)
+
+    @property
+    def n_conditions(self) -> int:
+        return sum(len(rule.conditions) for rule in self.rules)
+
+    def align(self, X: Any, owner: str = "the model") -> Table:
+        """The columns of ``X`` that the rules use."""
+        return align(X, list(self.column), self.named, self.evaluator.columns, owner)
+
+    def read(self, X: Any, owner: str = "the model") -> tuple[Values, int]:
+        """What the rules look at in ``X``, and the number of rows."""
+        table = self.align(X, owner)
+        return self.evaluator.read(table), len(table)
+
+    def score(self, values: Values, n_rows: int) -> Array:
+        """Shape (scores, rows)."""
+        score = np.empty((len(self.sums.start), n_rows))
+        for rows, block in blocks(values, n_rows):
+            score[:, rows] = self.sums.score(self.evaluator.fired(block), rows.stop - rows.start)
+        return score
+
+    def counted(self, values: Values, n_rows: int) -> Array:
+        """Whether each rule's points count for each row, in shape (rows, rules)."""
+        counting = self.sums.counting(self.evaluator.matrix(values, n_rows).T)
+        return np.array([*counting], bool).reshape(len(self.rules), n_rows).T
+
+    def distinct_firings(self, values: Values, n_rows: int) -> tuple[Array, Array]:
+        """Each distinct set of rules that count, in shape (sets, rules), and the index of each row's set."""
+        packed = np.zeros((n_rows, len(self.rules) // 64 + 1), np.uint64)
+        for span, block in blocks(values, n_rows):
+            for at, fires in enumerate(self.sums.counting(self.evaluator.fired(block))):
+                packed[span, at // 64] |= np.asarray(fires, np.uint64) << np.uint64(at % 64)
+        if packed.shape[1] == 1:
+            inverse, distinct = pd.factorize(packed[:, 0])
+        else:
+            distinct, inverse = np.unique(packed, axis=0, return_inverse=True)
+        octets = distinct.astype("<u8").view(np.uint8).reshape(len(distinct), 8 * packed.shape[1])
+        return np.unpackbits(octets, axis=1, count=len(self.rules), bitorder="little").view(bool), inverse
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Pickle the fields alone, since the evaluator holds closures."""
+        return {f.name: getattr(self, f.name) for f in fields(self)}
+
+
+def as_stored(columns: Iterable[Column], rules: Iterable[Rule]) -> tuple[Column, ...]:
+    """The columns as a model keeps them. Those that no rule uses lose every value that came from the data."""
+    used = {condition.column for rule in rules for condition in rule.conditions}
+    return tuple(column if column.name in used else column.bare() for column in columns)

@@ -1,0 +1,53 @@
+"""Reading a target of numbers, and pulling in its gross outliers."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ladle.arrays import Array
+from ladle.errors import LadleError, excerpt
+from ladle.limits import MIN_PEOPLE
+from ladle.table.cells import read_numbers, refuse_cell
+from ladle.text import plural
+
+
+def read_measurements(y: Any, n_rows: int, name: str, least: float, what: str) -> Array:
+    """One finite number for each row. ``least`` is 0 if a ``what``, such as a count, cannot be negative."""
+    if np.ndim(y) != 1:
+        raise LadleError(f"y should be a 1d array with one value per row; its shape is {np.shape(y)}.")
+    cells = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y))
+    if len(cells) != n_rows:
+        raise LadleError(f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(cells)} values.")
+    if cells.dtype.kind in "cM":
+        raise LadleError(
+            f"Complex data not supported, nor dates: target {excerpt(name)} must hold numbers, such as days."
+        )
+    values = read_numbers(cells, name)
+    if (faulty := ~(np.abs(values) < 1e15)).any():
+        refuse_cell(cells, name, faulty, "is missing (NaN), infinite or over 1e15. Leave that row out.")
+    if (values < least).any():
+        refuse_cell(cells, name, values < least, f"is negative, which a {what} cannot be.")
+    return values
+
+
+def winsorized(
+    values: Array, count: Array | None, name: str, row_names: Any
+) -> tuple[Array | None, list[str]]:
+    """The values with gross outliers pulled in, and a note; or None if there are none.
+
+    The ordinary range runs from the fifth least value to the fifth greatest. A gross outlier lies over three times
+    that range beyond it.
+    """
+    ordered = np.sort(values if count is None else values.repeat(np.minimum(count, MIN_PEOPLE).astype(int)))
+    if (len(values) if count is None else count.sum()) < 4 * MIN_PEOPLE or len(ordered) < 2 * MIN_PEOPLE:
+        return None, []
+    low, high = ordered[MIN_PEOPLE - 1], ordered[-MIN_PEOPLE]
+    is_outlier = (np.abs(values - values.clip(low, high)) > 3 * (high - low)) & (high > low)
+    if not is_outlier.any():
+        return None, []
+    note = (
+        f"Target {excerpt(name)} is far from all its other values in {plural(is_outlier.sum(), 'row')}, first in "
+        f"row {row_names[is_outlier.argmax()]}. Each was fitted as the nearest ordinary value."
+    )
+    return np.where(is_outlier, values.clip(low, high), values), [note]
