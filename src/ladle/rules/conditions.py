@@ -5,6 +5,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -92,6 +94,35 @@ def position(bound: Bound, column: Column) -> float:
     if isinstance(bound, str):
         return column.exact[bound]
     return seconds(bound) if isinstance(bound, datetime.datetime) else bound
+
+
+@dataclass(frozen=True)
+class Slope(Condition):
+    """A ladder of cuts that share a rule's points: ``low + step``, ``low + 2 * step``, and so on up to ``high``.
+
+    Its test gives how many of the cuts a number has reached, and the rule's points count that many times.
+    """
+
+    step: float
+    low: float
+    high: float
+
+    @cached_property
+    def cuts(self) -> tuple[float, ...]:
+        """They are worked out in decimal, so that the third step of 0.1 is the 0.3 that a reader would write."""
+        step, low, high = (Decimal(repr(float(number))) for number in (self.step, self.low, self.high))
+        return tuple(float(low + n * step) for n in range(1, round((high - low) / step) + 1))
+
+    def test(self, column: Column) -> Test:
+        cuts = np.array(self.cuts)
+        blank = np.count_nonzero(cuts <= column.blank)
+        return lambda values: np.where(values == values, cuts.searchsorted(values, "right"), blank).astype(
+            np.uint8
+        )
+
+    def __str__(self) -> str:
+        step, low, high = map(words.bound, (self.step, self.low, self.high))
+        return f"each {step} of {words.word(self.column)} from {low} to {high}"
 
 
 @dataclass(frozen=True)

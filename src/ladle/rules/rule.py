@@ -6,7 +6,7 @@ from dataclasses import KW_ONLY, dataclass, field
 import numpy as np
 
 from ladle.rules import words
-from ladle.rules.conditions import Condition
+from ladle.rules.conditions import Condition, Slope
 from ladle.table.labels import Label
 
 # The papers' weights are fractions. They are rounded to this many decimals, so that they can be summed exactly.
@@ -69,6 +69,11 @@ class Rule:
         """1 if the rule raises the score of ``label``, -1 if it lowers it, and otherwise 0."""
         neutral = 1 if self.is_factor else 0
         return (self.weight > neutral) - (self.weight < neutral)
+
+    @property
+    def slope(self) -> Slope | None:
+        """A rule has at most one."""
+        return next((condition for condition in self.conditions if isinstance(condition, Slope)), None)
 
     @property
     def name(self) -> str:
