@@ -38,6 +38,13 @@ def catboost():
     return CatBoostClassifier(iterations=400, learning_rate=0.04, **settings)
 
 
+def ebm(kind="Classifier"):
+    """The explainable boosting machine, with two bags and ten pairs of columns."""
+    from interpret import glassbox
+
+    return prepared(getattr(glassbox, f"ExplainableBoosting{kind}")(outer_bags=2, interactions=10, n_jobs=1))
+
+
 def ladle_size(fitted):
     return len(fitted.model_.rules), fitted.model_.n_conditions
 
@@ -117,6 +124,7 @@ LEARNERS = {
     "forest": Learner(forest),
     "LightGBM": Learner(lambda: prepared(lightgbm())),
     "CatBoost": Learner(lambda: prepared(catboost()), two_classes_only=True),
+    "EBM": Learner(ebm, two_classes_only=True),
     "logistic": Learner(lambda: prepared(StandardScaler(), LogisticRegression(max_iter=1000))),
     "RuleFit": Learner(rulefit, rulefit_size, two_classes_only=True),
     "RUG": Learner(rug, rug_size),

@@ -12,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from benchmarks import tables
+from benchmarks.learners import ebm
 from benchmarks.planted import smooth
 from benchmarks.timing import seconds, show
 from ladle import LADClassifier, RuleRegressor, RuleSurvival
@@ -42,7 +43,7 @@ def cross_validated(make, X, y, seed):
     return np.mean(found, axis=0)
 
 
-def accuracy(folder, seeds):
+def accuracy(folder, seeds, only):
     from lightgbm import LGBMRegressor
     from sksurv.linear_model import CoxPHSurvivalAnalysis
 
@@ -50,11 +51,14 @@ def accuracy(folder, seeds):
         ("Numbers, R²", NUMBERS, "Ladle", RuleRegressor),
         ("", NUMBERS, "LightGBM", lambda: tables.prepared(LGBMRegressor(n_jobs=1, verbose=-1))),
         ("", NUMBERS, "forest", lambda: tables.prepared(RandomForestRegressor(random_state=0))),
+        ("", NUMBERS, "EBM", lambda: ebm("Regressor")),
         ("Times, concordance", TIMES, "Ladle", RuleSurvival),
         ("", TIMES, "Cox", lambda: tables.prepared(StandardScaler(), CoxPHSurvivalAnalysis(1.0))),
     ]
     rows = []
     for title, names, learner, make in learners:
+        if only and learner not in only:
+            continue
         data = [load(folder, name) for name in names]
         by_seed = pd.DataFrame(
             np.mean([cross_validated(make, X, y, seed) for X, y in data], axis=0) for seed in seeds
@@ -102,7 +106,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="it holds the folders numbers and times")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5], help="develop on 0 only")
+    parser.add_argument("--learners", nargs="+", help="measure only the accuracy of these")
     arguments = parser.parse_args()
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        speed(arguments.folder)
-        accuracy(arguments.folder, arguments.seeds)
+        if not arguments.learners:
+            speed(arguments.folder)
+        accuracy(arguments.folder, arguments.seeds, arguments.learners)

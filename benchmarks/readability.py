@@ -7,13 +7,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy.special import logit
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import StratifiedKFold
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax
+from sklearn.base import clone, is_classifier
+from sklearn.model_selection import KFold, StratifiedKFold, cross_val_predict
 
-from benchmarks import tables
+from benchmarks import outcomes, tables
 from benchmarks.timing import show
-from ladle import LADClassifier
+from ladle import LADClassifier, RuleRegressor, RuleSurvival, evaluate
 
 
 def long_cuts(model):
@@ -22,8 +23,8 @@ def long_cuts(model):
 
 
 def near_repeats(model, X):
-    """For each rule, whether its firing has a correlation beyond ±0.7 with another's."""
-    correlations = pd.DataFrame(model.fires(X)).corr().abs().to_numpy()
+    """For each rule, whether its level has a correlation beyond ±0.7 with another's."""
+    correlations = pd.DataFrame(model.levels(X)).corr().abs().to_numpy()
     return list((correlations > 0.7).sum(axis=1) > 1)
 
 
@@ -31,35 +32,76 @@ def dice(sets):
     return np.mean([2 * len(a & b) / max(len(a) + len(b), 1) for a, b in combinations(sets, 2)])
 
 
-def one_seed(X, y, seed):
-    models, cuts, repeats, proba = [], [], [], np.zeros(len(y))
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=seed).split(X, y):
-        models.append(model := LADClassifier().fit(X.iloc[train], y[train]).model_)
-        cuts += long_cuts(model)
-        repeats += near_repeats(model, X.iloc[train])
-        proba[test] = model.predict_proba(X.iloc[test])[:, 1]
-    slope = LogisticRegression(C=1e6).fit(logit(proba.clip(1e-9, 1 - 1e-9))[:, None], y).coef_[0, 0]
+def rules_of(model):
+    return {frozenset(rule.conditions) for rule in model.rules}
+
+
+def calibration_slope(estimator, X, y, splits):
+    """The slope of a regression of the outcome on the scores that rows get when they are held out."""
+    if not isinstance(estimator, RuleSurvival):
+        return evaluate(estimator, X, y, cv=splits).metrics["calibration_slope"].value
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    score = np.zeros(len(X))
+    for train, test in splits:
+        fitted = clone(estimator).fit(X.iloc[train], y[train])
+        score[test] = fitted.predict(X.iloc[test]) - fitted.predict(X.iloc[train]).mean()
+    return CoxPHSurvivalAnalysis(1e-6).fit(score[:, None] * np.log(2) / 10, y).coef_[0]
+
+
+def temperature(X, y, splits):
+    """The calibration slope for more than two classes: the factor on held-out log chances that fits best."""
+    logs = np.log(cross_val_predict(LADClassifier(), X, y, cv=splits, method="predict_proba"))
+    codes = np.unique(y, return_inverse=True)[1]
+    return minimize_scalar(
+        lambda k: -log_softmax(k * logs, axis=1)[np.arange(len(y)), codes].sum(), bounds=(0, 5)
+    ).x
+
+
+def one_seed(estimator, X, y, seed):
+    folds = StratifiedKFold if is_classifier(estimator) else KFold
+    splits = list(folds(5, shuffle=True, random_state=seed).split(X, y))
+    models = [clone(estimator).fit(X.iloc[train], y[train]).model_ for train, _ in splits]
+    rows = splits[0][0]
+    reseeded = clone(estimator).set_params(random_state=seed + 1).fit(X.iloc[rows], y[rows]).model_
+    cuts = [cut for model in models for cut in long_cuts(model)]
+    has_many = len(models[0].classes) > 2
     return {
         "cuts of over two digits": np.mean(cuts) if cuts else np.nan,
-        "near repeats": np.mean(repeats),
-        "Dice, rules": dice([{frozenset(r.conditions) for r in m.rules} for m in models]),
-        "Dice, sets of columns": dice(
+        "near repeats": np.mean([repeat for model in models for repeat in near_repeats(model, X)]),
+        "agreement of folds": dice(
             [{frozenset(c.column for c in r.conditions) for r in m.rules} for m in models]
         ),
-        "calibration slope": slope if y.max() == 1 else np.nan,
+        "agreement of seeds": dice([rules_of(models[0]), rules_of(reseeded)]),
+        "calibration slope": temperature(X, y, splits)
+        if has_many
+        else calibration_slope(estimator, X, y, splits),
     }
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, help="it holds the folders tables, numbers and times")
     parser.add_argument("--seeds", nargs="+", type=int, default=[1, 2, 3, 4, 5])
     arguments, rows = parser.parse_args(), []
-    for title, names in {"two classes": tables.TWO_CLASSES, "more classes": tables.MORE_CLASSES}.items():
+    for title, estimator, names in [
+        ("two classes", LADClassifier(), tables.TWO_CLASSES),
+        ("more classes", LADClassifier(), tables.MORE_CLASSES),
+        ("numbers", RuleRegressor(), outcomes.NUMBERS),
+        ("counts", RuleRegressor(loss="poisson"), ["visits"]),
+        ("times", RuleSurvival(), outcomes.TIMES),
+    ]:
         by_table = []
-        for X, labels in (tables.load(arguments.folder, name) for name in names):
-            y = np.unique(labels, return_inverse=True)[1]
-            by_table.append(pd.DataFrame([one_seed(X, y, seed) for seed in arguments.seeds]).mean())
+        for name in names:
+            folder = arguments.folder
+            X, y = (
+                tables.load(folder / "tables", name)
+                if is_classifier(estimator)
+                else outcomes.load(folder, name)
+            )
+            by_table.append(
+                pd.DataFrame(one_seed(estimator, X, np.asarray(y), seed) for seed in arguments.seeds).mean()
+            )
         figures = pd.DataFrame(by_table)
         rows.append([title, *figures.mean().iloc[:-1], f"{figures.iloc[:, -1].median():.2f}"])
     show("Means over tables; the slope is their median", ["tables", *figures], rows)

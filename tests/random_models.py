@@ -11,7 +11,7 @@ from ladle import Rule, RuleModel
 from ladle.model.data import Member
 from ladle.outcomes.classes import Classes
 from ladle.outcomes.two_classes import TwoClasses
-from ladle.rules.conditions import Interval, IsMissing, OneOf
+from ladle.rules.conditions import Interval, IsMissing, OneOf, Slope
 from ladle.table.column import Column, Profile
 
 HOSTILE = [
@@ -25,6 +25,9 @@ HOSTILE = [
 ]
 ENSEMBLES = ["majority of fitted", "majority of simple", "majority of first"]
 CUTS = [-1e-7, 0.0, 0.1 + 0.2, 0.7, 1.7, 60.0, 100003.0, 2.0**53, 1e22]
+# The step and the ends. Dividing by a step of 0.1 would miscount, and 100 steps times the points overflow a byte.
+SLOPES = [(0.1, 0.0, 1.7), (0.35, -0.7, 0.7), (20.0, 0.0, 100.0), (0.6, 0.0, 60.0), (3.0, 100000.0, 100003.0)]
+STEPS = [-0.35, 0.1, 0.3, 0.35, 0.6, 1.2, 1.8, 20.0, 59.4, 100.0]
 DAYS = [datetime.datetime(*day) for day in [(1969, 7, 20), (2020, 2, 29), (2021, 6, 1, 12, 30), (2024, 1, 1)]]
 JOBS = (*HOSTILE, "partime", "café", "AA", "Aa", "None")
 RANKS = ("low", "mid", "high", "top")
@@ -68,6 +71,13 @@ def random_model(seed, vote="fitted", n_rules=12):
         if vote == "first":
             points = {classes[k]: 0.6} | {other: 0.2 for other in classes if other != classes[k]}
         conditions = tuple(map(condition, pick(columns, rng.integers(1, 4))))
+        if vote == "fitted" and rng.random() < 0.3:
+            slope = Slope(columns[rng.integers(2)].name, *SLOPES[rng.integers(len(SLOPES))])
+            conditions = (slope, *conditions[: rng.integers(2)])
+            if len(classes) > 2:
+                points = [points, {classes[k]: -weight}, {classes[k]: weight, classes[k - 1]: -2}][
+                    rng.integers(3)
+                ]
         return Rule(conditions, points)
 
     fitted = vote == "fitted"
@@ -98,10 +108,10 @@ def random_ensemble(seed, vote, n_rules):
 def random_rows(model, seed, n=150):
     """Dicts of plain cells, and the same as a table."""
     rng = np.random.default_rng(seed)
-    beside = [math.nextafter(cut, way) for cut in CUTS if cut for way in (-math.inf, math.inf)]
+    beside = [math.nextafter(cut, way) for cut in CUTS + STEPS if cut for way in (-math.inf, math.inf)]
     second = datetime.timedelta(seconds=1)
     choices = {
-        "number": [*CUTS, *beside, math.inf, -math.inf, math.nan, math.nan, None, None],
+        "number": [*CUTS, *STEPS, *beside, math.inf, -math.inf, *[math.nan, None] * 4],
         "date": [*(day + step * second for day in DAYS for step in (-1, 0, 1)), None],
         "category": [*JOBS, *STRANGERS],
         "ordinal": [*RANKS, *RANKS, *STRANGERS],

@@ -12,6 +12,7 @@ from ladle import LADClassifier, RuleRegressor, RuleSurvival, evaluate, load, mo
 from tests.app_server import Person, running
 from tests.random_models import HOSTILE
 from tests.samples import clinic, clinic_table
+from tests.test_slopes import loans
 
 X, y = clinic()
 y = y.rename("outcome")
@@ -161,9 +162,9 @@ def test_other_outcomes(person, cli, task):
     assert person.column("#card td:nth-child(2)") == [rule.premise for rule in fitted.model_.rules]
     person.go("Evidence")
     person.go("A case")
-    person.type("age", 71)
-    blank = dict.fromkeys(table.columns)
-    assert float(person.text("#figure")) == pytest.approx(fitted.predict(blank | {"age": 71})[0], rel=1e-5)
+    person.type("marker", 3.5)
+    case = dict.fromkeys(table.columns) | {"marker": 3.5}
+    assert float(person.text("#figure")) == pytest.approx(fitted.predict(case)[0], rel=1e-5)
     model = saved(person)
     assert [again.predict(table).tolist() for again in repeated(person, cli)] == [
         model.predict(table).tolist()
@@ -215,6 +216,29 @@ def test_rules_are_removed_added_changed_refitted_and_undone(person, clf, cli):
     model = clf.refit(X, y, model=model)
     assert saved(person) == model
     assert repeated(person, cli) == (model, model)
+
+
+def test_a_slope_is_tried_changed_added_and_removed(person):
+    model = loans()[0]
+    model.save(person.folder / "mine.json")
+    person.open("mine.json", None, "Next: see the evidence")
+    person.sees("counts once for every step reached")
+    person.press("Change R1", "If all of these hold")
+    person.type("Each step of", 10)
+    person.type("Points", 6)
+    person.press("Save the rule", "Last change: changed")
+    person.press("Remove R2", "Last change: removed R2")
+    person.press("Add a rule", "If all of these hold")
+    person.pick("Column", "income")
+    person.pick("Test", "counts in steps")
+    for label, value in {"Each step of": 50, "From": 0, "To": 200, "Points": -7}.items():
+        person.type(label, value)
+    person.press("Save the rule", "Last change: added")
+    person.go("A case")
+    person.type("age", 71)
+    person.sees("+6, for 3 steps")
+    model = model.replace_rule("R1", "each 10 of age from 40 to 80 -> bad +6").remove_rule("R2")
+    assert saved(person) == model.add_rule("each 50 of income from 0 to 200 -> bad -7")
 
 
 def test_the_figures_follow_the_cut(person, clf):

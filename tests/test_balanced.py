@@ -103,7 +103,7 @@ def test_from_the_command_to_every_use(cli, flags):
     assert evaluate(model, X, y).sensitivity > 0.6
     assert not monitor(model, X, y).alerts
     assert model.remove_rule("R1").member_models[1:] == model.member_models[1:]
-    with pytest.raises(LadleError, match="ensemble"):
+    with pytest.raises(LadleError, match="so that every member has it"):
         model.add_rule("age >= 80 -> sick")
 
 

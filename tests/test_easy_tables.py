@@ -139,8 +139,9 @@ def test_each_setting_does_one_thing():
     assert LADClassifier(binarizer="quantile").fit(X, y).model_ == usual
     assert texts(LADClassifier(binarizer="width").fit(X, X.marker.isna()))[0].startswith("marker is missing")
     bits = np.random.default_rng(0).random((4000, 18)) < 0.95
-    (rule,) = LADClassifier(max_conditions=20).fit(bits * 1, bits.all(axis=1)).model_.rules
-    assert len(rule.conditions) == 18
+    clf = LADClassifier(max_conditions=20).fit(bits * 1, bits.all(axis=1))
+    assert (clf.model_.n_conditions, clf.score(bits * 1, bits.all(axis=1))) == (18, 1)
+    assert max(len(rule.conditions) for rule in clf.model_.rules) > 4
 
 
 @pytest.mark.parametrize(

@@ -116,7 +116,7 @@ def test_baselines_share_the_folds_and_real_rules_recur():
 def test_the_cut_is_stored_priced_and_needs_a_positive_class(cli):
     clinic_table().to_csv("clinic.csv", index=False)
     asked = "fit", "clinic.csv", "--target", "outcome", "--min-sensitivity", 0.97, "-o", "m.json"
-    assert "pos_label" in cli(*asked, status=2).err
+    assert "--pos-label" in cli(*asked, status=2).err
     printed = cli(*asked, "--pos-label", "sick").out
     assert all(
         words in printed for words in ("or above, predict", "without it, sensitivity", "Cuts to choose from")

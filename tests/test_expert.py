@@ -26,8 +26,9 @@ def test_an_explanation_adds_up_and_its_misses_are_near(model):
         assert why.prediction not in {rule.label for rule in why.rules_against}
         row = X.iloc[[at]]
         assert why.prediction == model.predict(row)[0]
+        levels = dict(zip(model.rules, model.levels(row)[0].tolist(), strict=True))
         for label, score in why.scores.items():
-            assert score == why.start[label] + sum(rule.points.get(label, 0) for rule in why.rules)
+            assert score == why.start[label] + sum(r.points.get(label, 0) * levels[r] for r in why.rules)
         assert why.near_misses or why.rules
         for miss in why.near_misses:
             rest = replace(miss.rule, conditions=tuple(c for c in miss.rule.conditions if c != miss.failed))

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from ladle.boosting.loss import class_loss
 from scipy.optimize import approx_fprime, minimize
 from scipy.special import logsumexp
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -13,14 +12,14 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from ladle import CutpointBinarizer
-from ladle.boosting import distill
+from ladle.boosting import teacher
 from ladle.boosting.sample import Sample
 from ladle.boosting.search import DISCOUNT, BeamSearch, gradient_sample, size_of
-from ladle.boosting.solver import ChosenRule, Solution
+from ladle.boosting.solver import ChosenRule, Ramp, Solution
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.context.pattern import from_arrays, to_arrays
-from ladle.kernels import beam, bits, cells, codes, forest, quantiles
+from ladle.kernels import bits, codes, design, quantiles
 from ladle.outcomes.classes import binomial_moments
 from ladle.outcomes.newton import Regression
 from ladle.outcomes.outcome import outcome_kinds
@@ -102,7 +101,9 @@ def test_lookup_errors(seed):
 def random_ensemble(seed):
     X, y = clinic(200, seed, classes=2 + seed % 2)
     weights = np.random.default_rng(seed).integers(1, 4, 200)
-    context = build_context(prepare(X, y, weights), CutpointBinarizer(n_cuts=3, flag_missing=True))
+    context = build_context(
+        prepare(X, y, weights, group=False), CutpointBinarizer(n_cuts=3, flag_missing=True)
+    )
     sample = Sample.of(context, context.outcome, 1000)
     members = [
         ChosenRule(((at, f.splits()[0][seed % 2]),), (1, at % 2, 1) if seed % 2 else (1 - at % 2 * 2,))
@@ -141,7 +142,7 @@ def test_every_loss_against_numerical_derivatives(seed):
 
 def test_the_solver_reaches_the_bounded_optimum(seed):
     solution = random_ensemble(seed)
-    assert (solution.design[:, solution.cell] == naive_design(solution)).all()
+    assert (solution.design == naive_design(solution)).all()
     assert solution.objective == pytest.approx(naive_objective(solution, solution.weights))
     start, bounds = np.zeros(solution.weights.size), solution.bounds.reshape(2, -1).T
     best = minimize(lambda weights: naive_objective(solution, weights), start, bounds=bounds)
@@ -152,39 +153,43 @@ def test_the_solver_reaches_the_bounded_optimum(seed):
 def test_the_gradient_and_the_inverse_hessian(seed):
     solution = random_ensemble(seed)
     moved = replace(solution, weights=1.3 * solution.weights)
-    gradient, free = moved.gradient()
+    gradient, free = moved.gradient
     numeric = approx_fprime(moved.weights.ravel(), lambda weights: naive_objective(moved, weights))
     assert gradient[free] == pytest.approx(numeric[free.ravel()], abs=1e-3)
-    design, weight = naive_design(moved), moved.sample.context.weight
+    rows, weight = naive_design(moved), moved.sample.context.weight
     for k, weights in enumerate(moved.weights):
         active, ridge = weights != 0, np.append(0, np.hypot(1, weights[1:]) ** -3)
-        hessian = (design * weight * moved.variance[k, moved.cell]) @ design.T + np.diag(ridge)
+        hessian = (rows * weight * moved.variance[k]) @ rows.T + np.diag(ridge)
         block = np.ix_(active, active)
-        assert moved.inverse()[k][block] == pytest.approx(np.linalg.inv(hessian[block]), rel=1e-3, abs=1e-6)
+        assert moved.inverse[k][block] == pytest.approx(np.linalg.inv(hessian[block]), rel=1e-3, abs=1e-6)
 
 
 def test_a_candidate_is_judged_by_what_the_model_leaves(seed):
     solution = random_ensemble(seed)
-    design, (weight, *targets) = naive_design(solution), solution.sample.fitted
-    covered = np.random.default_rng(seed).random(len(weight)) < 0.4
-    model = solution.design, solution.mean, solution.variance, solution.inverse()
-    found = cells.candidate_sums(covered[None].view(np.uint8), solution.cell, solution.sample.fitted, *model)
-    (sums,), (shifts,), (shared,) = found
-    assert shared == pytest.approx(design @ (weight * covered))
-    for k, inverse in enumerate(solution.inverse()):
-        mean, variance = (part[k, solution.cell] * weight * covered for part in model[1:3])
-        cross = design @ variance
-        assert shifts[k] == pytest.approx(inverse @ cross, abs=1e-4)
-        left = variance.sum() - cross @ inverse @ cross
-        assert sums[:, k] == pytest.approx([targets[k] @ covered, mean.sum(), left], rel=1e-3)
+    rows, (weight, *targets) = naive_design(solution), solution.sample.fitted
+    candidate = np.random.default_rng(seed).integers(0, 4, len(weight)).astype(np.float32)
+    model = solution.design, solution.mean, solution.variance, solution.hessian, solution.inverse
+    (sums,), (shifts,), (nearest,) = design.candidate_sums(candidate[None], solution.sample.fitted, *model)
+    for k, inverse in enumerate(solution.inverse):
+        curvature = weight * solution.variance[k]
+        cross = rows @ (curvature * candidate)
+        assert shifts[k] == pytest.approx(inverse @ cross, abs=1e-6)
+        residual = candidate @ (targets[k] - weight * solution.mean[k])
+        excess = candidate @ (targets[k] - weight * targets[k].sum() / weight.sum())
+        left = curvature @ candidate**2 - cross @ inverse @ cross
+        assert sums[:, k] == pytest.approx([residual, left, excess], rel=1e-6)
+        used = rows[1:][inverse.diagonal()[1:] != 0]
+        covariance = np.atleast_2d(np.cov([candidate, *used], aweights=curvature))
+        correlations = covariance[0, 1:] / np.sqrt(covariance[0, 0] * covariance.diagonal()[1:])
+        assert nearest[k] == pytest.approx(np.abs(correlations).max(initial=0))
 
 
 def test_a_wide_beam_finds_the_best_conjunctions(seed):
     """The beam keeps the best cut of each side of a feature, so it is exact given the first condition."""
     solution = random_ensemble(seed)
     context, outputs = solution.sample.context, len(solution.mean)
-    rows, stats, _ = gradient_sample(solution, 1000)
-    errors = context.weight * solution.mean[:, solution.cell] - solution.sample.fitted[1:]
+    _, stats, _ = gradient_sample(solution, 1000)
+    errors = context.weight * solution.mean - solution.sample.fitted[1:]
     assert stats[:, 1 : 1 + outputs] == pytest.approx(errors.T, abs=1e-3)
 
     def score(terms):
@@ -194,16 +199,32 @@ def test_a_wide_beam_finds_the_best_conjunctions(seed):
         gain /= 4 if outputs == 1 and sums[1] * sums[3] < 0 else 1
         return DISCOUNT ** len(terms) * gain - 0.1 * size_of(context, terms) if sums[0] >= 5 else -np.inf
 
-    search = BeamSearch(context, FitConfig(5, max_conditions=2), 40)
-    features, masks, nodes = search.run(context, rows, stats, outputs, 0.1, [()], 40)
-    found = {from_arrays(f, m): node[beam.SCORE] for f, m, node in zip(features, masks, nodes, strict=True)}
-    found = {terms: value for terms, value in found.items() if terms}
-    assert [*found.values()] == pytest.approx([*map(score, found)])
+    proposed = BeamSearch(context, FitConfig(5, max_conditions=2), 40).propose(solution, 0.1, None, False)
+    found = {terms: score(terms) for terms in map(from_arrays, proposed.features, proposed.masks)}
     singles = [(at, mask) for at, f in enumerate(context.features) for split in f.splits() for mask in split]
     firsts = [terms for terms in found if len(terms) == 1]
     assert max(map(found.get, firsts)) >= max(score([term]) for term in singles) - 1e-9
     pairs = ((*first, term) for first in firsts for term in singles if term[0] != first[0][0])
     assert max(found.values()) >= max(map(score, pairs)) - 1e-9
+
+
+def test_the_best_slope_is_that_of_trying_every_pair_of_bins(seed):
+    X, y = clinic(300, seed, classes=2 + seed % 2)
+    training = prepare(X[["age", "marker"]], y).for_model(None, has_slopes=True)
+    context = build_context(training, CutpointBinarizer(n_cuts=11))
+    solution = Solution.of(Sample.of(context, context.outcome, 1000))
+    g, h = context.weight * solution.mean - solution.sample.real[1:], context.weight * solution.variance
+
+    def gain(ramp):
+        z = ramp.values(context).astype(float)
+        return ((g @ z) ** 2 / (h @ z**2 - (h @ z) ** 2 / h.sum(axis=1) + 1)).sum()
+
+    ramps = BeamSearch(context, FitConfig(5), 5, slopes=True).propose(solution, 0.1, None, False).ramps
+    assert len(ramps) == 2
+    for ramp in ramps.values():
+        bins = context.features[ramp.feature].levels
+        pairs = [(a, b) for a, b in itertools.combinations(range(bins), 2) if b - a >= bins // 4]
+        assert gain(ramp) == pytest.approx(max(gain(Ramp(ramp.feature, *pair)) for pair in pairs), rel=1e-4)
 
 
 def test_round_numbers(seed):
@@ -237,42 +258,29 @@ def test_quantile_gaps(seed):
     assert quantiles.quantile_gaps(mass, 9, False).sum() == 9
 
 
-def test_split_merit_and_partition(seed):
-    rng, k = np.random.default_rng(seed), 1 + seed % 2 * 2
-    column, rows = rng.integers(0, 9, 60).astype(np.uint8), rng.permutation(60)[:40].astype(np.uint32)
-    outputs, node = rng.integers(0, k, 60).astype(np.uint8), rng.random((2, 40))
-    inside = np.isin(column[rows], [2, 3, 4])
-    sides = [np.r_[node[0, s].sum(), np.bincount(outputs[rows][s], node[1, s], k)] for s in (inside, ~inside)]
-    merit = forest.split_merit(column, 2, 4, rows, node, outputs, sum(sides), np.zeros(k + 1), 0.0)
-    assert merit == pytest.approx(sum((side[1:] ** 2).sum() / side[0] for side in sides))
-    moved = rows.copy()
-    assert set(moved[: forest.partition(column, 2, 4, moved)]) == set(rows[inside])
-    assert sorted(moved) == sorted(rows)
-
-
 def two_classes(X, y, n_cuts):
-    sample = Sample.of(build_context(prepare(X, y), CutpointBinarizer(n_cuts=n_cuts)), class_loss(2), 1000)
+    context = build_context(prepare(X, y), CutpointBinarizer(n_cuts=n_cuts))
+    sample = Sample.of(context, context.target.outcome, 1000)
     return sample, sample.real[1:].mean(axis=1, keepdims=True)
 
 
 def test_the_teacher_never_sees_the_row_that_it_judges(seed):
     X, y = clinic(400, seed)
     for labels, low, high in ((y, 0.75, 1), (np.random.default_rng(seed).permutation(y), 0, 0.6)):
-        sample, mean = two_classes(X, labels, 32)
-        for opinion in (
-            distill._forest(sample, mean, distill.SOFTNESS["two"], seed),
-            distill._regression(sample, mean),
-        ):
-            assert low < roc_auc_score(sample.context.y, opinion[0]) < high
+        sample, _ = two_classes(X, labels, 32)
+        taught = teacher.Teacher.of(sample).sample
+        opinion = (taught.fitted[1] - taught.own_label * taught.real[1]).round(9)
+        assert low < roc_auc_score(sample.real[1] > 0, opinion) < high
 
 
 def test_the_teachers_regression_is_the_best_by_leave_one_out(seed):
-    rng, columns = np.random.default_rng(seed), 60 if seed % 2 else 3
-    sample, mean = two_classes(rng.random((30, columns)), rng.integers(0, 2, 30), 40)
-    ranks, y = (sample.context.codes.T + 0.5) / 15, sample.context.y
-    fits = [cross_val_predict(Ridge(ridge), ranks, y, cv=LeaveOneOut()) for ridge in np.geomspace(3, 3000, 7)]
+    rng = np.random.default_rng(seed)
+    sample, mean = two_classes(rng.random((30, 3)), rng.integers(0, 2, 30), 40)
+    basis, y = rng.normal(size=(60 if seed % 2 else 3, 30)), sample.real[1] / sample.real[0]
+    ridges = np.geomspace(0.03, 300, 9)
+    fits = [cross_val_predict(Ridge(ridge), basis.T, y, cv=LeaveOneOut()) for ridge in ridges]
     best = min(fits, key=lambda fit: ((fit - y) ** 2).sum())
-    assert distill._regression(sample, mean) == pytest.approx((best - mean) / (mean - mean**2))
+    assert teacher._held_out(basis, sample, mean) == pytest.approx(best - mean)
 
 
 def test_the_small_regression_is_a_logistic_regression(seed):
@@ -289,7 +297,7 @@ def test_the_small_regression_is_a_logistic_regression(seed):
 def test_drawn_rows_stand_for_all(seed):
     importance = np.random.default_rng(seed).lognormal(size=5000)
     importance[7] = 3000
-    rows, shares = cells.draw_rows(importance, 400)
+    rows, shares = design.draw_rows(importance, 400)
     assert shares[rows == 7] == [1]
     assert len(rows) == pytest.approx(400, abs=2)
     assert (importance[rows] / shares).sum() == pytest.approx(importance.sum(), rel=0.01)

@@ -63,13 +63,17 @@ def test_format_1_keeps_what_its_settings_said():
     assert "low < mid < high" in str(weighted)
 
 
-FORMAT_2 = json.loads((SAMPLES / "format-2-answers.json").read_text())
+ANSWERS = {
+    name: answers
+    for version in (2, 3)
+    for name, answers in json.loads((SAMPLES / f"format-{version}-answers.json").read_text()).items()
+}
 
 
-@pytest.mark.parametrize("name", FORMAT_2)
-def test_format_2_prints_and_answers_as_it_did(name, tmp_path):
-    """The samples and their answers were written by release 0.2.0."""
-    rows, answers = pd.read_csv(SAMPLES / "rows.csv"), FORMAT_2[name]
+@pytest.mark.parametrize("name", ANSWERS)
+def test_later_formats_print_and_answer_as_they_did(name, tmp_path):
+    """The samples of format 2 and their answers were written by release 0.2.0. Those of format 3 have slopes."""
+    rows, answers = pd.read_csv(SAMPLES / "rows.csv"), ANSWERS[name]
     opened, stored = load(SAMPLES / f"{name}.json"), json.loads((SAMPLES / f"{name}.json").read_text())
     opened.save(tmp_path / "m.json")
     for model in (opened, load(tmp_path / "m.json")):
@@ -175,3 +179,11 @@ def test_any_edit_gives_a_working_model_or_our_error(model, tmp_path, data):
         return
     assert chances.sum(axis=1) == pytest.approx(1)
     assert str(loaded) and str(loaded.explain(X.head(1))[0])
+
+
+def test_a_scale_out_of_range_is_refused(tmp_path):
+    content = json.loads(store.to_json(LADClassifier().fit(*clinic()).model_.scaled()))
+    content["outcome"]["lender"] = [1e308] * 3
+    (tmp_path / "m.json").write_text(json.dumps(content))
+    with pytest.raises(LadleError, match="base"):
+        load(tmp_path / "m.json")

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import concordance_index_censored
@@ -190,3 +191,26 @@ def test_a_model_of_times_keeps_the_names_of_its_columns(cli):
     )
     in_python = RuleSurvival().fit(X, table[["days", "died"]]).model_
     assert (in_python.outcome.columns, in_python.rules) == (("days", "died"), load("m.json").rules)
+
+
+@pytest.mark.parametrize(("censored", "event"), [("alive", "dead"), (1, 2), (1, 0)])
+def test_the_mark_of_an_event_holds_throughout_an_evaluation(censored, event):
+    X, y = sample("time", 400)
+    marked = pd.DataFrame({"days": y.time, "status": y.event.map({False: censored, True: event})})
+    ours = RuleSurvival(rules=FIXED, max_rules=2, pos_label=event)
+    found = ladle.evaluate(ours, X, marked, cv=2, compare=[ours, GridSearchCV(ours, {}, cv=2)])
+    assert [difference.value for difference in found.differences.values()] == [0, 0]
+    assert found.model.was_fitted_on(X, marked)
+
+
+def test_a_model_with_its_own_mark_reads_true_as_an_event():
+    X, y = sample("time", 400)
+    fitted = RuleSurvival(rules=FIXED, max_rules=2, pos_label=2).fit(X, y.assign(event=y.event + 1))
+    for rows in (y.index, y.event):
+        own = y.loc[rows]
+        assert fitted.score(X.loc[rows], own) == fitted.score(X.loc[rows], own.assign(event=own.event + 1))
+
+
+def test_another_librarys_model_of_times_has_only_a_concordance():
+    X, y = sample("time", 400)
+    assert [*ladle.evaluate(CoxPHSurvivalAnalysis(), X[["age"]], y, cv=2).metrics] == ["concordance"]

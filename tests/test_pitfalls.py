@@ -184,7 +184,7 @@ def test_whole_weights_are_repeated_rows():
     assert str(LADClassifier().fit(X, y, weights).model_) == str(
         LADClassifier().fit(X.loc[rows], y[rows]).model_
     )
-    with pytest.warns(LadleWarning, match="survey"):
+    with pytest.warns(LadleWarning, match="count once as evidence"):
         LADClassifier().fit(X, y, weights * 1000)
 
 

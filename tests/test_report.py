@@ -83,7 +83,7 @@ def test_a_fitted_report_draws_its_charts_and_fits_a_phone(opened, tmp_path):
     write_report(model, X, y, tmp_path / "report.html")
     page = opened(tmp_path / "report.html")
     page.set_viewport_size({"width": 360, "height": 700})
-    assert page.evaluate("[...document.images].filter((image) => image.naturalWidth > 0).length") == 6
+    assert page.evaluate("[...document.images].filter((image) => image.naturalWidth > 0).length") == 7
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
     for row, expected in zip(X.head(6).to_dict("records"), model.predict(X.head(6)), strict=True):
         type_in(page, model, row)

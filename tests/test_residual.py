@@ -124,7 +124,7 @@ def test_limits_counts_and_sense_hold_on_any_path(seed, monkeypatch):
         assert len(rule.conditions) <= limits["max_conditions"]
         assert (rule.rows, rule.right) == (fires.sum(), (y[fires] == rule.label).sum())
         assert rule.rows >= limits["min_rows"]
-        assert rule.right / rule.rows > (y == rule.label).mean()
+        assert rule.slope or np.sign(rule.right / rule.rows - (y == rule.label).mean()) == rule.sign
 
 
 def test_class_weight_moves_the_answers():
@@ -138,9 +138,9 @@ def test_class_weight_moves_the_answers():
 def test_sets_list_at_most_five_values_even_past_a_byte():
     rng = np.random.default_rng(0)
     town = rng.integers(0, 300, 9000)
-    X = pd.DataFrame({"town": [f"t{t:03}" for t in town]})
+    X = pd.DataFrame({"town": [f"t{t:03}" for t in town], "age": rng.integers(20, 90, 9000)})
     y = np.isin(town, [3, 7, 11, 50, 120, 200, 280, 299])
-    clf = LADClassifier().fit(X, y)
+    clf = LADClassifier(group=False).fit(X, y)
     assert all(len(c.values) <= 5 for r in clf.model_.rules for c in r.conditions if isinstance(c, OneOf))
     assert clf.score(X, y) == 1
 

@@ -145,7 +145,7 @@ def test_a_pipelines_positive_class_and_copied_rows():
         random_state=None,
     )
     assert result.classes[result.positive] == "well"
-    assert "300 rows are copies" in result.method
+    assert "each row and its copies kept in one fold" in result.method
 
 
 def test_codes_years_and_strays_in_a_file(cli):

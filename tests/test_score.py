@@ -17,18 +17,23 @@ from tests.samples import clinic, clinic_table, from_csv
 
 
 def with_a_pencil(printout, X):
-    """For each line of rules, which rows meet its conditions and what it says of them."""
-    typical = re.search(r"^A blank counts as: (.*)\.$", printout, re.MULTILINE)[1]
+    """For each line of rules, how many times it counts for each row, and what it says of them."""
+    given, typical = X, re.search(r"^A blank counts as: (.*)\.$", printout, re.MULTILINE)[1]
     for name, value in (pair.split() for pair in typical.split(", ")):
         X = X.fillna({name: pd.Series([value]).astype(X[name].dtype)[0]})
     for premise, effect in re.findall(r"^R\d+ +(.*?)  +(\S.*?)  ", printout, re.MULTILINE):
-        fires = pd.Series(True, X.index)
+        fires = pd.Series(1, X.index)
         for condition in premise.split(" and "):
+            if slope := re.fullmatch(r"each (\S+) of (\w+) from (\S+) to (\S+)", condition):
+                step, low, high = map(float, slope.group(1, 3, 4))
+                fires *= ((X[slope[2]].clip(low, high) - low) / step + 1e-9).astype(int)
+                continue
             query = re.sub(r"(\d{4}-\d\d-\d\d)", r"'\1'", condition)
             if found := re.fullmatch(r"(job|smoker) (=|!=|in|not in) \{?(.*?)\}?", condition):
                 sign = "in" if found[2] in ("=", "in") else "not in"
                 query = f"{found[1]}.notna() and {found[1]} {sign} {found[3].split(', ')}"
-            fires &= X.eval(query.replace(" is missing", ".isna()").replace(" is not missing", ".notna()"))
+            query = query.replace(" is missing", ".isna()").replace(" is not missing", ".notna()")
+            fires *= (given if "missing" in condition else X).eval(query)
         yield fires, effect
 
 
@@ -77,17 +82,18 @@ def test_a_rule_for_several_classes(tmp_path):
     new, printout = with_blanks(X), str(model)
     points = pd.DataFrame(dict(re.findall(r'"(\w+)" (\d+)', printout.splitlines()[0])), X.index).astype(int)
     for fires, effect in with_a_pencil(printout, new):
-        for label, gained in re.findall(r"(\w+) \+(\d+)", effect):
+        for label, gained in re.findall(r"(\w+) ([+-]\d+)", effect):
             points[label] += int(gained) * fires
     assert (model.points(new) == points[list(model.classes)]).all(axis=None)
     assert (points.idxmax(axis=1) == model.predict(new)).all()
     assert [why.scores for why in model.explain(new)] == points.to_dict("records")
 
 
-def test_signed_points_parse_only_with_two_classes():
+def test_a_minus_is_for_the_other_of_two_classes():
     two, three = (LADClassifier().fit(*clinic(classes=k)).model_ for k in (2, 3))
     assert str(two.parse_rule("age < 30 -> sick -17")) == "age < 30 -> well +17"
-    for model, text in [(three, "sick -17"), (two, "sick +1, well +2"), (three, "sick +1, sick +2")]:
+    assert three.parse_rule("age < 30 -> sick -17").points == {"sick": -17}
+    for model, text in [(three, "sick +0"), (two, "sick +1, well +2"), (three, "sick +1, sick +2")]:
         with pytest.raises(LadleError):
             model.parse_rule(f"age < 30 -> {text}")
 
@@ -109,8 +115,9 @@ def test_a_blank_counts_as_the_typical_value_and_is_reported(gaps):
 
 def test_a_few_gaps_that_tell_the_class_are_still_learned_from():
     X, y = clinic(2000, gaps=False)
-    X.loc[y.index[y == "sick"][:30], "age"] = np.nan
-    assert LADClassifier().fit(X, y).model_.column["age"].typical is None
+    X.loc[:29, "age"], y[:30] = np.nan, "sick"
+    for slopes in (True, False):
+        assert any("age is" in rule.premise for rule in LADClassifier(slopes=slopes).fit(X, y).model_.rules)
 
 
 @pytest.mark.parametrize(("factor", "words"), [(np.nan, "is empty"), (1 / 18, "unit"), (18, "unit")])

@@ -66,7 +66,7 @@ def test_combinations(patterns, vote, select, tmp_path):
     assert len(model.rules) >= 3
     assert len({rule.label for rule in model.rules}) >= 2
     assert roc_auc_score(truth, clf.predict_proba(new), multi_class="ovr") > 0.6
-    assert all(rule.rows >= 5 and rule.weight > 0 for rule in model.rules)
+    assert all(rule.rows >= 5 and (rule.weight > 0 or vote == "fitted") for rule in model.rules)
     assert model.uncovered_rows == (~model.covered(X)).sum()
     if limits:
         assert len(model.rules) <= 6

@@ -10,7 +10,7 @@ import pandas as pd
 from sklearn.exceptions import DataConversionWarning
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, Note, excerpt
+from ladle.errors import LadleError, Note, excerpt, setting
 from ladle.limits import MIN_PEOPLE
 from ladle.outcomes.classes import Classes
 from ladle.outcomes.outcome import Outcome, Target
@@ -41,6 +41,7 @@ class Training:
 
     fills_blanks: bool = False  # whether a column with too few gaps is encoded with its typical value there
     is_profiled: bool = False  # whether the columns' typical values were settled on more rows than these
+    has_slopes: bool = False
     rarest: int = 1  # a category of fewer people is never named
 
     @property
@@ -57,10 +58,10 @@ class Training:
     def n_people(self) -> int:
         return round(self.totals.sum()) if self.table.person is None else int(self.table.person.max()) + 1
 
-    def for_model(self, min_rows: int | None) -> "Training":
+    def for_model(self, min_rows: int | None, has_slopes: bool = False) -> "Training":
         """The table as a model will see it: with typical values for blanks, and without the rarest categories."""
         rarest = MIN_PEOPLE if self.n_people >= 4 * MIN_PEOPLE else self.min_rows
-        return replace(self, rarest=min(min_rows or rarest, rarest), fills_blanks=True)
+        return replace(self, rarest=min(min_rows or rarest, rarest), fills_blanks=True, has_slopes=has_slopes)
 
     def people_with(self, codes: Array) -> Array:
         """How many people have each of a column's ``codes``, which start at 0."""
@@ -69,7 +70,7 @@ class Training:
         return np.bincount(np.unique(codes.astype(np.int64) << 32 | self.table.person) >> 32)
 
     def take(self, rows: Array) -> "Training":
-        """Some of the rows, with all that was settled for the whole."""
+        """Some of the rows, with the kinds, class weights and preference of the whole table."""
         target = self.target.take(rows)
         weights = None if self.weights is None else self.weights[rows]
         totals = np.bincount(target.codes, weights, len(self.totals)).astype(float)
@@ -99,9 +100,9 @@ def prepare(
     pos_label: Any = None,
     is_to_learn: bool = True,
 ) -> Training:
-    """Unless it ``is_to_learn`` from, the target may have one class or no event."""
+    """Check and type a labelled table. Unless ``is_to_learn``, the target may have only one class, or no event."""
     table = checked_table(X)
-    target = y if isinstance(y, Target) else outcome.read(_as_vector(y), len(table), pos_label)
+    target = y if isinstance(y, Target) else outcome.read(as_vector(y), len(table), pos_label)
     weights = read_weights(sample_weight, len(table))
     row_names = y.index if hasattr(y, "iloc") else pd.RangeIndex(len(table))
     if weights is not None and not weights.all():
@@ -111,25 +112,29 @@ def prepare(
         row_names = row_names[rows]
     if is_to_learn:
         target.outcome.check_learnable(target)
-    weights, counts_rows, of_weights = normalized_weights(weights)
+    weights, counts_rows = normalized_weights(weights)
     target, of_target = target.outcome.prepared(target, weights if counts_rows else None, row_names)
     totals = np.bincount(target.codes, weights).astype(float)
     factors = class_factors(class_weight, target.outcome.classes, totals)
     preference = np.lexsort((-totals, -factors))
     target = replace(target, outcome=target.outcome.preferring(preference))
     notes = [text if isinstance(text, Note) else Note("file", text) for text in table.file.notes]
-    notes += (Note("data", text) for text in (*of_target, *of_weights))
+    notes += (text if isinstance(text, Note) else Note("data", text) for text in of_target)
     declared = () if table.people else declared_kinds(kinds, table.index)
-    table = with_people(typed(table, kinds, forbid), target.values, column_name(group), declared)
+    table = with_people(
+        typed(table, kinds, forbid), target, column_name(group), declared, weights if counts_rows else None
+    )
+    if is_to_learn and table.person is not None and not table.person.any() and group is not None:
+        raise LadleError(f"Every row has the same {setting('group')}, and evidence needs several.")
     notes += [table.people.note] if table.people and table.people.note else []
     return Training(table, target, weights, counts_rows, totals, factors, preference, tuple(notes))
 
 
-def _as_vector(y: Any) -> Any:
+def as_vector(y: Any) -> Any:
     """``y`` without a second axis of length 1, which scikit-learn allows with a warning."""
     if y is None:
         raise LadleError("This estimator requires y to be passed, but the target y is None.")
-    if not isinstance(y, list | tuple | dict) and not hasattr(y, "shape"):
+    if not isinstance(y, list | tuple | dict | Target) and not hasattr(y, "shape"):
         y = np.asarray(y)
     nested = isinstance(y, list | tuple) and len(y) and isinstance(y[0], list | tuple)
     if (nested or hasattr(y, "shape")) and np.shape(y)[1:] == (1,):

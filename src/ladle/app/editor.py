@@ -14,7 +14,7 @@ from ladle.app.web import Form, Here, OfVersion, picked
 from ladle.model.editing import find_rule
 from ladle.table.cells import spell
 from ladle.table.column import Column
-from ladle.workflows.clauses import GAPS, SETS, Clause, categories, clauses_of, relations, rule_text
+from ladle.workflows.clauses import GAPS, SETS, SLOPE, Clause, categories, clauses_of, relations, rule_text
 from ladle.workflows.recipe import Change
 
 router = APIRouter(prefix="/models/{number}/rules/{name}/edit")
@@ -59,7 +59,7 @@ def _read(version: Version, name: str, form: QueryParams | None) -> tuple[list[L
                 picked(v, [*line.categories]) if line.categories else v
                 for v in form.getlist(f"value-{n}-{at}")
             ]
-            values = values if line.clause.relation in SETS else values[:1]
+            values = values if line.clause.relation in (*SETS, SLOPE) else values[:1]
             lines.append(Line.of(version, line.clause._replace(values=values)))
     labels = [picked(at, classes) for at in form.getlist("label")] or classes[:1]
     return lines, [*zip(labels, [*form.getlist("points"), *[""] * len(labels)], strict=False)]
@@ -79,6 +79,7 @@ def editor(here: Here, version: OfVersion, name: str) -> Response:
         refit=draft is not None and "refit" in draft,
         gaps=GAPS,
         sets=SETS,
+        slope=SLOPE,
         spell=spell,
     )
 

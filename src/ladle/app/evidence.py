@@ -30,8 +30,8 @@ def test(here: Here, version: OfVersion, upload: Uploaded) -> Response:
     place = f"/models/{version.number}/evidence"
 
     def work(reading: Reading) -> Callable[[], str]:
-        X, y = model_data(str(upload.path), version.evidence.model, None, reading.options)
-        tested = version.evidence.with_rows(Labelled(upload.name, X, y))
+        rows = model_data(str(upload.path), version.evidence.model, None, reading.options)
+        tested = version.evidence.with_rows(Labelled(upload.name, *rows))
 
         def keep() -> str:
             version.untested, version.evidence = version.untested or version.evidence, tested

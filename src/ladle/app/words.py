@@ -69,6 +69,7 @@ WITHOUT_CONTROL = {
     "recalibrated": "recalibration",
     "rules": "rules to keep",
     "n_rules": "number of rules",
+    "sample_weight": "row weights",
     "by": "subgroups",
     "order": "validation in time order",
     "compare": "comparison with other learners",
@@ -76,6 +77,8 @@ WITHOUT_CONTROL = {
 
 
 def screen_word(name: str, value: Any) -> str:
+    if name in ("group", "groups") and value is False:
+        return "“no group” (an option of the ladle command)"
     if name not in LABELS:
         title = WITHOUT_CONTROL.get(name) or name.rpartition("__")[2].replace("_", " ")
         return f"{title}{'' if value is None else f' {value}'} (an option of the ladle command)"

@@ -23,7 +23,7 @@ from ladle.parallel import Workers
 from ladle.table.kinds import listed
 from ladle.table.table import People, as_table
 
-# Each outcome names those that suit it.
+# The built-in baselines by class name, to which ``Outcome.baselines`` refers.
 FAMILIAR = {
     type(learner).__name__: learner
     for learner in (
@@ -40,7 +40,7 @@ FAMILIAR = {
 
 
 def compare_with(challengers: Any, cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
-    """The user's estimators, as a list or by name; for True, familiar ones."""
+    """An evaluation of each challenger on the same folds: a list or dict of estimators, or True for the baselines."""
     if isinstance(challengers, bool | np.bool_ | None):
         return _familiar(cv_plan, workers) if challengers else {}
     if not isinstance(challengers, Mapping):
@@ -55,7 +55,7 @@ def compare_with(challengers: Any, cv_plan: CVPlan, workers: Workers) -> dict[st
 
 
 def _familiar(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
-    """Gaps are filled with the median and categories are one-hot, both inside each fold."""
+    """Evaluate the outcome's baselines, with median imputation and one-hot encoding inside each fold."""
     columns = [column for column in cv_plan.table.usable if not column.is_structured]
     if len(columns) < len(cv_plan.table.usable):
         warn(Note("data", "The baselines cannot use molecules, graphs or sequences, and go without them."))

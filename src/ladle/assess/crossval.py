@@ -7,10 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn import config_context
 from sklearn.base import clone
-from sklearn.model_selection import StratifiedGroupKFold
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
@@ -21,15 +20,16 @@ from ladle.assess.figures import Fold
 from ladle.errors import LadleError, LadleWarning, check_number, setting
 from ladle.estimators.balanced import BalancedEnsembleClassifier
 from ladle.estimators.base import TableEstimator
-from ladle.estimators.folds import Split, make_folds, ordered_folds, sample_rows, splitter_folds
+from ladle.estimators.folds import Split, divided, make_folds, ordered_folds, sample_rows, splitter_folds
 from ladle.model.adjusting import adjusted_like
 from ladle.model.model import RuleModel
 from ladle.outcomes.outcome import Target
+from ladle.outcomes.units import Units
 from ladle.parallel import Workers
 from ladle.rules.words import word
-from ladle.table.kinds import column_name, declared_kinds, typed
+from ladle.table.kinds import column_name, declared_kinds, kinds_of, typed
 from ladle.table.people import with_people
-from ladle.table.table import Table
+from ladle.table.table import People, Table
 from ladle.text import plural
 
 # The column in which groups that were given as an array reach an estimator inside a search.
@@ -45,16 +45,18 @@ class CVPlan:
     weights: Array | None
     splits: list[Split]
     method: str
+    origin: Array | None = None  # the row that each came from, if rows with whole weights were divided
     # A saved model whose scale and cut each fold's model is to be given.
     pattern: RuleModel | None = None
 
     def rows(self, estimator: Any, chosen: Array) -> Any:
-        """Some rows, as ``estimator`` takes them. The column of groups is kept only if a Ladle estimator in it asks."""
+        """Some rows, as ``estimator`` takes them. The column of groups is kept only if one of its steps needs it."""
         part, people = self.table.take(chosen), self.table.people
         if _is_ours(estimator):
             return part
         column = people.column if people and people.column in part.left_out else None
         wanted = getattr(last_step(estimator)[0], "group", None)
+        wanted = None if wanted is False else wanted
         frame = part.select(name for name in part.names if name != column or wanted is not None).to_frame()
         if wanted == GROUPS:
             frame[GROUPS] = part.person
@@ -63,28 +65,25 @@ class CVPlan:
     def fit(self, estimator: Any, chosen: Array) -> Any:
         """A copy of ``estimator``, fitted on some of the rows."""
         estimator, people = clone(estimator), self.table.person
-        extras = (
-            {} if self.weights is None else {f"{last_step(estimator)[1]}sample_weight": self.weights[chosen]}
-        )
         learner, prefix, is_raw = last_step(estimator)
-        if (
-            people is not None
-            and not is_raw
-            and getattr(learner, "group", 0) is None
-            and has_fit_parameter(learner, "groups")
-        ):
+        extras = {} if self.weights is None else {f"{prefix}sample_weight": self.weights[chosen]}
+        needs_groups = not is_raw and getattr(learner, "group", 0) is None
+        if people is not None and needs_groups and has_fit_parameter(learner, "groups"):
             extras[f"{prefix}groups"] = people[chosen]
         if people is not None and isinstance(estimator, BaseSearchCV):
             extras["groups"] = people[chosen]
             if estimator.cv is None or isinstance(estimator.cv, int):
-                estimator.set_params(cv=StratifiedGroupKFold(estimator.cv or 5))
+                splitter = StratifiedGroupKFold if self.target.outcome.classes else GroupKFold
+                estimator.set_params(cv=splitter(estimator.cv or 5))
+        target = self.target.take(chosen)
+        y = target.outcome.as_y(target.actual)
+        if target.outcome.is_measured and _is_ours(learner) and hasattr(learner, "pos_label"):
+            # ``as_y`` marks events with True. A model that is given the target itself keeps the user's own mark.
+            learner.set_params(pos_label=None)
+            y = target if learner is estimator else y
         with config_context(enable_metadata_routing=False):
             try:
-                return estimator.fit(
-                    self.rows(estimator, chosen),
-                    self.target.outcome.as_y(self.target.actual[chosen]),
-                    **extras,
-                )
+                return estimator.fit(self.rows(estimator, chosen), y, **extras)
             except ValueError as error:
                 error.add_note(f"This came from fitting {type(estimator).__name__} on a fold.")
                 raise
@@ -138,7 +137,7 @@ def plan(
     groups = column_name(settings.get("group") if groups is None else groups)
     table = learner.type_table(table) if settings and is_raw else typed(table)
     declared = declared_kinds(settings.get("kinds") if is_raw else None, table.index)
-    table, whole = with_people(table, target.values, groups, declared), len(table)
+    table, whole = with_people(table, target, groups, declared, weights), len(table)
     if order is not None:
         if has_splitter or repeats > 1:
             raise LadleError(
@@ -149,6 +148,10 @@ def plan(
         rows = sample_rows(table, target, max_rows)
         table, target = table.take(rows).held(), target.take(rows)
         weights = None if weights is None else weights[rows]
+    size, origin = len(table), None
+    if weights is not None and table.person is None and not (has_splitter or (weights % 1).any()):
+        origin, weights = divided(weights)
+        table, target = table.take(origin), target.take(origin)
     splits = (
         splitter_folds(cv, table, target) if has_splitter else make_folds(table, target, cv, repeats, seed)
     )
@@ -160,36 +163,45 @@ def plan(
     target = replace(target, outcome=target.outcome.with_positive(totals, pos_label))
     column, settled = table.people and table.people.column, dict[str, Any]()
     is_hidden = column in table.left_out
-    if is_raw and table.person is not None and not _is_ours(estimator):
-        settled["group"] = column if is_hidden else GROUPS
+    if is_raw and not _is_ours(estimator):
+        # Inside a search the learner gets a plain frame, and would otherwise guess again from the fold's rows.
+        settled["group"] = False if table.person is None else column if is_hidden else GROUPS
+        settled["kinds"] = kinds_of(table.usable)
+        settled["forbid"] = [name for name in table.left_out if name != column]
+    elif groups is False and table.person is None:
+        settled["group"] = False
+    elif _is_ours(estimator) or settings.get("group") is False:
+        settled["group"] = None  # the table, or the groups that come with it, say who is who
     # A setting that needs the user to name the positive class must not be given a guess.
     if target.outcome.positive is None or not (settings.get("monotone") or settings.get("min_sensitivity")):
         settled["pos_label"] = target.outcome.positive_label
-    if _is_ours(estimator):
-        settled["group"] = None  # the table itself says who is who
     learner.set_params(**{name: value for name, value in settled.items() if name in settings})
 
-    method = f"{len(splits) // repeats}-fold cross-validation on {plural(len(table), 'row')}"
+    method = f"{len(splits) // repeats}-fold cross-validation on {plural(size, 'row')}"
     if order is not None:
         ordering = word(order) if isinstance(order, str) else "time"
         tested = sum(len(test) for _, test in splits)
         method += (
             f", in order of {ordering}: the last {tested:,} were tested, each fold trained on all before it"
         )
-    if len(table) < whole:
+    if size < whole:
         method += f", a sample of the {whole:,}"
     if repeats > 1:
         method += f", repeated {repeats} times"
     if table.person is not None:
-        method += f", with each {word(column) if column else 'group'} kept in one fold and counted once"
+        method += f", with {each_person(table.people)} kept in one fold and counted once"
     method += ". Everything was learned again in each fold."
     if weights is not None:
-        method += " The figures are unweighted."
-    if table.person is None:
-        hashes = target.row_hashes(table)
-        if 4 * (copies := len(table) - len(pd.unique(hashes))) >= len(table):
-            method += f" {copies:,} rows are copies of others; if they are the same cases, the figures are optimistic."
-    return CVPlan(table, target, weights, splits, method), estimator
+        method += " The figures are weighted."
+    if table.people and table.people.note and table.person is None:
+        method += f" {table.people.note}"
+    return CVPlan(table, target, weights, splits, method, origin), estimator
+
+
+def each_person(people: People | None) -> str:
+    if people and people.column:
+        return f"each {word(people.column)}"
+    return "each row and its copies" if people and people.are_copies else "each group"
 
 
 def _is_ours(estimator: Any) -> bool:
@@ -200,19 +212,19 @@ def _run_fold(shared: tuple[CVPlan, Any], split: Split) -> Fold:
     (cv_plan, estimator), (train, test) = shared, split
     target, is_ours = cv_plan.target.take(test), _is_ours(estimator)
     fitted, new = cv_plan.fit(estimator, train), cv_plan.rows(estimator, test)
+    units = Units.of(len(cv_plan.table), cv_plan.weights, cv_plan.table.person)[test]
     if isinstance(model := getattr(fitted, "model_", None), RuleModel) and is_ours:
-        return model_fold(
-            adjusted_like(cv_plan.pattern, model) if cv_plan.pattern else model, new, target, test
-        )
-    return Fold(**vars(target.outcome.tested_with(fitted, new, target.actual, is_ours)), rows=test)
+        model = adjusted_like(cv_plan.pattern, model) if cv_plan.pattern else model
+        return model_fold(model, new, target, test, units)
+    tested = target.outcome.tested_with(fitted, new, target.actual, is_ours)
+    return Fold(**vars(replace(tested, units=units)), rows=test)
 
 
-def model_fold(model: RuleModel, X: Any, target: Target, rows: Array) -> Fold:
+def model_fold(model: RuleModel, X: Any, target: Target, rows: Array, units: Units) -> Fold:
     """``target`` may have classes that the model never saw."""
-    firings, inverse = model.distinct_firings(*model.read(X))
-    score = model.sums.score(firings.T, len(firings))
-    answers = model.link.predict(score)[inverse], model.link.chances(score)[inverse]
+    cells = model.read(X)
+    score = model.score(*cells)
+    answers = model.link.predict(score), model.link.chances(score)
     tested = target.outcome.tested(target.actual, *answers, by=model.outcome)
-    return Fold(
-        **vars(tested), rows=rows, model=model, uncovered=int(np.sum(firings.sum(axis=1)[inverse] == 0))
-    )
+    uncovered = units[~model.is_covered(*cells)].total
+    return Fold(**vars(replace(tested, units=units)), rows=rows, model=model, uncovered=uncovered)

@@ -1,15 +1,16 @@
 """``evaluate``: honest figures for an estimator or a saved model."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.base import is_regressor
+from sklearn.base import clone, is_regressor
 
 from ladle.arrays import Array
 from ladle.assess.baselines import compare_with
-from ladle.assess.crossval import last_step, model_fold, plan
+from ladle.assess.crossval import each_person, last_step, model_fold, plan
 from ladle.assess.evaluation import Evaluation
 from ladle.assess.figures import Basis
 from ladle.assess.stability import stability
@@ -22,14 +23,17 @@ from ladle.explain.unusual import unusual_input
 from ladle.model.counting import blocks_of, counted
 from ladle.model.model import RuleModel
 from ladle.outcomes.choosing import for_other_estimator
+from ladle.outcomes.estimates import title
+from ladle.outcomes.outcome import Target
+from ladle.outcomes.units import Units
 from ladle.parallel import Workers
-from ladle.rules.words import word
 from ladle.table.column import LeftOut
 from ladle.table.kinds import column_name, typed
 from ladle.table.labels import read_weights
 from ladle.table.people import with_people
 from ladle.table.table import People, Table, as_table
 from ladle.text import plural
+from ladle.training import as_vector
 
 
 def evaluate(
@@ -62,9 +66,9 @@ def evaluate(
         A number of stratified folds, or any scikit-learn splitter or list of splits.
     repeats : int
         How often to draw a number of folds.
-    groups : str, array or None
+    groups : str, array, False or None
         A column, or a value for each row: rows of one group stay in one fold, and intervals count groups.
-        None takes the estimator's ``group``, or looks for a column of ids.
+        None takes the estimator's ``group``, or looks for a column of ids. False does not look.
     by : str, array or None
         Also give the figures for each value of this, in ``subgroups``. The model need not use it.
     order : str, array or None
@@ -72,12 +76,13 @@ def evaluate(
     compare : bool, list or dict
         Estimators to run on the same folds. True takes a few familiar ones.
     sample_weight : array or None
-        Used for fitting. The figures count each row of positive weight once.
+        Used for fitting, and in every figure. Rows of weight 0 are left out.
     pos_label : label or None
         The class that sensitivity is about, when cross-validating. None takes the estimator's.
     max_rows : int or None
         A larger table is cross-validated on a sample of about this many rows. None uses them all.
     """
+    y = as_vector(y)
     table, model = as_table(X), subject if isinstance(subject, RuleModel) else None
     if model is None:
         learner = last_step(subject)[0]
@@ -89,9 +94,7 @@ def evaluate(
     levels: Any = None if by is None else levels_of(table, by)
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
-        groups, order, levels = (
-            a if a is None or isinstance(a, str) else np.asarray(a)[rows] for a in (groups, order, levels)
-        )
+        groups, order, levels = (np.asarray(a)[rows] if np.ndim(a) else a for a in (groups, order, levels))
         table, y, weights = table.take(rows), y.outcome.subset(y, rows), weights[rows]
     if model is not None:
         if not model.was_fitted_on(table, y) or _obstacle(model, weights is not None):
@@ -100,12 +103,16 @@ def evaluate(
                     f"{setting('compare')} and {setting('order')} need cross-validation, and this model is being "
                     "scored as it stands."
                 )
-            return with_subgroups(score(model, table, y, groups), by, levels)
+            return with_subgroups(score(model, table, y, groups, weights), by, levels)
         if isinstance(order, str) and order not in model.column:
             order = table[table.index.require(order, "to order by")]
         if isinstance(groups, str) and groups not in model.column:
             groups = table[table.index.require(groups, "to group by")]
         subject, table = estimator_of(model, table)
+    # A model's file names its id even if that was a guess. Without the guess, the id is a column like any other.
+    was_guessed = model is not None and model.history.group and model.history.settings.get("group") is None
+    unguessed = clone(subject).set_params(group=False) if was_guessed else subject
+    subject = unguessed if groups is False else subject
 
     workers = Workers(n_jobs, verbose)
     seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
@@ -113,6 +120,15 @@ def evaluate(
     cv_plan, estimator = plan(subject, table, y, weights, cv, repeats, groups, seed, pos_label, most, order)
     cv_plan = replace(cv_plan, pattern=model)
     result = cv_plan.run(estimator, workers)
+    people = cv_plan.table.people
+    if groups is None and people and people.column and not people.are_copies and (people.note or was_guessed):
+        with suppress(LadleError):  # a splitter may be unable to do without groups
+            other, learner = plan(
+                unguessed, table, y, weights, cv, repeats, False, seed, pos_label, most, order
+            )
+            result = _with_ungrouped(
+                result, replace(other, pattern=model).run(learner, workers), people.column
+            )
     if model is not None:
         result = replace(
             result, method=f"This is the model's training table, so its settings were put to {result.method}"
@@ -127,16 +143,25 @@ def evaluate(
                 warn(Note("data", afresh))
             with warnings.catch_warnings(action="ignore", category=LadleWarning):
                 model = cv_plan.fit(estimator, np.arange(len(cv_plan.table))).model_
-    recurrence = (
-        ()
-        if model is None
-        else stability(model, [fold.model for fold in result.folds if fold.model], cv_plan.table)
-    )
+    fold_models = [fold.model for fold in result.folds if fold.model]
+    recurrence = () if model is None else stability(model, fold_models, cv_plan.table)
     baselines = compare_with(compare, cv_plan, workers)
     result = replace(
         result, model=model, stability=recurrence, baselines=baselines, design=(cv_plan, estimator)
     )
+    if by is not None and cv_plan.origin is not None:
+        levels = np.asarray(levels)[cv_plan.origin]
     return with_subgroups(result, by, levels)
+
+
+def _with_ungrouped(result: Evaluation, ungrouped: Evaluation, column: str) -> Evaluation:
+    figure = ungrouped.leading[result.main]
+    beside = Note(
+        "people",
+        f"That {excerpt(column)} is an id is a guess, and these are the cautious figures. If each row is its own "
+        f"case, the {title(result.main)} is {figure}: choose that with {setting('groups', False)}.",
+    )
+    return replace(result, method=f"{result.method} {beside}", ungrouped=figure)
 
 
 def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
@@ -151,18 +176,18 @@ def _obstacle(model: RuleModel, has_weights: bool) -> str | None:
     return None
 
 
-def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
-    """A model's figures on these rows, as it stands."""
+def score(model: RuleModel, X: Any, y: Any, groups: Any = None, sample_weight: Any = None) -> Evaluation:
+    """A model's figures on these rows, as it stands. No weight may be 0."""
     values, n_rows = model.read(X)
     if not n_rows:
         raise LadleError("There are no rows to score.")
     target = model.outcome.reread(y, n_rows)
-    fold = model_fold(model, X, target, np.arange(n_rows))
+    weights = read_weights(sample_weight, n_rows)
     known = {*model.history.earlier_hashes, model.history.data_hash} - {None}
-    is_training = model.hash_of(X, y) in known or _has_its_counts(model, X, y, n_rows)
+    is_training = model.hash_of(X, y) in known or _has_its_counts(model, X, y, Units.of(n_rows, weights))
     basis: Basis = "training rows" if is_training else "new rows"
     if basis == "training rows":
-        why = _obstacle(model, has_weights=False) or "the table has changed in columns that no rule uses"
+        why = _obstacle(model, weights is not None) or "the table has changed in columns that no rule uses"
         method = f"Scored on its {n_rows:,} TRAINING rows, so these figures are optimistic."
         method += f" The model cannot be cross-validated, because {why}. Test it on new rows."
     else:
@@ -170,28 +195,35 @@ def score(model: RuleModel, X: Any, y: Any, groups: Any = None) -> Evaluation:
             f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "
             "honest only if it was fitted on none of them."
         )
-    people = _people(model, as_table(X), target.values, groups)
+    people = _people(model, as_table(X), target, groups, weights)
     if people.codes is not None:
-        method += f" Intervals count each {word(people.column) if people.column else 'group'} once."
+        method += f" Intervals count {each_person(people)} once."
+    if weights is not None:
+        method += " The figures are weighted."
+    fold = model_fold(model, X, target, np.arange(n_rows), Units.of(n_rows, weights, people.codes))
+
     method = " ".join([method, *unusual_input(model.evaluator.columns.values(), values, n_rows)])
     return Evaluation(basis, method, model.outcome, (fold,), people.codes, model=model)
 
 
-def _people(model: RuleModel, table: Table, actual: Array, groups: Any) -> People:
-    """Whose row each is: by ``groups``, by the model's column of ids, or by an id found among its unused columns."""
+def _people(model: RuleModel, table: Table, target: Target, groups: Any, weights: Array | None) -> People:
+    """Each row's person: from ``groups``, the model's column of ids, or an id found among its unused columns."""
     known = {found for name in model.kinds if (found := table.index.get(name))}
-    if groups is None and model.history.group:
+    if groups is None and model.history.settings.get("group") is False:
+        groups = False
+    elif groups is None and model.history.group:
         groups = table.index.get(model.history.group)
     # Only the columns that the rules use have been checked, so the others are taken as they come.
     table = typed(replace(table, columns={}), forbid=table.names)
     table = replace(table, left_out={name: LeftOut.NOT_GIVEN for name in table.names if name not in known})
-    return with_people(table, actual, column_name(groups), known).people or People()
+    return with_people(table, target, column_name(groups), known, weights).people or People()
 
 
-def _has_its_counts(model: RuleModel, X: Any, y: Any, n_rows: int) -> bool:
+def _has_its_counts(model: RuleModel, X: Any, y: Any, units: Units) -> bool:
     """Whether the rules have exactly their training counts, as when only an unused column was dropped."""
-    if not model.rules or n_rows != model.n_rows:
+    count = units.cases if model.history.weighted else np.ones(len(units.cases))
+    if not model.rules or count.sum() != model.n_rows:
         return False
-    now = counted(model, blocks_of(model, X, y))
+    now = counted(model, blocks_of(model, X, y, count))
     before, after = ([m.label_rows, *((r.rows, r.right, r.mean) for r in m.rules)] for m in (model, now))
     return before == after

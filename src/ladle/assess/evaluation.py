@@ -27,17 +27,11 @@ class Evaluation(Figures):
     def plot_roc(self, ax: Any = None) -> Any:
         require(self.classes, "A ROC curve needs classes.")
         actual, proba = self.tested.actual, self.tested.proba
-        shown = (
-            k
-            for k in (self.shown[:8] if self.positive is None else [self.positive])
-            if 0 < (actual == k).mean() < 1
-        )
+        classes = self.shown[:8] if self.positive is None else [self.positive]
+        shown = (k for k in classes if 0 < (actual == k).mean() < 1)
         curves = {f"finding {plots.short(self.classes[k])}": (actual == k, proba[:, k]) for k in shown}
-        return plots.roc(
-            plots.axes(ax),
-            curves,
-            None if self.positive is None else (1 - self.specificity, self.sensitivity),
-        )
+        point = None if self.positive is None else (1 - self.specificity, self.sensitivity)
+        return plots.roc(plots.axes(ax), curves, self.units.weight, point)
 
     def plot_calibration(self, ax: Any = None) -> Any:
         """Observed against predicted or, for a time, Kaplan-Meier curves by band of score."""
@@ -62,24 +56,19 @@ class Evaluation(Figures):
 
     @property
     def _cut_title(self) -> str:
-        return Note(
-            "cut",
-            f"Cuts to choose from with {setting('min_sensitivity')} or {setting('with_cut')}, by {self.basis}:",
-        )
+        ways = f"{setting('min_sensitivity')} or {setting('with_cut')}"
+        return Note("cut", f"Cuts to choose from with {ways}, by {self.basis}:")
 
     def cut_table(self) -> str:
         return _laid_out(self._cut_title, self.cut_rows())
 
     def subgroup_rows(self) -> list[list[str]]:
-        names = [
-            n
-            for n in (self.main, "flagged", "sensitivity", "specificity", "observed_expected")
-            if n in self.metrics
-        ]
+        wanted = self.main, "flagged", "sensitivity", "specificity", "observed_expected"
+        names = [name for name in wanted if name in self.metrics]
         rows = (
             [
                 word(level),
-                f"{len(part.units) / part.repeats:,.0f}",
+                f"{part.units.total / part.repeats:,.0f}",
                 *(str(part.metrics.get(n, "-")) for n in names),
             ]
             for level, part in self.subgroups.items()
@@ -97,11 +86,8 @@ class Evaluation(Figures):
             ]
             for name, e in tested.items()
         ]
-        return (
-            [["", *map(title, names), f"Ladle's {title(self.main)} less theirs"], *rows]
-            if self.baselines
-            else []
-        )
+        heading = ["", *map(title, names), f"Ladle's {title(self.main)} less theirs"]
+        return [heading, *rows] if self.baselines else []
 
     def figure_rows(self, names: Iterable[str]) -> list[list[str]]:
         return [
@@ -122,6 +108,7 @@ class Evaluation(Figures):
             "classes": list(self.classes),
             "positive": self.outcome.positive_label,
             "metrics": plain(self.metrics),
+            "ungrouped": self.ungrouped and plain({self.main: self.ungrouped}),
             "by_class": [plain(self.by_class[label]) for label in self.classes],
             "confusion": self.confusion.tolist() if self.classes else None,
             "calibration": [asdict(b) for b in self.calibration],
@@ -134,10 +121,9 @@ class Evaluation(Figures):
         }
 
     def _opening(self) -> list[str]:
-        positive = (
-            [] if self.positive is None else [f"The positive class is {word(self.classes[self.positive])}."]
-        )
-        return [self.method, *positive]
+        if self.positive is None:
+            return [self.method]
+        return [self.method, f"The positive class is {word(self.outcome.positive_label)}."]
 
     def _class_rows(self) -> list[list[str]]:
         rows = ([word(c), str(f["sensitivity"]), str(f["specificity"])] for c, f in self.by_class.items())
@@ -149,16 +135,11 @@ class Evaluation(Figures):
         return "\n\n".join(filter(None, ["\n".join(self._opening()), *tables]))
 
     def confusion_rows(self) -> list[list[str]]:
-
         names = [word(self.classes[k]) for k in self.shown]
-        counts = (
-            [f"{n:.1f}".removesuffix(".0") for n in row]
-            for row in self.confusion[np.ix_(self.shown, self.shown)]
-        )
-        return [
-            ["actual \\ predicted", *names],
-            *([name, *row] for name, row in zip(names, counts, strict=True)),
-        ]
+        table = self.confusion[np.ix_(self.shown, self.shown)]
+        counts = ([f"{n:.1f}".removesuffix(".0") for n in row] for row in table)
+        rows = ([name, *row] for name, row in zip(names, counts, strict=True))
+        return [["actual \\ predicted", *names], *rows]
 
     def _details(self) -> Iterator[tuple[str, list[list[str]]]]:
         yield "", self.confusion_rows()
@@ -167,11 +148,9 @@ class Evaluation(Figures):
         yield "Calibration:", [["predicted", "observed", "rows"], *bins]
         yield self._cut_title, self.cut_rows()
         found = zip(self.model.rules if self.model else (), self.stability, strict=False)
+        shares = ([rule.name, f"{share:.0%}", str(rule)] for rule, share in found)
         heading = "Folds that found each rule, or one that covers much the same rows:"
-        yield (
-            heading,
-            [["", "folds", "rule"], *([rule.name, f"{share:.0%}", str(rule)] for rule, share in found)],
-        )
+        yield heading, [["", "folds", "rule"], *shares]
         yield "By subgroup:", self.subgroup_rows()
         yield "On the same folds:", self.baseline_rows()
 

@@ -16,6 +16,7 @@ from ladle.model.model import RuleModel
 from ladle.outcomes import estimates
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested
 from ladle.outcomes.outcome import Outcome
+from ladle.outcomes.units import Units
 from ladle.table.labels import Label
 
 Basis = Literal["cross-validation", "new rows", "training rows"]
@@ -28,7 +29,7 @@ class Fold(Tested):
 
     rows: Array
     model: RuleModel | None = None
-    uncovered: int | None = None
+    uncovered: float | None = None
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,7 @@ class Figures:
     baselines: Mapping[str, Self] = field(default_factory=dict, repr=False)
     subgroups: Mapping[Any, Self] = field(default_factory=dict, repr=False)
     by: str | None = None
+    ungrouped: Estimate | None = None  # the main figure with each row as its own case, if the id was guessed
     # The folds and the estimator, for running others on the same rows.
     design: tuple[Any, Any] | None = field(default=None, repr=False)
 
@@ -69,13 +71,13 @@ class Figures:
 
     @property
     def shown(self) -> list[int]:
-        """The classes in the order in which they are listed: their own, if they have one."""
+        """The indices of the classes as they are listed: by rank if they are ordered."""
         return [*(self.outcome.order or range(len(self.classes)))]
 
-    @cached_property
-    def units(self) -> Array:
-        """The person of each pooled prediction."""
-        return self.rows if self.people is None else self.people[self.rows]
+    @property
+    def units(self) -> Units:
+        """The person and the weight of each pooled prediction."""
+        return self.tested.units
 
     @cached_property
     def repeats(self) -> float:
@@ -86,8 +88,10 @@ class Figures:
     def confusion(self) -> Array:
         """Rows by actual class (down) and predicted class (across), averaged over repeats."""
         k = len(self.classes)
-        pairs = self.tested.actual.astype(np.int64) * k + self.tested.predicted if k else np.zeros(0, int)
-        return np.bincount(pairs, minlength=k * k).reshape(k, k) / self.repeats
+        if not k:
+            return np.zeros((0, 0))
+        pairs = self.tested.actual.astype(np.int64) * k + self.tested.predicted
+        return np.bincount(pairs, self.units.weight, k * k).reshape(k, k) / self.repeats
 
     @property
     def main(self) -> str:
@@ -102,12 +106,12 @@ class Figures:
     @cached_property
     def leading(self) -> dict[str, Estimate]:
         """The figures of a summary."""
-        return self.outcome.leading_figures(self.tested, self.influence, self.units)
+        return self.outcome.leading_figures(self.tested, self.influence)
 
     @cached_property
     def metrics(self) -> dict[str, Estimate]:
         """Each figure that has a meaning for this outcome."""
-        return self.leading | self.outcome.further_figures(self.tested, self.leading[self.main], self.units)
+        return self.leading | self.outcome.further_figures(self.tested, self.leading[self.main])
 
     @property
     def differences(self) -> dict[str, Estimate]:
@@ -121,15 +125,13 @@ class Figures:
     def decision_curve(self, thresholds: Any = None) -> pd.DataFrame:
         """The net benefit of flagging from each chance, by the model or everybody (Vickers and Elkin, 2006)."""
         require(self.positive is not None, "A decision curve needs a positive class.")
-        is_own, chance = self.tested.observed, self.tested.expected
-        cuts = (
-            np.linspace(0.01, min(max(np.quantile(chance, 0.99), 0.05), 0.9), 60)
-            if thresholds is None
-            else np.asarray(thresholds, float)
-        )
-        hits, alarms = (rows.sum() - np.sort(chance[rows]).searchsorted(cuts) for rows in (is_own, ~is_own))
-        costs, rate = cuts / (1 - cuts), is_own.mean()
-        curves = {"model": (hits - alarms * costs) / len(chance), "all": rate - (1 - rate) * costs}
+        is_own, chance, units = self.tested.observed, self.tested.expected, self.units
+        if thresholds is None:
+            thresholds = np.linspace(0.01, units.quantiles(chance, 0.99).clip(0.05, 0.9), 60)
+        cuts = np.asarray(thresholds, float)
+        hits, alarms = (units[own].total - units[own].below(chance[own], cuts) for own in (is_own, ~is_own))
+        costs, rate = cuts / (1 - cuts), units.mean(is_own)
+        curves = {"model": (hits - alarms * costs) / units.total, "all": rate - (1 - rate) * costs}
         return pd.DataFrame(curves, pd.Index(cuts, name="threshold"))
 
     @property
@@ -151,12 +153,12 @@ class Figures:
     @property
     def by_class(self) -> dict[Label, dict[str, Estimate]]:
         """Each class's figures against the rest."""
-        return {self.classes[k]: estimates.class_figures(self.tested, self.units, k) for k in self.shown}
+        return {self.classes[k]: estimates.class_figures(self.tested, k) for k in self.shown}
 
     @cached_property
     def calibration(self) -> tuple[CalibrationBin, ...]:
         """Observed against predicted, in bins."""
-        return self.outcome.calibration(self.tested, self.units, self.repeats)
+        return self.outcome.calibration(self.tested, self.repeats)
 
     @property
     def uncovered(self) -> float | None:
@@ -166,8 +168,9 @@ class Figures:
 
     @cached_property
     def _leads(self) -> tuple[int, Array, Array] | None:
-        """The way that a signed score runs, the pooled scores turned to rise with risk, and which rows are positive."""
-        scale, is_positive = self.folds[0].model and self.folds[0].model.link.scale, self.tested.observed
+        """The score's direction (1 or -1), the pooled scores signed to rise with risk, and which rows are positive."""
+        scale = self.folds[0].model and self.folds[0].model.link.scale
+        is_positive = self.tested.observed
         if self.positive is None or not scale or is_positive.all() or not is_positive.any():
             return None
         return scale.way, scale.way * scale.scores_of(self.tested.proba, self.positive), is_positive
@@ -176,16 +179,18 @@ class Figures:
         """The sensitivity, specificity and share flagged with the cut at each score; empty without one score."""
         way, lead, is_positive = self._leads or (1, np.zeros(0, int), np.zeros(0, bool))
         cuts = np.arange(lead.min(), lead.max() + 2) if len(lead) else lead
-        missed, cleared = (np.sort(lead[rows]).searchsorted(cuts) for rows in (is_positive, ~is_positive))
+        sides = np.flatnonzero(is_positive), np.flatnonzero(~is_positive)
+        missed, cleared = (self.units[rows].below(lead[rows], cuts) for rows in sides)
+        positives, negatives = (self.units[rows].total for rows in sides)
         shares = {
-            "sensitivity": 1 - missed / is_positive.sum(),
-            "specificity": cleared / (~is_positive).sum(),
-            "flagged": 1 - (missed + cleared) / len(lead),
+            "sensitivity": 1 - missed / positives,
+            "specificity": cleared / negatives,
+            "flagged": 1 - (missed + cleared) / self.units.total,
         }
         return pd.DataFrame(shares, pd.Index(way * cuts, name="cut")).sort_index()
 
     def at_cut_of(self, model: RuleModel) -> Self:
-        """The figures of ``model``, which differs from the one that was tested only in its cut."""
+        """The figures of ``model``, which differs from the tested model only in its cut."""
         scale, positive = scale_of(model, "A cut"), model.positive or 0
         folds = (
             replace(f, predicted=model.link.predict(scale.scores_of(f.proba, positive)[None]))
@@ -199,10 +204,10 @@ class Figures:
         if self._leads is None:
             return ()
         way, lead, is_positive = self._leads
-        found = {
-            (point := OperatingPoint.reaching(share, lead, is_positive)).cut: point for share in SENSITIVITIES
-        }
-        if (chosen := self.chosen_cut) is not None:  # with the figures that are given for it everywhere else
+        points = (OperatingPoint.reaching(s, lead, is_positive, self.units.weight) for s in SENSITIVITIES)
+        found = {point.cut: point for point in points}
+        # Show the chosen cut with the same figures as the summary.
+        if (chosen := self.chosen_cut) is not None:
             found[way * chosen] = OperatingPoint(way * chosen, self.sensitivity, self.specificity)
         return tuple(replace(found[cut], cut=way * cut) for cut in sorted(found, reverse=True))
 

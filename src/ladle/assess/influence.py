@@ -1,6 +1,7 @@
 """What the accuracy rests on: which columns, and how many rules."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
@@ -14,10 +15,9 @@ SHUFFLED_ROWS = 5000
 SIZES = (1, 2, 3, 5, 8, 12, 20, 50)
 
 
-def _tested(evaluation: Evaluation, model: RuleModel, actual: Array, score: Array) -> Tested:
-    return evaluation.outcome.tested(
-        actual, model.link.predict(score), model.link.chances(score), model.outcome
-    )
+def _tested(evaluation: Evaluation, model: RuleModel, rows: Tested, score: Array) -> Tested:
+    answers = model.link.predict(score), model.link.chances(score)
+    return replace(evaluation.outcome.tested(rows.actual, *answers, model.outcome), units=rows.units)
 
 
 def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
@@ -28,15 +28,17 @@ def importance(evaluation: Evaluation, table: Table) -> dict[str, float]:
         model = fold.model
         if model is None:
             continue
-        chosen = rng.permutation(len(fold.rows))[:SHUFFLED_ROWS]
-        values, n_rows = model.read(table.take(fold.rows[chosen]))
+        chosen = fold.among(rng.permutation(len(fold.rows))[:SHUFFLED_ROWS])
+        values, n_rows = model.read(table.take(chosen.rows))
+        # Each row hands out its cell in proportion to its weight, so that a shuffled column keeps its distribution.
+        givers = chosen.units.quantiles(np.arange(n_rows), (np.arange(n_rows) + 0.5) / n_rows)
         areas = {}
         for name in (None, *model.evaluator.columns):
-            order = rng.permutation(n_rows)
+            order = rng.permutation(givers)
             shuffled = {
                 subject: cells[order] if subject[0] == name else cells for subject, cells in values.items()
             }
-            answers = _tested(evaluation, model, fold.actual[chosen], model.score(shuffled, n_rows))
+            answers = _tested(evaluation, model, chosen, model.score(shuffled, n_rows))
             areas[name] = evaluation.outcome.main_estimate([answers])[0]
         for name in model.evaluator.columns:
             lost[name] += float(np.nan_to_num(areas[None] - areas[name])) / len(evaluation.folds)
@@ -55,14 +57,13 @@ def by_size(evaluation: Evaluation, table: Table) -> dict[int, float]:
         model = fold.model
         if model is None:
             continue
-        firings, inverse = model.distinct_firings(*model.read(table.take(fold.rows)))
+        levels = model.counted(*model.read(table.take(fold.rows)))
         is_fitted = model.link.is_fitted
         ranks = np.argsort(np.argsort(-model.rule_importances * is_fitted, kind="stable"))
+        means = [model.level_of(rule).mean * is_fitted for rule in model.rules]
         for size, folds in answers.items():
-            rules = zip(firings.T, ranks, model.shares * is_fitted, strict=True)
-            score = model.sums.score(
-                (own if rank < size else share for own, rank, share in rules), len(firings)
-            )
-            folds.append(_tested(evaluation, model, fold.actual, score[:, inverse]))
+            rules = zip(levels.T, ranks, means, strict=True)
+            score = model.sums.score((own if rank < size else mean for own, rank, mean in rules), len(levels))
+            folds.append(_tested(evaluation, model, fold, score))
     found = {size: evaluation.outcome.main_estimate(folds)[0] for size, folds in answers.items() if folds}
     return found | {most: evaluation.influence[0]}

@@ -26,16 +26,16 @@ from ladle.text import grid, html_table, html_text, plural
 FALSE_ALERTS = 0.01
 # However large the batch, a smaller stability index, or change in a share (Cohen's h), raises no alert.
 LEAST_INDEX, LEAST_CHANGE = 0.1, 0.15
-# A calibration figure raises no alert if it is this near its ideal, or comes from fewer outcomes than these.
+# A calibration alert needs a figure at least this far from its ideal, and at least this many labelled rows.
 LEAST_MISCALIBRATION, FEWEST_OUTCOMES = 0.25, 50
 
 
 @dataclass(frozen=True, eq=False)
 class Monitoring:
-    """``psi`` is the population stability index of the score, or NaN if the model does not know its training scores.
+    """How a batch of rows compares with a model's training rows.
 
-    ``bands``, ``rules`` and ``columns`` compare shares of rows with those in training. With labels there is an
-    ``evaluation``.
+    ``psi`` is the population stability index of the score, or NaN if the model does not know its training scores.
+    ``bands``, ``rules`` and ``columns`` compare shares of rows. With labels there is an ``evaluation``.
     """
 
     rows: int
@@ -48,30 +48,15 @@ class Monitoring:
 
     @property
     def lines(self) -> list[str]:
-        index = (
-            "is not known, since the model has no record of its scores"
-            if math.isnan(self.psi)
-            else f"is {self.psi:.3f}"
-        )
-        return [
-            f"{plural(self.rows, 'row')}. The stability index of the score {index}.",
-            *(f"Alert: {a}" for a in self.alerts),
-        ] + ["No alert."] * (not self.alerts)
+        unknown = "not known, since the model has no record of its scores"
+        index = unknown if math.isnan(self.psi) else f"{self.psi:.3f}"
+        alerts = [f"Alert: {alert}" for alert in self.alerts] or ["No alert."]
+        return [f"{plural(self.rows, 'row')}. The stability index of the score is {index}.", *alerts]
 
     @property
     def tables(self) -> list[list[list[str]]]:
-        """Each as a heading and rows of text."""
-        return [
-            [
-                [str(t.index.name), *t],
-                *(
-                    [str(name), *("-" if v != v else f"{v:.1%}" for v in row)]
-                    for name, *row in t.itertuples()
-                ),
-            ]
-            for t in (self.bands, self.rules, self.columns)
-            if len(t)
-        ]
+        """The tables as text, each with its heading as the first row."""
+        return [_percentages(table) for table in (self.bands, self.rules, self.columns) if len(table)]
 
     def __str__(self) -> str:
         parts = [self.lines, *(grid(rows, "<".ljust(len(rows[0]), ">")) for rows in self.tables)]
@@ -83,6 +68,11 @@ class Monitoring:
             + "".join(map(html_table, self.tables))
             + (self.evaluation._repr_html_() if self.evaluation else "")
         )
+
+
+def _percentages(table: pd.DataFrame) -> list[list[str]]:
+    rows = ([str(name), *("-" if v != v else f"{v:.1%}" for v in row)] for name, *row in table.itertuples())
+    return [[str(table.index.name), *table], *rows]
 
 
 def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
@@ -145,15 +135,10 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
                 alerts.append(
                     f"Column {excerpt(name)} is {what} in {now:.1%} of the rows, against {before:.1%} in training."
                 )
-        if (
-            profile.usual
-            and counts[3]
-            and counts[4] / counts[3] > 0.2
-            and differs(0.05, counts[4] / counts[3])
-        ):
+        outside = counts[4] / counts[3] if profile.usual and counts[3] else 0
+        if outside > 0.2 and differs(0.05, outside):
             alerts.append(
-                f"Column {excerpt(name)} is outside its usual range in {counts[4] / counts[3]:.0%} of its "
-                "values. Check its unit."
+                f"Column {excerpt(name)} is outside its usual range in {outside:.0%} of its values. Check its unit."
             )
 
     found = Monitoring(
@@ -172,7 +157,7 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
 
 
 def with_outcomes(found: Monitoring, model: RuleModel, X: Any, y: Any) -> Monitoring:
-    """With figures and alerts from those rows of the batch whose outcome is known."""
+    """``found`` with an evaluation and calibration alerts added, from the labelled rows of the batch."""
     evaluation, alerts = score(model, X, y), list(found.alerts)
     n_rows = len(evaluation.rows)
     is_checked = model.link.is_fitted and n_rows >= FEWEST_OUTCOMES

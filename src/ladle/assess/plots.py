@@ -19,11 +19,14 @@ def short(name: object) -> str:
     return text if len(text) <= 24 else text[:23] + "…"
 
 
-def roc(ax: Any, curves: dict[str, tuple[Array, Array]], point: tuple[float, float] | None) -> Any:
-    """``curves`` has, by name, which rows are of a class and their chances of it."""
+def roc(
+    ax: Any, curves: dict[str, tuple[Array, Array]], weight: Array, point: tuple[float, float] | None
+) -> Any:
+    """Draw ROC curves. ``curves`` maps a name to which rows are of a class, and their chances of that class."""
     from sklearn.metrics import roc_curve
 
-    lines = [ax.plot(*roc_curve(is_own, proba.round(4))[:2])[0] for is_own, proba in curves.values()]
+    rates = (roc_curve(is_own, proba.round(4), sample_weight=weight) for is_own, proba in curves.values())
+    lines = [ax.plot(alarms, hits)[0] for alarms, hits, _ in rates]
     names = [*curves]
     if point is not None:
         lines += ax.plot(*point, "o", color="#b35900")

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.model.model import RuleModel
 from ladle.rules.rule import Rule
 from ladle.table import fingerprint
 from ladle.table.table import Table
 
-# Two rules cover much the same rows if they agree this far beyond chance, by Cohen's kappa.
+# Two rules cover much the same rows if the correlation of their levels is above this.
 SAME_ROWS = 0.8
 COMPARED_ROWS = 3000
 
@@ -22,21 +23,24 @@ def stability(model: RuleModel, others: Sequence[RuleModel], table: Table) -> tu
     if len(table) > COMPARED_ROWS:
         hashes = fingerprint.row_hashes(table, model.evaluator.columns.values())
         table = table.take(np.argsort(hashes, kind="stable")[:: len(table) // COMPARED_ROWS + 1])
-    ours = model.fires(table).T.astype(np.float32)
+    ours = _standardized_levels(model, table).T
     found = np.zeros(len(ours))
     for other in others:
-        theirs = other.fires(table)
+        theirs = _standardized_levels(other, table)
         for label in {*map(_side, model.rules)}:
             agrees = np.array([_side(rule) == label for rule in other.rules], bool)
-            covers = (theirs == agrees if len(model.classes) < 3 else theirs[:, agrees]).astype(np.float32)
+            alike = np.where(agrees, theirs, -theirs) if len(model.classes) < 3 else theirs[:, agrees]
             rules = np.flatnonzero([_side(rule) == label for rule in model.rules])
             for part in np.array_split(rules, 1 + len(rules) // 500):
-                own, their = ours[part].sum(axis=1)[:, None], covers.sum(axis=0)
-                chance = own * their / len(table)
-                found[part] += (ours[part] @ covers - chance > SAME_ROWS * ((own + their) / 2 - chance)).any(
-                    axis=1
-                )
+                found[part] += (ours[part] @ alike > SAME_ROWS).any(axis=1)
     return tuple((found / len(others)).tolist())
+
+
+def _standardized_levels(model: RuleModel, table: Table) -> Array:
+    """Shape (rows, rules), centred and scaled so that the dot product of two columns is their correlation."""
+    levels = model.evaluator.matrix(*model.read(table), np.float32)
+    levels -= levels.mean(axis=0)
+    return np.asarray(levels / np.linalg.norm(levels, axis=0).clip(1e-6))
 
 
 def _side(rule: Rule) -> tuple[object, int]:

@@ -17,12 +17,10 @@ MOST_SUBGROUPS = 50
 
 
 def levels_of(table: Table, by: Any) -> Array:
-    cells = (
-        table[table.index.require(by, "for subgroups")]
-        if isinstance(by, str)
-        else pd.Series(np.asarray(by, object))
-    )
-    name = f"Column {excerpt(by)}" if isinstance(by, str) else setting("by")
+    if isinstance(by, str):
+        name, cells = f"Column {excerpt(by)}", table[table.index.require(by, "for subgroups")]
+    else:
+        name, cells = setting("by"), pd.Series(np.asarray(by, object))
     if len(cells) != len(table):
         raise LadleError(f"{name} has {len(cells)} values for {len(table)} rows.")
     if cells.nunique() > MOST_SUBGROUPS:
@@ -31,14 +29,14 @@ def levels_of(table: Table, by: Any) -> Array:
 
 
 def with_subgroups(result: Evaluation, by: Any, levels: Array | None) -> Evaluation:
-    """Values that too few people share are taken together, and not named."""
+    """The evaluation with figures for each level. Levels of too few people are pooled as "(others)"."""
     if levels is None:
         return result
     codes, names = pd.factorize(levels, sort=False)
-    people = np.arange(len(levels)) if result.people is None else result.people
+    tested_codes = codes[result.rows]
     members: dict[Any, list[int]] = {}
     for code, name in sorted(enumerate(names), key=lambda pair: (isinstance(pair[1], str), pair[1])):
-        is_named = len(np.unique(people[codes == code])) >= MIN_PEOPLE and without_contacts([str(name)])
+        is_named = result.units[tested_codes == code].n_people >= MIN_PEOPLE and without_contacts([str(name)])
         members.setdefault(name if is_named else "(others)", []).append(code)
     subgroups = {}
     for name, own in members.items():

@@ -1,5 +1,6 @@
 """The default learner from start to finish. ``docs/learners.md`` tells it in words."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
@@ -7,36 +8,36 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.boosting.booster import Booster
-from ladle.boosting.distill import TAUGHT_ROWS, SoftTargets, distill
+from ladle.boosting.evidence import null_gain
+from ladle.boosting.ladders import with_ladders
 from ladle.boosting.leftover import notes_on_categories
 from ladle.boosting.points import given_rules, in_points, settled
 from ladle.boosting.sample import Sample
 from ladle.boosting.search import Proposer
-from ladle.boosting.significance import beats_shuffles, compresses, null_gain
 from ladle.boosting.solver import ChosenRule, Solution
+from ladle.boosting.teacher import Teacher
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.context.features import Feature
 from ladle.outcomes.outcome import Outcome
 
-# With one output, rules are chosen on this many rows, and their cuts and points fitted on that many. More rows
-# seldom change a rule or a point.
-CHOSEN_ROWS, FITTED_ROWS = 64_000, 1_000_000
-# The default limit is what fits on a page. It rises toward the most with the classes, and is the most on fragments.
+# With one output, rules are chosen on CHOSEN_ROWS rows, and their cuts and points are fitted on FITTED_ROWS. More rows
+# seldom change a rule or a point. With over TAUGHT_ROWS, real labels give rules as good as a teacher's do.
+TAUGHT_ROWS, CHOSEN_ROWS, FITTED_ROWS = 6000, 32_000, 250_000
+# The default limit on rules is what fits on a page, or RULES_PER_CLASS for each class, and at most MOST_RULES. A
+# model on fragments may always have MOST_RULES.
 PAGE_RULES, MOST_RULES, RULES_PER_CLASS = 20, 60, 3
-# A teacher that leaves less than this share of the loss shows that the labels follow some law exactly.
-EXACT_LABELS = 0.1
-# So few rows cannot be told from their shuffles, whatever they hold.
+# Labels are taken to be exact if the teacher leaves less than this share of the loss.
+EXACT_LABELS = 0.15
+# No pattern in so few rows can be told from chance.
 UNTESTABLE_ROWS = 20
-# A small ridge for the final fit, so that a rule with no events still gets finite points.
-LAST_RIDGE = 0.1
 
 
 @dataclass(frozen=True)
 class Search:
     """Where rules come from, how many shuffles they must beat, and whether their cuts may be refined."""
 
-    proposer: Callable[[Context], Proposer]
+    proposer: Callable[..., Proposer]
     shuffles: int = 0
     refines: bool = False
 
@@ -50,7 +51,7 @@ class Chosen:
 
     context: Context
     outcome: Outcome
-    soft: SoftTargets | None
+    teacher: Teacher | None
     features: Sequence[Feature]
     rules: Sequence[ChosenRule]
     # If the rules were chosen on a sample: their points there, and the booster that is to check them on more rows.
@@ -61,18 +62,16 @@ class Chosen:
         """The context's given rules, and any that the ``search`` adds."""
         outcome, rules = context.outcome.standardized(context.target, context.weight), given_rules(context)
         sample = Sample.of(context, outcome, _chosen_rows(outcome))
-        soft = distill(sample, config.seed) if len(context) <= TAUGHT_ROWS and context.n_searched else None
+        teacher = Teacher.of(sample) if len(context) <= TAUGHT_ROWS and context.n_searched else None
         if search is None or not context.n_searched:
-            return cls(context, outcome, soft, context.features, rules)
-        solution, booster = _choose(Solution.of(sample, rules), soft, config, search)
+            return cls(context, outcome, teacher, context.features, rules)
+        solution, booster = _choose(Solution.of(sample, rules), teacher, config, search)
         config.notes.extend(notes_on_categories(solution))
         is_sampled = len(context) > _chosen_rows(outcome)
-        features, rules = _used(
-            solution, solution.rules if is_sampled else settled(solution, booster.rule_price)
-        )
+        features, rules = _used(solution, solution.rules) if is_sampled else _finished(solution, booster)
         context = context.narrowed([feature for feature in features if feature in context.features])
         return cls(
-            context, outcome, soft, features, rules, (solution.weights, booster) if is_sampled else None
+            context, outcome, teacher, features, rules, (solution.weights, booster) if is_sampled else None
         )
 
     def fit(self) -> FittedRules:
@@ -81,15 +80,15 @@ class Chosen:
         if self.on_sample:
             weights, booster = self.on_sample
             solution = booster.polished(Solution.of(Sample.of(context, outcome, size), rules, weights))
-            features, rules = _used(solution, settled(solution, booster.rule_price))
+            features, rules = _finished(solution, booster)
             del solution  # its sample is as large as the next
             context = context.narrowed(features)
-        sample = Sample.of(context, outcome, size)
-        if not outcome.teaching.sets_points:
-            return in_points(Solution.of(replace(sample, ridge=LAST_RIDGE), rules), context)
+        sample = replace(Sample.of(context, outcome, size), ridge=outcome.tuning.last_ridge)
         solution = Solution.of(sample, rules)
-        if self.soft is not None and not self.soft.is_beaten_by(solution):
-            solution = Solution.of(replace(self.soft.sample, context=sample.context), rules, solution.weights)
+        if self.teacher is not None and not self.teacher.is_beaten_by(solution):
+            solution = Solution.of(
+                replace(self.teacher.sample, context=sample.context), rules, solution.weights
+            )
         return in_points(solution, context)
 
 
@@ -101,39 +100,57 @@ def _chosen_rows(outcome: Outcome) -> int:
 
 def _used(solution: Solution, rules: Sequence[ChosenRule]) -> tuple[list[Feature], list[ChosenRule]]:
     """The features of the solution that these rules use, and the rules with their terms numbered by those."""
-    used = sorted({at for rule in rules for at, _ in rule.terms})
-    moved = [rule._replace(terms=tuple((used.index(at), mask) for at, mask in rule.terms)) for rule in rules]
+    used = sorted({at for rule in rules for at in rule.features})
+    moved = [
+        rule._replace(
+            terms=tuple((used.index(at), mask) for at, mask in rule.terms),
+            ramp=rule.ramp and rule.ramp._replace(feature=used.index(rule.ramp.feature)),
+        )
+        for rule in rules
+    ]
     return [solution.sample.context.features[at] for at in used], moved
 
 
+def _finished(solution: Solution, booster: Booster) -> tuple[list[Feature], list[ChosenRule]]:
+    """The rules as they will be printed, with their features."""
+    solution = with_ladders(solution, booster.config.min_rows)
+    return _used(solution, settled(solution, sum(booster.rates(solution))))
+
+
 def _choose(
-    given: Solution, soft: SoftTargets | None, config: FitConfig, search: Search
+    given: Solution, teacher: Teacher | None, config: FitConfig, search: Search
 ) -> tuple[Solution, Booster]:
-    """First the rules that are beyond chance on the real labels, and then any that a teacher can add."""
-    context = given.sample.context
-    outputs = len(given.mean)
+    """The rules that are beyond chance on the real labels, carried on against the teacher's if it does better."""
+    context, outputs = given.sample.context, len(given.mean)
     wanted = MOST_RULES if context.has_fragments else RULES_PER_CLASS * outputs
     limit = config.max_rules or max(PAGE_RULES, min(wanted, MOST_RULES), outputs)
-    booster = Booster(config, search.proposer(context), limit, null_gain(context), refines=search.refines)
+    # Each further class gives a condition one more degree of freedom, on which chance gains a half.
+    chance = null_gain(context) + max(outputs - 2, 0) / 2
+    # On real labels a rule is kept short mostly by its evidence, so its share may be smaller.
+    share = given.sample.outcome.tuning.rule_share
+    booster = Booster(config, search.proposer(context), limit, chance, share / 3, given.loss, search.refines)
     solution = booster.run(given)
-    if search.shuffles and not (
-        compresses(solution, given, search.shuffles) or beats_shuffles(given, config, search.shuffles)
-    ):
-        if np.sum(context.count) > UNTESTABLE_ROWS:
-            config.note("No pattern did better than on shuffled labels, so no rule was learned.")
-            return given, booster
-        config.note("With so few rows these rules may be chance: shuffled labels gave as good.")
     if (
-        soft is not None
-        and len(given.mean) == 1
-        and soft.loss < min(EXACT_LABELS * given.loss, solution.loss)
+        teacher
+        and search.refines
+        and outputs == 1
+        and teacher.loss < min(EXACT_LABELS * given.loss, solution.loss)
     ):
-        # A broad rule for one class can hide a few narrow ones for the other, which say the same more briefly.
-        for other in (replace(booster, sign=sign).run(given) for sign in (1, -1)):
-            solution = other if booster.cost(other) < booster.cost(solution) - 1 else solution
-    if soft is not None and not soft.is_beaten_by(solution):
-        penalties = soft.penalties(given)
-        booster = Booster(config, booster.proposer, limit, *penalties, repeat_discount=0)
-        taught = replace(soft.sample, context=solution.sample.context)
-        solution = booster.run(Solution.of(taught, solution.rules, solution.weights))
-    return solution, booster
+        # The labels follow some law, which rules for one class alone may state exactly, as in classic LAD. Rules for
+        # both classes can each be right, and yet never add up to it.
+        for sign in (1, -1):
+            other = replace(booster, proposer=search.proposer(context, sign=sign)).run(given)
+            solution = other if booster.is_better(other, solution) else solution
+    # Either a few strong rules or the teacher's many weak effects can show that there is something to learn.
+    evidence = max(booster.saving(solution, given), teacher.evidence if teacher else 0)
+    if evidence < math.log(search.shuffles + 1):
+        if np.sum(context.count) > UNTESTABLE_ROWS:
+            config.note("No pattern did better than chance would, so no rule was learned.")
+            return given, booster
+        config.note("With so few rows these rules may be chance.")
+    if teacher is None or teacher.is_beaten_by(solution):
+        return solution, booster
+    taught = replace(teacher.sample, context=solution.sample.context)
+    start = Solution.of(taught, given.rules).loss
+    booster = replace(booster, chance=null_gain(context), share=share, start=start, refines=False)
+    return booster.run(Solution.of(taught, solution.rules, solution.weights)), booster

@@ -20,8 +20,8 @@ def notes_on_categories(solution: Solution) -> Iterator[Note]:
     ]
     if not crowded:
         return
-    residuals = sample.real[1:] - sample.real[0] * solution.mean[:, solution.cell]
-    variances = sample.real[0] * solution.variance[:, solution.cell]
+    residuals = sample.real[1:] - sample.real[0] * solution.mean
+    variances = sample.real[0] * solution.variance
     squares: dict[str, list[float]] = defaultdict(list)  # each is about 1 by chance
     for at in crowded:
         codes, listed = context.codes[at], context.levels[at] - 1

@@ -1,31 +1,45 @@
 """From chosen rules to rounded points."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.boosting.solver import EITHER, ChosenRule, Solution
+from ladle.boosting.solver import EITHER, ChosenRule, Ramp, Solution
 from ladle.context.config import FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import conjunction
-from ladle.kernels.ties import exceeds
+from ladle.kernels.ties import descending, exceeds
 from ladle.outcomes.newton import in_turns
+from ladle.outcomes.outcome import Outcome
 from ladle.rules.rule import Rule
 
 # The share of the objective that the last solves may leave, which is too little to change a point.
 EXACT = 1e-9
 
 
+def _per_step(rule: ChosenRule) -> float:
+    """A rule's value in the design for each time that its points count."""
+    return rule.ramp.per_unit(np.arange(rule.ramp.last + 1)) if rule.ramp else 1.0
+
+
+def _kept(rule: ChosenRule, outcome: Outcome) -> ChosenRule:
+    return rule._replace(is_kept=True, floor=outcome.least_step / _per_step(rule))
+
+
 def given_rules(context: Context) -> list[ChosenRule]:
     rules, outcome = [], context.outcome
     for rule, terms in zip(context.given, context.given_terms, strict=True):
         signs = np.sign(outcome.raw(rule.points)).astype(int).tolist()
-        rules.append(
-            ChosenRule(
-                terms, tuple(signs) if any(signs) else (EITHER,), is_kept=True, floor=outcome.least_step
-            )
-        )
+        ramps = [
+            Ramp(at, 0, context.features[at].levels - 1)
+            for at, _ in terms
+            if len(context.features[at].centres)
+        ]
+        ramp = next(iter(ramps), None)
+        terms = tuple(term for term in terms if not (ramp and term[0] == ramp.feature))
+        rules.append(_kept(ChosenRule(terms, tuple(signs) if any(signs) else (EITHER,), ramp), outcome))
     return rules
 
 
@@ -35,6 +49,7 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
     while True:
         weights, savings = np.abs(solution.weights[:, 1:]), solution.savings()
         is_minor = (savings < price / 4) & exceeds(weights.max(axis=0), weights)
+        is_minor &= exceeds(solution.weights[:, 1:].max(axis=0), solution.weights[:, 1:])
         is_open = np.array([not rule.is_kept for rule in solution.rules], bool)
         is_spent = (
             (is_minor | (weights <= floor / 2)) & is_open & (solution.bounds[0] < solution.bounds[1])[:, 1:]
@@ -48,7 +63,7 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
         ).solved()
     signs = np.sign(solution.weights[:, 1:]).astype(int).T.tolist()
     rules = (
-        m if m.is_kept else m._replace(signs=tuple(s), is_kept=True, floor=floor)
+        m if m.is_kept else _kept(m._replace(signs=tuple(s)), solution.sample.outcome)
         for m, s in zip(solution.rules, signs, strict=True)
     )
     return [rule for rule in rules if any(rule.signs)]
@@ -61,34 +76,51 @@ def in_points(solution: Solution, context: Context) -> FittedRules:
 
     def with_exposure(solution: Solution, exposure: Array) -> tuple[Solution, Array]:
         real = np.vstack([weight * exposure, sample.real[1:]])
-        sums = np.array([np.bincount(solution.cell, per_row) for per_row in real])
-        after = replace(solution, sample=replace(sample, real=real, fitted=real), sums=sums).solved(EXACT)
+        after = replace(solution, sample=replace(sample, real=real, fitted=real)).solved(EXACT)
         return after, (after.weights - solution.weights)[:, 1:]
 
-    solution = in_turns(
-        solution.solved(EXACT), lambda s: outcome.exposure(target, weight, s.raw()), with_exposure
-    )
-    errors = sample.real[1] / sample.real[0] - solution.mean[0].take(solution.cell)
-    noise = float(np.sqrt(np.average(errors**2, weights=sample.real[0])))
-    points = [outcome.points(raw, noise) for raw in solution.weights.T[1:]]
+    solution = solution.solved(EXACT)
+    if sample.fitted is sample.real:  # soft labels come with the teacher's exposure
+        solution = in_turns(solution, lambda s: outcome.exposure(target, weight, s.raw), with_exposure)
+    noise, chosen = solution.noise, solution.rules
+    points = [
+        outcome.points(raw * _per_step(rule), noise / (rule.ramp.last if rule.ramp else 1))
+        for rule, raw in zip(chosen, solution.weights.T[1:], strict=True)
+    ]
     bounds = solution.bounds.copy()
     for at, own in enumerate(points, 1):
-        bounds[:, :, at] = outcome.raw(own)
+        bounds[:, :, at] = outcome.raw(own) / _per_step(chosen[at - 1])
     solution = solution.with_bounds(bounds).solved(EXACT)
 
-    # The user's rules come first, as they were typed. The others follow from the strongest, if they still give points.
-    sizes, n_given = np.abs(solution.weights[:, 1:]).max(axis=0), len(context.given)
-    order = [
-        *range(n_given),
-        *(at for at in np.argsort(-sizes, kind="stable") if at >= n_given and sizes[at]),
-    ]
-    terms = [
-        solution.rules[at].terms if at < n_given else conjunction(solution.rules[at].terms) for at in order
-    ]
+    n_given, terms = len(context.given), []
+    for at, rule in enumerate(chosen):
+        ladder = [(rule.ramp.feature, context.features[rule.ramp.feature].filled ^ 1)] if rule.ramp else []
+        terms.append((*ladder, *(rule.terms if at < n_given else conjunction(rule.terms))))
     rules = [
-        Rule(context.conditions(own), points[at], is_factor=outcome.multiplies)
-        for own, at in zip(terms, order, strict=True)
+        Rule(context.conditions(t), p, is_factor=outcome.multiplies)
+        for t, p in zip(terms, points, strict=True)
     ]
+    sizes = np.abs(solution.weights[:, 1:]).max(axis=0) * solution.design[1:].std(axis=1, dtype=float)
+    order = [*range(n_given), *(n_given + at for at in _card_order(rules[n_given:], sizes[n_given:]))]
+    terms, rules = [terms[at] for at in order], [rules[at] for at in order]
     intercepts = solution.weights[:, :1]
-    finished = outcome.finished(target, weight / sample.scale, solution.raw() - intercepts)
+    finished = outcome.finished(target, weight / sample.scale, solution.raw - intercepts)
     return FittedRules(context, terms, rules, outcome.start(intercepts[:, 0], noise), finished)
+
+
+def _card_order(rules: list[Rule], sizes: Array) -> list[int]:
+    """The rules of one column, a column at a time and from its low values up, and then the interactions.
+
+    Columns and interactions go from the strongest to the weakest. A rule whose points round to nothing is left out.
+    """
+    strongest = [at for at in descending(sizes).tolist() if sizes[at]]
+    columns = [[*dict.fromkeys(condition.column for condition in rule.conditions)] for rule in rules]
+    singles = [at for at in strongest if len(columns[at]) == 1]
+    places = [columns[at] for at in singles]
+
+    def start(at: int) -> float:
+        ends = (getattr(rules[at].conditions[0], end, None) for end in ("low", "high"))
+        return next((end for end in ends if isinstance(end, int | float)), math.inf)
+
+    singles.sort(key=lambda at: (places.index(columns[at]), start(at)))
+    return [*singles, *(at for at in strongest if len(columns[at]) > 1)]

@@ -1,14 +1,16 @@
-"""Moving a round cut to another value, where the rows prove that one better."""
+"""Moving a round cut, or the ends of a slope, to where the rows prove them better."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.boosting.solver import Solution
+from ladle.boosting.privacy import is_private
+from ladle.boosting.sample import RIDGE
+from ladle.boosting.solver import Ramp, Solution
 from ladle.context.features import Ordered
-from ladle.kernels.cells import raw_scores, split_cells
-from ladle.kernels.ties import first_best
+from ladle.kernels.slopes import best_slope
+from ladle.kernels.ties import exceeds, first_best
 
 # A cut moves only to save this many nats and this share of the loss, since the best of many cuts gains that by chance.
 LEAST_GAIN, LEAST_SHARE = 1.5, 0.001
@@ -16,8 +18,52 @@ LEAST_GAIN, LEAST_SHARE = 1.5, 0.001
 FEW_ERRORS = 30
 
 
+def stretched(solution: Solution, at: int) -> Solution:
+    """The solution with the ends of a slope at their best places, unless its column has another slope.
+
+    The search places them before the slope has points. Under a logit or a log link, a straight effect then looks bent.
+    """
+    rule, sample = solution.rules[at], solution.sample
+    if not rule.ramp or sum(bool(r.ramp and r.ramp.feature == rule.ramp.feature) for r in solution.rules) > 1:
+        return solution
+    codes, centres = (
+        sample.context.codes[rule.ramp.feature],
+        sample.context.features[rule.ramp.feature].centres,
+    )
+    # The gradient without the slope, as the curvature at the present scores predicts it.
+    curvature, weights = sample.fitted[0] * solution.variance, solution.weights.copy()
+    gradient = sample.fitted[0] * solution.mean - sample.fitted[1:]
+    gradient -= curvature * weights[:, at + 1, None] * solution.design[at + 1]
+    g, h = (
+        np.array([np.bincount(codes, row, len(centres)) for row in rows]) for rows in (gradient, curvature)
+    )
+    per_hessian = 1 / (h.sum(axis=1) + 1e-300)
+    g -= h * (g.sum(axis=1) * per_hessian)[:, None]
+    sums = np.ascontiguousarray(np.vstack([h[:1], g, h]).T).cumsum(axis=0)
+    sign, free = float(rule.signs[0] * (len(g) == 1)), np.zeros(len(centres), np.uint8)
+    gain, *ends = best_slope(sums, centres, free, per_hessian, RIDGE, sign, np.zeros(256))
+    if not gain > 0 or (ramp := Ramp(rule.ramp.feature, *ends)) == rule.ramp:
+        return solution
+    design, rules = (
+        solution.design.copy(),
+        (*solution.rules[:at], rule._replace(ramp=ramp), *solution.rules[at + 1 :]),
+    )
+    design[at + 1] = ramp.values(sample.context)
+    # The new slope starts with the old one's rise for each unit, and with the same mean score.
+    weights[:, at + 1] *= rule.ramp.per_unit(centres) / ramp.per_unit(centres)
+    moved = (
+        weights[:, at + 1, None] * design[at + 1]
+        - solution.weights[:, at + 1, None] * solution.design[at + 1]
+    )
+    weights[:, 0] -= (curvature * moved).sum(axis=1) * per_hessian
+    other = Solution(sample, rules, solution.bounds, design, weights).solved()
+    return other if exceeds(solution.objective, other.objective) else solution
+
+
 def refined(solution: Solution, at: int, min_rows: int) -> Solution:
     """The solution with the cuts of one rule at their best places."""
+    if solution.rules[at].ramp:
+        return solution
     best = _swept(solution, at, min_rows, 1)
     if abs(best.loss) > FEW_ERRORS:
         return best
@@ -29,39 +75,37 @@ def refined(solution: Solution, at: int, min_rows: int) -> Solution:
 def _swept(solution: Solution, at: int, min_rows: int, strictness: float) -> Solution:
     """Each cut moved in turn. A row that the rule harms counts for ``strictness`` of the harm."""
     rule, sample, weights = solution.rules[at], solution.sample, solution.weights[:, at + 1]
-    context, terms, least = (
-        sample.context,
-        list(rule.terms),
-        min(LEAST_GAIN, abs(solution.loss) / 10) + LEAST_SHARE * abs(solution.loss),
-    )
+    context, terms = sample.context, list(rule.terms)
+    least = min(LEAST_GAIN, abs(solution.loss) / 10) + LEAST_SHARE * abs(solution.loss)
     for n, (place, mask) in enumerate(rule.terms):
         feature = context.features[place]
         if not (isinstance(feature, Ordered) and feature.is_refinable(mask)):
             continue
-        if feature.column.name not in sample.values:
-            sample.values[feature.column.name] = context.values(feature.column)
-        values, cut = sample.values[feature.column.name], feature.cut(mask)
+        values, cut = sample.column_values(feature.column), feature.cut(mask)
         rest, (low, high) = context.cover([terms[:n] + terms[n + 1 :]])[0], feature.around(cut)
         rows = np.flatnonzero(rest.view(bool) & (values >= low) & (values <= high))
         rows = rows[np.argsort(values[rows], kind="stable")]
-        design = solution.design.take(solution.cell[rows], axis=1)
-        design[at + 1] = 0
-        raw, per_row = raw_scores(design, solution.weights), sample.fitted.take(rows, axis=1)
+        raw = solution.raw[:, rows] - weights[:, None] * solution.design[at + 1, rows]
+        per_row = sample.fitted.take(rows, axis=1)
         cost = sample.outcome.moments(raw + weights[:, None])[0] - sample.outcome.moments(raw)[0]
         saved = np.einsum("k,ki->i", weights, per_row[1:]) - per_row[0] * cost
         saved = -feature.side(mask) * np.maximum(saved, saved * strictness)
         if gap := _best_gap(np.concatenate([[low], values[rows], [high]]), saved, cut, least):
             finer, side = feature.cut_between(*gap), 0 if mask & 1 else 1
-            codes = finer.encode(values)
-            if context.support(rest & (codes == side)) >= min_rows:
-                context, terms[n] = context.with_feature(finer, codes), (len(context.features), 1 << side)
+            longer, moved = context.with_feature(finer, finer.encode(values)), [*terms]
+            moved[n] = len(context.features), 1 << side
+            others = solution.rules[:at] + solution.rules[at + 1 :]
+            if is_private(
+                others, longer, rule._replace(terms=tuple(moved)), rest & (longer.codes[-1] == side), min_rows
+            ):
+                context, terms = longer, moved
     if context is sample.context:
         return solution
-    cell, design, sums = split_cells(solution.cell, solution.design, context.cover([terms])[0], sample.fitted)
-    design[at + 1] = design[-1]
-    rules = *solution.rules[:at], rule._replace(terms=tuple(sorted(terms))), *solution.rules[at + 1 :]
-    finer_sample = replace(sample, context=context)
-    return Solution(finer_sample, rules, solution.bounds, cell, design[:-1], sums, solution.weights).solved()
+    rule, design = rule._replace(terms=tuple(sorted(terms))), solution.design.copy()
+    design[at + 1], rules = rule.values(context), (*solution.rules[:at], rule, *solution.rules[at + 1 :])
+    return Solution(
+        replace(sample, context=context), rules, solution.bounds, design, solution.weights
+    ).solved()
 
 
 def _best_gap(values: Array, saved: Array, cut: float, least: float) -> tuple[float, float] | None:

@@ -20,7 +20,7 @@ class ResidualPatterns(Stage):
     beam_width : int
         How many conjunctions of each length are extended.
     shuffles : int
-        No rule is learned unless the best pattern beats the best on each of this many shuffles of the labels.
+        No rule is learned unless the evidence is such as shuffled labels would give less than once in this many tries.
         0 turns the test off.
 
     Examples
@@ -41,7 +41,9 @@ class ResidualPatterns(Stage):
         check_number("beam_width", self.beam_width, 1, 1000, whole=True)
         check_number("shuffles", self.shuffles, 0, whole=True)
 
-    def choose(self, context: Context, config: FitConfig, refines: bool = False) -> Chosen:
+    def choose(
+        self, context: Context, config: FitConfig, refines: bool = False, slopes: bool = False
+    ) -> Chosen:
         """If it ``refines``, cuts may move to values that the context does not have."""
-        proposer = partial(BeamSearch, config=config, width=self.beam_width)
+        proposer = partial(BeamSearch, config=config, width=self.beam_width, slopes=slopes)
         return Chosen.of(context, config, Search(proposer, self.shuffles, refines))

@@ -6,8 +6,9 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.context import Context
-from ladle.kernels.cells import draw_rows
+from ladle.kernels.design import draw_rows
 from ladle.outcomes.outcome import Outcome
+from ladle.table.column import Column
 
 # The ridge on hard labels is about one row's worth of evidence: enough to keep a faultless rule's points finite.
 RIDGE = 1.0
@@ -21,10 +22,14 @@ class Sample:
     outcome: Outcome
     real: Array
     fitted: Array
+    copies: Array  # how many independent rows each row stands for
+
     ridge: float = RIDGE
     # What the weights were multiplied by, and the least loss that any scores could have.
     scale: float = 1.0
     saturated: float = 0.0
+    # The share of each fitted label that is the row's real one.
+    own_label: float = 1.0
     # The columns that have been read for refining cuts.
     values: dict[str, Array] = field(default_factory=dict)
 
@@ -32,10 +37,10 @@ class Sample:
     def of(cls, context: Context, outcome: Outcome, size: int) -> "Sample":
         """At most ``size`` rows with their own labels, those of rare classes or events being drawn more often.
 
-        Weights are scaled to the effective sample size, so that chance gains as much as on that many people of one
-        row. That is the model's variance of the gradient over its real variance.
+        Weights are scaled to the effective sample size: by the gradient's variance under the loss, over its real
+        variance. Chance then gains about as much on any table.
         """
-        copies = context.count  # how many independent rows each stands for
+        copies = np.ones(len(context)) if context.has_people else context.count
         if len(context) > size:
             strata = context.target.strata
             totals = np.bincount(strata, context.weight)[strata]
@@ -50,13 +55,16 @@ class Sample:
         totals = real.sum(axis=1, keepdims=True)
         errors = real[1:] - real[0] * (totals[1:] / totals[0])
         noise = np.sum(np.square(errors) / copies)
-        if context.person is not None:  # a person's errors add up before they are squared
-            noise = max(noise, sum(np.square(np.bincount(context.person, row)).sum() for row in errors))
         variance = totals[0, 0] * outcome.moments(outcome.raw_score(totals[1:] / totals[0]))[2].sum()
         scale = float(f"{variance / noise:.9g}") if noise > 1e-12 * variance else 1.0
         real *= scale
         context = replace(context, weight=context.weight * scale)
-        return cls(context, outcome, real, real, RIDGE, scale, outcome.saturated(real))
+        return cls(context, outcome, real, real, copies, RIDGE, scale, outcome.saturated(real))
+
+    def column_values(self, column: Column) -> Array:
+        if column.name not in self.values:
+            self.values[column.name] = self.context.values(column)
+        return self.values[column.name]
 
     def excess(self, covered: Array) -> Array:
         """For each output, the real target of the ``covered`` rows less what it would be at the mean."""

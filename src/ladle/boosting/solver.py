@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import cycle
 from typing import NamedTuple
 
@@ -10,136 +11,169 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.boosting.sample import Sample
+from ladle.context.context import Context
 from ladle.context.pattern import Term
-from ladle.kernels import cells, newton
+from ladle.kernels import design, newton
 from ladle.outcomes.newton import descend
 
-# While rules are being chosen, a solve may leave this share of the objective unsaved, for each output.
+# While rules are being chosen, a solve may stop this share of the objective short of the optimum, for each output.
 TOLERANCE = 2e-4
+# The sign of points that may be positive or negative.
 EITHER = 2
 
 
-class ChosenRule(NamedTuple):
-    """A rule of a solution. ``signs`` has, for each output, the sign of its points, or 0 if it may give none.
+class Ramp(NamedTuple):
+    """A slope before it has round steps: a feature's value, clipped to the centres of two of its bins."""
 
-    ``size`` is in conditions. A rule that ``is_kept`` is never dropped or changed, and its points are at least
-    ``floor``. ``EITHER`` sign lets it choose.
+    feature: int
+    first: int
+    last: int
+
+    def per_unit(self, centres: Array) -> float:
+        """How fast it rises in the design.
+
+        It runs from 0 up to between 1 and 2, by the share of the bins that it spans. It then varies about as much as
+        a condition does, so one ridge suits both.
+        """
+        return float(
+            (1 + (self.last - self.first) / (len(centres) - 1)) / (centres[self.last] - centres[self.first])
+        )
+
+    def values(self, context: Context) -> Array:
+        centres = context.features[self.feature].centres
+        low, high = centres[self.first], centres[self.last]
+        table = (np.minimum(np.maximum(centres, low), high) - low) * self.per_unit(centres)
+        return np.asarray(table.astype(np.float32).take(context.codes[self.feature]))
+
+
+class ChosenRule(NamedTuple):
+    """A conjunction of ``terms``, perhaps times a ``ramp``. ``size`` counts its conditions.
+
+    ``signs`` has, for each output, the sign of its points, or 0 if it may give none. A rule that ``is_kept`` is never
+    dropped or changed, and its points are at least ``floor`` in size. Chance gains ``inflation`` times as much on it
+    as the loss assumes.
     """
 
     terms: tuple[Term, ...]
     signs: tuple[int, ...]
+    ramp: Ramp | None = None
     size: float = 0
     is_kept: bool = False
     floor: float = 0.0
+    inflation: float = 1.0
+
+    @property
+    def features(self) -> list[int]:
+        return [at for at, _ in self.terms] + ([self.ramp.feature] if self.ramp else [])
 
     def bounds(self) -> list[list[float]]:
         low = [-math.inf if sign < 0 or sign == EITHER else sign * self.floor for sign in self.signs]
         return [low, [math.inf if sign > 0 else sign * self.floor for sign in self.signs]]
 
+    def values(self, context: Context) -> Array:
+        """Its row of the design."""
+        covered = np.asarray(context.cover([self.terms])[0], np.float32)
+        return covered if self.ramp is None else covered * self.ramp.values(context)
+
 
 @dataclass(eq=False)
 class Solution:
-    """Every change gives a new solution. ``kernels.cells`` describes ``design``.
+    """Every change gives a new solution. ``design`` has a row of ones, and then each rule's value in each row.
 
-    ``cell`` is each row's cell, and ``sums`` has each cell's weight and then its targets. ``weights``, of shape
-    (outputs, 1 + rules), are the intercepts and then the rules' points, in nats, and ``bounds`` their least and
-    greatest values. ``objective`` is ``loss`` plus the penalty of ``newton.objective``.
+    ``weights``, of shape (outputs, 1 + rules), are the intercepts and then the rules' raw scores, and ``bounds`` their
+    least and greatest values. ``objective`` is ``loss`` plus the penalty of ``newton.objective``.
     """
 
     sample: Sample
     rules: tuple[ChosenRule, ...]
     bounds: Array
-    cell: Array
     design: Array
-    sums: Array
     weights: Array
-    _inverse: Array | None = field(default=None, init=False)
 
     def __post_init__(self) -> None:
-        raw = cells.raw_scores(self.design, self.weights)
-        cumulant, self.mean, self.variance = self.sample.outcome.moments(raw)
-        loss, objective = newton.objective(self.sums, raw, cumulant, self.weights, self.sample.ridge)
-        self.loss, self.objective = loss - self.sample.saturated, objective - self.sample.saturated
+        sample, self.raw = self.sample, design.raw_scores(self.design, self.weights)
+        cumulant, self.mean, self.variance = sample.outcome.moments(self.raw)
+        loss, objective = newton.objective(sample.fitted, self.raw, cumulant, self.weights, sample.ridge)
+        self.loss, self.objective = loss - sample.saturated, objective - sample.saturated
 
     @classmethod
     def of(cls, sample: Sample, rules: Sequence[ChosenRule] = (), weights: Array | None = None) -> "Solution":
-        """Solved, from the starting ``weights`` if there are any."""
-        sums = sample.fitted.sum(axis=1, keepdims=True)
-        cell, design = np.zeros(len(sample.context), np.uint32), np.ones((1, 1), np.uint8)
-        bounds = np.full((2, len(sums) - 1, 1), [[[-np.inf]], [[np.inf]]])
+        """The rules with their best weights. The solver starts from ``weights``, if there are any."""
         if weights is None:
-            weights = np.pad(sample.outcome.raw_score(sums[1:] / sums[0]), [(0, 0), (0, len(rules))])
-        for rule in rules:
-            covered = sample.context.cover([rule.terms])[0]
-            cell, design, sums = cells.split_cells(cell, design, covered, sample.fitted)
-        bounds = np.dstack([bounds, *(rule.bounds() for rule in rules)])
-        return cls(sample, tuple(rules), bounds, cell, design, sums, weights.clip(*bounds)).solved()
+            totals = sample.fitted.sum(axis=1, keepdims=True)
+            weights = np.pad(sample.outcome.raw_score(totals[1:] / totals[0]), [(0, 0), (0, len(rules))])
+        free = np.full((2, len(weights), 1), [[[-np.inf]], [[np.inf]]])
+        bounds = np.dstack([free, *(rule.bounds() for rule in rules)])
+        rows = np.ones((1 + len(rules), len(sample.context)), np.float32)
+        for row, rule in zip(rows[1:], rules, strict=True):
+            row[:] = rule.values(sample.context)
+        return cls(sample, tuple(rules), bounds, rows, weights.clip(*bounds)).solved()
 
-    def adding(self, rule: ChosenRule, covered: Array, weights: Array) -> "Solution":
-        """``weights`` are all the new solution's."""
-        split = cells.split_cells(self.cell, self.design, covered, self.sample.fitted)
+    def adding(self, rule: ChosenRule, values: Array, weights: Array) -> "Solution":
+        """The solution with one more rule. ``weights`` are for all of its terms."""
         bounds = np.concatenate([self.bounds, np.array(rule.bounds())[:, :, None]], axis=2)
         weights = np.minimum(np.maximum(weights, bounds[0]), bounds[1])
-        return Solution(self.sample, (*self.rules, rule), bounds, *split, weights)
+        return Solution(
+            self.sample, (*self.rules, rule), bounds, np.concatenate([self.design, values[None]]), weights
+        )
 
     def dropping(self, at: int) -> "Solution":
-        """The other rules take up what they can of its work, to second order."""
-        term, inverse = at + 1, self.inverse()
+        """The solution without one rule. The other rules take up what they can of its work, to second order."""
+        term, inverse = at + 1, self.inverse
         shift = inverse[:, term] * (self.weights[:, term] / (inverse[:, term, term] + 1e-300))[:, None]
         kept = [*range(term), *range(term + 1, len(self.design))]
         weights = newton.stepped(self.weights, shift, 1.0, self.bounds).take(kept, axis=1)
         rules, bounds = self.rules[:at] + self.rules[at + 1 :], self.bounds.take(kept, axis=2)
-        return Solution(
-            self.sample, rules, bounds, self.cell, self.design.take(kept, axis=0), self.sums, weights
-        )
-
-    def gradient(self) -> tuple[Array, Array]:
-        return newton.gradient(
-            self.design, self.sums, self.mean, self.weights, self.bounds, self.sample.ridge
-        )
-
-    def inverse(self) -> Array:
-        """For each output, the inverse Hessian in the weights that are not 0."""
-        if self._inverse is None:
-            active = self.weights != 0
-            active[:, 0] = True
-            hessian = cells.gram(self.design, active, self.sums[0], self.variance)
-            self._inverse = newton.inverses(hessian, self.weights, self.sample.ridge, active)
-        return self._inverse
-
-    def savings(self) -> Array:
-        """About what each weight of each rule saves, in shape (outputs, rules): w² / 2A⁻¹."""
-        return np.asarray(self.weights**2 / (2 * self.inverse().diagonal(axis1=1, axis2=2) + 1e-300))[:, 1:]
-
-    def solved(self, tolerance: float = TOLERANCE) -> "Solution":
-        """Projected quasi-Newton steps. The Hessian is for each output apart, and L-BFGS corrects it for the rest."""
-        design, sums, bounds, ridge = self.design, self.sums, self.bounds, self.sample.ridge
-        past, ages, hessian = (
-            np.empty((newton.MEMORY, 2, *self.weights.shape)),
-            cycle(range(newton.MEMORY)),
-            design,
-        )
-
-        def next_step(point: Solution) -> Array | None:
-            nonlocal hessian
-            gradient, free = point.gradient()
-            if not (age := next(ages)):
-                hessian = cells.gram(design, bounds[0] < bounds[1], sums[0], point.variance)
-            past[age] = point.weights, gradient
-            step, promised = newton.l_bfgs(
-                past[: age + 1], newton.inverses(hessian, point.weights, ridge, free)
-            )
-            return step if promised > tolerance * len(step) * abs(point.objective) else None
-
-        def moved(point: Solution, step: Array, share: float) -> Solution:
-            weights = newton.stepped(point.weights, step, share, bounds)
-            return Solution(self.sample, self.rules, bounds, self.cell, design, sums, weights)
-
-        return descend(self, next_step, moved)
-
-    def raw(self) -> Array:
-        """Each row's raw scores."""
-        return cells.raw_scores(self.design, self.weights).take(self.cell, axis=1)
+        return Solution(self.sample, rules, bounds, self.design.take(kept, axis=0), weights)
 
     def with_bounds(self, bounds: Array) -> "Solution":
         return replace(self, bounds=bounds, weights=self.weights.clip(*bounds))
+
+    @cached_property
+    def gradient(self) -> tuple[Array, Array]:
+        sample = self.sample
+        return newton.gradient(self.design, sample.fitted, self.mean, self.weights, self.bounds, sample.ridge)
+
+    @cached_property
+    def hessian(self) -> Array:
+        is_open = (self.bounds[0] < self.bounds[1]) | (self.weights != 0)
+        return design.gram(self.design, is_open, self.sample.fitted[0], self.variance)
+
+    @cached_property
+    def inverse(self) -> Array:
+        """For each output, the inverse Hessian in the weights that are not 0."""
+        active = self.weights != 0
+        active[:, 0] = True
+        return newton.inverses(self.hessian, self.weights, self.sample.ridge, active)
+
+    @cached_property
+    def noise(self) -> float:
+        """The typical error in the first target."""
+        real = self.sample.real
+        return math.sqrt(np.average((real[1] / real[0] - self.mean[0]) ** 2, weights=real[0]))
+
+    def savings(self) -> Array:
+        """About what each weight of each rule saves, in shape (outputs, rules): w² / 2A⁻¹."""
+        return np.asarray(self.weights**2 / (2 * self.inverse.diagonal(axis1=1, axis2=2) + 1e-300))[:, 1:]
+
+    def solved(self, tolerance: float = TOLERANCE) -> "Solution":
+        """Projected quasi-Newton steps. The Hessian is for each output apart, and L-BFGS corrects it for the rest."""
+        past, ages, anchor = (
+            np.empty((newton.MEMORY, 2, *self.weights.shape)),
+            cycle(range(newton.MEMORY)),
+            self,
+        )
+
+        def next_step(point: Solution) -> Array | None:
+            nonlocal anchor
+            (gradient, free), age = point.gradient, next(ages)
+            anchor, past[age] = anchor if age else point, (point.weights, gradient)
+            inverse = newton.inverses(anchor.hessian, point.weights, self.sample.ridge, free)
+            step, promised = newton.l_bfgs(past[: age + 1], inverse)
+            return step if promised > tolerance * len(step) * abs(point.objective) else None
+
+        def moved(point: Solution, step: Array, share: float) -> Solution:
+            weights = newton.stepped(point.weights, step, share, self.bounds)
+            return Solution(self.sample, self.rules, self.bounds, self.design, weights)
+
+        return descend(self, next_step, moved)

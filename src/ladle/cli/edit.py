@@ -42,6 +42,7 @@ def edit(
         list[str] | None, Option(metavar="R3=TEXT", help="A rule's wording. Repeatable.")
     ] = None,
     target: options.ModelTarget = None,
+    weight: options.Weight = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Change rules, refit or recalibrate, scale, or move the cut. The new model keeps that on record."""
@@ -59,12 +60,16 @@ def edit(
         raise LadleError(f"Give {flags}.")
     if len([*filter(None, (refit, data, recalibrate))]) > 1:
         raise LadleError("Give only one of --refit, --recalibrate and --data.")
+    if weight and not refit:
+        raise LadleError("--weight needs --refit.")
     figures = [options.parse_value(part) for part in scale.split(",")] if scale else []
     if len(figures) not in (0, 3):
         raise LadleError("--scale takes three numbers, as in 600,50,20.")
     model, path = load(model_file), refit or data or recalibrate
-    X, y = (None, None) if path is None else model_data(path, model, target, reading)
-    model = edit_model(model, remove or (), add or (), X, y, bool(refit), _by_rule(replace).items())
+    X, y, weights = model_data(path, model, target, reading, weight=weight) if path else (None, None, None)
+    if weights is not None and not refit:
+        note("The model was fitted with weights, but only --refit uses them. Here each row counts once.")
+    model = edit_model(model, remove or (), add or (), X, y, bool(refit), _by_rule(replace).items(), weights)
     model = adjust_model(model, X, y, bool(recalibrate), prevalence, figures, cuts, _by_rule(reason))
     model.save(output)
     say(to_json(model).rstrip() if as_json else model)

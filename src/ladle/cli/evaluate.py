@@ -19,12 +19,14 @@ def evaluate(
     model: Annotated[Path | None, Option(help="Test this saved model.")] = None,
     task: options.Task = None,
     event: options.Event = None,
+    weight: options.Weight = None,
     by: options.By = None,
     order: options.Order = None,
     ignore: options.Ignore = None,
     cv: options.Folds = 5,
     repeats: options.Repeats = 1,
     group: options.Group = None,
+    no_group: options.NoGroup = False,
     compare: options.Compare = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -39,17 +41,22 @@ def evaluate(
             advice = "Leave those flags out, or --model."
             raise LadleError(f"A saved model has its own settings and columns. {advice}")
         subject = ladle.load(model)
-        X, y = model_data(data, subject, target, reading, group, by, order)
+        X, y, weights = model_data(data, subject, target, reading, group, by, order, weight=weight)
     elif target is None:
         raise LadleError("Give --target, or --model.")
     else:
         # A column for subgroups or for the order is still read if it is ignored, and only kept from the rules.
         hidden = [name for name in ignore or () if name in (by, order)]
         forbid = [*(estimator.forbid or ()), *hidden]
-        estimator.set_params(group=group or estimator.group, forbid=forbid or None)
+        estimator.set_params(
+            group=options.chosen_group(group, no_group, estimator.group), forbid=forbid or None
+        )
         ignore = [name for name in ignore or () if name not in hidden]
-        subject, X, y = training_data(data, target, reading, estimator, ignore, task, event)
+        subject, X, y, weights = training_data(data, target, reading, estimator, ignore, task, event, weight)
     note(*X.file.notes)
-    design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": group, "by": by, "order": order}
-    result = ladle.evaluate(subject, X, y, compare=compare, **design, **running(estimator))
+    groups = options.chosen_group(group, no_group)
+    design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": groups, "by": by, "order": order}
+    result = ladle.evaluate(
+        subject, X, y, sample_weight=weights, compare=compare, **design, **running(estimator)
+    )
     say_json(result.to_dict()) if as_json else say(result)

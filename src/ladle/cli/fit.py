@@ -22,9 +22,11 @@ def fit(
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write the HTML report.")] = None,
     task: options.Task = None,
     event: options.Event = None,
+    weight: options.Weight = None,
     ignore: options.Ignore = None,
     cv: options.Folds = 5,
     group: options.Group = None,
+    no_group: options.NoGroup = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Learn rules from a table, and cross-validate them."""
@@ -33,18 +35,25 @@ def fit(
     check_outputs([output, report], [data])
     if cv == 1:
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
-    estimator.set_params(group=group or estimator.group)
-    estimator, X, y = training_data(data, target, reading, estimator, ignore, task, event)
-    fit_and_tell(estimator, X, y, cv, output, report, as_json)
+    estimator.set_params(group=options.chosen_group(group, no_group, estimator.group))
+    estimator, X, y, weights = training_data(data, target, reading, estimator, ignore, task, event, weight)
+    fit_and_tell(estimator, X, y, cv, output, report, as_json, weights)
 
 
 def fit_and_tell(
-    estimator: Any, X: Any, y: Any, cv: int, output: Path | None, report: Path | None, as_json: bool = False
+    estimator: Any,
+    X: Any,
+    y: Any,
+    cv: int,
+    output: Path | None,
+    report: Path | None,
+    as_json: bool = False,
+    weights: Any = None,
 ) -> None:
     from ladle.model.store import to_json
     from ladle.workflows.fit import Fit
 
-    done = Fit.of(estimator, X, y)
+    done = Fit.of(estimator, X, y, weights)
     note(f"{estimator.audit_}\n")
     if not as_json:
         say(done.model)

@@ -49,11 +49,15 @@ Repeats = Annotated[int, Option(min=1, help="How often to draw the folds.")]
 Compare = Annotated[bool, Option("--compare", help="Add familiar learners, on the same folds.")]
 Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
 Group = Annotated[str | None, Option(metavar="COL", help="The column that says whose row each is.")]
+NoGroup = Annotated[bool, Option("--no-group", help="Each row is its own case: do not look for an id.")]
 Task = Annotated[
     str | None, Option(metavar="classes|number|count", help="What the target is, if that is not plain.")
 ]
 Event = Annotated[
     str | None, Option(metavar="COL", help="The target is a time, and this says if it ended in the event.")
+]
+Weight = Annotated[
+    str | None, Option(metavar="COL", help="The column of row weights. A model knows its own.")
 ]
 By = Annotated[str | None, Option(metavar="COL", help="Also give the figures for each value of this.")]
 Order = Annotated[str | None, Option(metavar="COL", help="Train on the past and test on what follows.")]
@@ -65,6 +69,12 @@ Jobs = Annotated[int | None, Option(help="Threads; -1 for all.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 Raw = Annotated[bool, Option("--raw", help="Do not escape text that a spreadsheet would run as a formula.")]
+
+
+def chosen_group(group: str | None, no_group: bool, otherwise: Any = None) -> Any:
+    if group and no_group:
+        raise LadleError("Give --group or --no-group, and not both.")
+    return False if no_group else group or otherwise
 
 
 def with_groups(**groups: Callable[..., Any]) -> Callable[[Callable[..., None]], Callable[..., None]]:
@@ -160,6 +170,7 @@ def learning(
         str | None,
         Option(metavar="balanced", help="For a rare class: the majority of models of balanced parts."),
     ] = None,
+    slopes: Annotated[bool, Option(help="Write a smooth effect as one line, or by cuts alone.")] = True,
     max_rules: Annotated[int | None, Option(help="The most rules.")] = None,
     max_conditions: MaxConditions = None,
     min_rows: MinRows = None,

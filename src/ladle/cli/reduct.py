@@ -38,7 +38,7 @@ def reduct(
     settings = options.parsed({"fuzzy": fuzzy, "tolerance": tolerance, "kinds": kinds})
     selector = ReductSelector(method, **settings, n_jobs=n_jobs, random_state=random_state, verbose=True)
     options.apply_settings(selector, nested)
-    _, X, y = training_data(data, target, reading, selector, ignore)
+    _, X, y, _ = training_data(data, target, reading, selector, ignore)
     note(*X.file.notes)
     selector.fit(X, y)
     contradictions = y.index[selector.contradictions_].tolist()

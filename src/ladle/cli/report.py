@@ -19,7 +19,9 @@ def report(
     cv: options.Folds = 5,
     repeats: options.Repeats = 1,
     group: options.Group = None,
+    no_group: options.NoGroup = False,
     by: options.By = None,
+    weight: options.Weight = None,
     order: options.Order = None,
     compare: options.Compare = False,
     n_jobs: options.Jobs = None,
@@ -30,8 +32,13 @@ def report(
 
     check_outputs([output], [model_file, data])
     model = load(model_file)
-    X, y = model_data(data, model, target, reading, group, by, order)
-    design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": group, "by": by, "order": order}
-    evaluation = evaluate(model, X, y, compare=compare, n_jobs=n_jobs, verbose=True, **design)
-    write_report(model, X, y, output, evaluation=evaluation, n_jobs=n_jobs, verbose=True)
+    X, y, weights = model_data(data, model, target, reading, group, by, order, weight=weight)
+    groups = options.chosen_group(group, no_group)
+    design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": groups, "by": by, "order": order}
+    evaluation = evaluate(
+        model, X, y, sample_weight=weights, compare=compare, n_jobs=n_jobs, verbose=True, **design
+    )
+    write_report(
+        model, X, y, output, sample_weight=weights, evaluation=evaluation, n_jobs=n_jobs, verbose=True
+    )
     note(evaluation.method, f"Wrote the report to {output}.")

@@ -10,6 +10,7 @@ from typing import Any
 RENAMED = {
     "skip_rows": "skip_row",
     "groups": "group",
+    "sample_weight": "weight",
     "recalibrated": "recalibrate",
     "with_cut": "cut",
     "probability": "cut",
@@ -27,6 +28,8 @@ STAGE_OF = {
 def command_word(command: str, name: str, value: Any) -> str:
     """The flag of the running ``command`` or, if it has none, the flag that fits, evaluates or edits a model."""
     flag = RENAMED.get(name, name)
+    if flag == "group" and value is False:
+        return "--no-group"
     if any(flag in _flags(owner) for owner in (command, "evaluate")):
         return _written(flag, value)
     if flag in _flags("edit"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context import cuts
-from ladle.context.blanks import filled
+from ladle.context.blanks import can_learn_from, filled
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
 from ladle.context.fragments import fragment_features
 from ladle.errors import Note, check_choice, check_number, excerpt
@@ -58,11 +58,11 @@ class Binarizer:
             values = training.table.read(column)
             known = filled(column, training, values)
             features = self._features(column, known, bool(column.gaps(known).any()), training)
-            return (
-                values,
-                [(feature, feature.encode(known)) for feature in features],
-                [*gap_code_notes(column, values)],
-            )
+            coded = [(feature, feature.encode(known)) for feature in features]
+            if known is not values and self.flag_missing and can_learn_from(column.gaps(values), training):
+                blank = Ordered(column, True, np.zeros(0), np.zeros(0), True)
+                coded.append((blank, blank.encode(values)))
+            return values, coded, [*gap_code_notes(column, values)]
         cells = column.structures(training.table[column.name])
         sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS
         coded, notes = list(fragment_features(column, cells, training.weights, *sizes)), cells.notes
@@ -96,7 +96,7 @@ class Binarizer:
     def _cut(self, values: Array, is_date: bool, training: Training) -> tuple[Array, Array, bool, bool, bool]:
         """The values on either side of each cut, whether there is any value, and ``closed`` and ``is_complete``."""
         weights = training.weights
-        order = np.argsort(values) if weights is not None or self.needs_labels else None
+        order = np.argsort(values, kind="stable") if weights is not None or self.needs_labels else None
         ordered = np.sort(values) if order is None else values[order]
         ordered = ordered[: ordered.searchsorted(np.nan)]
         if not len(ordered) or ordered[0] == ordered[-1]:

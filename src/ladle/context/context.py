@@ -10,12 +10,12 @@ from ladle.arrays import Array
 from ladle.context.blanks import filled
 from ladle.context.features import Feature, Given, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
-from ladle.kernels.cells import term_weights
 from ladle.kernels.codes import cover, sum_by_class
+from ladle.kernels.design import term_weights
 from ladle.limits import MAX_LISTED_VALUES
 from ladle.outcomes.outcome import Outcome, Target
 from ladle.parallel import batches
-from ladle.rules.conditions import Condition, Subject
+from ladle.rules.conditions import Condition, Slope, Subject
 from ladle.rules.merge import merged
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
@@ -89,7 +89,10 @@ class Context:
     @cached_property
     def given_terms(self) -> list[tuple[Term, ...]]:
         places = {f.given: at for at, f in enumerate(self.features) if isinstance(f, Given)}
-        return [tuple((places[c], 0b10) for c in rule.conditions) for rule in self.given]
+        return [
+            tuple((places[c], self.features[places[c]].filled ^ 1) for c in rule.conditions)
+            for rule in self.given
+        ]
 
     def patterns(self, rules: Sequence[Rule], conjunctions: Sequence[tuple[Term, ...]]) -> list[Pattern]:
         return [
@@ -120,9 +123,26 @@ class Context:
 
     def support(self, covered: Array) -> float:
         """How many people the ``covered`` rows belong to."""
+        if self.person is not None:
+            return float(np.count_nonzero(np.bincount(self.person, covered)))
+        return float(term_weights(covered[None], self._cases)[0])
+
+    def people_with(self, codes: Array, length: int) -> Array:
+        """How many people have each code below ``length``."""
         if self.person is None:
-            return float(term_weights(covered[None], self.count)[0])
-        return float(np.count_nonzero(np.bincount(self.person, covered)))
+            return np.bincount(codes, self._cases, length)
+        return np.bincount(np.unique(codes.astype(np.int64) << 32 | self.person) >> 32, minlength=length)
+
+    @cached_property
+    def _cases(self) -> Array:
+        """How many people each row stands for. Where most rows are distinct, a row's copies are one person."""
+        is_of_counts = not self.has_people and self.count.sum() > 2 * len(self)
+        return self.count if is_of_counts else np.ones(len(self))
+
+    @property
+    def has_people(self) -> bool:
+        """Whether the table says whose row each is. Merged rows are then one person's, and count once."""
+        return self.training is not None and self.training.table.person is not None
 
     @property
     def outcome(self) -> Outcome:
@@ -139,7 +159,19 @@ class Context:
     def person(self) -> Array | None:
         """Each row's person, numbered from 0, if people have several rows."""
         people = None if self.training is None else self.training.table.person
-        return None if people is None else np.unique(people[self.rows], return_inverse=True)[1]
+        if people is None:
+            return None
+        distinct, person = np.unique(people[self.rows], return_inverse=True)
+        return person if len(distinct) < len(person) else None
+
+    def steps(self, conjunctions: Sequence[Sequence[Term]]) -> Array:
+        """``cover``, but with a slope's number of steps in place of 1."""
+        covers = self.cover(conjunctions)
+        for row, terms in zip(covers, conjunctions, strict=True):
+            for at, _ in terms:
+                if isinstance(self.features[at], Given):
+                    row *= self.codes[at]
+        return covers
 
     def cover(self, conjunctions: Sequence[Sequence[Term]]) -> Array:
         """Bytes of shape (conjunctions, rows): 1 where the row is covered."""
@@ -163,13 +195,14 @@ class Context:
             if term not in self._worded:
                 self._worded[term] = self.features[term[0]].condition(term[1])
         conditions = tuple(map(self._worded.__getitem__, terms))
-        if len({c.column for c in conditions}) == len(conditions) or isinstance(
-            self.features[terms[0][0]], Given
-        ):
-            return conditions
-        return merged(
-            conditions, {self.features[at].column.name: self.features[at].column for at, _ in terms}
-        )
+        is_settled = any(isinstance(self.features[at], Given) for at, _ in terms)
+        if is_settled or len({c.column for c in conditions}) == len(conditions):
+            return tuple(sorted(conditions, key=lambda condition: not isinstance(condition, Slope)))
+        # A feature without cuts only tells blanks from the rest. The column's other features see a typical value in
+        # a blank, so their conditions neither imply nor exclude it.
+        apart = [c for c, (at, _) in zip(conditions, terms, strict=True) if self.features[at].levels == 1]
+        columns = {self.features[at].column.name: self.features[at].column for at, _ in terms}
+        return *merged([c for c in conditions if c not in apart], columns), *dict.fromkeys(apart)
 
     @cached_property
     def _worded(self) -> dict[Term, Condition]:

@@ -7,13 +7,14 @@ of codes is a mask: an int with a bit for each. A column too fine for a byte bec
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from ladle.arrays import Array, read_only
 from ladle.context.cuts import shortest_cut, shortest_moment
 from ladle.kernels.codes import bin_values
-from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject, position
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Slope, Subject, position
 from ladle.rules.words import Bound
 from ladle.table.column import MISSING, Column
 
@@ -34,6 +35,11 @@ class Feature(ABC):
     @property
     @abstractmethod
     def levels(self) -> int: ...
+
+    @property
+    def centres(self) -> Array:
+        """A number for each code, if the feature can have a slope."""
+        return np.zeros(0)
 
     @property
     def filled(self) -> int:
@@ -107,6 +113,15 @@ class Ordered(Feature):
         bin_values(read_only(as_numbers(self.column, values)), self.above, codes)
         return codes
 
+    @cached_property
+    def centres(self) -> Array:
+        """The middle of each bin. The outermost bins stand at their inner ends, so no outlier stretches a slope."""
+        if self.column.kind != "number" or self.flags_missing or not len(self.above):
+            return np.zeros(0)
+        centres = np.concatenate([self.below[:1], self.above[:-1] / 2 + self.below[1:] / 2, self.above[-1:]])
+        usable = centres[np.abs(centres) < 1e100]  # larger ones would overflow when they are squared
+        return centres.clip(usable[0], usable[-1]) if len(usable) > 2 else np.zeros(0)
+
     def bound(self, cut: int) -> Bound:
         """A cut as it is printed. Few are ever asked for, so each is worked out on demand."""
         below, above = self.below[cut].item(), self.above[cut].item()
@@ -159,7 +174,7 @@ class Ordered(Feature):
             and not self.column.direction
         ):
             value = float((self.above if first else self.below)[0])
-            if value.is_integer() and self.above[0] - self.below[0] == 1:  # a code for yes or no
+            if (self.below[0], self.above[0]) == (0, 1):  # a code for yes or no
                 return Interval(name, value, value, True, True)
         low, high = self.bound(first - 1) if first else None, None if is_top else self.bound(last)
         is_rank = isinstance(low, str) and isinstance(high, str)
@@ -202,6 +217,8 @@ class Nominal(Feature):
 
     def _condition(self, mask: int) -> Condition:
         negated = bool(mask >> len(self.members) & 1)
+        if negated and len(self.members) == self.column.unseen <= 2 * self.listed(mask):
+            negated = False  # the other categories are no more, and "= yes" reads better than "!= no"
         listed = (member for code, member in enumerate(self.members) if (mask >> code & 1) != negated)
         return OneOf(self.column.name, tuple(self.column.categories[member] for member in listed), negated)
 
@@ -214,7 +231,7 @@ class Nominal(Feature):
 
 @dataclass(frozen=True, eq=False)
 class Given(Feature):
-    """One condition of a rule of the user's, which has the code 1 where it holds. It is never searched."""
+    """One settled condition, which is never searched. Its code is 1 where it holds or, for a slope, the steps."""
 
     given: Condition
 
@@ -224,7 +241,11 @@ class Given(Feature):
 
     @property
     def levels(self) -> int:
-        return 2
+        return len(self.given.cuts) + 1 if isinstance(self.given, Slope) else 2
+
+    @property
+    def centres(self) -> Array:
+        return np.arange(self.levels if isinstance(self.given, Slope) else 0, dtype=float)
 
     def encode(self, values: Array) -> Array:
         return np.asarray(self.given.test(self.column)(values), np.uint8)
@@ -236,7 +257,7 @@ class Given(Feature):
         return self.given
 
     def _keeping(self, splits: Sequence[int]) -> tuple[Feature, Array]:
-        return self, np.arange(2)
+        return self, np.arange(self.levels)
 
 
 def as_numbers(column: Column, values: Array) -> Array:

@@ -32,5 +32,5 @@ def assemble(
     ).with_outcome(cut=cut)
     spans = batches(len(fitted.context), block_size(model))
     parts = (fitted.context.subset(slice(span.start, span.stop)) for span in spans)
-    blocks = ((part.cover(fitted.conjunctions).view(bool), part.target.actual, part.count) for part in parts)
+    blocks = ((part.steps(fitted.conjunctions), part.target.actual, part.count) for part in parts)
     return with_answer_note(counted(model, blocks))

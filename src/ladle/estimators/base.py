@@ -11,7 +11,7 @@ from ladle.errors import Note, SettingError, setting, warn
 from ladle.table.align import align
 from ladle.table.audit import Audit
 from ladle.table.column import GUESSED
-from ladle.table.kinds import listed, typed
+from ladle.table.kinds import forbidden, typed
 from ladle.table.table import Table, checked_table
 from ladle.training import Training
 
@@ -41,7 +41,7 @@ class TableEstimator(BaseEstimator):
 
     def type_table(self, X: Any) -> Table:
         """``X`` with its columns' kinds settled. ``fit`` takes it, or any of its rows, without settling them again."""
-        forbid = [*listed(getattr(self, "forbid", None)), *listed(getattr(self, "group", None))]
+        forbid = forbidden(getattr(self, "forbid", None), getattr(self, "group", None))
         return typed(checked_table(X), self.kinds, forbid)
 
     @property

@@ -44,6 +44,8 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         For a rare class: fit a member on each balanced part of the table, and take their majority.
     max_members : int
         With more parts than this, some rows of the commoner classes go unused.
+    slopes : bool
+        Whether the default learner may write a smooth effect as one line: "each 5 of age from 40 to 80".
     max_rules, max_conditions : int or None
         Hard limits on the model, or each member, and on each rule. None lets the learner decide.
     min_rows : int or None
@@ -59,9 +61,9 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         Moves the decision cut until this share of positive rows is found, judged out of fold.
     forbid : list of str or None
         Columns that no rule may use.
-    group : str or None
+    group : str, False or None
         A column that says whose row each is. No rule uses it, evidence is counted in its people, and their rows
-        stay in one fold. None looks for such a column; the audit says what it found.
+        stay in one fold. None looks for such a column; the audit says what it found. False does not look.
     monotone : dict or None
         "+" or "-" for a column: the way that the positive class's chance may move as it rises.
     rules : list of str or None
@@ -99,6 +101,7 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
     vote: str = "fitted"
     ensemble: str | None = None
     max_members: int = 50
+    slopes: bool = True
     max_rules: int | None = None
     max_conditions: int | None = None
     min_rows: int | None = None

@@ -9,7 +9,7 @@ from ladle.arrays import Array
 
 @dataclass(frozen=True)
 class OperatingPoint:
-    """What comes of flagging the rows whose positive class leads by at least ``cut`` points."""
+    """The sensitivity and specificity of flagging the rows whose positive class leads by at least ``cut`` points."""
 
     cut: int
     sensitivity: float
@@ -31,9 +31,8 @@ class OperatingPoint:
         """The highest cut, and so the most specific, that finds this share of the positive rows."""
         cuts, inverse = np.unique(-lead[is_positive], return_inverse=True)
         found = np.bincount(inverse, None if weights is None else weights[is_positive]).cumsum()
-        return cls.at(
-            -int(cuts[np.argmax(found >= sensitivity * found[-1] * (1 - 1e-12))]), lead, is_positive, weights
-        )
+        enough = found >= sensitivity * found[-1] * (1 - 1e-12)
+        return cls.at(-int(cuts[enough.argmax()]), lead, is_positive, weights)
 
     def __str__(self) -> str:
         return f"sensitivity {self.sensitivity:.3f} and specificity {self.specificity:.3f}"

@@ -14,8 +14,10 @@ from ladle.table.cells import refuse_cell
 from ladle.table.kinds import typed
 from ladle.table.table import Table, as_table
 
-# Cross-validation of a larger table is run on a sample of this many rows.
+# The most rows that are cross-validated. A larger table is sampled down to about this size.
 FOLDED_ROWS = 1_000_000
+# A table of counts is divided into at most about this many rows.
+DIVIDED_ROWS = 20_000
 
 # The rows to train on, and those to test on.
 Split = tuple[Array, Array]
@@ -27,6 +29,17 @@ def sample_rows(table: Table, target: Target, most: int) -> Array:
         return np.flatnonzero(table.person < (table.person.max() + 1) * (most / len(table)))
     hashes = target.row_hashes(table)
     return np.flatnonzero(hashes < np.uint64(most * 2**64 // len(table)))
+
+
+def divided(weights: Array) -> tuple[Array, Array]:
+    """Rows with whole weights, each divided into parts that may fall in different folds: the rows and their weights.
+
+    Holding out a whole cell of a table of counts would test each model on just what it had never seen.
+    """
+    parts = np.minimum(weights, max(DIVIDED_ROWS // len(weights), 1)).astype(int)
+    rows = np.arange(len(weights)).repeat(parts)
+    place = np.arange(len(rows)) - (parts.cumsum() - parts)[rows]
+    return rows, (weights[rows] + place) // parts[rows]
 
 
 def make_folds(table: Table, target: Target, n_folds: int, repeats: int, seed: int) -> list[Split]:
@@ -47,7 +60,8 @@ def make_folds(table: Table, target: Target, n_folds: int, repeats: int, seed: i
         if table.person is None:
             fold, y = np.empty(len(table), np.int32), strata[order]
             splitter = StratifiedKFold(n_folds, shuffle=True, random_state=(seed + repeat) % 2**32)
-            with warnings.catch_warnings(action="ignore", category=UserWarning):  # of a scarce class
+            # scikit-learn warns of a class with fewer rows than folds.
+            with warnings.catch_warnings(action="ignore", category=UserWarning):
                 for number, (_, test) in enumerate(splitter.split(y, y)):
                     fold[order[test]] = number
         else:
@@ -77,15 +91,16 @@ def _deal_people(people: Array, y: Array, n_folds: int, rng: np.random.Generator
 
 
 def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
-    """Each of the later periods, with all before it. ``order`` is a column of numbers or dates, or their values."""
+    """Forward-chaining splits: each period but the first is tested, after training on all earlier periods.
+
+    ``order`` is the name of a column of numbers or dates, or an array of them.
+    """
     name = table.index.require(order, "to order by") if isinstance(order, str) else "order"
     cells = table[name] if isinstance(order, str) else pd.Series(np.asarray(order))
-    column = typed(
-        as_table(cells.to_frame(name)), {name: "ordinal"} if getattr(cells.dtype, "ordered", False) else None
-    ).columns[name]
-    if len(cells) != len(table) or (
-        column.kind not in ("number", "date", "ordinal") and cells.dtype.kind not in "iuf"
-    ):
+    kinds = {name: "ordinal"} if getattr(cells.dtype, "ordered", False) else None
+    column = typed(as_table(cells.to_frame(name)), kinds).columns[name]
+    is_sortable = column.kind in ("number", "date", "ordinal") or cells.dtype.kind in "iuf"
+    if len(cells) != len(table) or not is_sortable:
         raise LadleError(f"Column {excerpt(name)} must hold a number or a date for each row, to order by.")
     column = column if column.kind in ("date", "ordinal") else replace(column, kind="number")
     if column.gaps(values := column.read(cells)).any():
@@ -98,9 +113,9 @@ def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
 
 
 def splitter_folds(cv: Any, table: Table, target: Target) -> list[Split]:
-    """Those of a scikit-learn splitter or a list of splits, with no person on both sides.
+    """The splits of a scikit-learn splitter or of a list, with no person on both sides.
 
-    A splitter that would part a person's rows is given one row for each person, in order of first appearance.
+    A splitter that would separate a person's rows is given one row for each person, in order of first appearance.
     Fixed splits lose the training rows of the people whom they test.
     """
     from sklearn.model_selection import PredefinedSplit, check_cv
@@ -108,7 +123,8 @@ def splitter_folds(cv: Any, table: Table, target: Target) -> list[Split]:
     people, y = table.person, target.strata
     try:
         splitter = check_cv(cv)
-        with warnings.catch_warnings(action="ignore", category=UserWarning):  # that it ignores groups
+        # Many splitters warn that they ignore groups.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
             rows = np.arange(len(y))
             splits = [(rows[train], rows[test]) for train, test in splitter.split(y, y, people)]
         if people is None or not any(np.isin(people[test], people[train]).any() for train, test in splits):

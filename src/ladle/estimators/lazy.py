@@ -188,7 +188,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         return verdicts, scores, Answers(self.vote_, winners, proba, texts, unknown, abstained=abstained)
 
     def answers(self, X: Any, abstain: bool = False) -> Answers:
-        """What ``ladle lazy`` writes."""
+        """The columns that ``ladle lazy`` writes for each row."""
         answers = self._judge(X, with_rules=True)[2]
         return answers if abstain else replace(answers, abstained=None)
 
@@ -196,7 +196,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         return self._judge(X, with_rules=False)[2].proba
 
     def predict(self, X: Any, *, abstain: bool = False) -> Array:
-        """With ``abstain``, a row that no rule covers, or whose vote ties, gets None."""
+        """Each row's class. With ``abstain``, a row that no rule covers, or whose vote ties, gets None."""
         answers = self._judge(X, with_rules=False)[2]
         predicted = np.asarray(self.classes_[answers.predicted])
         return withheld(predicted, np.asarray(answers.abstained, bool)) if abstain else predicted

@@ -11,12 +11,16 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice
 from ladle.estimators.rule_estimator import RuleEstimator
 from ladle.outcomes.outcome import Outcome, outcome_kinds
+from ladle.outcomes.survival import concordance
 from ladle.outcomes.time import Time
+from ladle.outcomes.units import Units
+from ladle.table.labels import read_weights
 
 
 @dataclass(eq=False, repr=False)
 class _Measured(RuleEstimator):
     _: KW_ONLY
+    slopes: bool = True
     max_rules: int | None = None
     max_conditions: int | None = None
     min_rows: int | None = None
@@ -38,7 +42,7 @@ class RuleRegressor(RegressorMixin, _Measured):
     ----------
     loss : {"squared", "poisson"}
         With "squared", rules add points in the outcome's own unit. With "poisson", they give factors of a rate.
-    max_rules, max_conditions, min_rows, kinds, forbid, group, monotone, rules, n_jobs, random_state, verbose
+    slopes, max_rules, max_conditions, min_rows, kinds, forbid, group, monotone, rules, n_jobs, random_state, verbose
         As for ``LADClassifier``. A rule to keep needs no conclusion: "carat >= 1".
 
     Examples
@@ -73,7 +77,7 @@ class RuleSurvival(_Measured):
     ----------
     pos_label : value or None
         The value that marks an event. None takes 1, True or "yes".
-    max_rules, max_conditions, min_rows, kinds, forbid, group, monotone, rules, n_jobs, random_state, verbose
+    slopes, max_rules, max_conditions, min_rows, kinds, forbid, group, monotone, rules, n_jobs, random_state, verbose
         As for ``LADClassifier``. A rule to keep needs no conclusion: "age >= 60".
 
     Examples
@@ -96,10 +100,11 @@ class RuleSurvival(_Measured):
         check_is_fitted(self)
         return self.model_.predict_survival(X, times)
 
-    def score(self, X: Any, y: Any) -> float:
-        """Harrell's concordance."""
-        points, outcome = self.predict(X), self.model_.outcome
-        rows = outcome.tested(outcome.reread(y, len(points)).actual, points, np.zeros((len(points), 0)))
-        if np.isnan(value := outcome.main_estimate([rows])[0]):
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Harrell's concordance, in which a pair of rows counts as the product of their weights."""
+        points = self.predict(X)
+        units = Units.of(len(points), read_weights(sample_weight, len(points)))
+        value, _ = concordance(self.model_.outcome.reread(y, len(points)).actual, points, units.weight)
+        if np.isnan(value):
             raise LadleError("Concordance needs an event before the end of another row's follow-up.")
         return value

@@ -15,10 +15,8 @@ from ladle.table.table import Table
 
 def estimator_for(outcome: Outcome | type[Outcome], **given: Any) -> RuleEstimator:
     name, selecting = outcome.estimator
-    estimators: dict[str, Any] = {
-        kind.__name__: kind for kind in (LADClassifier, RuleRegressor, RuleSurvival)
-    }
-    return cast(RuleEstimator, estimators[name](**{**given, **selecting}))
+    estimator = {kind.__name__: kind for kind in (LADClassifier, RuleRegressor, RuleSurvival)}[name]
+    return cast(RuleEstimator, estimator(**{**given, **selecting}))
 
 
 def estimator_of(model: RuleModel, X: Any) -> tuple[Any, Table]:
@@ -30,7 +28,8 @@ def estimator_of(model: RuleModel, X: Any) -> tuple[Any, Table]:
         raise SettingError(f"The model's settings cannot be rebuilt, at {excerpt(error)}.") from error
     estimator.forbid = [name for name in listed(estimator.forbid) if table.index.get(column_name(name))]
     group = model.history.group
-    estimator.group = table.index.get(group) if group and not model.column[group].kind else None
+    if estimator.group is not False:
+        estimator.group = table.index.get(group) if group and not model.column[group].kind else None
     declared = {table.index.get(column_name(name)): kind for name, kind in (estimator.kinds or {}).items()}
     estimator.kinds = {n: kind for n, kind in declared.items() if n} | kinds_of(
         c for c in model.columns if c.kind and c.name != group

@@ -26,7 +26,7 @@ from ladle.training import Training, prepare
 # Where the estimator that refits has set one of these, its value takes the place of the model's.
 INHERITED = ("class_weight", "min_sensitivity", "group", "pos_label", "random_state")
 # These decide how the teacher sees the table, and are always the model's.
-ENCODING = ("binarizer", "support", "patterns", "min_rows")
+ENCODING = ("binarizer", "support", "patterns", "min_rows", "slopes")
 
 
 @dataclass(frozen=True)
@@ -84,12 +84,12 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
     if not np.bincount(target.codes, read_weights(sample_weight, len(table)), len(model.classes)).all():
         raise LadleError("Refitting needs rows of every class that the model has.")
     known = model.history.group
-    group = estimator.group or (known if known in table.left_out else None)
+    group = known if estimator.group is None and known in table.left_out else estimator.group
     kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions and name != known}
     training = prepare(
         table, target, sample_weight, kinds=kinds, class_weight=chosen["class_weight"], group=group
     )
-    training = training.for_model(estimator.min_rows)
+    training = training.for_model(estimator.min_rows, estimator.stages().has_slopes)
     refitter = _Refitter(model, estimator.stages(), estimator.config(training))
 
     cut, notes, before = None, tuple[Note, ...](), model.history
@@ -114,10 +114,11 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         earlier_hashes=(*model.history.earlier_hashes, *filter(None, [model.history.data_hash])),
         people=None if training.table.person is None else training.n_people,
         weighted=training.weights is not None,
+        weight_column=None,
         class_weighted=bool(chosen["class_weight"]),
         notes=notes,
     )
     after = replace(refitter, model=replace(model, history=history)).learn(training, cut)[0]
     after = replace(after, named=model.named)
     after = replace(adjusted_like(model, after), history=after.history)
-    return edited(model, after, "refitted the points", X, y, after.history.notes)
+    return edited(model, after, "refitted the points", X, y, after.history.notes, sample_weight)

@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
-from ladle.errors import LadleError, Note, SettingError, check_number, setting, warn
+from ladle.errors import LadleError, Note, SettingError, check_choice, check_number, setting, warn
 from ladle.estimators import settings
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.estimators.fitting import Learner
@@ -24,7 +24,7 @@ from ladle.rules.expert import check_direction, required_lean, with_categories_o
 from ladle.rules.parse import Parser
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
-from ladle.table.kinds import listed
+from ladle.table.kinds import forbidden, listed
 from ladle.training import Training, prepare
 
 
@@ -38,7 +38,7 @@ class RuleEstimator(TableEstimator):
         raise NotImplementedError
 
     def stages(self) -> Stages:
-        return Stages()
+        return Stages(slopes=self.slopes)
 
     def _setting(self, name: str) -> Any:
         """A setting that only some of the estimators have, or None."""
@@ -58,6 +58,7 @@ class RuleEstimator(TableEstimator):
         training = training.with_columns(with_categories_of(given, training.table.columns.values()))
         history = History(
             settings.record(self),
+            target_gaps=training.table.file.gap_marks.get(training.outcome.name, ()),
             weighted=training.weights is not None,
             class_weighted=bool(self._setting("class_weight")),
         )
@@ -73,9 +74,9 @@ class RuleEstimator(TableEstimator):
         return learner.learn_with_cut(training)
 
     def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+        check_choice("slopes", self.slopes, (True, False))
         for limit in ("max_rules", "max_conditions", "min_rows"):
             check_number(limit, getattr(self, limit), 1, whole=True, optional=True)
-        forbid = [*listed(self.forbid), *listed(self.group)]
         training = prepare(
             X,
             y,
@@ -84,13 +85,13 @@ class RuleEstimator(TableEstimator):
             class_weight=self._setting("class_weight"),
             outcome=self.outcome_kind,
             pos_label=self._setting("pos_label"),
-            forbid=forbid,
+            forbid=forbidden(self.forbid, self.group),
             group=self.group if groups is None else groups,
         )
         training = training.with_columns(
             with_directions(self.monotone, list(training.table.columns.values()))
         )
-        return training.for_model(self.min_rows)
+        return training.for_model(self.min_rows, self.stages().has_slopes)
 
     def _given_rules(self, training: Training) -> tuple[Rule, ...]:
         """A ``Rule`` was checked before, perhaps on more rows than these, so its categories are taken on trust."""
@@ -111,6 +112,8 @@ class RuleEstimator(TableEstimator):
         )
         for rule in given:
             check_direction(rule, columns, outcome.lean(rule))
+        if self.stages().vote != "fitted" and any(rule.slope for rule in given):
+            raise SettingError(f"A slope needs {setting('vote', 'fitted')}.")
         longest = max(len(rule.conditions) for rule in given)
         if len(given) > (self.max_rules or np.inf) or longest > (self.max_conditions or np.inf):
             raise SettingError(

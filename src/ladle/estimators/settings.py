@@ -10,9 +10,9 @@ from ladle.errors import SettingError, excerpt
 from ladle.estimators.stages import STAGES
 from ladle.rules.rule import Rule
 
-# They cannot change the model.
+# Parameters that cannot change the model.
 _UNRECORDED = ("n_jobs", "verbose")
-# Only these are ever built from a file.
+# The only classes that a file's settings can instantiate.
 _CLASSES = {type(stage()).__name__: type(stage()) for _, names in STAGES.values() for stage in names.values()}
 
 

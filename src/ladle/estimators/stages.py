@@ -100,6 +100,16 @@ class Stages:
     generator: PatternGenerator | None = None
     default: ResidualPatterns = field(default_factory=ResidualPatterns)
     vote: Vote = "fitted"
+    slopes: bool = True
+
+    @property
+    def has_free_cuts(self) -> bool:
+        """Whether the default learner alone decides where columns are cut."""
+        return self.binarizer.has_free_cuts and not (self.support or self.select or self.generator)
+
+    @property
+    def has_slopes(self) -> bool:
+        return bool(self.slopes) and self.has_free_cuts
 
     @classmethod
     def of(cls, estimator: Any) -> "Stages":
@@ -122,7 +132,9 @@ class Stages:
                 raise SettingError(f"{name} needs {fitted}, and cannot be used with {asked}.")
         if estimator.monotone and stages["binarizer"].ranks == "equality":
             raise SettingError(f"{setting('monotone')} needs {setting('binarizer__ranks', 'threshold')}.")
-        return cls(**stages, generator=generator, default=default, vote=estimator.vote)
+        return cls(
+            **stages, generator=generator, default=default, vote=estimator.vote, slopes=estimator.slopes
+        )
 
     def select_columns(self, training: Training, keep: set[str]) -> Training:
         table = training.table.select(column.name for column in training.table.usable)
@@ -153,9 +165,7 @@ class Stages:
                 found.context.patterns(found.rules, found.conjunctions)[len(context.given) :],
             )
         else:
-            return self.default.choose(
-                context, config, self.binarizer.has_free_cuts and self.support is None
-            ).fit
+            return self.default.choose(context, config, self.has_free_cuts, self.has_slopes).fit
         pool = pool if self.select is None else self.select.select(context, pool)
         if self.vote == "first" and self.generator is not None and not self.generator.is_ordered:
             pool = best_first(context, pool)

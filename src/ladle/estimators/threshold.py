@@ -10,12 +10,13 @@ from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.errors import LadleWarning, Note, excerpt
 from ladle.estimators.cut import OperatingPoint
-from ladle.estimators.folds import FOLDED_ROWS, Split, make_folds, sample_rows
+from ladle.estimators.folds import FOLDED_ROWS, Split, divided, make_folds, sample_rows
 from ladle.model.model import RuleModel
+from ladle.table.table import People
 from ladle.training import Training
 
 FOLDS = 5
-# With few positive rows one draw of the folds gives a shaky cut.
+# With under FEW_POSITIVES, the cut varies much with the folds, so they are drawn REPEATS times.
 FEW_POSITIVES, REPEATS = 500, 3
 
 
@@ -30,18 +31,22 @@ def choose_cut(
     if len(training.table) > FOLDED_ROWS:
         training = training.take(sample_rows(training.table, training.target, FOLDED_ROWS))
         training = replace(training, table=training.table.held())
-    if training.table.person is None and training.counts_rows:
-        # Copies of a row go in one fold, as a row with a weight does.
-        hashes = training.target.row_hashes(training.table)
-        _, rows, copies = np.unique(hashes, return_index=True, return_inverse=True)
-        if len(rows) < len(hashes) and (np.bincount(training.target.codes[rows]) >= FOLDS).all():
-            training = replace(
-                training, weights=np.bincount(copies, training.weights).astype(float)[copies]
-            ).take(rows)
+    has_ids = training.table.person is not None and not (training.table.people or People()).are_copies
+    if not has_ids and training.counts_rows:
+        # Copies of a row are merged first, so that they fall in the same folds as the parts of a whole weight do.
+        _, rows, copies = np.unique(
+            training.target.row_hashes(training.table), return_index=True, return_inverse=True
+        )
+        counts = np.bincount(copies, training.weights).astype(float)
+        if training.table.person is None:
+            parts, counts = divided(counts)
+            rows = rows[parts]
+        training = replace(training.take(rows), weights=counts, totals=training.totals)
     is_positive, people = training.target.codes == training.outcome.positive, training.table.person
     weights = np.ones(len(is_positive)) if training.weights is None else training.weights
-    if people is not None:
-        weights = weights / np.bincount(2 * people + is_positive)[2 * people + is_positive]
+    if people is not None and has_ids:
+        cells = 2 * people + is_positive
+        weights = weights / np.bincount(cells, weights if training.counts_rows else None)[cells]
     repeats = REPEATS if training.people_with(is_positive)[1] < FEW_POSITIVES else 1
     splits = make_folds(training.table, training.target, FOLDS, repeats, config.seed)
     with warnings.catch_warnings(action="ignore", category=LadleWarning):

@@ -76,22 +76,24 @@ class Answers:
         return pd.concat([written.rename(columns=renamed), pd.DataFrame(added, index=written.index)], axis=1)
 
 
+def _reason_columns(model: RuleSet, values: Values, n_rows: int) -> list[Any]:
+    lists, inverse = reasons_of(model, values, n_rows, REASONS)
+    padded = [[*own, *[""] * REASONS] for own in lists]
+    return [pd.array([str(own[at]) for own in padded], dtype="str").take(inverse) for at in range(REASONS)]
+
+
 def answers_of(
     model: RuleSet, table: Table, values: Values, with_reasons: bool = False, abstain: bool = False
 ) -> Answers:
-    """``values`` are what the model's evaluator read from ``table``. Rows that fire the same rules share the work."""
+    """``values`` are what the model's evaluator read from ``table``."""
     firings, inverse = model.distinct_firings(values, len(table))
     link, names = model.link, pa.array([rule.name for rule in model.rules], pa.string())
-    score, starts = model.sums.score(firings.T, len(firings)), np.append(0, firings.sum(axis=1).cumsum())
+    score, starts = model.score(values, len(table)), np.append(0, firings.sum(axis=1).cumsum())
     listed = pa.LargeListArray.from_arrays(starts, names.take(np.nonzero(firings)[1]))
     fired = pd.array(pc.binary_join(listed, " "), dtype="str")
-    found = [[*own, *[""] * REASONS] for own in reasons_of(model, firings, REASONS)] if with_reasons else []
-    reasons = [
-        pd.array([str(own[at]) for own in found], dtype="str").take(inverse)
-        for at in range(REASONS * with_reasons)
-    ]
+    reasons = _reason_columns(model, values, len(table)) if with_reasons else []
 
-    answers = link.predict(score)[inverse], link.chances(score)[inverse], fired.take(inverse)
-    points = score[0].astype(int)[inverse] if link.lender else None
-    abstained = abstentions(firings.any(axis=1), link.ties(score))[inverse] if abstain else None
+    answers = link.predict(score), link.chances(score), fired.take(inverse)
+    points = score[0].astype(int) if link.lender else None
+    abstained = abstentions(np.take(firings.any(axis=1), inverse), link.ties(score)) if abstain else None
     return Answers(link, *answers, WhatIf(model).judged(table, values), reasons, points, abstained)

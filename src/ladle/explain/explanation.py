@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.explain.unknown import Unknown, WhatIf
-from ladle.rules.conditions import Condition
+from ladle.rules.conditions import Condition, Slope
 from ladle.rules.evaluator import Values, blocks
 from ladle.rules.link import Link
 from ladle.rules.rule import Rule
@@ -30,15 +30,21 @@ class NearMiss:
     rule: Rule
     failed: Condition
 
+    @property
+    def needs(self) -> Condition:
+        """The least that would have made the rule fire."""
+        return self.failed.ladder[0] if isinstance(self.failed, Slope) else self.failed
+
 
 @dataclass(frozen=True)
 class Explanation:
     """One row's answer and the reasons for it.
 
-    ``rules`` are those that fired, and ``names`` what the printout calls them. ``scores`` are each
-    class's sum, of which ``start`` is the part that no rule gave. Where the printout has one signed score,
-    ``positive`` is the class that it is for. ``values`` are the row's own cells in the columns that the rules
-    use, ``unknown`` those among them that could not be read, and ``typical`` what a blank counts as.
+    ``rules`` are those that fired, and ``names`` what the printout calls them. ``steps`` has, by name, the number of
+    steps reached by each that has a slope. ``scores`` are each class's sum, of which ``start`` is the part that no rule
+    gave. Where the printout has one signed score, ``positive`` is the class that it is for. ``values`` are the row's
+    own cells in the columns that the rules use, ``unknown`` those among them that could not be read, and ``typical``
+    what a blank counts as.
     """
 
     prediction: Label
@@ -54,6 +60,12 @@ class Explanation:
     notes: tuple[str, ...] = ()
     positive: Label | None = None
     typical: Mapping[str, Any] = field(default_factory=dict)
+    steps: Mapping[str, int] = field(default_factory=dict)
+
+    @property
+    def levels(self) -> tuple[int, ...]:
+        """How many times the points of each of the ``rules`` count."""
+        return tuple(self.steps.get(name, 1) for name in self.names)
 
     @property
     def covered(self) -> bool:
@@ -75,11 +87,11 @@ class Explanation:
             "start": {spell(label): points for label, points in self.start.items()},
             "scores": {spell(label): score for label, score in self.scores.items()},
             "rules": [
-                {"name": n, "rule": str(r), "for": self._agrees(r)}
-                for n, r in zip(self.names, self.rules, strict=True)
+                {"name": n, "rule": str(r), "for": self._agrees(r), "level": level}
+                for n, r, level in zip(self.names, self.rules, self.levels, strict=True)
             ],
             "near_misses": [
-                {"name": m.name, "rule": str(m.rule), "needs": str(m.failed)} for m in self.near_misses
+                {"name": m.name, "rule": str(m.rule), "needs": str(m.needs)} for m in self.near_misses
             ],
             "values": {name: None if value is None else spell(value) for name, value in self.values.items()},
             "unknown": [asdict(cell) for cell in self.unknown.values()],
@@ -99,19 +111,25 @@ class Explanation:
     def _cells(self, conditions: tuple[Condition, ...]) -> str:
         return ", ".join(map(self._cell, dict.fromkeys(condition.column for condition in conditions)))
 
+    def _fired(self) -> Iterator[tuple[str, Rule, str]]:
+        """Each rule that fired, after its name and before the row's cells with any steps that they reach."""
+        for name, rule in zip(self.names, self.rules, strict=True):
+            steps = f"; {plural(self.steps[name], 'step')}" if name in self.steps else ""
+            yield name, rule, self._cells(rule.conditions) + steps
+
     def __str__(self) -> str:
         lines = [f"Prediction: {self._headline()}"]
         for heading, agrees in zip(self.link.sides, (True, False), strict=True):
             rows = [
-                ["", name, str(rule), f"[{self._cells(rule.conditions)}]"]
-                for name, rule in zip(self.names, self.rules, strict=True)
+                ["", name, str(rule), f"[{cells}]"]
+                for name, rule, cells in self._fired()
                 if self._agrees(rule) == agrees
             ]
             lines += ["", f"{heading}:", *grid(rows, "<<<<")] if rows else ["", f"{heading}: no rule."]
         lines += ["", "Sum:", *grid([*self._sums()], "<<<")]
         if self.near_misses:
             rows = [
-                ["", m.name, str(m.rule), f"needs {m.failed} [{self._cells((m.failed,))}]"]
+                ["", m.name, str(m.rule), f"needs {m.needs} [{self._cells((m.failed,))}]"]
                 for m in self.near_misses
             ]
             lines += ["", "Nearest misses:", *grid(rows, "<<<<")]
@@ -120,12 +138,10 @@ class Explanation:
         return "\n".join([*lines, *(["", *self.notes] if self.notes else [])])
 
     def _repr_html_(self) -> str:
-        fired = zip(self.names, self.rules, strict=True)
         rows = [
-            [name, self.link.sides[not self._agrees(r)], str(r), self._cells(r.conditions)]
-            for name, r in fired
+            [name, self.link.sides[not self._agrees(r)], str(r), cells] for name, r, cells in self._fired()
         ]
-        rows += [[m.name, "Missed", str(m.rule), f"needs {m.failed}"] for m in self.near_misses]
+        rows += [[m.name, "Missed", str(m.rule), f"needs {m.needs}"] for m in self.near_misses]
         closing = [
             *(": ".join(line[1:]) for line in self._sums()),
             *map(str, self.unknown.values()),
@@ -136,7 +152,8 @@ class Explanation:
 
     def _sums(self) -> Iterator[list[str]]:
         """A line for each score of the printout."""
-        return (["", *line] for line in self.link.workings(self.start, self.rules, self.scores))
+        fired = [*zip(self.rules, self.levels, strict=True)]
+        return (["", *line] for line in self.link.workings(self.start, fired, self.scores))
 
 
 @dataclass(frozen=True)
@@ -208,6 +225,7 @@ def _explained(
         counted = model.counted(block, size)
         for at, row in enumerate(range(rows.start, rows.stop)):
             fired = [model.rules[r] for r in np.flatnonzero(counted[at])]
+            levels = counted[at][counted[at] > 0].tolist()
             close = heaviest[failures[at, heaviest] == 1].tolist()
             # The misses worth knowing are those that would have pulled the other way.
             close.sort(key=lambda r: link.agrees(model.rules[r], answers[row]))
@@ -223,7 +241,10 @@ def _explained(
                     probabilities=dict(zip(keys, chances[row].tolist(), strict=True)),
                     rules=tuple(fired),
                     names=tuple(rule.name for rule in fired),
-                    scores=link.totals(model.start, fired, score[:, row : row + 1]),
+                    steps={rule.name: n for rule, n in zip(fired, levels, strict=True) if rule.slope},
+                    scores=link.totals(
+                        model.start, [*map(Rule.times, fired, levels)], score[:, row : row + 1]
+                    ),
                     values=cells[row],
                     unknown={cell.column: cell for cell in unknown[row]},
                     link=link,

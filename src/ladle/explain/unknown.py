@@ -1,7 +1,7 @@
 """Cells that the rules need and cannot read, and whether a value there could change the answer."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import repeat
 from typing import Any, Literal
@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.rules.conditions import Contains, Interval, Subject
+from ladle.rules.conditions import Contains, Interval, Slope, Subject
 from ladle.rules.evaluator import Values, blocks
 from ladle.rules.ruleset import RuleSet
 from ladle.rules.words import word
@@ -21,6 +21,8 @@ from ladle.table.table import Table
 MAX_COMBINATIONS = 4096
 # How many trial rows are scored at once.
 TRIED_AT_ONCE = 2**17
+# Gives the values to try in an unknown cell.
+Trials = Callable[[Subject], Array]
 
 
 @dataclass(frozen=True)
@@ -83,9 +85,25 @@ class WhatIf:
 
     def __init__(self, model: RuleSet) -> None:
         self.model = model
-        self._trials: dict[Subject, Array] = {}
+        self._trials: dict[Subject, tuple[Array, Array]] = {}
 
     def trials(self, subject: Subject) -> Array:
+        return self._stretches(subject)[0]
+
+    def corners(self, subject: Subject) -> Array:
+        """The ``trials`` without the inner steps of a slope.
+
+        Scores are linear in a slope's level, so an answer that holds at both ends holds in between. That is not so
+        for an ensemble, whose members can change their votes in opposite ways.
+        """
+        values, answers = self._stretches(subject)
+        is_kept = np.ones(len(values), bool)
+        if not self.model.member_models:
+            is_kept[1:-1] = np.diff(answers, 2).any(axis=0)
+        return np.asarray(values[is_kept])
+
+    def _stretches(self, subject: Subject) -> tuple[Array, Array]:
+        """A value from each stretch in rising order, and the conditions' answers in shape (conditions, values)."""
         if subject not in self._trials:
             column = self.model.column[subject[0]]
             conditions = [c for c in self.model.evaluator.conditions if c.subject == subject]
@@ -94,25 +112,38 @@ class WhatIf:
                 if isinstance(condition, Interval):
                     low, high = condition.limits(column)
                     points += [low, math.nextafter(low, -math.inf), high, math.nextafter(high, math.inf)]
+                elif isinstance(condition, Slope):
+                    points += [condition.low, *condition.cuts]
                 elif isinstance(condition, Contains):
                     points += [condition.least, (condition.most or 0) + 1]
-            values = np.arange(column.unseen) if column.is_coded else np.array(points)
-            answers = np.array([condition.test(column)(values) for condition in conditions])
-            self._trials[subject] = values[np.unique(answers, axis=1, return_index=True)[1]]
+            values = np.arange(column.unseen) if column.is_coded else np.unique(points)
+            answers = np.array([condition.test(column)(values) for condition in conditions], int)
+            firsts = np.sort(np.unique(answers, axis=1, return_index=True)[1])
+            self._trials[subject] = values[firsts], answers[:, firsts]
         return self._trials[subject]
 
     def could_change(self, names: tuple[str, ...], rows: Values) -> Array:
         """For each row and each of these columns, 1 if it matters, 0 if not, and 2 if that takes too long to settle."""
         groups = [[s for s in self.model.evaluator.subjects if s[0] == name] for name in names]
-        if (together := self._matters(rows, groups)) is not None:
+        found = self._verdicts(rows, groups, self.corners)
+        # Where one column matters, another may matter only at an inner step of the first one's slope.
+        unsure = found.any(axis=1) & ~found.all(axis=1)
+        if unsure.any() and any(len(self.corners(s)) < len(self.trials(s)) for s, *_ in groups):
+            closer = self._verdicts({s: own[unsure] for s, own in rows.items()}, groups, self.trials)
+            found[unsure] = np.where(found[unsure] == 1, 1, closer)
+        return found
+
+    def _verdicts(self, rows: Values, groups: list[list[Subject]], trials: Trials) -> Array:
+        """Vary all the groups together or, if that makes too many combinations, one at a time."""
+        if (together := self._matters(rows, groups, trials)) is not None:
             return together
-        n_rows, each = len(rows[groups[0][0]]), (self._matters(rows, [group]) for group in groups)
+        n_rows, each = len(rows[groups[0][0]]), (self._matters(rows, [group], trials) for group in groups)
         return np.hstack([np.full((n_rows, 1), 2) if alone is None else 2 - alone for alone in each])
 
-    def _matters(self, rows: Values, groups: list[list[Subject]]) -> Array | None:
+    def _matters(self, rows: Values, groups: list[list[Subject]], trials: Trials) -> Array | None:
         """Whether a group's values change the answer in any combination with the others'; None if too many."""
         varied = [subject for group in groups for subject in group]
-        shape = [len(self.trials(subject)) + 1 for subject in varied]
+        shape = [len(trials(subject)) + 1 for subject in varied]
         if (size := math.prod(shape)) > MAX_COMBINATIONS:
             return None
         model, found, choices = self.model, [], np.indices(shape).reshape(len(shape), size)
@@ -121,9 +152,9 @@ class WhatIf:
             tried = {subject: own.repeat(size) for subject, own in block.items()}
             for subject, chosen in zip(varied, choices, strict=True):
                 # The row's own value is the last choice.
-                options = np.column_stack([np.tile(self.trials(subject), (n_rows, 1)), block[subject]])
+                options = np.column_stack([np.tile(trials(subject), (n_rows, 1)), block[subject]])
                 tried[subject] = options[:, chosen].ravel()
-            winners = model.link.predict(model.sums.score(model.evaluator.fired(tried), n_rows * size))
+            winners = model.link.predict(model.sums.score(model.evaluator.levels(tried), n_rows * size))
             grid = winners.reshape(n_rows, *shape)
             moves = {
                 s: np.diff(grid, axis=at).reshape(n_rows, -1).any(axis=1) for at, s in enumerate(varied, 1)
@@ -142,7 +173,8 @@ class WhatIf:
         )
         patterns = by_names[found.places[rows]]
         held = self.model.evaluator.held({s: v[rows] for s, v in values.items()})
-        alike = _row_codes([patterns, *np.packbits(held, axis=0)])
+        steps = (own for own in held if own.dtype != bool)
+        alike = _row_codes([patterns, *np.packbits(held, axis=0), *steps])
         firsts = np.unique(alike, return_index=True)[1]
         verdicts: dict[tuple[int, ...], int] = {}
         verdict, names = np.empty(len(firsts), np.int64), [*numbers]

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ladle.model.data import ModelData
-from ladle.rules.conditions import Condition, Contains, Interval, IsMissing
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, Slope
 from ladle.rules.formula import Formula, Operators
 from ladle.rules.rule import Rule
 from ladle.rules.words import Bound
@@ -31,10 +31,15 @@ class Test:
 
 @dataclass(frozen=True)
 class Term:
-    """A rule, with a whole number of points for each output that it moves, by the output's index."""
+    """A rule, with a whole number of points for each output that it moves, by the output's index.
+
+    It fires if all its ``tests`` pass. With a slope, ``steps`` has a test for each cut, of which the first is also
+    among the ``tests``, and the points count once for each step that passes.
+    """
 
     rule: Rule
     tests: list[Test]
+    steps: list[Test]
     points: dict[int, int]
 
 
@@ -61,6 +66,10 @@ class Description:
 def describe(model: ModelData) -> Description:
     link, evaluator, parts = model.link, model.evaluator, [part.sums for part in model.parts]
     tests = [_test(condition, model.column[condition.column]) for condition in evaluator.conditions]
+
+    def steps(slope: Slope | None) -> list[Test]:
+        return [_test(cut, model.column[cut.column]) for cut in slope.ladder] if slope else []
+
     points = (
         {at * len(own) + k: units for k, units in enumerate(own) if units}
         for at, part in enumerate(parts)
@@ -70,7 +79,7 @@ def describe(model: ModelData) -> Description:
         classes=model.classes,
         columns=list(evaluator.columns.values()),
         terms=[
-            Term(rule, [tests[slot] for slot in slots], own)
+            Term(rule, [tests[slot] for slot in slots], steps(rule.slope), own)
             for rule, slots, own in zip(model.rules, evaluator.slots, points, strict=True)
         ],
         first_only=parts[0].first_only,
@@ -84,6 +93,7 @@ def describe(model: ModelData) -> Description:
 
 
 def _test(condition: Condition, column: Column) -> Test:
+    condition = condition.ladder[0] if isinstance(condition, Slope) else condition
     passes = condition.test(column)
     about = str(condition), column, condition.subject[1], bool(passes(column.read_one(None)))
     if isinstance(condition, IsMissing):

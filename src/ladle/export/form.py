@@ -50,7 +50,12 @@ def to_form(model: ModelData) -> tuple[dict[str, Any], str]:
         }
 
     terms = [
-        {"tests": [*map(plain, term.tests)], "points": term.points, "member": term.rule.member}
+        {
+            "tests": [*map(plain, term.tests)],
+            "steps": [*map(plain, term.steps)],
+            "points": term.points,
+            "member": term.rule.member,
+        }
         for term in described.terms
     ]
     data = {name: getattr(described, name) for name in ("first_only", "start", "divisors")}

@@ -137,12 +137,13 @@ def to_pmml(model: ModelData) -> str:
         if described.first_only:
             earlier = [own + t.rule.name for t in described.terms[:at] if t.rule.member == term.rule.member]
             tests += [_apply("equal", _apply("sum", *map(_field, earlier)), 0)] if earlier else []
+        level = _apply("sum", *(_apply("if", _holds(step), 1, 0) for step in term.steps)) if term.steps else 1
         derived.append(
             typed(
                 "DerivedField",
                 names[at],
                 "double",
-                _apply("if", _apply("and", *tests), 1, 0),
+                _apply("if", _apply("and", *tests), level, 0),
                 displayName=str(term.rule),
             )
         )

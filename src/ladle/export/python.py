@@ -3,7 +3,7 @@
 import datetime
 
 from ladle.errors import LadleError, excerpt
-from ladle.export.description import ARITHMETIC, Test, branches, describe
+from ladle.export.description import ARITHMETIC, Term, Test, branches, describe
 from ladle.model import printing
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
@@ -33,7 +33,7 @@ def to_python(model: ModelData) -> str:
         "model.py.jinja",
         model=described,
         sentences=[f"Model {model_hash(model)}", *printing.opening(model), *printing.cell_notes(model)],
-        premises=[" and ".join(map(_expression, term.tests)) or "True" for term in described.terms],
+        levels=[*map(_level, described.terms)],
         kinds={column.name: column.kind for column in described.columns},
         spellings=spellings,
         valued=[column.name for column in described.columns if column.is_valued],
@@ -43,6 +43,17 @@ def to_python(model: ModelData) -> str:
         winner=translated(described.winner, _SYNTAX),
         proba=[translated(formula, _SYNTAX) for formula in described.proba],
     )
+
+
+def _level(term: Term) -> str:
+    others = [test for test in term.tests if test not in term.steps[:1]]
+    premise = " and ".join(map(_expression, others)) or "True"
+    if (slope := term.rule.slope) is None:
+        return premise
+    steps = (
+        f"_steps(cell[{slope.column!a}], {list(slope.cuts)}, blank={sum(step.blank for step in term.steps)})"
+    )
+    return f"{steps} * ({premise})" if others else steps
 
 
 def _expression(test: Test) -> str:

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ladle.errors import LadleError, check_choice, excerpt
-from ladle.explain.reasons import NO_RULE, REASONS, ranked_reasons
-from ladle.export.description import ARITHMETIC, Description, branches, describe
+from ladle.explain.reasons import NO_RULE, REASONS, ranked_reasons, with_plain_cuts
+from ladle.export.description import ARITHMETIC, Description, Term, branches, describe
 from ladle.export.sql_conditions import Sql
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
@@ -79,16 +79,17 @@ def to_sql(
     steps.append(dict(zip(names, [*answers, *reasons], strict=True)))
 
     source = f"{'.'.join(map(sql.name, parts))} AS t"
-    if dialect in ("sqlite", "duckdb"):  # of two columns with one name, they would take the table's
+    if dialect in ("sqlite", "duckdb"):
+        # If the table has a column named like one of ours, these engines silently use the table's. The join makes
+        # that name ambiguous, which is an error.
         first = next(iter(steps[0]))
         source += "\n  -- An error here means that the table has such a column: export with another prefix."
         source += f"\n  JOIN (SELECT 0 AS {first}) AS unused ON {first} = 0"
     # An engine would otherwise copy the long sums into each place that names them.
-    is_long = len(model.rules) > RUN or bool(described.derived)
+    is_long = sum(rule.steps for rule in model.rules) > RUN or bool(described.derived)
     once = "MATERIALIZED " if is_long and dialect not in ("spark", "mysql") else ""
-    every_row = (
-        f"\n  LIMIT {2**64 - 1}" if is_long and dialect == "mysql" else ""
-    )  # its way to say MATERIALIZED
+    # MySQL has no MATERIALIZED, but does not copy from a query that has a LIMIT.
+    every_row = f"\n  LIMIT {2**64 - 1}" if is_long and dialect == "mysql" else ""
     selects = []
     for number, step in enumerate(steps):
         selected = "".join(f",\n    {value} AS {name}" for name, value in step.items())
@@ -145,11 +146,13 @@ def _steps(
 
     sums = {}
     for k, name in enumerate(scores):
-        terms = zip(remarks, fires, (term.points.get(k) for term in model.terms), strict=True)
         added = [
-            f"{remark}+ CASE WHEN {test} THEN {points} ELSE 0 END" for remark, test, points in terms if points
+            f"{remark}+ CASE WHEN {test} THEN {_points(sql, term, k)} ELSE 0 END"
+            for remark, test, term in zip(remarks, fires, model.terms, strict=True)
+            if k in term.points
         ]
-        is_large = sum(abs(term.points.get(k, 0)) for term in model.terms) + abs(model.start[k]) >= 2**31
+        most = sum(abs(term.points.get(k, 0)) * term.rule.steps for term in model.terms)
+        is_large = most + abs(model.start[k]) >= 2**31
         start, zero = (sql.cast(str(n), "double") if is_large else str(n) for n in (model.start[k], 0))
         total = _chain(start, zero, "+", added)
         sums[name] = total if model.divisors[k] == 1 else f"{sql.cast(total, 'double')} / {model.divisors[k]}"
@@ -157,6 +160,15 @@ def _steps(
         named = zip(fires, model.terms, strict=True)
         sums[rules] = f"RTRIM({_listing(sql, ((test, f'{term.rule.name} ') for test, term in named))})"
     return [*steps, sums]
+
+
+def _points(sql: Sql, term: Term, k: int) -> str:
+    """What a term that fires adds to score k. For a slope, the highest step that is reached decides."""
+    points = term.points[k]
+    higher = [
+        f"\n        WHEN {sql.holds(step)} THEN {n * points}" for n, step in enumerate(term.steps[1:], 2)
+    ]
+    return f"CASE{''.join(reversed(higher))}\n        ELSE {points} END" if higher else str(points)
 
 
 def _listing(sql: Sql, words: Iterable[tuple[str, str]]) -> str:
@@ -171,9 +183,9 @@ def _reasons(
     model: ModelData, described: Description, sql: Sql, step: dict[str, str], codes: str, syntax: Operators
 ) -> list[str]:
     """Each reason's expression. ``step`` gains the column ``codes``, with five digits for each reason that applies."""
-    ranked, tests = ranked_reasons(model), []
+    ranked, terms, tests = ranked_reasons(model), describe(with_plain_cuts(model)).terms, []
     for at, reason in ranked:
-        fires = " AND ".join(map(sql.holds, described.terms[at].tests)) or "TRUE"
+        fires = " AND ".join(map(sql.holds, terms[at].tests)) or "TRUE"
         tests.append((f"({fires}) IS NOT TRUE" if reason.missed else fires, f"{at:05}"))
     step[codes] = _listing(sql, tests)
     whens = (

@@ -38,7 +38,7 @@ class DistinctStrings:
 
     @cached_property
     def is_bare(self) -> bool:
-        """Whether all are bare numbers or blank. If so, most regular expressions need not be compiled and run."""
+        """Whether every spelling is a bare number or blank, in which case most regular expressions can be skipped."""
         return bool(notation.matches(self.texts, notation.BARE_NUMBER).all())
 
     def per_row(self, per_text: Array, for_gaps: object) -> Array:
@@ -89,9 +89,10 @@ def _either(option: str) -> str:
 
 
 class Conventions:
-    """Show it every piece with ``observe`` before asking it to ``convert`` a column, unless that ``is_plain``.
+    """Infers a file's decimal mark and date order, and converts its columns by them.
 
-    What the file leaves open is settled by the ``trained`` notation of a model's columns, if there is one.
+    Call ``observe`` on every piece before ``convert``, unless the column ``is_plain``. Whatever the file leaves
+    ambiguous is settled by the ``trained`` notation of a model's columns, if there is one.
     """
 
     def __init__(self, source: Source, trained: Mapping[str, Notation] | None = None) -> None:
@@ -116,7 +117,7 @@ class Conventions:
         return not seen or seen - {"doubt ."} == {"."}
 
     def _settled(self, name: str, option: str) -> str | None:
-        """The way that the column's own cells prove, or else the rest of the file's."""
+        """The decimal mark or date order that the column's cells prove or, failing that, the rest of the file's."""
         ways = _WAYS[option]
         own = [way for way in ways if way in self.seen[name]]
         if len(own) == 2:
@@ -170,7 +171,7 @@ class Conventions:
         return "mdy" if order == "mdy" else "dmy"
 
     def notation(self, written: DistinctStrings, kind: str) -> Notation:
-        """What is settled of a column, as far as its own cells needed it."""
+        """A column's notation, with only those conventions that its own cells depend on."""
         name, seen, trained = written.name, self.seen[written.name], self._as_trained(written.name)
         if kind == "date":
             order = self.order(name)
@@ -191,7 +192,7 @@ class Conventions:
         return Notation(unit, mark if has_mark else None, thousands, bounds)
 
     def convert(self, written: DistinctStrings, kind: str) -> Array:
-        """Each row's number or date. Any other word than a gap's is refused."""
+        """Each row's number or date. Text that does not mark a gap is refused."""
         name, texts, style = written.name, written.texts, self.notation(written, kind)
         if kind == "number" and written.is_bare and self.mark(name) == ".":
             numbers = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())

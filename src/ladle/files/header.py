@@ -40,9 +40,9 @@ def grid_source(
     options: ReadOptions,
     spanning: Collection[int] = (),
 ) -> Source:
-    """The first ``rows`` settle the layout, by which ``blocks`` reads all.
+    """A source whose layout is inferred from the first ``rows``, and whose data ``blocks`` then reads.
 
-    The ``spanning`` rows have cells merged across.
+    ``spanning`` has the numbers of the rows with cells that are merged across columns.
     """
     wanted = options.header_rows
     sample: list[Row] = []
@@ -64,7 +64,7 @@ def grid_source(
     notes = [f"The header is row {headers[0][0]}; the rows above it were skipped."] if is_below else []
 
     def pieces() -> Iterator[pd.DataFrame]:
-        """Each block is held back until the next is read, since totals are sought at the end."""
+        """The blocks as frames. Reading stays one block ahead, so that the last block can be checked for totals."""
         held, misfits = None, dict[int, int]()
         for block in blocks(layout):
             cells = layout.tidied(block.cells)
@@ -84,7 +84,7 @@ def grid_source(
 
 
 def _header_rows(sample: list[Row], spanning: Collection[int]) -> list[Row]:
-    """One row or, below cells that are merged across several names, two."""
+    """The rows of the header: two if the upper has merged cells that group the names below, and otherwise one."""
     for upper, lower in (pair for pair in pairwise(sample[:50]) if pair[0][0] in spanning):
         above, below = _filled(upper[1]), _filled(lower[1])
         # The lower row alone would do, unless it repeats a name or shares a cell with the upper.
@@ -173,7 +173,7 @@ class Layout:
         return number > self.number and number not in self.skipped
 
     def tidied(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """Without the rows that are blank."""
+        """The cells without blank rows."""
         blank = np.flatnonzero(_are_blank(cells[min(self.names)]))
         for column in cells if len(blank) else ():
             blank = blank[_are_blank(cells[column].iloc[blank])]
@@ -205,7 +205,7 @@ class Layout:
 
 
 def _joined(rows: list[Sequence[str]]) -> list[str]:
-    """Each column's name, after those of its groups, which stand above their first column."""
+    """Each column's name, prefixed with the names of its groups. A group's name stands above its first column."""
     names, groups = [], [""] * (len(rows) - 1)
     for *above, own in zip_longest(*rows, fillvalue=""):
         groups = [cell or (group if own else "") for cell, group in zip(above, groups, strict=True)]

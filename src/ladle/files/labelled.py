@@ -1,6 +1,6 @@
 """A training file: its features, and the labels of the rows that have one."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +12,10 @@ from ladle.files.large import is_large, large_table
 from ladle.files.meaning import narrowed
 from ladle.files.read import naming, opened, read_whole
 from ladle.files.source import ReadOptions
-from ladle.table.cells import refuse_cell, spell
+from ladle.table.cells import read_numbers, refuse_cell, spell
 from ladle.table.column import Column
 from ladle.table.kinds import UNRANKED, Declared, declared_kinds
-from ladle.table.labels import NO_LABEL
+from ladle.table.labels import NO_LABEL, read_weights
 from ladle.table.table import NameIndex, Table, as_table
 from ladle.text import plural
 
@@ -28,11 +28,17 @@ def read_columns(
     only: Sequence[str] | None = None,
     trained: Sequence[Column] = (),
     target: str | None = None,
+    weight: str | None = None,
 ) -> Table:
-    """Rows keep the file's numbers. With ``only``, just the ``target`` and those of them that the file has are read."""
+    """A file's table, with its own row numbers. With ``only``, just those columns and the ``target`` are read.
+
+    The file must have the ``target`` and ``weight`` columns, where they are given.
+    """
     with opened(path, options) as source:
         index = NameIndex(source.names)
         target = None if target is None else index.require(target, "for the outcome")
+        if weight is not None:
+            index.require(weight, "for the weights")
         if only is not None:
             ignore = list(set(source.names) - {target, *map(index.get, only)})
             kinds = {name: kind for name, kind in kinds.items() if index.get(name)}
@@ -46,7 +52,7 @@ def read_columns(
 def split_labels(
     path: str, table: Table, target: str, kind: Declared | None = None
 ) -> tuple[Table, pd.Series]:
-    """Rows without a label are left out, which the table's notes say. ``kind`` is the user's, for the target."""
+    """The features and the target, without unlabelled rows, which get a note. ``kind`` is the target's, if declared."""
     with naming(path):
         target = table.index.require(target, "for the outcome")
         y, table = table[target], table.select(name for name in table.names if name != target)
@@ -68,6 +74,31 @@ def split_labels(
             advice = "Give the time since a start, as a number."
             raise LadleError(f"Target {excerpt(target)} holds dates. {advice}")
         return table, y
+
+
+def split_weights(
+    path: str, table: Table, y: Any, column: str | None, keep: Container[str] = ()
+) -> tuple[Table, Any, pd.Series | None]:
+    """The features, outcomes and weights of the rows that weigh over 0. The ``column`` stays only if in ``keep``."""
+    if column is None:
+        return table, y, None
+    with naming(path):
+        name = table.index.require(column, "for the weights")
+        cells = table[name]
+        weights = pd.Series(read_numbers(cells, name), cells.index, name=name)
+        if weights.isna().any():
+            place = f"Column {excerpt(name)}, row {weights.isna().idxmax()}"
+            raise LadleError(f"{place}: the weight is blank. Give every row one, or 0 to leave the row out.")
+        if (faulty := (np.isinf(weights) | (weights < 0)).to_numpy()).any():
+            refuse_cell(cells, name, faulty, "is not a weight, which must be a finite number of 0 or more.")
+        read_weights(weights, len(weights))  # checks their sum
+    table = table.select(other for other in table.names if other != name or name in keep)
+    if weights.all():
+        return table, y, weights
+    rows = np.flatnonzero(weights)
+    left_out = f"Left out {plural(len(weights) - len(rows), 'row')} of weight 0."
+    file = replace(table.file, notes=(*table.file.notes, left_out))
+    return replace(table.take(rows), file=file), y.iloc[rows], weights.iloc[rows]
 
 
 def _in_order(y: pd.Series, target: str, ranks: Sequence[Any]) -> pd.Series:

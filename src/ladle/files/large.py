@@ -18,7 +18,7 @@ from ladle.table.kinds import Declared
 from ladle.table.table import FileNotes, Table
 
 LARGE_CELLS = 30_000_000
-# Text with more values than this is an id or free text, and only a hash of each cell is held.
+# The most distinct texts that are held for a column. With more it is an id or free text, and is held as hashes.
 MOST_TEXTS = 100_000
 
 

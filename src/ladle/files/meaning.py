@@ -42,7 +42,7 @@ class _Measures:
         self.found: dict[str, tuple[DistinctStrings, str, Array | None, pd.Series]] = {}
 
     def add(self, cells: pd.Series, name: str, kind: Declared | None) -> DistinctStrings | None:
-        """Observe a column, unless it is words: then return them. Without a ``kind``, its cells decide."""
+        """Record a column of numbers or dates, or else return its strings. Without a ``kind``, its cells decide."""
         options = self.conventions.options
         values, shown = (plain_numbers(cells) if kind in (None, "number") else None) or (None, cells)
         written = DistinctStrings(shown, name, options)
@@ -68,7 +68,7 @@ def interpret(
     kinds: Mapping[str, Declared],
     trained: Mapping[str, Notation] | None = None,
 ) -> pd.DataFrame:
-    """A whole file's cells as what they mean, with notes for the audit in ``attrs``."""
+    """A whole file's cells converted to numbers, dates and categories, with notes for the audit in ``attrs``."""
     measures, options = _Measures(Conventions(source, trained)), source.options
     index = NameIndex(source.names)
     keep_case = {index.require(name, f"for {setting('keep_case')}") for name in options.keep_case}
@@ -131,12 +131,12 @@ def interpreted_pieces(
 
 
 def _key(word: str) -> str:
-    """What spellings of one value share: all but case, spacing, Unicode form and a closing full stop."""
+    """A spelling without its case, spacing, Unicode form and closing full stop, for matching it with others."""
     return name_key(word).removesuffix(".")
 
 
 def _as_stored(words: pa.Array, column: Column) -> pa.Array:
-    """In a file, case and Unicode form are ignored beyond A to Z too, unless they tell categories apart."""
+    """The words as the model spells its categories, ignoring any case or Unicode form that tells none apart."""
     keys = Counter(map(_key, column.categories))
     stored = {_key(category): category for category in column.categories if keys[_key(category)] == 1}
     return pa.array([word and stored.get(_key(word), word) for word in words.to_pylist()], pa.string())
@@ -212,14 +212,14 @@ def _one_spelling(name: str, words: pa.Array, counts: Array) -> dict[str, str]:
 
 
 def _merge_notes(name: str, words: pa.Array) -> list[str]:
-    """A note gives the number of spellings and quotes none, because it goes into the report, which holds no cells."""
+    """Notes on merged spellings. They count the spellings and quote none, since the report must hold no cells."""
     others = len(words) - words.null_count - pc.count_distinct(words).as_py()
     how = "differed only in case, spaces, Unicode form or a last dot"
     return [f"Column {excerpt(name)}: merged {plural(others, 'spelling')} that {how}."] if others else []
 
 
 def _without_codes(cells: pd.Series, name: str, options: ReadOptions) -> pd.Series:
-    """Gaps in place of the stored numbers, such as -999, that the user names as missing."""
+    """The cells with gaps in place of the numbers, such as -999, that the user names as missing."""
     if not options.gap_marks(name) or cells.dtype.kind not in "iuf":
         return cells
     codes = options.gap_numbers(name)

@@ -16,7 +16,7 @@ from ladle.files.source import ReadOptions, Source, piece_rows
 from ladle.table.table import check_names
 
 PART_ROWS = 2**17
-# Without these, one gap would turn whole numbers into floats, and truth values into objects.
+# Nullable dtypes. Without them one gap would turn integers into floats, and booleans into objects.
 NULLABLE = {
     pa.int64(): pd.Int64Dtype(),
     pa.int32(): pd.Int32Dtype(),
@@ -59,7 +59,7 @@ def dataset(path: Path) -> Any:
 
 
 def _stores_order(found: Any, name: str) -> bool:
-    """Without a dictionary in the file, Arrow would rank the values as they first appear."""
+    """Whether the file stores a column's order. If not, Arrow would rank the values as they first appear."""
     parts = found.get_fragments()
     groups = (part.metadata.row_group(n) for part in parts for n in range(part.num_row_groups))
     chunks = (group.column(at) for group in groups for at in range(group.num_columns))
@@ -87,7 +87,7 @@ def open_parquet(path: Path, options: ReadOptions) -> Source:
 
 
 def _batches(data: Any, names: list[str], size: int) -> Iterator[pa.RecordBatch]:
-    """File by file, since a dataset's own scanner reads ahead without limit."""
+    """Record batches, read file by file, since a dataset's own scanner reads ahead without limit."""
     schema = pa.schema(map(data.schema.field, names))
     for part in data.get_fragments():
         keys = pyarrow.dataset.get_partition_keys(part.partition_expression)

@@ -22,7 +22,7 @@ PIECE_CELLS = 1_500_000
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """What settles an ambiguous file; ``read_table`` describes each."""
+    """The options that settle how an ambiguous file is read; ``read_table`` describes each."""
 
     sheet: str | int | None = None
     encoding: str | None = None
@@ -55,12 +55,12 @@ class ReadOptions:
         return listed(self.header_row)
 
     def with_gaps_of(self, columns: Iterable[Column]) -> "ReadOptions":
-        """What marked a gap in a model's training file still does."""
+        """The options with the gap marks of a model's training file added."""
         marks = ((column.name, mark) for column in columns for mark in column.gap_marks)
         return replace(self, missing_in=(*self.missing_in, *marks))
 
     def for_columns(self, names: Sequence[str]) -> "ReadOptions":
-        """With each ``COL=WORD`` in ``missing`` given to its column."""
+        """The options with each ``COL=WORD`` in ``missing`` assigned to its column."""
         index, everywhere, in_one = NameIndex(names), [], [*self.missing_in]
         for mark in self.missing:
             if pair := re.fullmatch(r"(.*\w.*?)=(.+)", mark):

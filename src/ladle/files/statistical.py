@@ -16,7 +16,7 @@ _READERS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat
 
 
 def open_statistical(path: Path, options: ReadOptions) -> Source:
-    """Values that the file declares missing are gaps."""
+    """Open a statistical package's file. Values that it declares missing become gaps."""
     read = getattr(pyreadstat, f"read_{_READERS[path.suffix.lower()]}")
     try:
         frame, about = read(path, encoding=options.encoding)

@@ -18,7 +18,8 @@ from ladle.table.cells import spell
 from ladle.table.notation import AMBIGUOUS_NUMBER
 from ladle.table.table import NameIndex
 
-# A sheet is held as a rectangle, so one stray cell can cost gigabytes. Past this area it must be a tenth full.
+# A sheet is held as a rectangle, so one stray cell can cost gigabytes. A sheet of more than SPARSE_CELLS is refused
+# unless a tenth of them are filled.
 SPARSE_CELLS = 10_000_000
 
 

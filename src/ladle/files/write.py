@@ -24,7 +24,7 @@ from ladle.table import notation
 from ladle.table.cells import spell
 from ladle.text import inert, plural
 
-# What starts like a formula, but is a number or a lone sign.
+# Text that starts like a formula, but is only a number or a sign.
 _HARMLESS = r"\s*[+-]([\d.,' \x{a0}]*([eE][+-]?\d+)?|inf)\s*"
 _IS_ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
 _CONTROL = re.compile("[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069]")
@@ -135,7 +135,7 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path, types: list[pa.Da
 
     tables = map(as_arrow, pieces)
     first = next(tables)
-    # A dictionary of measurements would only slow the writing.
+    # Dictionary encoding would only slow the writing of measurements.
     coded = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
     with pyarrow.parquet.ParquetWriter(path, first.schema, use_dictionary=coded) as writer:
         writer.write_table(first)

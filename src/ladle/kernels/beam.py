@@ -12,11 +12,12 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.kernels.bits import ONE, ZERO, add_four, has_bit, set_bit
 from ladle.kernels.jit import inline_kernel, inner_kernel, kernel
+from ladle.kernels.slopes import best_slope
 from ladle.kernels.ties import exceeds
 from ladle.limits import MAX_LISTED_VALUES
 
 # The columns of ``traits``, which has a row for each feature. DIRECTION is 1 if the score may only rise with it.
-LEVELS, NOMINAL, MISSING_ALLOWED, COLUMN, DIRECTION = 0, 1, 2, 3, 4
+LEVELS, NOMINAL, MISSING_ALLOWED, COLUMN, DIRECTION, SLOPED = 0, 1, 2, 3, 4, 5
 # The columns of ``nodes``, which has a row for each conjunction. KEY, the covered rows' count plus their
 # gradient, serves as a hash of those rows. SIGN is the sign that ``monotone`` requires of its points, or 0.
 SCORE, KEY, CONDITIONS, SIGN = 0, 1, 2, 3
@@ -181,11 +182,18 @@ def beam_search(
     nodes: Array,
     n_stems: int,
     width: int,
+    centres: Array,
+    taken: Array,
+    singles: Array,
+    slopes: Array,
 ) -> None:
     """Fill ``features``, ``masks`` and ``nodes`` past their first ``n_stems`` rows, a layer at a time.
 
     A layer has the ``width`` best conjunctions that add one condition to one of the layer before. Empty slots keep
     a score of -inf. ``stats`` describes ``rows`` of ``codes``, and ``by_row`` is the transpose of its first features.
+
+    The first stem is empty. ``singles`` receives the most that each feature gains alone, by a condition or a slope.
+    ``slopes`` receives what ``best_slope`` finds for each feature, given its rows of ``centres`` and ``taken``.
     """
     sums = np.zeros((FIRST_BIN + BLOCK_BINS + 256, stats.shape[1]))
     members, bins, mask = (
@@ -193,7 +201,7 @@ def beam_search(
         np.zeros(BLOCK_BINS, np.int64),
         np.zeros(4, np.uint64),
     )
-    record, leader = -np.inf, n_stems
+    record, leader, scratch = -np.inf, n_stems, np.zeros(256)
     for start in range(n_stems, len(nodes), width):
         if start >= n_stems + SURE_DEPTH * width and leader < start - width:
             break
@@ -230,6 +238,12 @@ def beam_search(
                         add_row(sums, FILLED, sums, row)
                         if row > first and not is_nominal:
                             add_row(sums, row, sums, row - 1)
+                    if traits[f, SLOPED] and parent == 0:
+                        own, sign = sums[first : first + levels], float(traits[f, DIRECTION])
+                        found, a, b = best_slope(
+                            own, centres[f], taken[f], per_hessian, scoring.ridge, sign, scratch
+                        )
+                        slopes[f, 0], slopes[f, 1], slopes[f, 2], singles[f] = found, a, b, max(found, 0.0)
                     has_gaps = traits[f, MISSING_ALLOWED] and sums[first + levels, 0] > 0
                     for option in range(0 if repeats else 4 if has_gaps else 2):
                         side, sign = option & 1 == 1, nodes[parent, SIGN]
@@ -253,6 +267,8 @@ def beam_search(
                             found, key, conditions = best_cut(
                                 sums, first, levels, side, per_hessian, scoring, sign, mask
                             )
+                        if parent == 0:
+                            singles[f] = max(singles[f], found)
                         conditions += nodes[parent, CONDITIONS]
                         score = scale * found - scoring.penalty * conditions
                         slot = admit(nodes, start, start + width, score, key) if score > worst else -1

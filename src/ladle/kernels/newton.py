@@ -1,4 +1,4 @@
-"""The steps of a projected quasi-Newton method. Weights have shape (outputs, terms), as in ``kernels.cells``."""
+"""The steps of a projected quasi-Newton method. Weights have shape (outputs, terms), as in ``kernels.design``."""
 
 import numpy as np
 

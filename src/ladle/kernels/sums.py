@@ -65,19 +65,14 @@ def _summation(arrays: tuple[Any, ...], lanes: int, product: Callable[..., Any])
 
 
 def _dot(typing_context: Any, weights: Any, values: Any) -> Any:
-    """``weights @ values``, for float64 weights and values that are float64, unsigned or boolean."""
+    """``weights @ values``, for float64 weights and values that are floats, unsigned or boolean."""
 
     def product(builder: Any, weight: Any, value: Any) -> Any:
-        return builder.fmul(
-            weight, value if value.type == weight.type else builder.uitofp(value, weight.type)
-        )
+        widened = builder.fpext if values.dtype in types.real_domain else builder.uitofp
+        return builder.fmul(weight, value if value.type == weight.type else widened(value, weight.type))
 
-    is_supported = values.dtype in (types.float64, types.boolean, *types.unsigned_domain)
-    return (
-        _summation((weights, values), 16, product)
-        if weights.dtype == types.float64 and is_supported
-        else None
-    )
+    is_supported = weights.dtype == types.float64 and values.dtype not in types.signed_domain
+    return _summation((weights, values), 16, product) if is_supported else None
 
 
 def _shared_weight(typing_context: Any, weights: Any, first: Any, second: Any) -> Any:

@@ -15,7 +15,7 @@ from ladle.errors import check_choice, check_number, setting
 from ladle.lad.problem import per_class, permitted
 from ladle.parallel import batches
 
-# A task should take a fraction of a second, so that threads share the work and Ctrl-C is heard.
+# A task should take a fraction of a second, so that threads share the work and Ctrl-C takes effect soon.
 TASK_WORDS = 2 * 10**8
 # The size of the noise that breaks ties in k-means.
 JITTER = 1e-4
@@ -23,7 +23,7 @@ JITTER = 1e-4
 
 @dataclass(frozen=True)
 class Bases:
-    """Some bases of one class. ``truths`` has each one's literals as bits, and ``votes`` the rows it stands for."""
+    """Bases of one class. ``truths`` has each base's literals as bits, and ``votes`` the rows it stands for."""
 
     label: int
     first: int
@@ -79,7 +79,7 @@ def _quota(sizes: Array, total: int) -> int:
 
 
 def _centroids(truths: Array, weights: Array, count: int, seed: int) -> Array:
-    """A centroid has the literals that hold for most of its cluster."""
+    """The k-means centroids of some rows. A centroid has the literals that hold for most of its cluster."""
     from sklearn.cluster import KMeans
     from sklearn.exceptions import ConvergenceWarning
 

@@ -114,7 +114,7 @@ def _best_first(problem: Problem, levels: Iterator[Level]) -> Iterator[list[int]
 def _depth_first(
     problem: Problem, usable: Array, most: int, budget: int, stopped: list[str]
 ) -> Iterator[Level]:
-    """A degree at a time, so that a budget cuts off only the longest patterns."""
+    """Enumerate patterns by increasing degree, so that the budget cuts off only the longest."""
     for degree in range(1, most + 1):
         parts = [(np.zeros((0, degree), np.int64), np.zeros((0, 2)))]
         for first in range(len(usable)):
@@ -130,7 +130,7 @@ def _depth_first(
 
 
 def _breadth_first(problem: Problem, usable: Array, most: int, width: int) -> Iterator[Level]:
-    """Of the ``width`` most informative conjunctions, keep the feasible and extend the others."""
+    """Beam search: keep the feasible among the ``width`` most informative conjunctions, and extend the others."""
     beam = np.zeros((1, 0), np.int64)
     while len(beam) and beam.shape[1] < most:
         children, measures = [], []

@@ -10,7 +10,7 @@ from ladle.kernels.coverage import SLACK, N, Problem, measure, measure_pattern, 
 def grow(
     literals: Literals, problem: Problem, chosen: tuple[int, ...], allowed: Array, closure: bool
 ) -> tuple[int, ...]:
-    """Add the literals that shed most opposite rows first. With ``closure``, go on to those that shed none."""
+    """Greedily add the literal that excludes most opposite rows. With ``closure``, also add those that exclude none."""
     context = literals.context
     own_rows = planes_of(problem, np.array(chosen), -1)[0] * (problem.own > 0)
     harmless = allowed & ~(own_rows & ~problem.bits).any(axis=1)
@@ -21,7 +21,7 @@ def grow(
         left = measure(problem, planes_of(problem, np.array(chosen), -1), candidates)[:, N]
         if left.min() > opposite - SLACK and not closure:
             break
-        # Once nothing is left to shed, the order no longer matters and all can be tried in one go.
+        # Once no literal excludes an opposite row, their order no longer matters and all can be tried at once.
         tried = candidates[[left.argmin()]] if left.min() < opposite - SLACK else candidates
         for literal in tried.tolist():
             terms = literals.conjunction((*chosen, literal))

@@ -191,8 +191,9 @@ class _Solver:
         return found
 
     def in_turn(self, tasks: list[Bases], max_covers: int) -> list[Found]:
-        """Diverse patterns, each of which lowers the weights for the next."""
-        # Plane k holds the rows covered at most k times. Classes share them, since each weighs only its own.
+        """Diverse patterns, found one after another. Each lowers the weight of the rows that it covers."""
+        # merit[k] has the bits of the rows covered at most k times. Classes share it, since each weighs only its own
+        # rows.
         merit = np.tile(self.problems[0].alive, (max_covers, 1))
         found = []
         with progress("Finding patterns", len(tasks), self.config.workers.verbose) as advance:

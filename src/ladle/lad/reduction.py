@@ -15,7 +15,7 @@ def control_rows(context: Context, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     chosen = [rng.permutation(first_rows[context.y[first_rows] == k])[3::4] for k in range(context.n_classes)]
     held_back = np.isin(person, person[np.concatenate(chosen)])
-    # People whose rows differ in class can take every row of a rare class with them.
+    # A person with rows of several classes could take a rare class out of the search. Such people are not held back.
     searched = np.bincount(context.y[~held_back], minlength=context.n_classes)
     return np.asarray(held_back & ~np.isin(person, person[searched[context.y] == 0]))
 

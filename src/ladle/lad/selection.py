@@ -12,9 +12,9 @@ from ladle.context.config import FitConfig, Stage
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number
-from ladle.kernels.cells import term_weights
+from ladle.kernels.design import term_weights
 
-# In a cover, a pattern costs this much plus its share of the opposite rows.
+# The fixed cost of a pattern in a set cover. Its share of the opposite rows is added to that cost.
 PURE_COST = 0.1
 
 
@@ -73,7 +73,8 @@ class _ClassRows:
         """
         left, lost = self.weight.copy(), self.coverable
         heap = [(-np.inf, at) for at in range(len(self.patterns))]
-        while heap:  # gains only fall, so a stale one need be refreshed only when it reaches the top
+        # Lazy greedy: gains only fall, so a gain is recomputed only when it reaches the top of the heap.
+        while heap:
             _, at = heapq.heappop(heap)
             covered = self._unpacked(self._covers[at])
             gain = _total(left, covered)

@@ -19,13 +19,13 @@ from ladle.limits import MAX_ROW_PAIRS
 from ladle.parallel import batches
 from ladle.text import plural
 
-# Pairs join the exact problem this many at a time, and only when the features chosen so far fail on them.
+# How many pairs are added to the exact problem at a time, from those that its last solution fails to separate.
 PAIRS_PER_ROUND = 50_000
 
 
 @dataclass(eq=False, repr=False)
 class SupportSet:
-    """``SupportSetSelector`` describes the settings."""
+    """The search for a support set. ``SupportSetSelector`` describes the settings."""
 
     method: str = "greedy"
     separation: int = 1
@@ -99,7 +99,7 @@ class _Pairs:
         return np.ascontiguousarray(np.vstack(true)), np.ascontiguousarray(np.vstack(false))
 
     def _batches(self, rows: Array) -> list[Array]:
-        """Runs of rows that take a fraction of a second, so that Ctrl-C is heard."""
+        """Batches of rows that each take a fraction of a second, so that Ctrl-C takes effect soon."""
         return [rows[part] for part in batches(len(rows), 10**8 // self.true.size)] or [rows]
 
     def _unmet(self, rows: Array, chosen: list[int], separation: int) -> tuple[Array, Array]:
@@ -135,9 +135,10 @@ class _Pairs:
             chosen = [feature for feature in chosen if feature != spare[-1]]
 
     def exact(self, greedy: list[int], deadline: float) -> tuple[list[int], bool]:
-        """A smallest support set and True or, past the ``deadline``, the ``greedy`` one and False.
+        """A smallest support set and True or, past the ``deadline``, the ``greedy`` set and False.
 
-        Solve for the pairs held, add those that the answer fails on, and repeat until there are none.
+        This is constraint generation: solve for some pairs, add those that the solution fails to separate, and
+        repeat.
         """
         true, false = self._packed(pack)
         entries, chosen = true[:0], np.zeros(self.n_features, bool)

@@ -11,10 +11,10 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.boosting.learner import Chosen, Search
 from ladle.boosting.search import DISCOUNT, Candidates, gradient_sample, size_of
-from ladle.boosting.solver import Solution
+from ladle.boosting.solver import ChosenRule, Solution
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
-from ladle.context.pattern import Pattern, Term, to_arrays
+from ladle.context.pattern import Pattern, to_arrays
 from ladle.errors import LadleError
 from ladle.kernels.codes import sum_over_bits
 from ladle.kernels.ties import descending
@@ -34,15 +34,15 @@ class _Pool:
         self.labels = np.array([pattern.label for pattern in pool], int)
         sizes = np.array([size_of(context, pattern.terms) for pattern in pool])
         signs = 2 * self.labels - 1 if context.outcome.n_outputs == 1 else np.zeros(len(pool))
-        self.everyone = Candidates(*to_arrays([pattern.terms for pattern in pool]), sizes, signs)
+        self.everyone = Candidates(
+            *to_arrays([pattern.terms for pattern in pool]), sizes, signs, 0 * sizes, {}
+        )
         self.discounts = DISCOUNT ** (self.everyone.features >= 0).sum(axis=1)
         covers = context.subset(slice(SCREENED_ROWS)).packed_covers(pool)
         self.by_class = np.split(covers, self.labels.searchsorted(np.arange(1, context.n_classes)))
 
-    def propose(
-        self, solution: Solution, penalty: float, sign: int, like: Sequence[Term] = (), wide: bool = False
-    ) -> Candidates:
-        outputs, rows, gains = len(solution.mean), len(solution.cell), []
+    def propose(self, solution: Solution, penalty: float, like: ChosenRule | None, wide: bool) -> Candidates:
+        outputs, rows, gains = len(solution.mean), len(solution.sample.context), []
         stats = gradient_sample(solution, rows)[1][:SCREENED_ROWS] * max(rows / SCREENED_ROWS, 1)
         for label, covers in enumerate(self.by_class):
             output, toward = (0, 2 * label - 1) if outputs == 1 else (label, 1)
@@ -53,7 +53,7 @@ class _Pool:
             )
         scores = np.concatenate(gains) * self.discounts - penalty * self.everyone.sizes
         best = descending(scores)[: SHORTLIST * (10 if wide else 1)]
-        return Candidates(*(part[best] for part in self.everyone))
+        return Candidates._make([*(part[best] for part in self.everyone[:5]), {}])
 
 
 def fitted(context: Context, config: FitConfig, pool: Sequence[Pattern]) -> FittedRules:

@@ -26,7 +26,8 @@ class BestRules(LiteralSearch):
     ) -> None:
         super().__init__(context)
         literals, self.task_rows = self.literals, rows_for_a_task(context, budget)
-        if criterion == "evidence":  # it is relative to each class's share, so class weights must enter here
+        # Evidence is relative to each class's share of the rows, so class weights must enter here.
+        if criterion == "evidence":
             self.start = (n_rules * np.log(context.factors / context.factors.min())).round(3)
         self.lattice = lazy.Lattice(
             literals.bits,
@@ -57,7 +58,7 @@ class BestRules(LiteralSearch):
         return Verdict(scores, tuple(rules) if with_rules else (), complete, covered=bool(used.any()))
 
     def odds(self, scores: Array) -> Array:
-        """Shares of the votes, or from the mean evidence of a rule."""
+        """Each class's odds: its votes or, under the criterion "evidence", the exponential of its mean evidence."""
         if self.lattice.criterion != lazy.EVIDENCE:
             return scores
         return np.asarray(np.exp((scores - scores.max(axis=0)) / self.lattice.n_rules))

@@ -98,7 +98,8 @@ def closed_sets(
     yield extents[:1].copy(), intents[:1].copy()
     resume, depth = np.zeros(steps, np.int64), 0
     room = min(4096, 1 + 2**19 // (1 + extents.shape[1] + intents.shape[1]))
-    effort = 1 + 10**8 // (1 + columns.size)  # come back often enough to hear Ctrl-C
+    # The kernel returns after this much work, so that Ctrl-C takes effect soon.
+    effort = 1 + 10**8 // (1 + columns.size)
     while depth >= 0:
         found = np.empty((room, extents.shape[1]), np.uint64), np.empty((room, intents.shape[1]), np.uint64)
         count, depth = close_by_one(

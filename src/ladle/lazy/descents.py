@@ -19,7 +19,7 @@ from ladle.lazy.search import LiteralSearch, Verdict
 from ladle.rules.rule import Rule, largest_first
 
 MOST_OFFERED = 100
-# A rule's class shares are smoothed toward the prior by one of these numbers of rows, chosen by cross-validation.
+# Candidates for the pseudo-count that smooths a rule's class shares toward the prior. Cross-validation picks one.
 SMOOTHINGS, TRIAL_FOLDS, TRIAL_DESCENTS, TRIAL_ROWS = (0, 1, 2, 4, 8, 16), 5, 20, 1000
 # Votes are whole thousandths, so that the printed ones add up exactly.
 UNIT = 1000
@@ -42,7 +42,7 @@ class Descents(LiteralSearch):
         self.smoothing = self._best_smoothing(context)
 
     def _descend(self, context: Context, described: Array, seed: int) -> tuple[Array, Array]:
-        """Each row's literals, and where it stops: each class's weight, and then the number of rows."""
+        """The literals on each row's path, and at its end each class's weight followed by the number of rows."""
         n_features = len(context.features)
         paths = np.full((len(described), self.depth), -1, np.int32)
         ends = np.empty((len(described), context.n_classes + 1))
@@ -54,14 +54,15 @@ class Descents(LiteralSearch):
 
     def _votes(self, ends: Array, smoothing: float) -> Array:
         context, rows = self.literals.context, ends[..., -1:]
-        # Shares are of the rows and not of their weight, so that a heavier class's pure rule says more.
+        # Divide by the number of rows, not their weight, so that a pure rule of a heavier class gets more votes.
         own = (ends[..., :-1] * context.count.sum() + smoothing * context.totals) / context.totals.sum()
         return np.asarray(np.round(UNIT * own / (rows + smoothing) * np.log1p(rows)), np.int64)
 
     def _best_smoothing(self, context: Context) -> float:
-        """By the errors on held-back training rows, plus the Brier score, which is steadier.
+        """The smoothing with the least sum of errors and Brier score on held-out training rows.
 
-        With noisy labels, small pure rules are accidents.
+        The Brier score varies less than the errors. Noisy labels need more smoothing, since small rules are then pure
+        by chance.
         """
         size, errors = min(len(context) // TRIAL_FOLDS, TRIAL_ROWS), np.zeros(len(SMOOTHINGS))
         # The context's rows are in a random order, so a run of them is a random fold.
@@ -99,10 +100,10 @@ class Descents(LiteralSearch):
     def _verdict(
         self, premises: tuple[tuple[int, ...], ...], votes: Array, worded: dict[tuple[int, ...], Rule]
     ) -> Verdict:
-        """With a few rules for the answer and one against it, heaviest first. Equal premises are one rule."""
+        """A row's verdict, listing a few rules for the answer and one against it. Equal premises are merged."""
         scores, times = votes.sum(axis=0), Counter(premises)
         votes = votes[[*map(premises.index, times)]] * np.array([*times.values()])[:, None]
-        # Those with the most votes for each condition say the most in the fewest words.
+        # Prefer the rules with the most votes per condition.
         best = np.argsort(-votes.max(axis=1) / [len(premise) + 1 for premise in times], kind="stable")
         agrees = votes[best].argmax(axis=1) == scores.argmax()
         classes, distinct, rules = self.literals.context.classes, [*times], []

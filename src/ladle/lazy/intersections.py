@@ -17,7 +17,7 @@ from ladle.rules.words import Bound
 from ladle.table.cells import EPOCH
 from ladle.training import Training
 
-# How two cells of each kind meet. The counts of a fragment meet in ``AT_LEAST``.
+# The meet (pattern intersection) of two cells, by kind of column. Counts of a fragment use ``AT_LEAST``.
 _WAYS = {"category": meets.EQUAL, **dict.fromkeys(("number", "date", "ordinal"), meets.BETWEEN)}
 
 

@@ -28,7 +28,10 @@ class Verdict:
 
 
 class LazySearch(ABC):
-    """``start`` is the part of each class's score that no rule gives. A task judges up to ``task_rows`` rows."""
+    """A way of classifying each new row by its own rules.
+
+    ``start`` is the part of each class's score that no rule gives. A task judges up to ``task_rows`` rows.
+    """
 
     task_rows: int
 
@@ -45,7 +48,7 @@ class LazySearch(ABC):
         return [self.judge_row(description, with_rules) for description in described]
 
     def judge_row(self, description: Array, with_rules: bool) -> Verdict:
-        """A search defines this or, if rows share work, overrides ``judge``."""
+        """One row's verdict. A search defines this method or, if rows share work, overrides ``judge``."""
         raise NotImplementedError
 
     def odds(self, scores: Array) -> Array:

@@ -6,10 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from ladle.errors import LadleError, check_number, require
+from ladle.arrays import Array
+from ladle.errors import LadleError, Note, check_number, require, warn
 from ladle.model.counting import with_answer_note, with_bands
 from ladle.model.data import Model, ModelData
+from ladle.outcomes.two_classes import check_lender
 from ladle.rules.scale import Scale
+
+# The user is warned if rounding changes a slope's points by more than this share.
+COARSE = 0.2
 
 
 def scale_of(model: ModelData, what: str) -> Scale:
@@ -19,19 +24,31 @@ def scale_of(model: ModelData, what: str) -> Scale:
 
 
 def with_start(model: Model, score: float) -> Model:
-    """A model of one score, starting from this one."""
+    """A model of one score, with ``score`` as its start."""
     return replace(model, start={**dict.fromkeys(model.start, 0), model.link.score_labels[0]: round(score)})
 
 
 def _on_record(model: Model, what: str, **changes: Any) -> Model:
-    """An adjustment changes no rule, so unlike an edit it leaves the model open to cross-validation."""
+    """The model with an adjustment in its history. Unlike an edit, that does not rule out cross-validation."""
     return model.with_history(adjustments=(*model.history.adjustments, what), **changes)
+
+
+def slope_drift(model: ModelData, exact: Array, rounded: Array, mean_levels: Array) -> float:
+    """How far the rounding of the slopes' points moves the mean score, so that the start can make up for it.
+
+    A slope's rounding error counts once for each step, so unlike a plain rule's it can be large.
+    """
+    errors = (rounded - exact) * [rule.slope is not None for rule in model.rules]
+    for at in np.flatnonzero(np.abs(errors) > COARSE * np.abs(exact)).tolist():
+        change = f"{abs(rounded[at] / exact[at] - 1):.0%}"
+        text = f"Rounding changes the points for each step of {model.rules[at].name} by {change}."
+        warn(Note("rule", f"{text} Give its slope larger steps first."))
+    return float(errors @ mean_levels)
 
 
 def scaled(model: Model, base: float, odds: float, pdo: float, X: Any, y: Any) -> Model:
     old, start = scale_of(model, "A scale"), model.sums.start[0]
-    for name, value, least in (("base", base, -1e6), ("odds", odds, 1e-6), ("pdo", pdo, 1)):
-        check_number(name, value, least, 1e6)
+    check_lender(base, odds, pdo)
     factor = pdo / abs(old.doubling)
     rules = tuple(replace(r, points={r.label: max(round(r.weight * factor), 1)}) for r in model.rules)
     after = replace(model, rules=rules).with_outcome(lender=(float(base), float(odds), float(pdo)))
@@ -46,6 +63,9 @@ def scaled(model: Model, base: float, odds: float, pdo: float, X: Any, y: Any) -
     )
     # The cut lies midway between the last score that is flagged and the first that is not.
     after = after.with_outcome(cut=math.ceil(rescaled(old.threshold - old.way / 2)) - 1)
+    exact, means = -old.way * factor * np.ravel(model.sums.points), [model.level_of(r).mean for r in rules]
+    drift = slope_drift(model, exact, np.ravel(after.sums.points), np.array(means))
+    after = with_start(after, after.sums.start[0] - drift)
     after = replace(after, bands=tuple(bands) if factor.is_integer() else ())
     after = after if X is None else with_bands(after, X, y)
     return _on_record(after, f"scaled to {base:g} points at {odds:g} to 1, and {pdo:g} to double the odds")

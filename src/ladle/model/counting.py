@@ -11,8 +11,9 @@ from ladle.errors import Note, setting
 from ladle.model.data import Model, ModelData
 from ladle.outcomes.bands import banded, tally
 from ladle.rules.evaluator import blocks
+from ladle.rules.rule import Level, Rule
 
-# Some rows: whether each rule fires, in shape (rules, rows); their outcomes; and how many rows each stands for.
+# Some rows: each rule's level, in shape (rules, rows); the rows' outcomes; and how many rows each stands for.
 Block = tuple[Array, Array, Array]
 
 
@@ -24,7 +25,7 @@ def blocks_of(model: ModelData, X: Any, y: Any, count: Array | None = None) -> I
     values, n_rows = model.read(X)
     actual, count = model.outcome.reread(y, n_rows).actual, np.ones(n_rows) if count is None else count
     for rows, block in blocks(values, n_rows, block_size(model)):
-        yield model.evaluator.matrix(block, rows.stop - rows.start).T, actual[rows], count[rows]
+        yield model.evaluator.matrix(block, rows.stop - rows.start, np.uint8).T, actual[rows], count[rows]
 
 
 def band_keys(model: ModelData, score: Array) -> Array:
@@ -38,10 +39,14 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
     """The model with the counts of these rows."""
     outcome, link = model.outcome, model.link
     labels = np.array([outcome.labels.index(rule.label) for rule in model.rules], int)
-    rows, totals = np.zeros((2, len(labels)))
+    has_slope = np.array([rule.slope is not None for rule in model.rules], bool)
+    rows, totals, level_sums, level_squares = np.zeros((4, len(labels)))
     label_rows, uncovered, tallies = np.zeros(len(outcome.labels)), 0.0, []
-    for fired, actual, count in parts:
-        counting = np.array([*model.sums.counting(fired)], bool).reshape(fired.shape)
+    for levels, actual, count in parts:
+        counting = np.array([*model.sums.counting(levels)], bool).reshape(levels.shape)
+        steps = levels[has_slope].astype(float)
+        level_sums[has_slope] += np.einsum("ri,i->r", steps, count)
+        level_squares[has_slope] += np.einsum("ri,i->r", steps**2, count)
         rows += np.einsum("ri,i->r", counting, count)
         for k in set(labels.tolist()):
             totals[labels == k] += np.einsum(
@@ -49,16 +54,23 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
             )
         label_rows += np.bincount(outcome.codes(actual), count, len(label_rows))
         uncovered += count[~counting.any(axis=0)].sum()
-        score = model.sums.score(fired, len(count))
+        score = model.sums.score(levels, len(count))
         tested = outcome.tested(actual, link.predict(score), link.chances(score))
         tallies.append(tally(band_keys(model, score), count, tested.observed, tested.expected))
+    rules = map(outcome.counted, model.rules, rows.tolist(), totals.tolist())
+    means, mean_squares = np.array([level_sums, level_squares]) / (label_rows.sum() or 1)
     return replace(
         model,
-        rules=tuple(map(outcome.counted, model.rules, rows.tolist(), totals.tolist())),
+        rules=tuple(map(_with_level, rules, means.tolist(), mean_squares.tolist())),
         label_rows=tuple(map(round, label_rows.tolist())),
         uncovered_rows=round(uncovered),
         bands=banded(tallies),
     )
+
+
+def _with_level(rule: Rule, mean: float, mean_square: float) -> Rule:
+    deviation = max(mean_square - mean**2, 0) ** 0.5
+    return replace(rule, level=Level(round(mean, 2), round(deviation, 2))) if rule.slope else rule
 
 
 def with_bands(model: Model, X: Any, y: Any) -> Model:

@@ -18,7 +18,7 @@ from ladle.model.votes import PAPER_VOTES, Vote
 from ladle.outcomes.bands import Band
 from ladle.outcomes.outcome import Outcome
 from ladle.rules.link import Link
-from ladle.rules.rule import Rule
+from ladle.rules.rule import Level, Rule
 from ladle.rules.ruleset import RuleSet
 from ladle.table.align import align
 from ladle.table.fingerprint import row_hashes, table_hash
@@ -47,7 +47,9 @@ class History:
     earlier_hashes: tuple[str, ...] = ()  # of the tables that it was fitted on before a refit
     group: str | None = None  # the column that said whose row each was
     people: int | None = None  # how many there were, if some had several rows
+    target_gaps: tuple[str, ...] = ()  # what marked a gap in the training file's target
     weighted: bool = False
+    weight_column: str | None = None  # the file's column that held the weights
     class_weighted: bool = False
     notes: tuple[SavedNote, ...] = ()
     edits: tuple[str, ...] = ()
@@ -140,16 +142,16 @@ class ModelData(RuleSet):
     def with_history(self, **changes: Any) -> Self:
         return replace(self, history=replace(self.history, **changes))
 
-    @property
-    def shares(self) -> Array:
-        """The share of the training rows for which each rule counts. It is taken as a half where it is unknown."""
-        return np.array([0.5 if r.rows is None else min(r.rows / max(self.n_rows, 1), 1) for r in self.rules])
+    def level_of(self, rule: Rule) -> Level:
+        """A rule's level over the training rows. If its rows were not counted, it is taken to fire for half."""
+        share = 0.5 if rule.rows is None else min(rule.rows / max(self.n_rows, 1), 1)
+        return rule.slope_level if rule.slope else Level(share, math.sqrt(share * (1 - share)))
 
     @property
     def rule_importances(self) -> Array:
         """How much each rule moves the score: the standard deviation of its points over the training rows."""
         sizes = [math.hypot(*points) for points in self.sums.points]
-        return np.asarray(sizes * np.sqrt(self.shares * (1 - self.shares)))
+        return np.asarray(np.multiply(sizes, [self.level_of(rule).deviation for rule in self.rules]))
 
     @property
     def kinds(self) -> dict[str, str]:

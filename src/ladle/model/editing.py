@@ -10,6 +10,7 @@ from ladle.model.counting import blocks_of, counted
 from ladle.model.data import Model, ModelData
 from ladle.model.votes import smoothed_frequencies
 from ladle.outcomes.estimates import title
+from ladle.outcomes.units import Units
 from ladle.rules.expert import check_direction, with_categories_of
 from ladle.rules.parse import Parser
 from ladle.rules.phrase import Phrase
@@ -17,6 +18,7 @@ from ladle.rules.rule import Rule
 from ladle.rules.ruleset import as_stored
 from ladle.table.column import Column
 from ladle.table.kinds import kinds_of, typed
+from ladle.table.labels import read_weights
 from ladle.table.profile import profiled
 from ladle.table.table import as_table
 
@@ -53,7 +55,9 @@ def _with_unused_columns(model: ModelData, X: Any) -> tuple[Column, ...]:
 def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = None) -> Model:
     """The new rule takes the place and number of ``old``. Without one it goes last, or first in a decision list."""
     if model.members:
-        raise LadleError(f"An ensemble takes no new rule. Give it in {setting('rules')}, and fit again.")
+        raise LadleError(
+            f"An ensemble takes no new rule. Give it in {setting('rules')} and fit again, so that every member has it."
+        )
     link, columns = model.link, model.columns if X is None else _with_unused_columns(model, X)
     rule, has_points = _OpenParser(columns, link).rule(str(text))
     if (same := _same_rule(model, rule)) and same is not old:
@@ -104,7 +108,7 @@ def _tried(rule: Rule, ahead: ModelData, X: Any, y: Any) -> Rule:
 
 
 def uncounted(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
-    return tuple(replace(rule, rows=None, right=None, mean=None) for rule in rules)
+    return tuple(replace(rule, rows=None, right=None, mean=None, level=None) for rule in rules)
 
 
 def _same_rule(model: ModelData, wanted: Rule) -> Rule | None:
@@ -113,9 +117,11 @@ def _same_rule(model: ModelData, wanted: Rule) -> Rule | None:
 
 
 def find_rule(model: ModelData, which: str | Rule) -> Rule:
-    """A rule by its name or its text."""
+    """A rule by its name, its text, or its conditions as the card prints them."""
     text, named = str(which), {rule.name: rule for rule in model.rules}
     found = named.get(text.strip().upper())
+    with_premise = [rule for rule in model.rules if rule.premise == text.strip()]
+    found = found or (with_premise[0] if len(with_premise) == 1 else None)
     if found is None and len(Phrase.of(text).tokens) > 1:
         found = _same_rule(model, Parser(model.columns, model.parts[0].link).rule(text)[0])
     if found is None:
@@ -142,14 +148,23 @@ def with_reason(model: Model, which: str | Rule, wording: str) -> Model:
     )
 
 
-def edited(before: ModelData, after: Model, what: str, X: Any, y: Any, notes: tuple[Note, ...] = ()) -> Model:
+def edited(
+    before: ModelData,
+    after: Model,
+    what: str,
+    X: Any,
+    y: Any,
+    notes: tuple[Note, ...] = (),
+    sample_weight: Any = None,
+) -> Model:
     """``after``, with the edit and its figures on record. It loses the old model's notes and validation."""
     require((X is None) == (y is None), "Give both X and y, or neither.")
     is_training = X is not None and after.was_fitted_on(X, y)
     if X is not None:
-        old, new = _figures(before, X, y), _figures(after, X, y)
+        old, new = _figures(before, X, y, sample_weight), _figures(after, X, y, sample_weight)
         changes = ", ".join(f"{title(name)} {old[name]:.3f} to {new[name]:.3f}" for name in [*old][:4])
         rows = "training rows" if is_training else "rows other than the training table"
+        rows += "" if sample_weight is None else ", weighted"
         what += f"; on {len(as_table(X)):,} {rows}, {changes}"
     history = after.history
     if (
@@ -173,12 +188,14 @@ def edited(before: ModelData, after: Model, what: str, X: Any, y: Any, notes: tu
     )
 
 
-def _figures(model: ModelData, X: Any, y: Any) -> dict[str, float]:
+def _figures(model: ModelData, X: Any, y: Any, sample_weight: Any) -> dict[str, float]:
     outcome, (values, n_rows) = model.outcome, model.read(X)
     require(n_rows, "There are no rows to score.")
     score = model.score(values, n_rows)
     rows = outcome.tested(
         outcome.reread(y, n_rows).actual, model.link.predict(score), model.link.chances(score)
     )
-    figures = outcome.leading_figures(rows, outcome.main_estimate([rows]), np.arange(n_rows))
+    units = Units.of(n_rows, read_weights(sample_weight, n_rows))
+    rows = replace(rows, units=units).among(units.weight > 0)
+    figures = outcome.leading_figures(rows, outcome.main_estimate([rows]))
     return {name: figure.value for name, figure in figures.items()}

@@ -26,15 +26,15 @@ class MemberVotes(Sums):
 
     members: Sequence[RuleSet] = ()
 
-    def counting(self, fired: Iterable[Any]) -> Iterator[Any]:
-        fired = iter(fired)
+    def counting(self, levels: Iterable[Any]) -> Iterator[Any]:
+        levels = iter(levels)
         for member in self.members:
-            yield from member.sums.counting(islice(fired, len(member.rules)))
+            yield from member.sums.counting(islice(levels, len(member.rules)))
 
-    def score(self, fired: Iterable[Any], n_rows: int) -> Array:
-        fired, total = iter(fired), np.zeros((len(self.start), n_rows))
+    def score(self, levels: Iterable[Any], n_rows: int) -> Array:
+        levels, total = iter(levels), np.zeros((len(self.start), n_rows))
         for member in self.members:
-            own = member.sums.score(islice(fired, len(member.rules)), n_rows)
+            own = member.sums.score(islice(levels, len(member.rules)), n_rows)
             total += member.link.chances(own).T / len(self.members)
             total[member.link.predict(own), np.arange(n_rows)] += 1
         return np.where(total + SLACK >= (top := total.max(axis=0)), top, total)
@@ -42,7 +42,7 @@ class MemberVotes(Sums):
 
 @dataclass(frozen=True, kw_only=True)
 class Majority(Voting):
-    """The rules are in the order of their ``members``. Formulas number the members' scores end to end."""
+    """The majority vote of ``members``. Rules are ordered by member, and formulas number their scores end to end."""
 
     members: tuple[RuleSet, ...]
 
@@ -51,7 +51,10 @@ class Majority(Voting):
 
     def sums(self, start: Points, rules: Sequence[Rule]) -> Sums:
         points = [own for member in self.members for own in member.sums.points]
-        return MemberVotes([0] * len(self.classes), points, [1] * len(self.classes), members=self.members)
+        steps = [rule.steps for rule in rules]
+        return MemberVotes(
+            [0] * len(self.classes), points, [1] * len(self.classes), steps, members=self.members
+        )
 
     def derived_formulas(self) -> list[Formula]:
         totals: list[list[Formula]] = [[] for _ in self.classes]

@@ -12,7 +12,7 @@ from ladle.explain.answers import abstentions, withheld
 from ladle.explain.explanation import Explanation, explain_rows
 from ladle.explain.reasons import Reason, reasons_of
 from ladle.explain.unusual import unusual_input
-from ladle.model import adjusting, editing, printing, recalibration, store
+from ladle.model import adjusting, bins, editing, printing, recalibration, store
 from ladle.model.data import ModelData
 from ladle.outcomes.bands import Band, coarse
 from ladle.rules.parse import Parser
@@ -20,7 +20,7 @@ from ladle.rules.rule import Rule
 
 
 class RuleModel(ModelData):
-    """A fitted model, ``link(start + fires @ points)``, apart from any learner. It never changes.
+    """A fitted model, ``link(start + levels @ points)``, apart from any learner. It never changes.
 
     Wherever a method takes ``X``, that is any table, or one row as a dict.
 
@@ -40,7 +40,7 @@ class RuleModel(ModelData):
         values, n_rows = self.read(X, owner) if row is None else (row, 1)
         for note in unusual_input(self.evaluator.columns.values(), values, n_rows):
             warn(note)
-        return self.score(values, n_rows) if row is None else self.sums.score(self.evaluator.fired(row), 1)
+        return self.score(values, n_rows) if row is None else self.sums.score(self.evaluator.levels(row), 1)
 
     def points(self, X: Any) -> Array:
         """The printout's score: one value a row or, where each class has a score, shape (rows, classes)."""
@@ -57,9 +57,8 @@ class RuleModel(ModelData):
 
     def undecided(self, X: Any) -> Array:
         """Whether no rule covers each row, or its vote ties."""
-        firings, inverse = self.distinct_firings(*self.read(X))
-        is_tied = self.link.ties(self.sums.score(firings.T, len(firings)))
-        return np.asarray(abstentions(firings.any(axis=1), is_tied)[inverse] > 0)
+        rows = self.read(X)
+        return np.asarray(abstentions(self.is_covered(*rows), self.link.ties(self.score(*rows))) > 0)
 
     def predict_survival(self, X: Any, times: Any) -> Array:
         """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
@@ -71,13 +70,16 @@ class RuleModel(ModelData):
         return self.link.chances(self.checked_score(X))
 
     def fires(self, X: Any) -> Array:
-        """Whether each rule's conditions hold for each row, in shape (rows, rules)."""
+        """Whether each rule's conditions hold for each row, in shape (rows, rules). A slope must reach a step."""
         return self.evaluator.matrix(*self.read(X))
+
+    def levels(self, X: Any) -> Array:
+        """Like ``fires``, but in whole numbers: 0 or 1 or, for a rule with a slope, the number of steps that count."""
+        return self.evaluator.matrix(*self.read(X), np.int64)
 
     def covered(self, X: Any) -> Array:
         """Whether any rule fires for each row. Under the papers' votes the others get the fallback class."""
-        firings, inverse = self.distinct_firings(*self.read(X))
-        return np.asarray(firings.any(axis=1))[inverse]
+        return self.is_covered(*self.read(X))
 
     def explain(self, X: Any) -> list[Explanation]:
         """Why each row gets its answer."""
@@ -90,6 +92,20 @@ class RuleModel(ModelData):
     def to_frame(self) -> pd.DataFrame:
         """One row for each rule, with its counts on the training rows."""
         return printing.rule_frame(self)
+
+    def by_column(self) -> pd.DataFrame:
+        """The rules of one column as a lender's table, indexed by column and bin.
+
+        A cell is in exactly one bin of its column. The score is the start, plus the points of those bins, plus those
+        of the rules that look at several columns or at a structure. For a count they are factors, and multiply.
+        """
+        return bins.bin_frame(self)
+
+    def plot_columns(self, figure: Any = None) -> Any:
+        """Draw ``by_column`` with a small chart for each column, and return the Matplotlib figure."""
+        from ladle.report.columns import plot_columns
+
+        return plot_columns(self, figure)
 
     def add_rule(self, rule: str | Rule, X: Any = None, y: Any = None) -> Self:
         """A new model with one more rule, such as "age >= 60 -> die +12". Without points it gets 10.
@@ -133,10 +149,11 @@ class RuleModel(ModelData):
     def reasons(self, X: Any, top: int = 4) -> list[list[Reason]]:
         """For each row, what moved it most toward the positive class, or a higher outcome; the largest first.
 
-        A rule that would have helped the row, and did not fire, is a reason too.
+        A rule that would have helped the row, and did not fire, is a reason too. A slope is given as one cut near
+        its mean level, such as "age >= 60".
         """
-        firings, inverse = self.distinct_firings(*self.read(X))
-        return [*map(list, map(reasons_of(self, firings, top).__getitem__, inverse.tolist()))]
+        lists, inverse = reasons_of(self, *self.read(X), top)
+        return [list(lists[at]) for at in inverse.tolist()]
 
     def score_bands(self, most: int = 10) -> pd.DataFrame:
         """The training rows in bands of score, with their observed and expected rates."""

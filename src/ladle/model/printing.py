@@ -1,10 +1,14 @@
 """The printout, which is the model: a reader with a pencil gets the same answers."""
 
+from dataclasses import replace
+
 import pandas as pd
 
+from ladle.model.bins import column_bins, other_rules, score_titles
 from ladle.model.data import ModelData
 from ladle.outcomes.bands import Band, coarse
-from ladle.rules.words import quoted, word
+from ladle.rules.conditions import IsMissing
+from ladle.rules.words import grouped, quoted, word
 from ladle.text import grid, html_table, html_text, inert, plural
 
 
@@ -29,12 +33,29 @@ def rule_rows(model: ModelData) -> list[list[str]]:
     return rows
 
 
+def _slope_note(model: ModelData) -> list[str]:
+    """How to count steps, with the model's first slope as the example."""
+    slope = next((rule.slope for rule in model.rules if rule.slope), None)
+    if slope is None:
+        return []
+    cuts = [*map(word, slope.cuts)]
+    listed = ", ".join([*cuts[:2], "...", cuts[-1]] if len(cuts) > 4 else cuts)
+    return [f'A rule with "each" counts once for every step reached: for {word(slope.column)}, at {listed}.']
+
+
 def cell_notes(model: ModelData) -> list[str]:
+    return _slope_note(model) + _column_notes(model)
+
+
+def _column_notes(model: ModelData) -> list[str]:
     """How the columns that the rules use are read: blanks, marks of a gap, and the order of ranks."""
     used, lines = model.evaluator.columns.values(), []
     typical = [f"{word(c.name)} {word(c.typical)}" for c in used if c.typical is not None]
     if typical:
         lines.append(f"A blank counts as: {', '.join(typical)}.")
+    tested = {c.column for c in model.evaluator.conditions if isinstance(c, IsMissing)}
+    if any(model.column[name].typical is not None for name in tested):
+        lines.append('For "is missing" and "is not missing", a blank is still a blank.')
     if len(typical) < len(used):
         lines.append(f'{"Any other" if typical else "A"} blank meets only "is missing".')
     for marks in dict.fromkeys(column.gap_marks for column in used if column.gap_marks):
@@ -64,23 +85,40 @@ def footnotes(model: ModelData) -> list[str]:
     return lines
 
 
-def _closing(model: ModelData) -> list[str]:
+def _closing(model: ModelData, listed: ModelData) -> list[str]:
+    """``listed`` has those of the rules that are printed as rules."""
     notes = [f"Note: {note}" for note in model.history.notes]
     edits = [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)]
     edits += [f"Adjusted: {what}" for what in model.history.adjustments]
     notes += [f"Reason for {rule.name}: {rule.reason}" for rule in model.rules if rule.reason]
-    return [*map(inert, cell_notes(model) + footnotes(model) + notes + edits)]
+    return [*map(inert, _slope_note(listed) + _column_notes(model) + footnotes(model) + notes + edits)]
 
 
-def model_text(model: ModelData) -> str:
-    parts, legend = [opening(model)], model.link.legend(model.sums)
-    if model.rules:
-        parts.append(grid(rule_rows(model), "<<>>>" if model.has_one_score else "<<<>>"))
+def bin_tables(model: ModelData) -> list[list[list[str]]]:
+    """For each column that has rules of its own, a heading and then its bins, as cells of text."""
+
+    def written(points: float) -> str:
+        return f"x{points:.6g}" if model.link.multiplies else grouped(points, "+" if points else "")
+
+    return [
+        [[word(name), *score_titles(model)], *([str(own.cells), *map(written, own.points)] for own in bins)]
+        for name, bins in column_bins(model).items()
+    ]
+
+
+def model_text(model: ModelData, by_column: bool = False) -> str:
+    """With ``by_column``, tables of bins stand in for the rules of one column."""
+    parts, legend, listed = [opening(model)], model.link.legend(model.sums), model
+    if by_column:
+        parts += [grid(table, "<".ljust(len(table[0]), ">")) for table in bin_tables(model)]
+        listed = replace(model, rules=tuple(other_rules(model)))
+    if listed.rules:
+        parts.append(grid(rule_rows(listed), "<<>>>" if model.has_one_score else "<<<>>"))
     if legend:
         parts.append(grid(legend, "<".ljust(len(legend[0]), ">")))
     if bands := _band_table(model):
         parts.append(grid(bands, "<>>>"))
-    return "\n\n".join("\n".join(lines) for lines in [*parts, _closing(model)] if lines)
+    return "\n\n".join("\n".join(lines) for lines in [*parts, _closing(model, listed)] if lines)
 
 
 def _band_table(model: ModelData) -> list[list[str]]:
@@ -104,7 +142,7 @@ def band_name(model: ModelData, band: Band) -> str:
 
 def model_html(model: ModelData) -> str:
     tables = map(html_table, (rule_rows(model), model.link.legend(model.sums), _band_table(model)))
-    return f"<div>{html_text(opening(model))}{''.join(tables)}{html_text(_closing(model))}</div>"
+    return f"<div>{html_text(opening(model))}{''.join(tables)}{html_text(_closing(model, model))}</div>"
 
 
 def rule_frame(model: ModelData) -> pd.DataFrame:
@@ -119,6 +157,7 @@ def rule_frame(model: ModelData) -> pd.DataFrame:
             "right": own / rows,
             "own": own,
             "opposite": rows - own,
+            "steps": [rule.steps for rule in rules],
             "degree": [len(rule.conditions) for rule in rules],
             "bases": [rule.bases for rule in rules],
             "others": [dict([*rule.points.items()][1:]) for rule in rules],

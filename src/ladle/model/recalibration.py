@@ -8,7 +8,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, check_number, require, setting
-from ladle.model.adjusting import scale_of, with_start
+from ladle.model.adjusting import scale_of, slope_drift, with_start
 from ladle.model.counting import with_answer_note, with_bands
 from ladle.model.data import Model
 from ladle.model.editing import edited
@@ -26,9 +26,9 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
         return _at_prevalence(model, prevalence)
     values, n_rows = model.read(X)
     target, weight = model.outcome.reread(y, n_rows), np.ones(n_rows)
-    outcome, fires = model.outcome.standardized(target, weight), model.counted(values, n_rows)
+    outcome, levels = model.outcome.standardized(target, weight), model.counted(values, n_rows)
     raws = np.array([outcome.raw(rule.points) for rule in model.rules]).reshape(-1, 1)
-    moved = (fires @ raws).T
+    moved = (levels @ raws).T
     # Where every row has the same score, only the start can be fitted.
     columns, offset = (moved[None], 0.0) if np.ptp(moved) else (moved[None][:0], moved)
     sums = np.vstack([weight, outcome.targets(target)])
@@ -40,18 +40,20 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
         return after, (after.coefficients - line.coefficients)[:-1]
 
     line = in_turns(line, lambda line: outcome.exposure(target, weight, line.raw), solved).solved()
-    slope = line.coefficients[0] if len(columns) else 1.0
-    if not (line.has_optimum and slope > 0):
+    factor = line.coefficients[0] if len(columns) else 1.0
+    if not (line.has_optimum and factor > 0):
         raise LadleError(
             "The score cannot be recalibrated on these rows: it does not rank them, or parts them wholly."
         )
     noise = float(line.errors.std())
     rules = tuple(
-        replace(rule, points=outcome.points(slope * raw, noise))
+        replace(rule, points=outcome.points(factor * raw, noise / rule.steps))
         for rule, raw in zip(model.rules, raws, strict=True)
     )
-    moved = (fires @ np.array([outcome.raw(rule.points) for rule in rules]).reshape(-1, 1)).T
-    start = outcome.start(line.coefficients[-1:], noise)
+    rounded = np.array([outcome.raw(rule.points) for rule in rules]).reshape(-1, 1)
+    moved = (levels @ rounded).T
+    drift = slope_drift(model, factor * raws[:, 0], rounded[:, 0], levels.mean(axis=0))
+    start = outcome.start(line.coefficients[-1:] - drift, noise)
     after = replace(model, rules=rules, start=start, outcome=outcome.finished(target, weight, moved))
     known = (*model.history.earlier_hashes, *filter(None, [model.hash_of(X, y)]))
     after = after.with_history(earlier_hashes=known, class_weighted=False)

@@ -21,7 +21,7 @@ from ladle.model.votes import Vote
 from ladle.outcomes.bands import Band
 from ladle.outcomes.outcome import Outcome, outcome_kinds
 from ladle.rules.parse import Parser
-from ladle.rules.rule import Rule
+from ladle.rules.rule import Level, Rule
 from ladle.table.column import Column
 from ladle.table.table import check_names
 
@@ -43,6 +43,7 @@ class _Rule(_Strict):
     right: Count | None = None
     bases: Count = 1
     mean: float | None = None
+    level: Level | None = None
     reason: str | None = None
 
 
@@ -214,6 +215,9 @@ def _read_rule(parser: Parser, stored: _Rule) -> Rule:
         rule, has_points = parser.rule(stored.rule)
         require(has_points, "Its points are missing.")
         require((stored.right or 0) <= (stored.rows or 0), "It is right on more rows than it covers.")
+        require(
+            all(0 <= own <= rule.steps for own in stored.level or ()), "Its level does not fit its steps."
+        )
         rule = replace(rule, **{name: getattr(stored, name) for name in _RULE_FIELDS})
         parser.link.check(rule)
     except LadleError as error:

@@ -30,7 +30,7 @@ def named(task: str | None, roles: tuple[str, ...]) -> type[Outcome] | None:
 
 
 def guessed(y: pd.Series) -> tuple[type[Outcome], Note | None]:
-    """What a column of a file is taken for, and what the user should know of that."""
+    """The outcome that a file's column most likely holds, and a note if the guess may be wrong."""
     if y.dtype.kind not in "iuf":
         return Classes, None
     distinct, name = y.nunique(), excerpt(y.name)
@@ -49,7 +49,7 @@ def guessed(y: pd.Series) -> tuple[type[Outcome], Note | None]:
 
 def for_other_estimator(y: Any, is_regressor: bool) -> type[Outcome]:
     """The outcome that an estimator from another library predicts."""
-    is_timed = (isinstance(y, pd.DataFrame) and y.shape[1] == 2) or getattr(
-        getattr(y, "dtype", None), "names", None
-    )
-    return Time if is_timed else Number if is_regressor else Classes
+    has_fields = getattr(getattr(y, "dtype", None), "names", None)
+    if has_fields or (isinstance(y, pd.DataFrame) and y.shape[1] == 2):
+        return Time
+    return Number if is_regressor else Classes

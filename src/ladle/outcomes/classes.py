@@ -13,7 +13,8 @@ from ladle.errors import LadleError, excerpt, require
 from ladle.limits import MAX_CLASSES
 from ladle.outcomes import estimates
 from ladle.outcomes.estimates import Estimate, Tested, in_100
-from ladle.outcomes.outcome import Outcome, Target, Teaching, outcome_kinds
+from ladle.outcomes.outcome import Outcome, Target, Tuning, outcome_kinds
+from ladle.outcomes.units import Units
 from ladle.outcomes.voting import Voting, normalized
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points, Rule, largest_first
@@ -33,7 +34,7 @@ def binomial_moments(raw: Array) -> tuple[Array, Array, Array]:
 
 @dataclass(frozen=True, kw_only=True)
 class Classes(Voting, Outcome):
-    """``actual`` has the index of each row's class. The outputs of the loss are in order of ``preference``."""
+    """Classes. ``actual`` has each row's class index, and the loss has its outputs in ``preference`` order."""
 
     kind = "classes"
     description = "Classes, such as sick or well"
@@ -41,7 +42,7 @@ class Classes(Voting, Outcome):
     is_measured = False
     is_whole = True
     # Rows keep most of their own label, since a teacher easily smooths a rare class away.
-    teaching = Teaching(0.75, 1.0, 0.0025, 4, sets_points=True)
+    tuning = Tuning(0.0003, own_label=0.6, soft_ridge=0.8, last_ridge=1.0)
     has_dispersion = False
     least_step = POINT
     main = "auc"
@@ -69,9 +70,8 @@ class Classes(Voting, Outcome):
         if self.order:
             ranks, classes = np.argsort(self.order)[actual], self.typed_classes[[*self.order]]
             return pd.Series(pd.Categorical.from_codes(ranks, classes, ordered=True), name=self.name)
-        return pd.Series(
-            self.answers(actual), name=self.name, dtype=object if self.label_dtype == "object" else None
-        )
+        dtype = object if self.label_dtype == "object" else None
+        return pd.Series(self.answers(actual), name=self.name, dtype=dtype)
 
     def codes(self, actual: Array) -> Array:
         return actual
@@ -149,7 +149,7 @@ class Classes(Voting, Outcome):
         return dict.fromkeys(self.classes, 0) | dict(self.points(raw - raw.min(), noise))
 
     def to_keep(self, rule: Rule, lean: int) -> Rule:
-        return Rule(rule.conditions, {rule.label: 1})
+        return Rule(rule.conditions, {rule.label: rule.sign})
 
     def amounts(self, actual: Array, label: int) -> Array:
         return np.asarray(actual == label)
@@ -174,15 +174,15 @@ class Classes(Voting, Outcome):
     # Figures
 
     def tested(self, actual: Array, predicted: Array, proba: Array, by: Outcome | None = None) -> Tested:
-        """What is expected is the chance of the positive class or, without one, of the predicted class."""
+        """``expected`` is the chance of the positive class or, if there is none, of the predicted class."""
         if by is not None and by.classes != self.classes:  # a fold may lack a scarce class
             places = np.array([*map(self.classes.index, by.classes)])
             predicted, proba = places[predicted], proba @ np.eye(len(self.classes))[places]
+        units = Units.of(len(actual))
         if self.positive is None:
-            return Tested(
-                actual, predicted, proba, actual == predicted, proba[np.arange(len(actual)), predicted]
-            )
-        return Tested(actual, predicted, proba, actual == self.positive, proba[:, self.positive])
+            confidence = proba[np.arange(len(actual)), predicted]
+            return Tested(actual, predicted, proba, actual == predicted, confidence, units)
+        return Tested(actual, predicted, proba, actual == self.positive, proba[:, self.positive], units)
 
     def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
         known = np.asarray(estimator.classes_)
@@ -195,18 +195,16 @@ class Classes(Voting, Outcome):
 
     def main_estimate(self, folds: Sequence[Tested]) -> tuple[float, Array]:
         # Folds have different models, whose scores cannot be ranked together.
-        return estimates.mean_of([estimates.mean_auc(fold.actual, fold.proba) for fold in folds])
+        return estimates.mean_of([estimates.mean_auc(fold) for fold in folds])
 
-    def leading_figures(self, rows: Tested, main: tuple[float, Array], units: Array) -> dict[str, Estimate]:
-        sizes = [estimates.effective_size(units[rows.actual == k]) for k in range(len(self.classes))]
-        shares = estimates.class_figures(rows, units, self.positive)
-        return {
-            "accuracy": shares["accuracy"],
-            "auc": estimates.area_estimate(main[0], np.array(sizes)),
-            **shares,
-        }
+    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
+        sizes = [rows.units[rows.actual == k].effective_size for k in range(len(self.classes))]
+        shares = estimates.class_figures(rows, self.positive)
+        auc = estimates.area_estimate(main[0], np.array(sizes))
+        return {"accuracy": shares["accuracy"], "auc": auc, **shares}
 
-    def further_figures(self, rows: Tested, main: Estimate, units: Array) -> dict[str, Estimate]:
+    def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
+        units = rows.units
         errors = np.square(rows.proba - np.eye(len(self.classes))[rows.actual]).sum(axis=1)
         brier = estimates.mean(errors / 2 if len(self.classes) == 2 else errors, units, 0)
         if self.positive is None:
@@ -238,14 +236,14 @@ class Classes(Voting, Outcome):
         return f"{value:.1%}"
 
     def _is_rare(self, rows: Tested) -> bool:
-        """Whether accuracy would say little."""
-        return self.positive is not None and not 0.25 <= rows.observed.mean() <= 0.75
+        """Whether one of two classes is so rare that accuracy would say little."""
+        return self.positive is not None and not 0.25 <= rows.units.mean(rows.observed) <= 0.75
 
     def headline_figures(self, names: list[str], rows: Tested) -> list[str]:
         return [name for name in names if name != "accuracy" or not self._is_rare(rows)]
 
     def findings(self, subject: str, figures: Mapping[str, Estimate], rows: Tested) -> list[str]:
-        shares = np.bincount(rows.actual) / len(rows.actual)
+        shares = np.bincount(rows.actual, rows.units.weight) / rows.units.total
         lines = [
             f"{subject} ranked a positive case above a negative one in {in_100(figures['auc'], ' of 100 pairs')}."
             if self._is_rare(rows)
@@ -261,11 +259,12 @@ class Classes(Voting, Outcome):
             )
         return lines
 
-    def studied(self, actual: Array) -> str:
+    def studied(self, actual: Array, units: Units) -> str:
         if self.positive is None:
             return "."
         is_own = actual == self.positive
-        return f". In {is_own.sum():,} ({is_own.mean():.1%}), {self.name} is {self.say(self.positive)}."
+        cases, share = units.cases[is_own].sum(), units.mean(is_own)
+        return f". In {cases:,.0f} ({share:.1%}), {self.name} is {self.say(self.positive)}."
 
     def cohorts(self, actual: Array) -> dict[str, Array]:
         if len(self.classes) > 4:  # too many to stand side by side
@@ -279,7 +278,7 @@ def _kind_for(n_classes: int) -> Any:
 
 def _target(name: str, classes: Array, codes: Array, order: tuple[int, ...]) -> Target:
     dtype = "str" if classes.dtype.kind == "U" else classes.dtype.name
-    return Target(
-        _kind_for(len(classes))(name=name, classes=tuple(classes.tolist()), label_dtype=dtype, order=order),
-        codes,
+    outcome = _kind_for(len(classes))(
+        name=name, classes=tuple(classes.tolist()), label_dtype=dtype, order=order
     )
+    return Target(outcome, codes)

@@ -24,7 +24,7 @@ def poisson_saturated(sums: Array) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Count(Outcome):
-    """The score is the logarithm, to base 2, of the product of the factors."""
+    """A count. Its score is the logarithm, to base 2, of the product of the factors."""
 
     kind = "count"
     description = "A count, such as visits in a year"

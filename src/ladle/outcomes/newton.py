@@ -106,7 +106,7 @@ class Regression:
         return step, float(step @ gradient / 2)
 
     def solved(self, tolerance: float = 1e-12) -> "Regression":
-        """After steps until the next promises no more than ``tolerance``."""
+        """The regression after Newton steps, until a step would lower the objective by at most ``tolerance``."""
 
         def moved(point: Regression, step: Array, share: float) -> Regression:
             return replace(point, coefficients=np.maximum(point.coefficients - share * step, self.floor))
@@ -115,6 +115,6 @@ class Regression:
 
     @property
     def has_optimum(self) -> bool:
-        """False after solving if a column is constant or separates the classes: the steps then never shrink."""
+        """Whether solving converged. It does not if a column is constant or separates the classes."""
         reach = np.abs(replace(self, coefficients=self.newton[0], offset=0.0).raw).max()
         return bool(reach < 1e-3 * max(self.raw.std() / 100, 1))

@@ -16,7 +16,7 @@ from ladle.rules.words import grouped, word
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Outcome):
-    """While it is being fitted, targets are in standard deviations: ``(value - mean) / deviation``."""
+    """A number. While it is being fitted, targets are standardized: ``(value - mean) / deviation``."""
 
     mean: float = 0.0
     deviation: float = 1.0

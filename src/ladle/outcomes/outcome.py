@@ -21,26 +21,24 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt
 from ladle.limits import MIN_PEOPLE
 from ladle.outcomes import estimates
-from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, in_100
+from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested
+from ladle.outcomes.reporting import Reporting
+from ladle.outcomes.units import Units
 from ladle.rules.link import Link
 from ladle.rules.rule import Points, Rule
 from ladle.table import fingerprint
 from ladle.table.labels import Label, column_title
-from ladle.table.measurements import read_measurements, winsorized
+from ladle.table.measurements import gap_codes, read_measurements, winsorized
 from ladle.table.table import Table
 
 
-class Teaching(NamedTuple):
-    """How the default learner uses its teacher. The values were chosen by cross-validation."""
+class Tuning(NamedTuple):
+    """The default learner's settings for an outcome. The values were chosen by cross-validation."""
 
-    own_label: float  # the share of a soft label that is the row's real one
-    ridge: float  # on the points that are fitted to soft labels
-    rule_share: float  # a rule must explain this share of what the teacher explains
-    tries: (
-        float  # a node of the forest tries this many splits, times the square root of the number of features
-    )
-    leaf: float = 0.0  # the least weight in a leaf of the forest: rows, or expected events
-    sets_points: bool = False  # whether the final points are fitted to the soft labels too
+    rule_share: float  # each rule must explain this share of what the whole model explains
+    own_label: float = 0.15  # the least share of a soft label that is the row's real one
+    soft_ridge: float = 2.0  # the ridge on points that are fitted to soft labels
+    last_ridge: float = 0.1  # the ridge on final points from real labels, which keeps them finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,17 +98,18 @@ def outcome_kinds() -> Mapping[str, type["Outcome"]]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome(Link):
-    """Its fields are what a model must remember of the outcome, and are saved in the model's file."""
+class Outcome(Link, Reporting):
+    """A kind of outcome. Its fields are what a model must remember of it, and are saved in the model's file."""
 
     name: str
 
-    # Its name in the model's file and for --task, and what the app says of it if a user can choose it.
+    # ``kind`` names the outcome in the model's file and for --task. Only one with a ``description`` is offered to
+    # users.
     kind: ClassVar[str]
     description: ClassVar[str] = ""
     # The estimator that fits it, with the settings that select it.
     estimator: ClassVar[tuple[str, Mapping[str, Any]]]
-    # What further columns it needs, beside the target.
+    # The further columns that the outcome needs beside the target, such as "event".
     roles: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
@@ -128,11 +127,11 @@ class Outcome(Link):
         return Target(cls(name=name), read_measurements(y, n_rows, name, cls.least, cls.kind))
 
     def reread(self, y: Any, n_rows: int) -> Target:
-        """``y`` in the terms of a model that has this outcome."""
+        """Read ``y`` as this outcome: with its classes, or with its columns and its mark of an event."""
         return Target(self, (y if isinstance(y, Target) else self.read(y, n_rows)).actual)
 
     def as_y(self, actual: Array) -> Any:
-        """The rows as any estimator takes them."""
+        """``actual`` as a ``y`` that any scikit-learn estimator accepts."""
         return pd.Series(actual, name=self.name)
 
     @property
@@ -145,7 +144,7 @@ class Outcome(Link):
         return np.zeros(len(actual), np.uint8)
 
     def strata(self, actual: Array) -> Array:
-        """What folds and samples are balanced by."""
+        """Each row's stratum, for stratified folds and samples."""
         return self.codes(actual)
 
     def measures(self, actual: Array) -> list[Array]:
@@ -158,7 +157,7 @@ class Outcome(Link):
         return np.asarray(target.values > middle).view(np.uint8)
 
     def subset(self, target: Target, rows: Array) -> Target:
-        """Some rows, as if there had been no others."""
+        """The target of some rows, without any class that those rows lack."""
         return target.take(rows)
 
     def check_learnable(self, target: Target) -> None:
@@ -170,7 +169,7 @@ class Outcome(Link):
     def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
         """The target as it is to be fitted, and notes on that. ``count`` is how many rows each stands for."""
         trimmed, notes = winsorized(target.values, count, self.name, row_names)
-        return replace(target, trimmed=trimmed), notes
+        return replace(target, trimmed=trimmed), [*notes, *gap_codes(target.values, self.name)]
 
     def preferring(self, preference: Array) -> Self:
         """The outcome with ties going to its classes in this order."""
@@ -189,7 +188,7 @@ class Outcome(Link):
     # The loss: the negative log likelihood of an exponential family, cumulant(raw) - target * raw. It is linear in
     # the target, so it takes soft labels too. Raw scores and targets have shape (outputs, rows).
 
-    teaching: ClassVar[Teaching] = Teaching(0.9, 5.0, 0.001, 2, 1.5)
+    tuning: ClassVar[Tuning] = Tuning(0.0013)
     # Whether the noise about the mean is unknown, and shrinks as rules are added.
     has_dispersion: ClassVar[bool] = True
     # The smallest raw score that a rule of the final model may give.
@@ -255,91 +254,51 @@ class Outcome(Link):
 
     # Figures
 
-    # The figure by which models are compared, the familiar learners to compare with, and the report's charts.
+    # The figure by which models are compared, and the built-in baselines by title.
     main: ClassVar[str] = "r2"
     baselines: ClassVar[Mapping[str, str]] = {
         "the mean": "DummyRegressor",
         "ridge regression": "Ridge",
         "random forest": "RandomForestRegressor",
     }
-    charts: ClassVar[tuple[str, ...]] = ()
-    calibration_caption: ClassVar[tuple[str, str]] = (
-        "Calibration",
-        "Near the dotted line, a prediction can be taken at its word.",
-    )
 
     def tested(self, actual: Array, predicted: Array, proba: Array, by: "Outcome | None" = None) -> Tested:
-        """Answers beside what happened. ``by`` is the outcome of the model that gave them, if it is another."""
-        return Tested(actual, predicted, proba, actual, predicted)
+        """Pair answers with what happened. ``by`` is the outcome of the model that answered, such as a fold's.
+
+        Each row counts once, until the caller replaces the ``units``.
+        """
+        return Tested(actual, predicted, proba, actual, predicted, Units.of(len(actual)))
 
     def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
-        """The answers of any fitted estimator. If it ``follows_proba``, it predicts its likeliest class."""
+        """The answers of any fitted estimator. ``follows_proba`` says that it always predicts its likeliest class."""
         return self.tested(actual, np.asarray(estimator.predict(X), float), np.zeros((len(actual), 0)))
 
     def main_estimate(self, folds: Sequence[Tested]) -> tuple[float, Array]:
         """The ``main`` figure, and each tested row's influence on it."""
         rows = Tested.pooled(folds)
-        errors, spread = (rows.observed - rows.expected) ** 2, (rows.observed - rows.observed.mean()) ** 2
-        total = spread.sum() or math.nan
+        errors = rows.units.weight * (rows.observed - rows.expected) ** 2
+        spread = rows.units.weight * (rows.observed - rows.units.mean(rows.observed)) ** 2
+        total = spread.sum() if np.ptp(rows.observed) else math.nan
         return 1 - errors.sum() / total, (errors.sum() / total * spread - errors) / total
 
-    def leading_figures(self, rows: Tested, main: tuple[float, Array], units: Array) -> dict[str, Estimate]:
-        """The figures of a summary. ``units`` has each row's person."""
-        errors = np.abs(rows.observed - rows.expected)
+    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
+        """The figures of a summary."""
+        errors, units = np.abs(rows.observed - rows.expected), rows.units
         return {"r2": estimates.linearized(*main, units, high=1), "mae": estimates.mean(errors, units, 0)}
 
-    def further_figures(self, rows: Tested, main: Estimate, units: Array) -> dict[str, Estimate]:
+    def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
         raw = self.raw_score(rows.expected.clip(self.least + 1e-12))
-        found = estimates.line_figures(self.moments, raw, rows.observed, units)
+        found = estimates.line_figures(self.moments, raw, rows.observed, rows.units)
         if rows.observed.min() >= 0:
-            found["observed_expected"] = estimates.ratio(rows.observed, rows.expected, units)
+            found["observed_expected"] = estimates.ratio(rows.observed, rows.expected, rows.units)
         return found
 
     def ideals(self, rows: Tested) -> dict[str, tuple[float, float]]:
         """For each figure that monitoring checks, its ideal value and the unit of its distance from that."""
         return {"observed_expected": (1, 1), "calibration_slope": (1, 1)}
 
-    def calibration(self, rows: Tested, units: Array, repeats: float) -> tuple[CalibrationBin, ...]:
-        return estimates.calibration(rows.observed, rows.expected, units, repeats)
-
-    def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
-        points = np.array([(b.predicted, b.observed.value, b.observed.low, b.observed.high) for b in bins])
-        predicted, observed, low, high = points.T
-        bars, style = (
-            np.abs([observed - low, high - observed]),
-            {"fmt": "o-", "markersize": 4, "linewidth": 1},
-        )
-        ax.errorbar(predicted, observed, bars, label="observed, 95% interval", **style)
-        ends = [np.nanmin(points), np.nanmax(points)]
-        ax.plot(ends, ends, color="#999", linestyle=":", linewidth=1, label="perfect")
-        ax.set(xlabel="predicted", ylabel="observed")
-        ax.legend(loc="upper left", fontsize=8.5)
-
-    # The report's wording
-
-    def rate(self, value: float) -> str:
-        """A mean of what was observed or expected."""
-        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
-
-    def headline_figures(self, names: list[str], rows: Tested) -> list[str]:
-        """Those of the leading figures that the report should open with."""
-        return names
-
-    def findings(self, subject: str, figures: Mapping[str, Estimate], rows: Tested) -> list[str]:
-        """The figures in words that need no statistics. ``subject`` starts the first sentence."""
-        return [f"{subject} explained {in_100(figures['r2'], '% of the variation')}."]
-
-    def studied(self, actual: Array) -> str:
-        """What follows the number of rows where the report says who was studied."""
-        return "."
-
-    def cohorts(self, actual: Array) -> dict[str, Array]:
-        """The groups of rows that the report describes side by side."""
-        return {"All": np.ones(len(actual), bool)}
-
-    def tables(self, rows: Tested, repeats: float) -> dict[str, list[list[str]]]:
-        """Further tables for the report, by title."""
-        return {}
+    def calibration(self, rows: Tested, repeats: float) -> tuple[CalibrationBin, ...]:
+        return estimates.calibration(rows.observed, rows.expected, rows.units, repeats)
 
     @property
     def positive_label(self) -> Label | None:

@@ -26,17 +26,17 @@ def baseline(times: Array, events: Array, risks: Array) -> tuple[tuple[float, fl
     return tuple(zip(grid[bends].tolist(), (float(f"{value:.6g}") for value in hazard[bends]), strict=True))
 
 
-def kaplan_meier(actual: Array) -> tuple[Array, Array]:
+def kaplan_meier(actual: Array, weight: Array) -> tuple[Array, Array]:
     """Each distinct time from 0, and the share of rows that are free of the event after it."""
     times, ranks = np.unique(actual[:, 0], return_inverse=True)
-    hazards = np.diff(cumulative_hazard(ranks, actual[:, 1], np.ones(len(ranks))), prepend=0)
+    hazards = np.diff(cumulative_hazard(ranks, weight * actual[:, 1], weight), prepend=0)
     return np.append(0, times), np.append(1, np.cumprod(1 - hazards))
 
 
-def concordance(actual: Array, risks: Array) -> tuple[float, Array]:
+def concordance(actual: Array, risks: Array, weight: Array) -> tuple[float, Array]:
     """Harrell's concordance, with a tie counting half, and each row's influence on it. NaN if there is no pair.
 
-    Over 500 distinct risks are taken in 500 bands.
+    A pair counts as the product of its two weights. Over 500 distinct risks are taken in 500 bands.
     """
     levels = np.unique(risks, return_inverse=True)[1]
     levels = levels * 500 // (levels.max() + 1) if levels.max() >= 500 else levels
@@ -46,11 +46,13 @@ def concordance(actual: Array, risks: Array) -> tuple[float, Array]:
     agreeing, pairs, size = np.zeros(len(risks)), np.zeros(len(risks)), places.max() + 1
     for level in range(levels.max() + 1):
         own = levels == level
-        everyone, events = (np.bincount(places[rows], minlength=size) for rows in (own, own & is_event))
-        later = (own.sum() - everyone.cumsum())[places] * is_event
+        everyone, events = (np.bincount(places[rows], weight[rows], size) for rows in (own, own & is_event))
+        reached = everyone.cumsum()
+        later = (reached[-1] - reached)[places] * is_event
         earlier = (events.cumsum() - events)[places]
         higher = (np.sign(levels - level) + 1) / 2
         agreeing += later * higher + earlier * (1 - higher)
         pairs += later + earlier
+    agreeing, pairs = agreeing * weight, pairs * weight
     value = agreeing.sum() / pairs.sum() if pairs.any() else math.nan
-    return value, 2 * (agreeing - value * pairs) / max(pairs.sum(), 1)
+    return value, 2 * (agreeing - value * pairs) / (pairs.sum() or 1)

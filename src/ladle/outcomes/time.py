@@ -18,7 +18,8 @@ from ladle.outcomes import estimates, survival
 from ladle.outcomes.bands import banded, tally
 from ladle.outcomes.count import poisson_moments, poisson_saturated
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, in_100
-from ladle.outcomes.outcome import Outcome, Target, Teaching
+from ladle.outcomes.outcome import Outcome, Target, Tuning
+from ladle.outcomes.units import Units
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points, Rule
 from ladle.rules.scale import POINT, POINTS_TO_DOUBLE
@@ -26,17 +27,20 @@ from ladle.rules.sums import Sums
 from ladle.rules.words import grouped, word
 from ladle.table.cells import spell
 from ladle.table.labels import Label, column_title, positive_class, read_labels
-from ladle.table.measurements import read_measurements
+from ladle.table.measurements import gap_codes, read_measurements
 from ladle.table.profile import roundest
 from ladle.text import plural
+
+# The usual marks of an event and of its absence, in lower case.
+_YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Time(Outcome):
-    """``actual`` has each row's time, and 1 if that ended in the event.
+    """A right-censored time. ``actual`` has two columns: each row's time, and 1 if it ended in the event.
 
-    ``event`` names the column of events, and ``event_mark`` is the value there that the user said marks one.
-    ``baseline`` has times, with the cumulative hazard by each at a score of 0.
+    ``event`` names the column of events, and ``event_mark`` is the user's ``pos_label`` for that column. ``baseline``
+    has pairs of a time and the cumulative hazard by then at a score of 0.
     """
 
     event: str
@@ -51,7 +55,7 @@ class Time(Outcome):
     is_whole = True
     unit = "points"
     points_prompt = "Points"
-    teaching = Teaching(0.15, 2.0, 0.004, 1, 1.5)
+    tuning = Tuning(0.004)
     has_dispersion = False
     main = "concordance"
     baselines: ClassVar[Mapping[str, str]] = {}
@@ -65,17 +69,19 @@ class Time(Outcome):
     @classmethod
     def read(cls, y: Any, n_rows: int, pos_label: Any = None, names: Sequence[str] = ()) -> Target:
         times, marks = _time_and_event(y, names)
-        name, mark = (
-            column_title(times, "time"),
-            pos_label.item() if hasattr(pos_label, "item") else pos_label,
-        )
+        name = column_title(times, "time")
+        mark = pos_label.item() if hasattr(pos_label, "item") else pos_label
         outcome = cls(name=name, event=column_title(marks, "event"), event_mark=mark)
         events = _events(marks, n_rows, pos_label)
         return Target(outcome, np.column_stack([read_measurements(times, n_rows, name, 0, "time"), events]))
 
     def reread(self, y: Any, n_rows: int) -> Target:
-        found = y if isinstance(y, Target) else self.read(y, n_rows, self.event_mark, self.columns)
-        return Target(self, found.actual)
+        if isinstance(y, Target):
+            return Target(self, y.actual)
+        # A mark such as "dead" or 2 cannot occur among booleans, where True is the event.
+        is_boolean = _time_and_event(y, self.columns)[1].dtype.kind == "b"
+        mark = None if is_boolean and str(self.event_mark).lower() not in _NO else self.event_mark
+        return Target(self, self.read(y, n_rows, mark, self.columns).actual)
 
     def as_y(self, actual: Array) -> Any:
         return pd.DataFrame({self.event: actual[:, 1] > 0, self.name: actual[:, 0]}).to_records(index=False)
@@ -92,7 +98,8 @@ class Time(Outcome):
         return actual[:, 1].astype(np.uint8)
 
     def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
-        return target, []  # only the order of the times is fitted, so an outlier does no harm
+        # Only the order of the times is fitted, so an outlier does no harm.
+        return target, [*gap_codes(target.values, self.name)]
 
     def check_saved(self, start: Points) -> None:
         super().check_saved(start)
@@ -140,9 +147,8 @@ class Time(Outcome):
     def times(self) -> list[float]:
         """A few round times within the follow-up, at which the printout gives chances."""
         end = self.baseline[-1][0]
-        return sorted(
-            {roundest(end * low, end * high) for low, high in ((0.1, 0.25), (0.3, 0.5), (0.55, 0.85))}
-        )
+        shares = (0.1, 0.25), (0.3, 0.5), (0.55, 0.85)
+        return sorted({roundest(end * low, end * high) for low, high in shares})
 
     def hazard(self, times: Array | list[float]) -> Array:
         """The cumulative baseline hazard. It is NaN past the follow-up, of which nothing is known."""
@@ -165,31 +171,33 @@ class Time(Outcome):
     # Figures
 
     def tested(self, actual: Array, predicted: Array, proba: Array, by: Outcome | None = None) -> Tested:
-        """What is expected is the number of events by the row's time, which needs the model's baseline."""
-        model, expected = by if isinstance(by, Time) else self, np.full(len(actual), np.nan)
+        """``expected`` is the cumulative hazard at the row's time, or NaN if the model has no baseline hazard."""
+        model = by if isinstance(by, Time) else self
+        expected = np.full(len(actual), np.nan)
         if model.baseline:
-            expected = model.hazard(np.minimum(actual[:, 0], model.baseline[-1][0])) * np.exp(
-                predicted * POINT
-            )
+            times = np.minimum(actual[:, 0], model.baseline[-1][0])
+            expected = model.hazard(times) * np.exp(predicted * POINT)
         # The chances are left out, since each fold's model gives them at other times.
-        return Tested(actual, predicted, proba[:, :0], actual[:, 1], expected)
+        return Tested(actual, predicted, proba[:, :0], actual[:, 1], expected, Units.of(len(actual)))
 
     def main_estimate(self, folds: Sequence[Tested]) -> tuple[float, Array]:
-        return estimates.mean_of([survival.concordance(fold.actual, fold.predicted) for fold in folds])
+        return estimates.mean_of([survival.concordance(f.actual, f.predicted, f.units.weight) for f in folds])
 
-    def leading_figures(self, rows: Tested, main: tuple[float, Array], units: Array) -> dict[str, Estimate]:
-        return {"concordance": estimates.linearized(*main, units, 0, 1)}
+    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
+        return {"concordance": estimates.linearized(*main, rows.units, 0, 1)}
 
-    def further_figures(self, rows: Tested, main: Estimate, units: Array) -> dict[str, Estimate]:
-        return {"observed_expected": estimates.ratio(rows.observed, rows.expected, units)}
+    def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
+        if np.isnan(rows.expected).any():  # another library's model gives no baseline hazard
+            return {}
+        return {"observed_expected": estimates.ratio(rows.observed, rows.expected, rows.units)}
 
-    def calibration(self, rows: Tested, units: Array, repeats: float) -> tuple[CalibrationBin, ...]:
+    def calibration(self, rows: Tested, repeats: float) -> tuple[CalibrationBin, ...]:
         return ()
 
     def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
         grid = np.linspace(0, rows.actual[:, 0].max(), 101)  # so that no step of a curve is one person's time
-        for name, actual in _by_band(rows).items():
-            times, shares = survival.kaplan_meier(actual)
+        for name, own in _by_band(rows).items():
+            times, shares = survival.kaplan_meier(own.actual, own.units.weight)
             shown = grid[grid <= times[-1]]
             ax.step(
                 shown, shares[times.searchsorted(shown, "right") - 1], where="post", label=f"score {name}"
@@ -239,8 +247,8 @@ class Time(Outcome):
             f"{subject} told who would have the event sooner in {in_100(figures[self.main], ' of 100 pairs')}."
         ]
 
-    def studied(self, actual: Array) -> str:
-        return f", with {plural(actual[:, 1].sum(), 'event')}."
+    def studied(self, actual: Array, units: Units) -> str:
+        return f", with {plural((units.cases * actual[:, 1]).sum(), 'event')}."
 
     def cohorts(self, actual: Array) -> dict[str, Array]:
         return {"No event": actual[:, 1] == 0, "Event": actual[:, 1] > 0}
@@ -248,17 +256,17 @@ class Time(Outcome):
     def tables(self, rows: Tested, repeats: float) -> dict[str, list[list[str]]]:
         times = [0.0, *self.times]
         counts = (
-            [name, *(f"{(actual[:, 0] >= time).sum() / repeats:,.0f}" for time in times)]
-            for name, actual in _by_band(rows).items()
+            [name, *(f"{own.units[own.actual[:, 0] >= time].total / repeats:,.0f}" for time in times)]
+            for name, own in _by_band(rows).items()
         )
         return {"Numbers at risk": [["score", *(f"at {grouped(time)}" for time in times)], *counts]}
 
 
-def _by_band(rows: Tested) -> dict[str, Array]:
-    """The times and events of the rows in up to four bands of score."""
+def _by_band(rows: Tested) -> dict[str, Tested]:
+    """The rows in up to four bands of score. Bands count cases and not weight, so that none is one heavy row."""
     points = rows.predicted
-    bands = banded([tally(points, np.ones(len(points)), points, points)], 4)
-    return {band.name: rows.actual[(points >= band.low) & (points <= band.high)] for band in bands}
+    bands = banded([tally(points, rows.units.cases, points, points)], 4)
+    return {band.name: rows.among((points >= band.low) & (points <= band.high)) for band in bands}
 
 
 def _time_and_event(y: Any, names: Sequence[str]) -> tuple[pd.Series, pd.Series]:
@@ -286,10 +294,10 @@ def _events(marks: pd.Series, n_rows: int, pos_label: Any) -> Array:
         )
     found, codes, _ = read_labels(marks, n_rows)
     classes = found.tolist()
-    marked = ("1", "1.0", "true", "yes") if pos_label is None else (str(pos_label).lower(),)
+    marked = _YES if pos_label is None else (str(pos_label).lower(),)
     if len(classes) == 1:
         only = str(classes[0]).lower()
-        if pos_label is not None or only in (*marked, "0", "0.0", "false", "no"):
+        if pos_label is not None or only in (*_YES, *_NO):
             return np.full(n_rows, only in marked)
     event, is_guess = positive_class(classes, np.ones(2), pos_label)
     if event is None or is_guess:

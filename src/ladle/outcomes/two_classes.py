@@ -8,9 +8,9 @@ from functools import cached_property
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.errors import require
+from ladle.errors import check_number, require
 from ladle.outcomes.classes import Classes, binomial_moments
-from ladle.outcomes.outcome import Teaching
+from ladle.outcomes.outcome import Tuning
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points, Rule
 from ladle.rules.scale import POINTS_TO_DOUBLE, Scale
@@ -20,12 +20,17 @@ from ladle.table.labels import Label
 from ladle.text import plural
 
 
+def check_lender(base: float, odds: float, pdo: float) -> None:
+    for name, value, least in (("base", base, -1e6), ("odds", odds, 1e-6), ("pdo", pdo, 1)):
+        check_number(name, value, least, 1e6)
+
+
 @dataclass(frozen=True, kw_only=True)
 class TwoClasses(Classes):
-    """The score is how far the positive class leads. The raw score is the log odds of the less preferred class.
+    """Two classes with one score: the positive class's lead. The raw score is the log odds of the less preferred.
 
-    With a ``cut``, the positive class is predicted from that score on. On a lender's scale the score is how far the
-    other class leads, and ``lender`` has a score, the odds at that score, and the points that double those odds.
+    With a ``cut``, the positive class is predicted from that score on. On a lender's scale the score is the other
+    class's lead, and ``lender`` has a base score, the odds at that score, and the points that double the odds.
     """
 
     cut: int | None = None
@@ -33,7 +38,7 @@ class TwoClasses(Classes):
 
     kind = "two classes"
     description = ""
-    teaching = Teaching(0.15, 2.0, 0.004, 1, sets_points=True)
+    tuning = Tuning(0.0044, last_ridge=1.0)
 
     @property
     def flagged(self) -> int:
@@ -58,10 +63,9 @@ class TwoClasses(Classes):
         super().check_saved(start)
         require(abs(self.cut or 0) <= 10**9, "Its cut is out of range.")
         if self.lender:
-            is_sound = len(self.lender) == 3 and self.lender[1] > 0 and self.lender[2] >= 1
-            require(
-                is_sound and self.cut is not None, "A scale needs a score, odds, their doubling and a cut."
-            )
+            is_complete = len(self.lender) == 3 and self.cut is not None
+            require(is_complete, "A scale needs a score, odds, their doubling and a cut.")
+            check_lender(*self.lender)
 
     # The loss and the rounding
 

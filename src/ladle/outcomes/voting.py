@@ -12,7 +12,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError
 from ladle.rules.conditions import Condition
 from ladle.rules.formula import Formula
-from ladle.rules.link import Link
+from ladle.rules.link import Link, written_term
 from ladle.rules.phrase import Phrase
 from ladle.rules.rule import WEIGHT_DECIMALS, Points, Rule, largest_first
 from ladle.rules.words import quoted, word
@@ -51,7 +51,9 @@ class Voting(Link):
         return np.array(self.classes, self.label_dtype)
 
     def lean(self, rule: Rule) -> int:
-        return 0 if self.positive is None else 1 if rule.label == self.classes[self.positive] else -1
+        if self.positive is None:
+            return 0
+        return rule.sign if rule.label == self.classes[self.positive] else -rule.sign
 
     def lead_formula(self, k: int, j: int) -> Formula:
         """Whether class k is level with class j or ahead of it."""
@@ -105,12 +107,12 @@ class Voting(Link):
 
     def _points(self, phrase: Phrase) -> tuple[Label, float]:
         label, points = self._label(phrase[:-1]), round(float(phrase.words[-1]), WEIGHT_DECIMALS)
-        if (
-            points < 0 and len(self.classes) == 2
-        ):  # the printout shows points for the other class with a minus
+        # With two classes, the printout shows points for the other class with a minus.
+        if points < 0 and len(self.classes) == 2:
             label, points = self.classes[1 - self.classes.index(label)], -points
-        if not 0 < points <= MAX_WEIGHT:
-            raise LadleError(f"A rule's points must be above 0 and at most {MAX_WEIGHT:,}.")
+        if not 0 < (abs(points) if self.is_fitted else points) <= MAX_WEIGHT:
+            allowed = "other than 0" if self.is_fitted else "above 0"
+            raise LadleError(f"A rule's points must be {allowed}, and at most {MAX_WEIGHT:,} in size.")
         return label, int(points) if points.is_integer() else points
 
     def say(self, predicted: Any) -> str:
@@ -129,6 +131,15 @@ class Voting(Link):
     def effect(self, rule: Rule) -> str:
         return rule.conclusion
 
+    def hits(self, rule: Rule) -> int | None:
+        """A rule that only takes points away is right on the rows that are not of its class.
+
+        A slope fires for most rows of every class, so no share of them says how good it is.
+        """
+        if rule.slope or rule.rows is None or rule.right is None:
+            return None
+        return rule.right if rule.sign > 0 else rule.rows - rule.right
+
     @property
     def chance_names(self) -> Mapping[Label, str]:
         caution = "" if self.is_fitted else " (uncalibrated)"
@@ -142,12 +153,18 @@ class Voting(Link):
         return "The c" + self.chance_names[self.classes[k]][1:], ".1%", self.chances(score)[:, k]
 
     def agrees(self, rule: Rule, answer: Any) -> bool:
-        return answer in rule.points if self.is_fitted else bool(answer == rule.label)
+        if rule.sign < 0:  # taking points away helps the classes that lose none
+            return answer not in rule.points
+        return rule.points.get(answer, 0) > 0 if self.is_fitted else bool(answer == rule.label)
 
-    def workings(self, start: Points, rules: Sequence[Rule], totals: Points) -> Iterator[tuple[str, str]]:
-        vectors = map(self.vector, (totals, start, *(rule.points for rule in rules)))
+    def workings(
+        self, start: Points, fired: Sequence[tuple[Rule, int]], totals: Points
+    ) -> Iterator[tuple[str, str]]:
+        vectors = map(self.vector, (totals, start, *(rule.points for rule, _ in fired)))
         for label, (total, first, *terms) in zip(self.score_labels, zip(*vectors, strict=True), strict=True):
-            steps = "".join(f" {'-' if term < 0 else '+'} {abs(term):g}" for term in terms if term)
+            steps = "".join(
+                written_term(f"{term:+g}", *own) for term, own in zip(terms, fired, strict=True) if term
+            )
             yield word(label), f"{first:g} to start{steps} = {total:g}" if start else f"{total:g}"
 
 

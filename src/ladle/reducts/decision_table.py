@@ -19,7 +19,7 @@ from ladle.progress import progress
 from ladle.table.column import Column
 from ladle.training import Training
 
-# Categories lie this far apart, where similarity is exactly 0.
+# The distance between two categories, at which their similarity is exactly 0.
 APART = 1e6
 WIDTH = 0.3
 
@@ -52,7 +52,7 @@ class DecisionTable:
         weights = np.ones(len(codes)) if training.weights is None else training.weights
         is_fuzzy = np.array([fuzzy and column.kind != "category" for column in columns], bool)
         raw = np.column_stack([codes, *(_read(c, training) for c in columns)])
-        # Ranks sort alike whatever the row order, and make NaN one value.
+        # Use ranks, which do not depend on the order of the rows and make all NaNs equal.
         ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in raw.T])
         ranks, first, row_of = np.unique(ranks, axis=0, return_index=True, return_inverse=True)
         y, count = ranks[:, 0], np.bincount(row_of, weights)
@@ -72,7 +72,7 @@ class DecisionTable:
         return batches(len(self.y), 10**8 // (len(self.y) * max(width, 1)))
 
     def distances(self, base: Array, extras: Array, own_too: bool = False) -> Array:
-        """From each row to each class, over ``base`` and each of ``extras``: shape (rows, extras, classes)."""
+        """The distance from each row to each class, over ``base`` plus each of ``extras``: (rows, extras, classes)."""
         blocks = self.blocks(len(base) + len(extras))
 
         def measure(rows: range) -> Array:
@@ -87,7 +87,7 @@ class DecisionTable:
         return np.concatenate(parts)
 
     def to_classes(self, attributes: Array, own_too: bool = False) -> Array:
-        """From each row to each class or, unless ``own_too``, just to the nearest other class."""
+        """The distance from each row to each class or, unless ``own_too``, only to the nearest other class."""
         if not len(attributes):
             return np.zeros((len(self.y), len(self.starts) - 1 if own_too else 1))
         return self.distances(attributes, attributes[:1], own_too)[:, 0]

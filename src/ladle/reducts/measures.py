@@ -26,7 +26,7 @@ Columns = Sequence[str] | None
 
 
 def _table(X: Any, y: Any, columns: Columns, fuzzy: bool) -> tuple[DecisionTable, Array]:
-    """Without ``columns``, all but ids and free text. A column that is asked for is used whatever it is."""
+    """The decision table of the given ``columns``, of any kind, or by default of all but ids and free text."""
     table = as_table(X)
     if columns is None:
         training = prepare(table, y)
@@ -79,7 +79,7 @@ def positive_region(
 def negative_region(
     X: Any, y: Any, columns: Columns = None, *, fuzzy: bool = False, label: Any = None
 ) -> pd.Series:
-    """The rows that are certainly not of ``label``. Without one it is empty, since every row has a class."""
+    """The rows that are certainly not of ``label``. Without a label it is empty, since every row has a class."""
     return _membership(1 - _regions(X, y, columns, fuzzy, label)[1], fuzzy)
 
 

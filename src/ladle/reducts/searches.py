@@ -21,13 +21,13 @@ from ladle.reducts.matrix import Matrix
 
 DAMPING = 0.75  # the paper's d
 AGENTS, AGENT_STEPS = 20, 100
-# With a matrix that is only partly held, a search is run afresh this often, and after that only repaired.
+# If only part of the matrix is held, the search restarts for this many rounds, and then only repairs its last result.
 FRESH_ROUNDS = 6
 
 
 @dataclass
 class Searches:
-    """A method for each name. ``start`` is what the last round chose, if the matrix is only partly held."""
+    """The reduct searches, a method each. Their ``start`` is the last round's choice, if the matrix is partly held."""
 
     matrix: Matrix
     settings: Any
@@ -56,7 +56,7 @@ class Searches:
         return chosen, proved
 
     def harmony(self, start: Array) -> Array:
-        """Algorithm 4. Unless told to stop at the first cover, it starts afresh and keeps the shortest."""
+        """The paper's harmony search (Algorithm 4). It restarts and keeps the shortest cover, unless told to stop."""
         problem, settings = self.problem, self.settings
         holders = np.ascontiguousarray(unpack(problem.entries, problem.n_features).T)
         state = self.rng.integers(2**63, size=1, dtype=np.uint64)
@@ -104,7 +104,7 @@ class Searches:
         return self._forward(start, merits)
 
     def _forward(self, start: Array, merits: Any) -> Array:
-        """Where no attribute helps by itself, as with XOR, the one in most unmet entries goes next."""
+        """Forward selection by ``merits``. A tie, as with XOR, goes to the attribute in most unmet entries."""
         problem, chosen = self.problem, start.copy()
         while (unmet := problem.shortfall(chosen) > 0).any():
             counts = feature_counts(problem.entries[unmet], problem.n_features)
@@ -159,7 +159,7 @@ class Searches:
 
 
 def _t_statistic(table: DecisionTable, attribute: int) -> float:
-    """Welch's, for the class that stands out most from the rest. A category counts as its best common value."""
+    """Welch's t for the class that differs most from the rest. A categorical attribute takes its best common value."""
     cells, best = table.cells[attribute], 0.0
     known = np.isfinite(cells)
     if table.is_fuzzy[attribute]:

@@ -15,6 +15,7 @@ from matplotlib.ticker import NullLocator
 
 from ladle.assess.plots import short
 from ladle.model.model import RuleModel
+from ladle.report.columns import plot_columns
 from ladle.report.coverage import COLOURS, plot_coverage
 
 _STYLE: Any = {
@@ -65,6 +66,14 @@ def sizes(ax: Any, by_size: Mapping[int, float], title: str) -> None:
 @_chart
 def coverage(ax: Any, model: RuleModel) -> None:
     plot_coverage(model, ax=ax)
+
+
+@_chart
+def columns(ax: Any, model: RuleModel) -> None:
+    """This chart has axes of its own for each column."""
+    figure = ax.figure
+    ax.remove()
+    plot_columns(model, figure)
 
 
 @_chart

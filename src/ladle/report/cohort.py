@@ -9,6 +9,7 @@ from ladle.arrays import Array
 from ladle.limits import MIN_PEOPLE
 from ladle.model.model import RuleModel
 from ladle.outcomes.outcome import Target
+from ladle.outcomes.units import Units
 from ladle.table.cells import EPOCH
 from ladle.table.column import Column
 from ladle.table.table import Table
@@ -16,49 +17,50 @@ from ladle.table.table import Table
 MOST_COLUMNS, MOST_CATEGORIES = 20, 4
 
 
-def cohort(model: RuleModel, table: Table, target: Target) -> list[list[str]]:
+def cohort(model: RuleModel, table: Table, target: Target, units: Units) -> list[list[str]]:
     """A heading and rows of text."""
     groups = model.outcome.cohorts(target.actual)
-    rows = [["", *groups], ["Rows", *(f"{own.sum():,}" for own in groups.values())]]
+    rows = [["", *groups], ["Rows", *(f"{units.cases[own].sum():,.0f}" for own in groups.values())]]
     for values in model.outcome.measures(target.actual)[:1]:
-        rows.append([model.target, *(_middle(values[own], False) for own in groups.values())])
+        rows.append([model.target, *(_middle(values[own], units[own], False) for own in groups.values())])
     for column in [c for c in model.evaluator.columns.values() if not c.is_structured][:MOST_COLUMNS]:
-        rows += _described(column, table.read(column), [*groups.values()])
+        rows += _described(column, table.read(column), [*groups.values()], units)
     return rows
 
 
-def _described(column: Column, values: Array, groups: list[Array]) -> Iterator[list[str]]:
+def _described(column: Column, values: Array, groups: list[Array], units: Units) -> Iterator[list[str]]:
     gaps = column.gaps(values)
     if column.is_coded:
         common = np.argsort(
-            -np.bincount(values[~gaps], minlength=column.unseen)[: column.unseen], kind="stable"
+            -np.bincount(values[~gaps], units.weight[~gaps], column.unseen)[: column.unseen], kind="stable"
         )
         for code in sorted(common[: 1 if column.unseen == 2 else MOST_CATEGORIES]):
             yield [
                 f"{column.name}: {column.categories[code]}",
-                *(_share(values[own] == code) for own in groups),
+                *(_share(values[own] == code, units[own]) for own in groups),
             ]
     elif np.isin(values[~gaps], (0, 1)).all():
-        yield [f"{column.name}: 1", *(_share(values[own] == 1) for own in groups)]
+        yield [f"{column.name}: 1", *(_share(values[own] == 1, units[own]) for own in groups)]
     else:
-        yield [column.name, *(_middle(values[own & ~gaps], column.kind == "date") for own in groups)]
+        yield [
+            column.name,
+            *(_middle(values[own & ~gaps], units[own & ~gaps], column.kind == "date") for own in groups),
+        ]
     if gaps.any():
-        yield [f"{column.name}: blank", *(_share(gaps[own]) for own in groups)]
+        yield [f"{column.name}: blank", *(_share(gaps[own], units[own]) for own in groups)]
 
 
-def _share(holds: Array) -> str:
-    return (
-        f"under {MIN_PEOPLE} rows"
-        if 0 < holds.sum() < MIN_PEOPLE
-        else f"{holds.sum() / max(len(holds), 1):.0%}"
-    )
+def _share(holds: Array, units: Units) -> str:
+    if 0 < units.cases[holds].sum() < MIN_PEOPLE:
+        return f"under {MIN_PEOPLE} rows"
+    return f"{units[holds].total / (units.total or 1):.0%}"
 
 
-def _middle(values: Array, is_date: bool) -> str:
-    if len(values) < 2 * MIN_PEOPLE:
+def _middle(values: Array, units: Units, is_date: bool) -> str:
+    if units.cases.sum() < 2 * MIN_PEOPLE:
         return "too few"
     low, middle, high = (
         f"{EPOCH + datetime.timedelta(seconds=v):%Y-%m}" if is_date else f"{float(f'{v:.3g}'):,.12g}"
-        for v in np.quantile(values, [0.25, 0.5, 0.75], method="lower")
+        for v in units.quantiles(values, [0.25, 0.5, 0.75])
     )
     return f"{middle} ({low} to {high})"

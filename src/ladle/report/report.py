@@ -5,7 +5,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 import ladle
+from ladle.arrays import Array
 from ladle.assess import influence
 from ladle.assess.evaluate import evaluate
 from ladle.assess.evaluation import Evaluation
@@ -15,20 +18,23 @@ from ladle.context.building import build_context
 from ladle.errors import LadleError
 from ladle.export.form import to_form
 from ladle.model import printing
+from ladle.model.bins import other_rules
 from ladle.model.model import RuleModel
 from ladle.model.store import model_hash
 from ladle.outcomes.estimates import proportion, title
 from ladle.outcomes.outcome import Target
+from ladle.outcomes.units import Units
 from ladle.report import charts
 from ladle.report.cohort import cohort
 from ladle.table.audit import Audit
 from ladle.table.cells import spell
 from ladle.table.column import LeftOut
 from ladle.table.kinds import typed
+from ladle.table.labels import read_weights
 from ladle.table.table import Table
 from ladle.templating import render
 from ladle.text import plural
-from ladle.training import prepare
+from ladle.training import as_vector, prepare
 
 BASES = {
     "cross-validation": "cross-validated",
@@ -43,6 +49,7 @@ def write_report(
     y: Any,
     path: str | os.PathLike[str],
     *,
+    sample_weight: Any = None,
     evaluation: Evaluation | None = None,
     n_jobs: int | None = None,
     verbose: bool = False,
@@ -51,11 +58,15 @@ def write_report(
 
     By default that is ``evaluate(model, X, y)``: cross-validation for the training table, and otherwise a
     test of the model as it stands. Pass an ``evaluation`` of the same rows for other folds or a comparison.
+    With ``sample_weight`` the figures are weighted. Give that ``evaluation`` the same weights.
     """
     if not isinstance(model, RuleModel):
         raise LadleError("write_report takes a RuleModel, such as a fitted classifier's model_.")
-    evaluation = evaluation or evaluate(model, X, y, n_jobs=n_jobs, verbose=verbose)
-    write_text(path, report_page(report_content(model, X, y, evaluation)))
+    y = as_vector(y)
+    evaluation = evaluation or evaluate(
+        model, X, y, sample_weight=sample_weight, n_jobs=n_jobs, verbose=verbose
+    )
+    write_text(path, report_page(report_content(model, X, y, evaluation, sample_weight)))
     return evaluation
 
 
@@ -64,10 +75,19 @@ def report_page(content: Mapping[str, Any], part: str = "report") -> str:
     return render("ladle.report", f"{part}.html.jinja", **content).encode(errors="replace").decode()
 
 
-def report_content(model: RuleModel, X: Any, y: Any, evaluation: Evaluation) -> dict[str, Any]:
+def report_content(
+    model: RuleModel, X: Any, y: Any, evaluation: Evaluation, sample_weight: Any = None
+) -> dict[str, Any]:
     """The report's sentences, tables and charts."""
     table = model.align_present(X, model.column)
     outcome, target = model.outcome, model.outcome.reread(y, len(table))
+    weights = read_weights(sample_weight, len(table))
+    if weights is not None:  # ``evaluate`` leaves out the rows of weight 0, and numbers those that remain
+        rows = np.flatnonzero(weights)
+        table, target, weights = table.take(rows), target.take(rows), weights[rows]
+    # An evaluation of a sample knows only the people in that sample.
+    is_sample = evaluation.people is not None and len(evaluation.people) != len(table)
+    units = Units.of(len(table), weights, None if is_sample else evaluation.people)
     tested = table if evaluation.design is None else evaluation.design[0].table
     by_size = influence.by_size(evaluation, tested) if model.rules and not model.members else {}
     lost = influence.importance(evaluation, tested)
@@ -79,6 +99,7 @@ def report_content(model: RuleModel, X: Any, y: Any, evaluation: Evaluation) -> 
         "calibration_slope",
     ]
     form, link_script = to_form(model)
+    bins = printing.bin_tables(model) if model.link.is_fitted else []
     return {
         "basis": BASES[evaluation.basis],
         "model": model,
@@ -90,13 +111,18 @@ def report_content(model: RuleModel, X: Any, y: Any, evaluation: Evaluation) -> 
         "hits": [
             proportion((model.link.hits(rule) or 0) * share, (rule.rows or 0) * share) for rule in model.rules
         ],
+        "has_intervals": any(model.link.hits(rule) is not None for rule in model.rules),
         "stability": stability,
+        "bins": bins,
+        "columns": charts.columns(model) if bins else None,
+        "other_rules": [rule.name for rule in other_rules(model)],
         "evaluation": evaluation,
         "title": title,
-        "audit": _audit(model, table, target),
+        "audit": _audit(model, table, target, weights),
         "headline": [name for name in headline if name in evaluation.metrics][:6],
-        "studied": _studied(model, evaluation, target),
-        "cohort": cohort(model, table, target),
+        "studied": _studied(model, target, units)
+        + ("" if weights is None else " Shares and medians are weighted."),
+        "cohort": cohort(model, table, target, units),
         "bands": printing.band_rows(model) if model.has_one_score else [],
         "tables": outcome.tables(evaluation.tested, evaluation.repeats),
         "roc": charts.curve(evaluation.plot_roc) if "roc" in outcome.charts else None,
@@ -113,24 +139,22 @@ def report_content(model: RuleModel, X: Any, y: Any, evaluation: Evaluation) -> 
     }
 
 
-def _audit(model: RuleModel, table: Table, target: Target) -> Audit:
+def _audit(model: RuleModel, table: Table, target: Target, weights: Array | None) -> Audit:
     """The audit of a table that has the model's columns. It may hold ranks that the model does not know."""
     kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
     table = typed(table, kinds).without(table.positions.keys() - kinds, LeftOut.NOT_GIVEN)
     known = model.history.group
     declared = {name: kind for name, kind in kinds.items() if name != known}
-    training = prepare(
-        table, target, kinds=declared, group=known if known in table.left_out else None, is_to_learn=False
-    )
+    group = known if known in table.left_out else None if known else False
+    training = prepare(table, target, weights, kinds=declared, group=group, is_to_learn=False)
     audit = build_context(training, Binarizer(n_cuts=None, flag_missing=True)).audit
     return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
 
 
-def _studied(model: RuleModel, evaluation: Evaluation, target: Target) -> str:
-    rows = plural(len(target), "row")
-    if evaluation.people is not None and len(evaluation.people) == len(target):
-        rows += f" of {plural(evaluation.people.max() + 1, 'person', 'people')}"
-    return rows + model.outcome.studied(target.actual)
+def _studied(model: RuleModel, target: Target, units: Units) -> str:
+    cases = round(units.cases.sum())
+    people = f" of {plural(units.n_people, 'person', 'people')}" if units.n_people < cases else ""
+    return plural(cases, "row") + people + model.outcome.studied(target.actual, units)
 
 
 def _summary(model: RuleModel, evaluation: Evaluation) -> list[str]:

@@ -1,4 +1,7 @@
-"""The one evaluator: which rules fire on which rows."""
+"""The one evaluator: which rules fire on which rows, and at what level.
+
+A rule's level is how many times its points count: 1 if it fires, or with a slope the number of cuts reached.
+"""
 
 import datetime
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -63,24 +66,24 @@ class Evaluator:
         return {(name, None): column.read_one(X[name]) for name, column in columns.items()}
 
     def held(self, values: Values) -> list[Any]:
-        """For each distinct condition, whether it holds."""
+        """For each distinct condition, whether it holds; for a slope, how many of its cuts are reached."""
         return [test(values[subject]) for subject, test in self._tests]
 
-    def fired(self, values: Values) -> Iterator[Any]:
-        """For each rule, whether it fires."""
+    def levels(self, values: Values) -> Iterator[Any]:
+        """For each rule, its level: booleans or, if it has a slope, unsigned bytes."""
         held = self.held(values)
         for slots in self.slots:
-            fires = held[slots[0]] if slots else True
+            level = held[slots[0]] if slots else True
             for slot in slots[1:]:
-                fires = fires & held[slot]
-            yield fires
+                level = level * held[slot]
+            yield level
 
-    def matrix(self, values: Values, n_rows: int) -> Array:
-        """Booleans of shape (rows, rules)."""
-        fires = np.empty((len(self.slots), n_rows), bool)
-        for row, fired in zip(fires, self.fired(values), strict=True):
-            row[:] = fired
-        return fires.T
+    def matrix(self, values: Values, n_rows: int, dtype: type = bool) -> Array:
+        """Shape (rows, rules): whether each rule fires or, with a numeric ``dtype``, its level."""
+        matrix: Array = np.empty((len(self.slots), n_rows), dtype)
+        for row, level in zip(matrix, self.levels(values), strict=True):
+            row[:] = level
+        return matrix.T
 
 
 def blocks(values: Values, n_rows: int, size: int = 1 << 15) -> Iterator[tuple[slice, Values]]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from ladle.errors import LadleError, check_choice, excerpt, setting
-from ladle.rules.conditions import Interval, IsMissing, OneOf
+from ladle.rules.conditions import Condition, Interval, IsMissing, OneOf, Slope
 from ladle.rules.rule import Rule
 from ladle.table.column import Column
 from ladle.table.kinds import column_name
@@ -49,13 +49,16 @@ def with_directions(monotone: Any, columns: Sequence[Column]) -> tuple[Column, .
     return tuple(by_name.values())
 
 
+def _trend(condition: Condition) -> int:
+    """1 if a rising column can only raise the rule's level, -1 if it can only lower it, and otherwise 0."""
+    if isinstance(condition, Interval):
+        return (condition.high is None) - (condition.low is None)
+    return int(isinstance(condition, Slope))
+
+
 def required_lean(rule: Rule, columns: Mapping[str, Column]) -> int:
     """1 if ``monotone`` allows the rule only to raise the outcome, -1 if only to lower it, and otherwise 0."""
-    sides = (
-        columns[c.column].direction * (1 if c.high is None else -1)
-        for c in rule.conditions
-        if isinstance(c, Interval)
-    )
+    sides = (columns[c.column].direction * _trend(c) for c in rule.conditions)
     return next(filter(None, sides), 0)
 
 
@@ -63,12 +66,7 @@ def check_direction(rule: Rule, columns: Mapping[str, Column], lean: int) -> Non
     """Refuse a rule that goes against ``monotone``. ``lean`` is the way that it moves the outcome."""
     for condition in rule.conditions:
         rises = columns[condition.column].direction * lean
-        if not rises or isinstance(condition, IsMissing):
-            continue
-        if (
-            not isinstance(condition, Interval)
-            or (condition.high if rises > 0 else condition.low) is not None
-        ):
+        if rises and not isinstance(condition, IsMissing) and _trend(condition) != rises:
             raise LadleError(
                 f"The rule '{rule}' goes against {setting('monotone')} for column {excerpt(condition.column)}."
             )

@@ -78,7 +78,7 @@ class Link(ABC):
         vectors = [self.vector(start), *(self.vector(rule.points) for rule in rules)]
         divisor = 1 if self.is_whole else self.divisor(vectors)
         first, *points = ([round(figure * divisor) for figure in vector] for vector in vectors)
-        return Sums(first, points, [divisor] * len(first), self.first_only)
+        return Sums(first, points, [divisor] * len(first), [rule.steps for rule in rules], self.first_only)
 
     def lean(self, rule: Rule) -> int:
         """1 if the rule raises the outcome or the chance of the positive class, and -1 if it lowers it."""
@@ -212,11 +212,24 @@ class Link(ABC):
         return rule.sign > 0
 
     def totals(self, start: Points, rules: Sequence[Rule], score: Array) -> Points:
-        """Each label's total for one row, for which these ``rules`` count. ``score`` has shape (scores, 1)."""
+        """Each label's total for one row, whose ``score`` has shape (scores, 1).
+
+        ``rules`` are those that count for the row, each with the points that it gives at its level there.
+        """
         return dict(zip(self.labels, self.printed(score)[:, 0].tolist(), strict=True))
 
-    def workings(self, start: Points, rules: Sequence[Rule], totals: Points) -> Iterator[tuple[str, str]]:
-        """For each score, its name and the sum written out."""
+    def workings(
+        self, start: Points, fired: Sequence[tuple[Rule, int]], totals: Points
+    ) -> Iterator[tuple[str, str]]:
+        """For each score, its name and the sum written out. ``fired`` has each rule that counts, with its level."""
         (label,) = self.labels
-        steps = "".join(f" {effect[0]} {effect[1:]}" for effect in map(self.effect, rules))
-        yield word(label), f"{grouped(start[label])} to start{steps} = {totals[label]:,.6g}"
+        terms = "".join(written_term(self.effect(rule), rule, level) for rule, level in fired)
+        yield word(label), f"{grouped(start[label])} to start{terms} = {totals[label]:,.6g}"
+
+
+def written_term(effect: str, rule: Rule, level: int) -> str:
+    """An effect such as "+3" or "x1.2" as part of a sum: " + 3" or, at 4 steps of a slope, " + 4 x 3" or " x 1.2^4"."""
+    sign, figure = effect[0], effect[1:]
+    if rule.slope:
+        figure = f"{figure}^{level}" if rule.is_factor else f"{level} x {figure}"
+    return f" {sign} {figure}"

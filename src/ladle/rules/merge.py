@@ -1,17 +1,22 @@
 """Merging a typed rule's conditions on one column into one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ladle.errors import LadleError, excerpt
-from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Subject
+from ladle.errors import LadleError, excerpt, require
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Slope, Subject
 from ladle.table.column import Column
 
 
-def merged(conditions: Iterable[Condition], columns: Mapping[str, Column]) -> tuple[Condition, ...]:
-    """One condition for each subject, in the order first met. One that nothing can meet is refused."""
+def merged(conditions: Sequence[Condition], columns: Mapping[str, Column]) -> tuple[Condition, ...]:
+    """The slope, if any, and then one condition for each subject, in the order first met.
+
+    Conditions that no value can meet together are refused.
+    """
+    slopes = [condition for condition in conditions if isinstance(condition, Slope)]
+    require(len(slopes) <= 1, "A rule can have only one slope. Write a rule for each.")
     kept: dict[tuple[Subject, bool], Condition] = {}
-    for condition in conditions:
+    for condition in (c for c in conditions if c not in slopes):
         column = columns[condition.column]
         # Where a blank counts as a typical value, no other condition implies or excludes "is missing".
         key = condition.subject, isinstance(condition, IsMissing) and column.typical is not None
@@ -20,7 +25,7 @@ def merged(conditions: Iterable[Condition], columns: Mapping[str, Column]) -> tu
         if both is None or _is_empty(both, column):
             raise LadleError(f"No value of column {excerpt(column.name)} can meet this rule's conditions.")
         kept[key] = both
-    return tuple(kept.values())
+    return *slopes, *kept.values()
 
 
 def _is_empty(condition: Condition, column: Column) -> bool:

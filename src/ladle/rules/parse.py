@@ -4,12 +4,13 @@ import datetime
 import math
 import re
 from collections.abc import Iterable
+from typing import cast
 
-from ladle.errors import LadleError, excerpt, suggestion
-from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf
+from ladle.errors import LadleError, excerpt, setting, suggestion
+from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Slope
 from ladle.rules.link import Link
 from ladle.rules.merge import merged
-from ladle.rules.phrase import FORMS, Phrase
+from ladle.rules.phrase import FORMS, SLOPE_FORM, Phrase
 from ladle.rules.rule import Rule
 from ladle.rules.words import Bound
 from ladle.table.column import Column
@@ -54,6 +55,9 @@ class Parser:
             return self._one_of(column, phrase[at + 1 : -1].split(","), negated)
 
         parts, signs = phrase.split(*_COMPARISONS), [word for word in words if word in _COMPARISONS]
+        # Every other condition has been recognized or has a sign, so "each" need not be a reserved word.
+        if not signs and words[:1] == ["each"]:
+            return self._slope(phrase)
         if len(signs) == 2 and set(signs) <= {"<", "<="}:
             column = self._column(parts[1])
             low, high = self._bound(column, parts[0]), self._bound(column, parts[2])
@@ -71,6 +75,22 @@ class Parser:
         if sign[0] == ">":
             return Interval(column.name, low=value, low_closed=sign == ">=")
         return Interval(column.name, high=value, high_closed=sign == "<=")
+
+    def _slope(self, phrase: Phrase) -> Slope:
+        words = phrase.words
+        if len(words) < 8 or (words[2], words[-4], words[-2]) != ("of", "from", "to"):
+            raise LadleError(f"Cannot read the slope {excerpt(phrase.raw)}. Write it like: {SLOPE_FORM}.")
+        if not self.link.is_fitted:
+            raise LadleError(f"A slope needs {setting('vote', 'fitted')}.")
+        column = self._column(phrase[3:-4])
+        if column.kind != "number":
+            raise LadleError(
+                f"A slope needs numbers, and {excerpt(column.name)} is a column of kind {column.kind}."
+            )
+        step, low, high = (
+            cast(float, self._bound(column, part)) for part in (phrase[1:2], phrase[-3:-2], phrase[-1:])
+        )
+        return Slope(column.name, step, low, high)
 
     def _column(self, phrase: Phrase) -> Column:
         column = self.columns[self.index.require(phrase.text, "for this rule")]

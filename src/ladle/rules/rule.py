@@ -1,7 +1,8 @@
 """A rule: a conjunction of conditions (LAD's pattern), with the points that it gives."""
 
 from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,9 +16,18 @@ WEIGHT_DECIMALS = 6
 Points = Mapping[Label, float]
 
 
+class Level(NamedTuple):
+    """The mean and the standard deviation of a rule's level, over all the training rows."""
+
+    mean: float
+    deviation: float
+
+
 @dataclass(frozen=True)
 class Rule:
     """If all ``conditions`` hold, each label in ``points`` gains its points.
+
+    A slope stands first among the conditions, and makes the points count once for each of its cuts that is reached.
 
     Attributes
     ----------
@@ -26,6 +36,8 @@ class Rule:
     rows, right, mean : number or None
         The training rows that the rule covers; how many of them are of its class or had the event; and their mean
         outcome. In a decision list they are of the rows that reach the rule.
+    level : (float, float) or None
+        With a slope, the mean and the standard deviation of the number of steps that count in a training row.
     bases : int
         How many base rows led to the rule.
     number, member : int or None
@@ -49,6 +61,7 @@ class Rule:
     rows: int | None = field(default=None, compare=False)
     right: int | None = field(default=None, compare=False)
     mean: float | None = field(default=None, compare=False)
+    level: Level | None = field(default=None, compare=False)
     bases: int = field(default=1, compare=False)
     number: int | None = field(default=None, compare=False)
     member: int | None = None
@@ -72,8 +85,23 @@ class Rule:
 
     @property
     def slope(self) -> Slope | None:
-        """A rule has at most one."""
+        """The slope among the conditions. A rule has at most one."""
         return next((condition for condition in self.conditions if isinstance(condition, Slope)), None)
+
+    @property
+    def steps(self) -> int:
+        """The most times that the points can count."""
+        return len(slope.cuts) if (slope := self.slope) else 1
+
+    @property
+    def slope_level(self) -> Level:
+        """``level`` or, if the training rows were not counted, roughly that of rows spread evenly over the steps."""
+        return self.level or Level(self.steps / 2, self.steps / 3)
+
+    def times(self, level: int) -> "Rule":
+        """The rule with the points that it gives in all at this level."""
+        points = {label: own**level if self.is_factor else own * level for label, own in self.points.items()}
+        return self if level == 1 else replace(self, points=points)
 
     @property
     def name(self) -> str:

@@ -75,20 +75,31 @@ class RuleSet:
         """Shape (scores, rows)."""
         score = np.empty((len(self.sums.start), n_rows))
         for rows, block in blocks(values, n_rows):
-            score[:, rows] = self.sums.score(self.evaluator.fired(block), rows.stop - rows.start)
+            score[:, rows] = self.sums.score(self.evaluator.levels(block), rows.stop - rows.start)
         return score
 
     def counted(self, values: Values, n_rows: int) -> Array:
-        """Whether each rule's points count for each row, in shape (rows, rules)."""
-        counting = self.sums.counting(self.evaluator.matrix(values, n_rows).T)
-        return np.array([*counting], bool).reshape(len(self.rules), n_rows).T
+        """How many times each rule's points count for each row, as bytes in shape (rows, rules)."""
+        counting = self.sums.counting(self.evaluator.matrix(values, n_rows, np.uint8).T)
+        return np.array([*counting], np.uint8).reshape(len(self.rules), n_rows).T
+
+    def is_covered(self, values: Values, n_rows: int) -> Array:
+        """Whether any rule fires for each row."""
+        covered = np.zeros(n_rows, bool)
+        for rows, block in blocks(values, n_rows):
+            for level in self.evaluator.levels(block):
+                covered[rows] |= np.asarray(level, bool)
+        return covered
 
     def distinct_firings(self, values: Values, n_rows: int) -> tuple[Array, Array]:
-        """Each distinct set of rules that count, in shape (sets, rules), and the index of each row's set."""
+        """Each distinct set of rules that count, in shape (sets, rules), and the index of each row's set.
+
+        Rows of one set may differ in the levels of their slopes, and so in their scores.
+        """
         packed = np.zeros((n_rows, len(self.rules) // 64 + 1), np.uint64)
         for span, block in blocks(values, n_rows):
-            for at, fires in enumerate(self.sums.counting(self.evaluator.fired(block))):
-                packed[span, at // 64] |= np.asarray(fires, np.uint64) << np.uint64(at % 64)
+            for at, level in enumerate(self.sums.counting(self.evaluator.levels(block))):
+                packed[span, at // 64] |= np.asarray(level, bool) * np.uint64(1 << at % 64)
         if packed.shape[1] == 1:
             inverse, distinct = pd.factorize(packed[:, 0])
         else:

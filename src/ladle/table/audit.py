@@ -27,9 +27,10 @@ class ColumnAudit:
 
 @dataclass(frozen=True)
 class Audit:
-    """``conflicts`` counts the rows that share every feature with a row of another class.
+    """What fitting found out about a table's rows and columns.
 
-    ``people`` is None where each row is taken for one.
+    ``conflicts`` counts the rows that share every feature with a row of another class. ``people`` is None where each
+    row is taken for one.
     """
 
     rows: int = 0
@@ -58,7 +59,7 @@ class Audit:
 
     @property
     def findings(self) -> list[str]:
-        """Everything but the list of columns, a sentence each."""
+        """The audit as sentences, without the list of columns."""
         found: list[str] = [*(note for note in self.notes if note.kind != "suspect"), *self.suspicions]
         if self.conflicts:
             found.append(f"{self.conflicts:,} rows have the same features as a row with another label.")
@@ -101,21 +102,21 @@ def count_conflicts(row_hashes: Array, codes: Array) -> int:
 
 
 def gap_code_notes(column: Column, values: Array) -> Iterator[Note]:
-    """If the least or greatest number is a usual code for "missing", is common, and lies apart from the others."""
+    """Notes on a least or greatest value, such as 999, that is common, lies apart and may stand for "missing"."""
     if column.kind != "number":
         return
     for code in {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()}:
-        if (
-            GAP_CODE.fullmatch(f"{code:.15g}")
-            and np.mean(is_code := values == code) >= 0.01
-            and is_code.sum() >= 3
-        ):
-            others = np.unique(values[~is_code & np.isfinite(values)])
-            is_far = len(others) > 1 and code != -1 and np.abs(others - code).min() > np.ptp(others) / 2
-            if is_far or (len(others) > 10 and code < 0 <= others[0]):
-                yield Note(
-                    "suspect",
-                    f"Column {excerpt(column.name)} holds {code:.15g} in {is_code.mean():.0%} of its rows, apart from "
-                    f"its other values. If that is a code for a gap, make those cells blank, or give it to "
-                    f"{setting('missing')}.",
-                )
+        if not GAP_CODE.fullmatch(f"{code:.15g}"):
+            continue
+        is_code = values == code
+        if is_code.mean() < 0.01 or is_code.sum() < 3:
+            continue
+        others = np.unique(values[~is_code & np.isfinite(values)])
+        is_far = len(others) > 1 and code != -1 and np.abs(others - code).min() > np.ptp(others) / 2
+        if is_far or (len(others) > 10 and code < 0 <= others[0]):
+            yield Note(
+                "suspect",
+                f"Column {excerpt(column.name)} holds {code:.15g} in {is_code.mean():.0%} of its rows, apart from "
+                f"its other values. If that is a code for a gap, make those cells blank, or give it to "
+                f"{setting('missing')}.",
+            )

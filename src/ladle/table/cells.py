@@ -61,7 +61,7 @@ def is_numeric(cells: pd.Series) -> bool:
 
 
 def read_numbers(cells: pd.Series, name: str, style: Notation = PLAIN) -> Array:
-    """The cells as float64, with NaN for gaps. Durations count in days. Each text is read apart from the others."""
+    """The cells as float64, with NaN for gaps and durations in days. No cell affects how another is read."""
     if cells.dtype.kind == "m":
         cells = cells / pd.Timedelta(hours=1 if style.unit == notation.CLOCK else 24)
     if cells.dtype.kind in "iufb":

@@ -46,12 +46,12 @@ class LeftOut(StrEnum):
     __repr__ = str.__repr__
 
 
-# The reasons that Ladle finds for itself, and so must tell the user of.
+# The reasons that Ladle infers without being told, and therefore reports in a warning.
 GUESSED = LeftOut.IDENTIFIER, LeftOut.FREE_TEXT, LeftOut.CONTACT, LeftOut.INEXACT
 
 
 def fold(spelling: str) -> str:
-    """Drop outer spaces and the case of A to Z: as much as every SQL engine can do alike."""
+    """The spelling trimmed, with A to Z in lower case. SQL engines disagree on any further case folding."""
     return spelling.strip(" ").translate(_LOWER)
 
 
@@ -149,7 +149,7 @@ class Column:
 
     @cached_property
     def is_valued(self) -> bool:
-        """Whether the categories are all numbers or all times, so that 0.5 and 0.50 are one."""
+        """Whether the categories are all numbers or all times, so that 0.5 and 0.50 are the same category."""
         values = [*map(value_of, self.categories)]
         is_plain = all(value is not None and not getattr(value, "tzinfo", None) for value in values)
         is_one_type = len({*map(type, values)}) == 1
@@ -157,12 +157,13 @@ class Column:
 
     @cached_property
     def gap_values(self) -> tuple[float, ...]:
-        """Those of ``gap_marks`` that are numbers or dates, on the scale of ``read``."""
+        """The ``gap_marks`` that are numbers or dates, on the scale of ``read``."""
         values: list[float] = []
         for mark in self.gap_marks if self.kind in ("number", "date") else ():
             with suppress(LadleError):
                 values += self._measures(pd.Series([mark])).tolist()
-        if self.kind == "number":  # as a single-precision column holds them
+        # A float32 column holds the marks rounded to single precision.
+        if self.kind == "number":
             values += [float(np.float32(value)) for value in values if abs(value) < 1e38]
         return tuple(dict.fromkeys(value for value in values if math.isfinite(value)))
 
@@ -221,7 +222,7 @@ class Column:
         return replace(self, categories=tuple(c for c in self.categories if c in categories), aliases=aliases)
 
     def bare(self) -> "Column":
-        """The column without anything taken from its cells. An order of ranks is the user's, and stays."""
+        """The column without anything learned from its cells. An ordinal column keeps the order that the user gave."""
         return replace(self.keeping(()) if self.kind == "category" else self, profile=Profile())
 
     def is_unknown(self, values: Any) -> Any:

@@ -38,7 +38,8 @@ def cell_hashes(column: Column, values: Array) -> Array:
 
 
 def _salted(values: Array, salt: Array) -> Array:
-    same = values + 0.0  # one zero, and one NaN
+    # Give -0.0 the bits of 0.0, and every NaN the same bits.
+    same = values + 0.0
     same[np.isnan(same)] = np.nan
     words = same.view(np.uint64)
     words += salt

@@ -17,6 +17,17 @@ _CONTACT_WORDS = {"name", "surname", "firstname", "lastname", "fullname", "email
 _CONTACT_WORDS |= {"nachname", "vorname", "nom", "nombre", "apellido", "nome", "cognome", "naam"}
 _OF_NAMES = {"first", "last", "full", "family", "given", "middle", "maiden", "contact"}
 _TIME_WORDS = {"year", "yr", "month", "week", "day", "date", "time", "timestamp", "age"}
+_OCCASIONS = _TIME_WORDS | {
+    "hour",
+    "minute",
+    "quarter",
+    "period",
+    "wave",
+    "visit",
+    "trial",
+    "occasion",
+    "season",
+}
 _TEXT_WORDS = {"note", "notes", "comment", "comments", "remarks", "description"}
 
 _STREET = (
@@ -30,7 +41,7 @@ _CONTACT = re.compile(
 _HINT = re.compile(r"[@\d]")
 
 FEW_VALUES = 10
-# A column's name makes it an id only up to SMALL_GROUP rows a value, and free text only up to LARGE_GROUP.
+# The most rows for each distinct value, on average, in a column that is an id by its name, and in free text.
 SMALL_GROUP, LARGE_GROUP = 20, 100
 
 
@@ -43,10 +54,14 @@ def _names_a_record(words: list[str], nouns: set[str]) -> bool:
     return any(joined.endswith(end) and joined[: -len(end)] in nouns for end in _NUMBER_WORDS)
 
 
+def names_a_row_number(name: str) -> bool:
+    return " ".join(_words(name)) in _ID_NAMES
+
+
 def named_as_id(name: str) -> bool:
     words = _words(name)
     at_an_end = bool(_ID_WORDS & {*words[:1], *words[-1:]})
-    return at_an_end or " ".join(words) in _ID_NAMES or _names_a_record(words, _RECORDS)
+    return at_an_end or names_a_row_number(name) or _names_a_record(words, _RECORDS)
 
 
 def names_a_person(name: str) -> bool:
@@ -54,24 +69,28 @@ def names_a_person(name: str) -> bool:
 
 
 def names_a_contact(name: str) -> bool:
-    """``name`` and ``patient_name`` do, and ``drug_name`` does not."""
+    """Whether a column's name suggests contact details, as ``patient_name`` does and ``drug_name`` does not."""
     *before, last = _words(name) or [""]
     return last in _CONTACT_WORDS and (last != "name" or not before or before[-1] in _PEOPLE | _OF_NAMES)
 
 
 def is_id_by_name(name: str, distinct: int, filled: int) -> bool:
-    """A name like ``store_id`` over a few common values is a category; ``patient_id`` never is."""
+    """Whether a column's name marks it as an id: ``patient_id`` always, ``store_id`` only if it has many values."""
     is_id, is_person = named_as_id(name), names_a_person(name)
     if is_id and (distinct == filled or is_person):
         return True
     return distinct > FEW_VALUES and (is_person or (is_id and filled <= SMALL_GROUP * distinct))
 
 
-def is_serial_number(name: str, values: Array) -> bool:
-    """Whether whole numbers were handed out and not measured.
+def names_a_time(name: str) -> bool:
+    return any(word.removesuffix("s") in _OCCASIONS for word in _words(name))
 
-    Among measurements, two are equal about half as often as two are consecutive. Long numbers of one width that are
-    all different are codes too. Years and Unix times are neither.
+
+def is_serial_number(name: str, values: Array) -> bool:
+    """Whether whole numbers are serial numbers or codes, and not measurements.
+
+    Among measurements, two are equal about half as often as two are consecutive; serial numbers are hardly ever
+    equal. Distinct long numbers of the same width are codes too. Years and Unix times are neither.
     """
     if len(values) < 20 or _TIME_WORDS & set(_words(name)):
         return False

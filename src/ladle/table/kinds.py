@@ -22,13 +22,18 @@ UNRANKED = f"is not in the order given in {setting('kinds')}. Add it there."
 
 
 def column_name(name: Any) -> Any:
-    """An array's columns may be given by position."""
-    return f"x{name}" if isinstance(name, int | np.integer) else name
+    """A column's name, where the columns of an array may be given by position."""
+    return f"x{name}" if isinstance(name, int | np.integer) and name is not False else name
 
 
 def listed(value: Any) -> list[Any]:
-    """A setting that takes a list, given none, one item or several."""
+    """A setting's value as a list, whether it is None, one item or several."""
     return [] if value is None else list(value) if pd.api.types.is_list_like(value) else [value]
+
+
+def forbidden(forbid: Any, group: Any) -> list[Any]:
+    """The columns that these two settings keep from the rules."""
+    return [*listed(forbid), *listed(None if group is False else group)]
 
 
 def checked_kinds(kinds: Any) -> Mapping[Any, Declared]:
@@ -193,7 +198,7 @@ def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:
 
 
 def _aliases(categories: list[str], in_file: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
-    """Spellings that folding does not reach: the file's own, and how databases print truth values."""
+    """Further spellings of the categories: those found in the file, and those that databases give to booleans."""
     known = set(categories)
     aliases = {other: kept for other, kept in in_file.items() if kept in known and fold(other) != fold(kept)}
     if {fold(category) for category in categories} <= {"true", "false"}:

@@ -17,8 +17,7 @@ from ladle.table.table import name_key
 Label = str | int | float | bool
 # Fractional weights are rounded to this step, so that their sums are exact in any order.
 WEIGHT_STEP = 2.0**-20
-SURVEY_WEIGHT = 100
-# "None" is left alone: it is a real grade of many outcomes.
+# Labels that may mark a missing value. "None" is not among them, since it is a real grade of many outcomes.
 NO_LABEL = ("na", "n/a", "nan", "null", "<na>")
 _NEGATIVE_POSITIVE = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
 
@@ -124,18 +123,14 @@ def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     return weights
 
 
-def normalized_weights(weights: Array | None) -> tuple[Array | None, bool, list[str]]:
-    """The weights, or None if all are 1; whether they count rows; and notes. Fractional ones get a mean of 1."""
+def normalized_weights(weights: Array | None) -> tuple[Array | None, bool]:
+    """The weights, or None if all are 1, and whether they count rows. Fractional ones get a mean of 1."""
     if weights is None or (weights == 1).all():
-        return None, True, []
+        return None, True
     if (weights != np.floor(weights)).any():
         steps = np.round(weights / (math.fsum(weights) / len(weights)) / WEIGHT_STEP)
-        return np.maximum(steps, 1) * WEIGHT_STEP, False, []
-    note = (
-        f"Whole sample weights count as rows, and these average {weights.mean():,.0f}. If they are survey "
-        "weights, divide them by their mean: the rules will otherwise be overfitted."
-    )
-    return weights, True, [note] if weights.mean() > SURVEY_WEIGHT else []
+        return np.maximum(steps, 1) * WEIGHT_STEP, False
+    return weights, True
 
 
 def class_factors(class_weight: Any, classes: Sequence[Label], totals: Array) -> Array:

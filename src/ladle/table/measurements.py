@@ -6,14 +6,16 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt
+from ladle.errors import LadleError, Note, excerpt
 from ladle.limits import MIN_PEOPLE
+from ladle.table.audit import gap_code_notes
 from ladle.table.cells import read_numbers, refuse_cell
+from ladle.table.column import Column
 from ladle.text import plural
 
 
 def read_measurements(y: Any, n_rows: int, name: str, least: float, what: str) -> Array:
-    """One finite number for each row. ``least`` is 0 if a ``what``, such as a count, cannot be negative."""
+    """One finite number for each row, of at least ``least``. ``what`` names the outcome in errors, as "count"."""
     if np.ndim(y) != 1:
         raise LadleError(f"y should be a 1d array with one value per row; its shape is {np.shape(y)}.")
     cells = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y))
@@ -27,8 +29,14 @@ def read_measurements(y: Any, n_rows: int, name: str, least: float, what: str) -
     if (faulty := ~(np.abs(values) < 1e15)).any():
         refuse_cell(cells, name, faulty, "is missing (NaN), infinite or over 1e15. Leave that row out.")
     if (values < least).any():
-        refuse_cell(cells, name, values < least, f"is negative, which a {what} cannot be.")
+        problem = [f"is negative, which a {what} cannot be.", *(n.template for n in gap_codes(values, name))]
+        refuse_cell(cells, name, values < least, " ".join(problem))
     return values
+
+
+def gap_codes(values: Array, name: str) -> list[Note]:
+    """Notes on a target's values that may stand for "missing", as for a predictor."""
+    return [*gap_code_notes(Column(name, "number"), values)]
 
 
 def winsorized(

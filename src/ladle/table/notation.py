@@ -10,21 +10,22 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
+from ladle.limits import MAX_LISTED_VALUES
 
 Mark = Literal[".", ","]
 MARKS: tuple[Mark, Mark] = (".", ",")
 DateOrder = Literal["dmy", "mdy"]
 
-# In a file these are gaps in any column. The words are gaps only among numbers or dates.
+# In a file, GAP_SIGNS mark a gap in any column, and GAP_WORDS only in a column of numbers or dates.
 GAP_SIGNS = r"|\?|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|\\N"
 GAP_WORDS = GAP_SIGNS + r"|(?i:n/?a|n\.a\.|[+-]?nan|nat|<na>|null|none|missing|-+|\x{2013}|\x{2014}|\.)"
-# A spreadsheet would run text that starts so, and Ladle writes it with an apostrophe first.
+# The start of a text that a spreadsheet would run as a formula. Ladle writes an apostrophe before such text.
 FORMULA = "\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\\t\\r]"
 DEFUSED = f"^'({FORMULA})"
 LEADING_ZERO = r"0\d+(\.\d*)?"
-# As a program writes a number or a gap. It has no unit, and is too short to be a code.
+# A number or blank as a program writes it: without a unit, and with too few digits to be a code.
 BARE_NUMBER = r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)?)?"
-# Both marks read these, as different numbers.
+# A number such as 1,234, whose value depends on which character is the decimal mark.
 AMBIGUOUS_NUMBER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|RUB|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|kr\.?|Rs\.?"
@@ -44,7 +45,7 @@ DAY_MONTH_DATE = rf"\d\d?[-/.]\d\d?[-/.]\d{{4}}{_TIME}"
 SHORT_YEAR_DATE = rf"(\d\d?/\d\d?/|\d\d[-.]\d\d[-.]|\d\d?[- ]?{_MONTH}[- ]?)\d\d{_TIME}"
 ANY_DATE = f"{PLAIN_DATE}|{DAY_MONTH_DATE}|{SHORT_YEAR_DATE}"
 _YEAR_MONTH = rf"[12]\d{{3}}-(0[1-9]|1[0-2])|{_MONTH}[- ]\d{{4}}"
-# Unless told otherwise, a two-digit year is one of the hundred up to this, as in POSIX.
+# By default a two-digit year falls in the hundred years that end with LAST_YEAR, as in POSIX.
 LAST_YEAR = 2068
 # With this many values or fewer, amounts, times and months are taken for categories.
 FEW_VALUES = 10
@@ -228,7 +229,7 @@ def evidence(texts: pa.Array, kind: str) -> dict[str, Array]:
 
 
 def notation_of(texts: pa.Array, counts: Array, kind: str) -> Notation:
-    """As far as a column's own cells prove it."""
+    """A column's notation, as far as its own cells prove it."""
     shown = {sort for sort, texts_that_show in evidence(texts, kind).items() if texts_that_show.any()}
     if kind == "date":
         is_proved = ("dmy" in shown) != ("mdy" in shown)
@@ -244,7 +245,8 @@ def mostly(valid: Array, other: Array, counts: Array) -> bool:
     ``valid`` and ``other`` mark the texts that are and are not of that kind; ``counts`` are their rows.
     """
     good, bad = counts[valid].sum(), counts[other].sum()
-    if not good:
+    # A handful of common values and a word are grades or codes, such as cylinders of 4, 6, 8 and "rotary".
+    if not good or (bad and 2 < valid.sum() <= MAX_LISTED_VALUES and good >= 10 * valid.sum()):
         return False
     few_words_among_many_values = valid.sum() > 10 and other.sum() <= max(3, valid.sum() // 5)
     return bool(good >= 9 * bad or (bad == 1 and good > 1) or few_words_among_many_values)

@@ -30,7 +30,7 @@ def profiled(
 ) -> Column:
     """The column with the profile of ``values``, as ``read`` gave them.
 
-    It has a typical value if ``fills``, which by default is if there are no gaps.
+    The profile has a typical value if ``fills`` is true or, by default, if the column has no gaps.
     """
     gaps = column.gaps(values)
     rows = len(values) if weights is None else weights.sum()
@@ -46,7 +46,8 @@ def profiled(
     values, weights = values[known], None if weights is None else weights[known]
     if not gaps.any() if fills is None else fills:
         profile = replace(profile, typical=_typical(column, values, weights))
-    # Zero is the same in any unit, and later dates are to be expected.
+    # The usual range serves to detect a change of unit, so it leaves out zeros. Dates get none: later ones are
+    # normal.
     if column.kind == "number" and (measured := values != 0).any():
         shares, weights = [0, 0.025, 0.975, 1], None if weights is None else weights[measured]
         least, low, high, most = _quantiles(values[measured], weights, shares)

@@ -36,11 +36,12 @@ class FileNotes(dict[str, Any]):
 
 @dataclass(frozen=True)
 class People:
-    """A number for each row's person, or None if each row is one. ``note`` says why ``column`` is the id."""
+    """Each row's person as a number, or None if no person has two rows. ``note`` tells of any guess."""
 
     codes: Array | None = None
     column: str | None = None
     note: Note | None = None
+    are_copies: bool = False  # whether a person is one row and its copies
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class Table:
         return cells if self.rows is None else cells.iloc[self.rows]
 
     def spellings(self, name: str) -> tuple[Array, list[str]]:
-        """``cells.spellings`` of a column. Those that repeat are kept, and serve any part of the table."""
+        """``cells.spellings`` of a column. Unless most are distinct, they are cached for every part of the table."""
         position = self.positions[name]
         if position not in self._spelled:
             codes, texts = spellings(self[name], name)

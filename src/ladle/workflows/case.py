@@ -40,7 +40,9 @@ def judge_case(model: RuleModel, typed: Mapping[str, str]) -> Case:
     explanation = model.explain(row)[0]
 
     def figures(values: Mapping[Any, Any], size: int) -> tuple[str, str, Any]:
-        return link.main_figure(model.sums.score(model.evaluator.fired(values), size), explanation.prediction)
+        return link.main_figure(
+            model.sums.score(model.evaluator.levels(values), size), explanation.prediction
+        )
 
     own, spans = {subject: cells.item() for subject, cells in model.read(row)[0].items()}, {}
     for name in explanation.unknown:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ladle.errors import LadleError, excerpt
-from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf
+from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf, Slope
 from ladle.rules.rule import Rule
 from ladle.rules.words import bound, fragment, word
 from ladle.table.cells import spell
@@ -14,6 +14,8 @@ from ladle.workflows.evidence import Evidence
 GAPS = "is missing", "is not missing"
 SETS = "in", "not in"
 ORDERS = ">=", "<", ">", "<=", "="
+# The values of a slope are its step and its two ends.
+SLOPE = "each"
 
 
 class Clause(NamedTuple):
@@ -27,7 +29,8 @@ class Clause(NamedTuple):
 def relations(column: Column) -> tuple[str, ...]:
     if column.is_structured:
         return "contains", "contains no", *GAPS
-    return *(SETS if column.is_coded else ()), *(() if column.kind == "category" else ORDERS), *GAPS
+    orders = () if column.kind == "category" else (*ORDERS, SLOPE) if column.kind == "number" else ORDERS
+    return *(SETS if column.is_coded else ()), *orders, *GAPS
 
 
 def categories(evidence: Evidence, column: Column) -> Sequence[str]:
@@ -48,6 +51,8 @@ def clauses_of(rule: Rule) -> Iterator[Clause]:
         elif isinstance(condition, Contains):
             amount = str(condition).removeprefix(word(name)).removesuffix(fragment(condition.fragment))
             yield Clause(name, amount.strip(), [condition.fragment])
+        elif isinstance(condition, Slope):
+            yield Clause(name, SLOPE, [*map(bound, (condition.step, condition.low, condition.high))])
         elif isinstance(condition, Interval):
             ends = {">=" if condition.low_closed else ">": condition.low}
             ends["<=" if condition.high_closed else "<"] = condition.high
@@ -65,7 +70,11 @@ def rule_text(clauses: Sequence[Clause], effects: Sequence[tuple[str, str]], is_
         if relation not in GAPS and not "".join(values).strip():
             raise LadleError(f"Give a value for {excerpt(name)}.")
         listed = "" if relation in GAPS else ", ".join(map(word, values))
-        parts.append(f"{word(name)} {relation} " + (f"{{{listed}}}" if relation in SETS else listed))
+        if relation == SLOPE:
+            step, low, high = map(word, [*values, "", ""][:3])
+            parts.append(f"each {step} of {word(name)} from {low} to {high}")
+        else:
+            parts.append(f"{word(name)} {relation} " + (f"{{{listed}}}" if relation in SETS else listed))
     sign = "x" if is_factor else "+"
     given = (
         f"{word(label)} {points if not points or points.startswith('-') else sign + points}"

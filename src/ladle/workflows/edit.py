@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from ladle.model.editing import find_rule
 from ladle.model.model import RuleModel
 
@@ -15,8 +17,9 @@ def edit_model(
     y: Any = None,
     refit: bool = False,
     replacements: Iterable[tuple[str, str]] = (),
+    weights: pd.Series | None = None,
 ) -> RuleModel:
-    """Replace, remove, add and then refit. With labelled rows, each edit's record has figures."""
+    """Replace, remove, add and then refit with any ``weights``. With labelled rows, each edit's record has figures."""
     for old, new in replacements:
         model = model.replace_rule(old, new, X, y)
     for name in dict.fromkeys(find_rule(model, which).name for which in remove):
@@ -26,8 +29,17 @@ def edit_model(
     if refit:
         from ladle.estimators.recorded import estimator_for
 
-        model = estimator_for(model.outcome, verbose=True).refit(X, y, model=model)
+        model = estimator_for(model.outcome, verbose=True).refit(X, y, weights, model=model)
+        model = with_weight_column(model, weights)
     return model
+
+
+def with_weight_column(model: RuleModel, weights: pd.Series | None) -> RuleModel:
+    """The model with the name of the file's column that these weights were read from.
+
+    Estimators do not record a name: a Series such as ``y.map(costs)`` has that of a column that holds no weights.
+    """
+    return model.with_history(weight_column=None if weights is None else str(weights.name))
 
 
 def adjust_model(

@@ -22,16 +22,17 @@ from ladle.workflows.recipe import Change
 
 @dataclass(frozen=True)
 class Labelled:
-    """A file's name, its features and its outcome."""
+    """A file's name, its features, its outcome and any weights."""
 
     name: str
     table: Table
     y: Any
+    weights: Any = None
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """The ``evaluation`` is of the ``test`` rows if there are any, and otherwise of the ``training`` rows."""
+    """A model and its ``evaluation``, on the ``test`` rows if there are any and otherwise on the ``training`` rows."""
 
     model: RuleModel
     training: Labelled | None = None
@@ -43,11 +44,12 @@ class Evidence:
         return self.test or self.training
 
     def with_rows(self, rows: Labelled) -> "Evidence":
-        """The model's own table is cross-validated, where that can be done, and any other tests it."""
+        """The evidence with a table added. The training table is cross-validated, and any other is a test set."""
         training, test = (
             (rows, None) if self.model.was_fitted_on(rows.table, rows.y) else (self.training, rows)
         )
-        return Evidence(self.model, training, test, evaluate(self.model, rows.table, rows.y))
+        evaluation = evaluate(self.model, rows.table, rows.y, sample_weight=rows.weights)
+        return Evidence(self.model, training, test, evaluation)
 
     def untested(self) -> "Evidence":
         alone = Evidence(self.model)
@@ -62,10 +64,12 @@ class Evidence:
                 "The points can be fitted again only with the training table. Add it under Evidence."
             )
         X, y = (None, None) if self.training is None else (self.training.table, self.training.y)
-        model = edit_model(self.model, change.remove, change.add, X, y, change.refit, change.replace.items())
-        return replace(
-            self, model=model, evaluation=score(model, self.rows.table, self.rows.y) if self.rows else None
+        weights, rows = self.training and self.training.weights, self.rows
+        model = edit_model(
+            self.model, change.remove, change.add, X, y, change.refit, change.replace.items(), weights
         )
+        evaluation = score(model, rows.table, rows.y, sample_weight=rows.weights) if rows else None
+        return replace(self, model=model, evaluation=evaluation)
 
     @cached_property
     def overlap(self) -> int:
@@ -98,4 +102,4 @@ class Evidence:
             raise LadleError("A report needs labelled rows. Add a file of them under Evidence.")
         said = f" {self.overlap:,} of them are the same as training rows." if self.overlap else ""
         evaluation = replace(self.evaluation, method=self.evaluation.method + said)
-        return report_content(self.model, self.rows.table, self.rows.y, evaluation)
+        return report_content(self.model, self.rows.table, self.rows.y, evaluation, self.rows.weights)

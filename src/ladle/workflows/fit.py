@@ -1,4 +1,4 @@
-"""Fit, validate and save. The steps are apart, so that the rules can be shown while validation runs."""
+"""Fit, validate and save. The steps are separate, so that the rules can be shown while validation runs."""
 
 import math
 import warnings
@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from ladle.assess.evaluate import evaluate, score
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError, LadleWarning, Note, warn
 from ladle.model.model import RuleModel
 from ladle.table.table import Table
+from ladle.workflows.edit import with_weight_column
 
 
 @dataclass(frozen=True)
@@ -21,30 +24,38 @@ class Fit:
     table: Table
     y: Any
     model: RuleModel
+    weights: pd.Series | None = None
     validation: Evaluation | None = None
     notes: tuple[Note, ...] = ()
 
     @classmethod
-    def of(cls, estimator: Any, X: Any, y: Any) -> "Fit":
-        table = fit_quietly(estimator, X, y)
-        return cls(estimator, table, y, estimator.model_)
+    def of(cls, estimator: Any, X: Any, y: Any, weights: pd.Series | None = None) -> "Fit":
+        table = fit_quietly(estimator, X, y, weights)
+        return cls(estimator, table, y, with_weight_column(estimator.model_, weights), weights)
 
     def validated(self, cv: int) -> "Fit":
-        """A table that cannot be cross-validated gets a note, and keeps its model."""
+        """The fit with its cross-validation or, if the table cannot be cross-validated, with a note that says why."""
         try:
-            found = evaluate(self.estimator, self.table, self.y, cv=cv, **running(self.estimator))
+            found = evaluate(
+                self.estimator,
+                self.table,
+                self.y,
+                cv=cv,
+                sample_weight=self.weights,
+                **running(self.estimator),
+            )
         except LadleError as error:
             return replace(self, notes=(Note("data", f"Not cross-validated. {error.template}"),))
         figures = {
             name: figure.value for name, figure in found.leading.items() if not math.isnan(figure.value)
         }
-        history = replace(self.model.history, validation={"method": found.method, **figures})
-        return replace(self, model=replace(self.model, history=history), validation=found)
+        model = self.model.with_history(validation={"method": found.method, **figures})
+        return replace(self, model=model, validation=found)
 
     @property
     def evaluation(self) -> Evaluation:
         """The validation or, without one, the figures on the training rows."""
-        return self.validation or score(self.model, self.table, self.y)
+        return self.validation or score(self.model, self.table, self.y, sample_weight=self.weights)
 
     @property
     def cut_matters(self) -> bool:
@@ -58,7 +69,15 @@ class Fit:
             from ladle.report.report import write_report
 
             workers = {"n_jobs": self.estimator.n_jobs, "verbose": self.estimator.verbose}
-            write_report(self.model, self.table, self.y, report, evaluation=self.evaluation, **workers)
+            write_report(
+                self.model,
+                self.table,
+                self.y,
+                report,
+                sample_weight=self.weights,
+                evaluation=self.evaluation,
+                **workers,
+            )
 
 
 def running(estimator: Any) -> dict[str, Any]:
@@ -66,11 +85,11 @@ def running(estimator: Any) -> dict[str, Any]:
     return {name: getattr(estimator, name) for name in ("n_jobs", "random_state", "verbose")}
 
 
-def fit_quietly(estimator: Any, X: Any, y: Any) -> Table:
+def fit_quietly(estimator: Any, X: Any, y: Any, weights: pd.Series | None = None) -> Table:
     """Fit, and return the typed table. Only warnings about settings are passed on: the audit holds the others."""
     table: Table = estimator.type_table(X)
     with warnings.catch_warnings(record=True, action="always", category=LadleWarning) as caught:
-        estimator.fit(table, y)
+        estimator.fit(table, y, weights)
     for note in dict.fromkeys(getattr(warning.message, "args", [None])[0] for warning in caught):
         if isinstance(note, Note) and note.kind == "setting":
             warn(note)

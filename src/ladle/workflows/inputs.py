@@ -7,13 +7,14 @@ from typing import Any
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt, setting
-from ladle.files.labelled import read_columns, split_labels
+from ladle.files.labelled import read_columns, split_labels, split_weights
 from ladle.files.read import naming
 from ladle.files.source import ReadOptions
 from ladle.model.model import RuleModel
 from ladle.outcomes import choosing
 from ladle.outcomes.outcome import Outcome, Target
-from ladle.table.kinds import declared_kinds, typed
+from ladle.table.column import Column
+from ladle.table.kinds import declared_kinds, listed, typed
 from ladle.table.people import with_people
 from ladle.table.table import Table, name_key
 
@@ -26,9 +27,12 @@ def training_data(
     ignore: list[str] | None,
     task: str | None = None,
     event: str | None = None,
-) -> tuple[Any, Table, Any]:
-    """An estimator with these settings for the target's kind of outcome, the features, and the outcome."""
-    ignore, kinds = list(ignore or ()), estimator.kinds or {}
+    weight: str | None = None,
+) -> tuple[Any, Table, Any, pd.Series | None]:
+    """An estimator with these settings for the target's kind of outcome, the features, the outcome and the weights."""
+    as_weight = _weight_kind(weight, [target, event])
+    ignore = [name for name in ignore or () if name_key(name) not in map(name_key, as_weight)]
+    kinds = estimator.kinds or {}
 
     if name_key(target) in map(name_key, ignore):
         raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
@@ -38,12 +42,12 @@ def training_data(
     # Ignored columns are read as they are written, since one of them may say whose row each is.
     as_text = dict.fromkeys(ignore if hasattr(estimator, "group") else (), "category")
     measured = {target: "number"} if kind and kind.is_measured else {}
-    declared = {**kinds, **as_text, **measured}
-    table = read_columns(path, options, declared, [] if as_text else ignore, target=target)
+    declared = {**kinds, **as_text, **measured, **as_weight}
+    table = read_columns(path, options, declared, [] if as_text else ignore, target=target, weight=weight)
     own = next(
         (kind for name, kind in reversed(declared.items()) if name_key(name) == name_key(target)), None
     )
-    table, y = split_labels(path, table, target, own)
+    table, y, weights = split_weights(path, *split_labels(path, table, target, own), weight)
     if name_key(target) in map(name_key, kinds) and not measured:
         kind = choosing.named("classes", ())
     kind, note = (kind, None) if kind else choosing.guessed(y)
@@ -57,11 +61,20 @@ def training_data(
         table = _without_ignored(
             table, read, estimator, {table.index.require(name, "to ignore") for name in ignore}
         )
-    return estimator, table, y
+    return estimator, table, y, weights
+
+
+def _weight_kind(weight: str | None, outcome: Iterable[str | None]) -> dict[str, str]:
+    """The ``kinds`` under which a column of weights is read. It may not be one of the ``outcome``'s columns."""
+    if weight is not None and name_key(weight) in map(name_key, filter(None, outcome)):
+        raise LadleError(
+            f"Column {excerpt(weight)} is the outcome, and cannot be {setting('sample_weight')}."
+        )
+    return {} if weight is None else {weight: "number"}
 
 
 def _for_outcome(estimator: Any, kind: type[Outcome]) -> Any:
-    """The estimator for this kind of outcome, with the settings that the user changed in another."""
+    """The estimator for this kind of outcome, with every setting that the user changed in ``estimator``."""
     from ladle.estimators.recorded import estimator_for
 
     if not kind.is_measured:
@@ -93,22 +106,32 @@ def _without_ignored(table: Table, target: Target, estimator: Any, ignored: set[
         for name, kind in declared_kinds(estimator.kinds, table.index).items()
         if name not in ignored
     }
-    people = with_people(typed(table, kinds, ignored), target.values, estimator.group, kinds).people
+    people = with_people(typed(table, kinds, ignored), target, estimator.group, kinds).people
     if people and people.column in ignored:
-        estimator.set_params(group=people.column)
+        # It stays in the table, where the fit will find it again and say why.
+        estimator.set_params(forbid=[*listed(estimator.forbid), people.column])
         ignored = ignored - {people.column}
     estimator.set_params(kinds=kinds or None)
     return table.select(name for name in table.names if name not in ignored)
 
 
 def model_columns(
-    path: str, model: RuleModel, target: str | None, options: ReadOptions, wanted: Iterable[str | None]
+    path: str,
+    model: RuleModel,
+    target: str | None,
+    options: ReadOptions,
+    wanted: Iterable[str | None],
+    weight: str | None = None,
 ) -> Table:
-    """The ``wanted`` columns that a file has, by a model's kinds. It must have a ``target`` that is given."""
+    """The ``wanted`` columns that a file has, read by a model's kinds. A ``target``, if given, must be there."""
     is_text = any(isinstance(label, str) for label in model.classes)
     kinds = model.kinds | ({target or model.target: "category"} if is_text else {})
-    only = [*filter(None, wanted), *model.outcome.columns[1:]]
-    return read_columns(path, options.with_gaps_of(model.columns), kinds, (), only, model.columns, target)
+    kinds |= _weight_kind(weight, [target, *model.outcome.columns[1:]])
+    only = [*filter(None, [*wanted, weight]), *model.outcome.columns[1:]]
+    outcome = Column(target or model.target, None, gap_marks=model.history.target_gaps)
+    return read_columns(
+        path, options.with_gaps_of([*model.columns, outcome]), kinds, (), only, model.columns, target
+    )
 
 
 def with_model_labels(path: str, table: Table, model: RuleModel, target: str) -> tuple[Table, Any]:
@@ -116,10 +139,20 @@ def with_model_labels(path: str, table: Table, model: RuleModel, target: str) ->
 
 
 def model_data(
-    path: str, model: RuleModel, target: str | None, options: ReadOptions, *also: str | None
-) -> tuple[Table, Any]:
-    """A labelled file, read by a model's kinds. Columns that it was never given stay unread, but for ``also``."""
+    path: str,
+    model: RuleModel,
+    target: str | None,
+    options: ReadOptions,
+    *also: str | None,
+    weight: str | None = None,
+) -> tuple[Table, Any, pd.Series | None]:
+    """A labelled file, read by a model's kinds. Only the model's columns and those in ``also`` are read.
+
+    Without a ``weight``, the rows are weighted by the column that the model was, if the file has it.
+    """
     target = target or model.target
-    return with_model_labels(
-        path, model_columns(path, model, target, options, [*model.column, *also]), model, target
-    )
+    wanted = weight or model.history.weight_column
+    table = model_columns(path, model, target, options, [*model.column, *also], wanted)
+    weight = weight or (table.index.get(wanted) if wanted else None)
+    keep = {found for name in filter(None, [*model.column, *also]) if (found := table.index.get(name))}
+    return split_weights(path, *with_model_labels(path, table, model, target), weight, keep)

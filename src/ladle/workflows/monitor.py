@@ -14,14 +14,9 @@ from ladle.workflows.inputs import model_columns, with_model_labels
 def monitor_file(
     model: RuleModel, path: str, options: ReadOptions, output: Path | None, outcomes: bool = True
 ) -> Monitoring:
-    """With ``outcomes`` the calibration is checked too, on any rows that have their outcome."""
-    rows = model_columns(
-        path,
-        model,
-        None,
-        options,
-        [*model.evaluator.columns, model.history.group, model.target if outcomes else None],
-    )
+    """Monitor a file's rows. With ``outcomes``, also check the calibration on those that are labelled."""
+    wanted = [*model.evaluator.columns, model.history.group, model.target if outcomes else None]
+    rows = model_columns(path, model, None, options, wanted)
     with naming(path):
         found = monitor(model, rows)
     outcome = [rows.index.get(name) for name in model.outcome.columns]

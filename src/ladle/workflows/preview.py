@@ -23,13 +23,13 @@ from ladle.table.table import Table
 
 @dataclass(frozen=True)
 class Reading:
-    """All that decides what a file's cells mean."""
+    """The options and declared kinds by which a file is read."""
 
     options: ReadOptions = field(default_factory=ReadOptions)
     kinds: Mapping[str, Declared] = field(default_factory=dict)
 
     def remedied(self, option: str, value: Any) -> "Reading":
-        """With one of a ``LadleError``'s remedies."""
+        """The reading with one of a ``LadleError``'s remedies applied."""
         if option == "kinds":
             return replace(self, kinds={**self.kinds, value[0]: value[1]})
         if option in ("missing", "skip_rows"):
@@ -83,7 +83,7 @@ def values_of(table: Table, name: str) -> list[str]:
 
 
 def classes_of(table: Table, name: str) -> tuple[dict[str, int], str | None]:
-    """Each class's number of rows, and the one that is the positive class by default."""
+    """Each class's number of rows, and the default positive class."""
     cells = table[name].dropna()
     cells = cells[~cells.isin([value for value in cells.unique()[:1000] if str(value).lower() in NO_LABEL])]
     if not 0 < cells.nunique() <= MAX_CLASSES or cells.dtype.kind == "M":

@@ -26,7 +26,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Recipe:
-    """``name`` is the file's, as its user knows it. ``settings`` are ``LADClassifier``'s."""
+    """The choices that make up a fit. ``name`` is the file's, and ``settings`` are ``LADClassifier``'s."""
 
     name: str
     reading: Reading
@@ -103,7 +103,7 @@ class Recipe:
 
 
 def _order(ranks: Sequence[str]) -> str:
-    """As ``--kinds`` reads it. That splits at the last equals sign."""
+    """An ordinal column's ranks, written for ``--kinds``, which splits its argument at the last equals sign."""
     is_plain = not any(sign in rank for rank in ranks for sign in "<=[")
     return "<".join(ranks) if is_plain else json.dumps(ranks, ensure_ascii=False).replace("=", r"\u003d")
 

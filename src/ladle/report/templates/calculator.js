@@ -18,11 +18,14 @@ function holds(test, value) {
 }
 
 function judge(cells) {
-  const firing = [...model.terms.keys()].filter((at) => model.terms[at].tests.every((t) => holds(t, cells[t.field])));
+  const passes = (test) => holds(test, cells[test.field]);
+  const firing = [...model.terms.keys()].filter((at) => model.terms[at].tests.every(passes));
+  // How many times a rule's points count if it fires.
+  const levels = model.terms.map(({ steps }) => steps.filter(passes).length || 1);
   const fired = firing.filter((at, n) => !model.first_only || !n || model.terms[firing[n - 1]].member !== model.terms[at].member);
-  const sums = model.start.map((start, k) => fired.reduce((sum, at) => sum + (model.terms[at].points[k] ?? 0), start) / model.divisors[k]);
+  const sums = model.start.map((start, k) => fired.reduce((sum, at) => sum + levels[at] * (model.terms[at].points[k] ?? 0), start) / model.divisors[k]);
   const [winner, chances, scores] = link(sums);
-  return { fired, scores, winner, chances };
+  return { fired, levels, scores, winner, chances };
 }
 
 function say(id, text) {
@@ -31,7 +34,7 @@ function say(id, text) {
 
 function update() {
   const cells = model.fields.map((field, at) => cell(field, inputs[at]));
-  const { fired, scores, winner, chances } = judge(cells);
+  const { fired, levels, scores, winner, chances } = judge(cells);
   const unreadable = model.fields.filter(({ at }) => inputs[at].validity.badInput).map(({ title }) => title).join(", ");
   // An untouched form must not read as a verdict.
   const blank = inputs.length > 0 && !unreadable && inputs.every((input) => input.value === "");
@@ -50,7 +53,8 @@ function update() {
   rows.forEach((row, at) => row.classList.toggle("fires", firing.has(at)));
   const items = fired.map((at) => {
     const [name, premise, effect] = [...rows[at].cells].map((part) => part.textContent.trim());
-    return Object.assign(document.createElement("li"), { textContent: `${name}: ${premise} \u2192 ${effect}` });
+    const steps = model.terms[at].steps.length ? `, for ${levels[at]} ${levels[at] > 1 ? "steps" : "step"}` : "";
+    return Object.assign(document.createElement("li"), { textContent: `${name}: ${premise} \u2192 ${effect}${steps}` });
   });
   document.getElementById("fired").replaceChildren(...items);
   document.getElementById("none-fired").hidden = items.length > 0;

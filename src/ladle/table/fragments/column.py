@@ -15,7 +15,7 @@ from ladle.text import first_few, plural
 
 
 class StructureColumn:
-    """``structures`` has None for each missing cell, and for each that cannot be read."""
+    """A column of parsed molecules, graphs or sequences, with None for each missing or unreadable cell."""
 
     def __init__(self, cells: pd.Series, name: str, kind: str) -> None:
         self.name, self.kind, self.rows = name, STRUCTURES[kind](), cells.index
@@ -56,7 +56,7 @@ class StructureColumn:
         return self._each(lambda structure: self.kind.fragments(structure, size))
 
     def counts(self, fragments: Sequence[str]) -> Array:
-        """Shape (fragments, rows), with NaN for gaps."""
+        """How often each fragment occurs in each cell, in shape (fragments, rows), with NaN for gaps."""
         counts = np.full((len(fragments), len(self.rows)), np.nan, np.float32)
         for row, found in enumerate(self._each(self.kind.counting(fragments))):
             counts[:, row] = np.nan if found is None else found

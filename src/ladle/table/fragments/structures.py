@@ -28,18 +28,18 @@ class Structure(ABC):
 
     @abstractmethod
     def fragments(self, structure: Any, size: int) -> Counter[str]:
-        """How often it contains each of its fragments of up to ``size`` nodes or items."""
+        """How often a structure contains each of its fragments of up to ``size`` nodes or items."""
 
     @abstractmethod
     def counting(self, fragments: Sequence[str]) -> Counting:
-        """A function from a structure to its counts of these fragments, which may have been typed."""
+        """A function from a structure to its counts of these fragments, which a user may have written."""
 
 
 class Molecules(Structure):
-    """SMILES, by RDKit. A fragment is SMARTS of elements, aromaticity and bonds; a typed one is any SMARTS."""
+    """SMILES, read by RDKit. A mined fragment is SMARTS of elements, aromaticity and bonds; a user's is any SMARTS."""
 
     _BONDS = (("SINGLE", "-"), ("DOUBLE", "="), ("TRIPLE", "#"), ("AROMATIC", ":"))
-    # Listing all of a molecule's fragments costs about as much as matching this many.
+    # The number of SMARTS matches that cost about as much as listing all of a molecule's fragments.
     _MOST_MATCHED = 500
 
     def __init__(self) -> None:

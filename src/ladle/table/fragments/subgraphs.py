@@ -111,7 +111,7 @@ def is_connected(graph: LabelledGraph) -> bool:
 
 
 def canonical_name(graph: LabelledGraph) -> str:
-    """The least name over all orders of the nodes that respect their colours: equal just for isomorphic graphs."""
+    """The least name over all orders of the nodes that respect their colours. Only isomorphic graphs share it."""
     colours = graph.colours(2)
     keys = [(len(near), colour) for near, colour in zip(graph.neighbours, colours, strict=True)]
     alike = [[node for node, other in enumerate(keys) if other == key] for key in sorted(set(keys))]

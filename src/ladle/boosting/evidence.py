@@ -1,0 +1,67 @@
+"""How much a rule must gain to be more than chance.
+
+A loss assumes independent rows with a known variance. Long tails, weights, copies and several rows to one person all
+break that, so each rule is judged by the variance that its own gradient has, summed over people.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.boosting.sample import Sample
+from ladle.boosting.solver import ChosenRule
+from ladle.context.context import Context
+
+
+class Rates(NamedTuple):
+    """What a rule must save: ``chance`` for each condition, and ``worth`` to deserve a line of the card."""
+
+    chance: float
+    worth: float
+
+    @property
+    def per_condition(self) -> float:
+        return self.chance + self.worth / 2
+
+    def price(self, rule: ChosenRule) -> float:
+        """Each condition after the first costs half a line."""
+        return self.chance * rule.size * rule.inflation + self.worth * (1 + rule.size) / 2
+
+
+def null_gain(context: Context) -> float:
+    """About what the best condition gains on random labels: the logarithm of how many really differ."""
+    return math.log(np.minimum(2 * context.levels[: context.n_searched], 10).sum())
+
+
+def scatter(sample: Sample, labels: Array, mean: Array, variance: Array) -> float:
+    """The variance of the sample's real or fitted ``labels`` about ``mean``, over what the loss assumes."""
+    errors = labels[1:] - labels[0] * mean
+    return float(max((errors * errors / sample.copies).sum() / (labels[0] * variance).sum(), 1e-12))
+
+
+def dispersion(sample: Sample, mean: Array, variance: Array) -> float:
+    """The ``scatter`` of the real labels, or 1 for an outcome whose mean settles its variance."""
+    return scatter(sample, sample.real, mean, variance) if sample.outcome.has_dispersion else 1.0
+
+
+def inflation(sample: Sample, z: Array, output: int, mean: Array, variance: Array) -> float:
+    """The sandwich variance of Σ z·g over its variance under the model, and at least 1.
+
+    g is the gradient of one output on the real labels, and ``z`` a candidate less what the model explains of it.
+    """
+    person, weight = sample.context.person, sample.context.weight
+    pulls = z * (sample.real[1 + output] - sample.fitted[0] * mean[output])
+    sandwich = (
+        (pulls * pulls / sample.copies).sum()
+        if person is None
+        else np.square(np.bincount(person, pulls)).sum()
+    )
+    if sample.outcome.has_dispersion:
+        assumed = (z * z * sample.fitted[0] * variance[output]).sum() * dispersion(sample, mean, variance)
+    else:
+        # A class or an event has no long tail, so only weights and people can inflate its variance. Comparing with
+        # the model's own variance would make a rule pay for being right about a rare class.
+        assumed = (pulls * pulls / weight).sum()
+    return float(max(sandwich / (assumed + 1e-300), 1.0))

@@ -1,0 +1,153 @@
+"""From a slope of the search, which is a straight line between two bins, to a ladder of round cuts."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from ladle.arrays import Array, read_only
+from ladle.boosting.evidence import dispersion
+from ladle.boosting.sample import Sample
+from ladle.boosting.solver import ChosenRule, Ramp, Solution
+from ladle.context.context import Context
+from ladle.context.features import Given, Ordered
+from ladle.kernels.codes import bin_values
+from ladle.kernels.quantiles import all_whole
+from ladle.kernels.ties import exceeds, first_best
+from ladle.rules.conditions import Interval, Slope
+
+MOST_STEPS = 40
+# Ladders are compared on this many rows.
+MEASURED_ROWS = 4000
+# A finer ladder is taken only if it follows the line better by the first share of the line's variance, or by the
+# second share of the outcome's own variance.
+OF_LINE, OF_NOISE = 0.03, 0.005
+
+
+def with_ladders(solution: Solution, min_rows: int) -> Solution:
+    """The solution with a ladder in place of each ramp that the search found. A ladder of one cut is a condition."""
+    if not any(rule.ramp and not rule.is_kept for rule in solution.rules):
+        return solution
+    context, rules, terms, laid = solution.sample.context, [], [0], list[Slope]()
+    for term, rule in enumerate(solution.rules, 1):
+        if rule.ramp and not rule.is_kept:
+            column = context.features[rule.ramp.feature].column
+            values = solution.sample.column_values(column)
+            cuts = _cuts_of(laid, column.name)
+            ladders = (
+                private
+                for ladder in _round_ladders(context, rule.ramp, values, laid)
+                if (private := _within_floor(context, ladder, cuts, values, min_rows))
+            )
+            if (slope := _nearest(ladders, solution, term, rule.ramp, values)) is None:
+                continue
+            laid.append(slope)
+            place, steps = len(context.features), len(slope.cuts)
+            feature = Given(column, False, slope if steps > 1 else Interval(column.name, slope.high))
+            context = context.with_feature(feature, feature.encode(values))
+            rule = (
+                rule._replace(ramp=Ramp(place, 0, steps))
+                if steps > 1
+                else rule._replace(ramp=None, terms=((place, 2),))
+            )
+        rules.append(rule)
+        terms.append(term)
+    sample = replace(solution.sample, context=context)
+    for at, rule in enumerate(rules):
+        sample, rules[at] = _snapped(sample, rule, laid, min_rows)
+    return Solution.of(sample, rules, solution.weights.take(terms, axis=1))
+
+
+def _cuts_of(ladders: list[Slope], name: str) -> list[float]:
+    return [cut for ladder in ladders if ladder.column == name for cut in ladder.cuts]
+
+
+def _snapped(sample: Sample, rule: ChosenRule, laid: list[Slope], floor: int) -> tuple[Sample, ChosenRule]:
+    """The rule with each cut moved onto a ladder's cut, if the two would set a few people apart."""
+    terms = list(rule.terms)
+    for n, (at, mask) in enumerate(rule.terms):
+        context, feature = sample.context, sample.context.features[at]
+        if not (isinstance(feature, Ordered) and feature.side(mask)):
+            continue
+        for cut in _cuts_of(laid, feature.column.name):
+            values = sample.column_values(feature.column)
+            if 0 < context.support(((values >= cut) ^ (values >= feature.cut(mask))).view(np.uint8)) < floor:
+                moved = feature.cut_between(math.nextafter(cut, -math.inf), cut)
+                sample = replace(sample, context=context.with_feature(moved, moved.encode(values)))
+                terms[n] = len(context.features), 1 if mask & 1 else 2
+                break
+    return sample, rule._replace(terms=tuple(terms))
+
+
+def _round_ladders(context: Context, ramp: Ramp, values: Array, laid: list[Slope]) -> Iterator[Slope]:
+    """A ladder for each round step, the coarsest first.
+
+    Its cuts are multiples of the step, and it overlaps none that is already ``laid``.
+    """
+    feature = context.features[ramp.feature]
+    name, (low, high) = feature.column.name, feature.centres[[ramp.first, ramp.last]].tolist()
+    others = [other for other in laid if other.column == name]
+    floor = max((other.high for other in others if other.low + other.high < low + high), default=-math.inf)
+    ceiling = min((other.low for other in others if other.low + other.high >= low + high), default=math.inf)
+    finest, top = (
+        max((high - low) / MOST_STEPS, 1.0 if all_whole(values) else 0),
+        math.floor(math.log10(high - low)),
+    )
+    for step in (float(f"{size}e{power}") for power in range(top, top - 3, -1) for size in (5, 2, 1)):
+        if not finest <= step <= high - low:
+            continue
+        multiples = range(math.floor(low / step + 1e-9), math.floor(high / step + 1e-9) + 1)
+        ends = np.array([end for n in multiples if floor <= (end := float(f"{n * step:.15g}")) <= ceiling])
+        if len(ends) > 1 and np.allclose(np.diff(ends), step, 1e-6, 0):  # else it is too fine for the digits
+            yield Slope(name, step, ends[0].item(), ends[-1].item())
+
+
+def _within_floor(
+    context: Context, slope: Slope, others: list[float], values: Array, floor: int
+) -> Slope | None:
+    """The middle part of a ladder that keeps to the privacy floor. ``others`` are its neighbours' cuts."""
+
+    def people_between(cuts: Array) -> tuple[Array, Array]:
+        bins = np.empty(len(values), np.uint8)
+        bin_values(read_only(values), cuts, bins)
+        people = context.people_with(bins, len(cuts) + 1)
+        return people, (people > 0) & (people < floor)
+
+    ends = np.array([slope.low, *slope.cuts])
+    people, is_few = people_between(ends[1:])
+    # From its fullest step, the ladder runs each way until the people between two cuts become too few.
+    middle = int(people[1:-1].argmax()) + 1 if len(people) > 2 else 0
+    first = int(np.flatnonzero(is_few[:middle]).max(initial=0))
+    last = min(middle + 1 + int(np.append(is_few[middle + 1 :], True).argmax()), len(ends) - 1)
+    while first < last and context.support((values < ends[first + 1]).view(np.uint8)) < floor:
+        first += 1
+    while first < last and context.support((values >= ends[last]).view(np.uint8)) < floor:
+        last -= 1
+    if first == last or people_between(np.union1d(ends[first + 1 : last + 1], others))[1].any():
+        return None
+    return Slope(slope.column, slope.step, ends[first].item(), ends[last].item())
+
+
+def _nearest(
+    ladders: Iterator[Slope], solution: Solution, term: int, ramp: Ramp, values: Array
+) -> Slope | None:
+    """The ladder whose rounded points follow the ramp's line best."""
+    sample, raw = solution.sample, solution.weights[:, term]
+    centres, output = sample.context.features[ramp.feature].centres, int(first_best(np.abs(raw)))
+    rows = slice(MEASURED_ROWS)  # the rows are in a random order
+    weight, values = sample.fitted[0, rows] * solution.variance[output, rows], values[rows]
+    weight /= weight.sum()
+    line = values.clip(centres[ramp.first], centres[ramp.last]) * ramp.per_unit(centres)
+    line -= weight @ line
+    noise = dispersion(sample, solution.mean, solution.variance) / (raw[output] ** 2 + 1e-300)
+    best, least, margin = None, math.inf, min(OF_LINE * (weight @ line**2), OF_NOISE * noise)
+    for slope in ladders if raw[output] else ():
+        steps = np.searchsorted(slope.cuts, values, "right")
+        steps = steps - weight @ steps
+        per_step = raw * (weight @ (steps * line) / max(weight @ steps**2, 1e-12))
+        points = sample.outcome.points(per_step, solution.noise / len(slope.cuts))
+        error = weight @ (line - steps * (sample.outcome.raw(points)[output] / raw[output])) ** 2
+        if best is None or exceeds(least, error + margin):
+            best, least = slope, error
+    return best

@@ -1,0 +1,57 @@
+"""``Reporting``: the charts and the sentences in which a report presents an outcome's figures."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ladle.arrays import Array
+from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, in_100
+from ladle.outcomes.units import Units
+
+
+class Reporting:
+    """A base of ``Outcome``, whose defaults suit one number for each row. Each outcome overrides what differs."""
+
+    # The report's charts beside that of calibration, and the title and caption of the calibration chart.
+    charts: ClassVar[tuple[str, ...]] = ()
+    calibration_caption: ClassVar[tuple[str, str]] = (
+        "Calibration",
+        "Near the dotted line, a prediction can be taken at its word.",
+    )
+
+    def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
+        points = np.array([(b.predicted, b.observed.value, b.observed.low, b.observed.high) for b in bins])
+        predicted, observed, low, high = points.T
+        bars = np.abs([observed - low, high - observed])
+        ax.errorbar(
+            predicted, observed, bars, fmt="o-", markersize=4, linewidth=1, label="observed, 95% interval"
+        )
+        ends = [np.nanmin(points), np.nanmax(points)]
+        ax.plot(ends, ends, color="#999", linestyle=":", linewidth=1, label="perfect")
+        ax.set(xlabel="predicted", ylabel="observed")
+        ax.legend(loc="upper left", fontsize=8.5)
+
+    def rate(self, value: float) -> str:
+        """An observed or expected mean, as text."""
+        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+
+    def headline_figures(self, names: list[str], rows: Tested) -> list[str]:
+        """The names of the leading figures that the report should open with."""
+        return names
+
+    def findings(self, subject: str, figures: Mapping[str, Estimate], rows: Tested) -> list[str]:
+        """The figures in words that need no statistics. ``subject`` starts the first sentence."""
+        return [f"{subject} explained {in_100(figures['r2'], '% of the variation')}."]
+
+    def studied(self, actual: Array, units: Units) -> str:
+        """The end of the report's sentence on who was studied, after the number of rows."""
+        return "."
+
+    def cohorts(self, actual: Array) -> dict[str, Array]:
+        """The groups of rows that the report describes side by side."""
+        return {"All": np.ones(len(actual), bool)}
+
+    def tables(self, rows: Tested, repeats: float) -> dict[str, list[list[str]]]:
+        """Further tables for the report, by title."""
+        return {}
