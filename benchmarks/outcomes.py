@@ -2,6 +2,7 @@
 
 import argparse
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -102,6 +103,48 @@ def speed(folder):
     show("Fit time", ["table", "seconds", "ratio"], rows)
 
 
+def variants():
+    """Each further outcome's fit time over that of its nearest plain one."""
+    rows = []
+    for size in (1000, 10**6):
+        (X, _), rng = smooth(size, seed=1), np.random.default_rng(1)
+        score, years = (X.c0 - X.c1 / 2 + X.c2 * X.c3 / 2) / 2, rng.uniform(0.5, 2, size)
+        times = pd.DataFrame(
+            {"days": np.ceil(rng.exponential(np.exp(-score)) * 500), "how": rng.integers(0, 3, size)}
+        )
+        plain, counts = (
+            (RuleSurvival(), X, times.assign(how=times.how == 1)),
+            rng.poisson(np.exp(score) * years),
+        )
+        count, grades = (
+            (RuleRegressor(loss="poisson"), X, counts),
+            np.digitize(rng.logistic(2 * score), [-1, 0, 1]),
+        )
+        pairs = {
+            "horizons, over a time": ((RuleSurvival(horizons=[365]), *plain[1:]), plain),
+            "rival events, over a time": ((RuleSurvival(pos_label=1), X, times), plain),
+            "late entry, over a time": (
+                (*plain[:2], plain[2].assign(start=times.days * rng.random(size) // 2)),
+                plain,
+            ),
+            "an exposure, over a count": (
+                (RuleRegressor(loss="poisson", exposure="years"), X.assign(years=years), counts),
+                count,
+            ),
+            "an amount, over a count": ((RuleRegressor(loss="tweedie"), X, rng.gamma(counts, 100)), count),
+            "ordered, over unordered classes": (
+                (LADClassifier(ordered=True), X, grades),
+                (LADClassifier(), X, grades),
+            ),
+        }
+        for title, pair in pairs.items():
+            first, second = (
+                seconds(partial(m.fit, *data), 5 if size < 10**6 else 1, size < 10**6) for m, *data in pair
+            )
+            rows.append([title, f"{size:,}", f"{first:.3f} / {second:.3f}", f"{first / second:.2f}"])
+    show("Fit time of the further outcomes", ["outcome", "rows", "seconds", "ratio"], rows)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="it holds the folders numbers and times")
@@ -111,4 +154,5 @@ if __name__ == "__main__":
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         if not arguments.learners:
             speed(arguments.folder)
+            variants()
         accuracy(arguments.folder, arguments.seeds, arguments.learners)

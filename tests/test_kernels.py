@@ -13,6 +13,7 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 
 from ladle import CutpointBinarizer
 from ladle.boosting import teacher
+from ladle.boosting.evidence import Rates
 from ladle.boosting.sample import Sample
 from ladle.boosting.search import DISCOUNT, BeamSearch, gradient_sample, size_of
 from ladle.boosting.solver import ChosenRule, Ramp, Solution
@@ -199,7 +200,9 @@ def test_a_wide_beam_finds_the_best_conjunctions(seed):
         gain /= 4 if outputs == 1 and sums[1] * sums[3] < 0 else 1
         return DISCOUNT ** len(terms) * gain - 0.1 * size_of(context, terms) if sums[0] >= 5 else -np.inf
 
-    proposed = BeamSearch(context, FitConfig(5, max_conditions=2), 40).propose(solution, 0.1, None, False)
+    proposed = BeamSearch(context, FitConfig(5, max_conditions=2), 40).propose(
+        solution, Rates(0.1, 0, 1e9), None, False
+    )
     found = {terms: score(terms) for terms in map(from_arrays, proposed.features, proposed.masks)}
     singles = [(at, mask) for at, f in enumerate(context.features) for split in f.splits() for mask in split]
     firsts = [terms for terms in found if len(terms) == 1]
@@ -219,7 +222,11 @@ def test_the_best_slope_is_that_of_trying_every_pair_of_bins(seed):
         z = ramp.values(context).astype(float)
         return ((g @ z) ** 2 / (h @ z**2 - (h @ z) ** 2 / h.sum(axis=1) + 1)).sum()
 
-    ramps = BeamSearch(context, FitConfig(5), 5, slopes=True).propose(solution, 0.1, None, False).ramps
+    ramps = (
+        BeamSearch(context, FitConfig(5), 5, slopes=True)
+        .propose(solution, Rates(0.1, 0, 1e9), None, False)
+        .ramps
+    )
     assert len(ramps) == 2
     for ramp in ramps.values():
         bins = context.features[ramp.feature].levels

@@ -15,16 +15,20 @@ from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
 
 import ladle
-from ladle import LadleError, RuleRegressor, RuleSurvival, load
+from ladle import LADClassifier, LadleError, RuleRegressor, RuleSurvival, load
 
-TASKS = ["number", "count", "time"]
+TASKS = ["number", "count", "amount", "ordered", "time"]
 FIXED = ["age >= 60", 'ward = "b"']
 
 
 def learner(task, **settings):
     if task == "time":
         return RuleSurvival(**settings)
-    return RuleRegressor(loss="poisson" if task == "count" else "squared", **settings)
+    if task == "ordered":
+        return LADClassifier(ordered=True, **settings)
+    return RuleRegressor(
+        loss={"number": "squared", "count": "poisson", "amount": "tweedie"}[task], **settings
+    )
 
 
 def sample(task, n=1500, seed=0, signal=1.0):
@@ -36,11 +40,15 @@ def sample(task, n=1500, seed=0, signal=1.0):
     if task == "time":
         time, end = np.floor(rng.exponential(100 / np.exp(risk))), rng.integers(1, 300, n)  # ties and zeros
         return X, pd.DataFrame({"time": np.minimum(time, end), "event": time <= end})
+    if task == "ordered":
+        return X, pd.Series(np.digitize(rng.logistic(2 * risk), [-1, 0.5, 2]) + 1, name="cost")
+    if task == "amount":
+        return X, pd.Series(rng.gamma(rng.poisson(2 * np.exp(risk / 2)), 500 * np.exp(risk / 2)), name="cost")
     y = rng.poisson(2 * np.exp(risk)) if task == "count" else 3000 + 1000 * risk + rng.normal(0, 300, n)
     return X, pd.Series(y, name="cost")
 
 
-@parametrize_with_checks([RuleRegressor(), RuleRegressor(loss="poisson")])
+@parametrize_with_checks([RuleRegressor(), RuleRegressor(loss="poisson"), RuleRegressor(loss="tweedie")])
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
@@ -52,14 +60,21 @@ def test_planted_rules_are_found_and_noise_gives_none(task):
     assert sum(map(bool, found)) <= 3
 
 
-@pytest.mark.parametrize(("task", "family"), [("number", "Gaussian"), ("count", "Poisson")])
+@pytest.mark.parametrize(
+    ("task", "family"),
+    [
+        ("number", sm.families.Gaussian()),
+        ("count", sm.families.Poisson()),
+        ("amount", sm.families.Tweedie(var_power=1.5)),
+    ],
+)
 def test_points_of_fixed_rules_are_those_of_statsmodels(task, family):
     X, y = sample(task)
     model = learner(task, rules=FIXED, max_rules=2).fit(X, y).model_
-    theirs = sm.GLM(y, sm.add_constant(model.fires(X) * 1.0), getattr(sm.families, family)()).fit()
+    theirs = sm.GLM(y, sm.add_constant(model.fires(X) * 1.0), family).fit()
     ours = [*model.start.values(), *(rule.weight for rule in model.rules)]
-    if task == "count":
-        assert ours == pytest.approx(np.exp(theirs.params.to_numpy()), abs=0.011)
+    if task != "number":
+        assert ours == pytest.approx(np.exp(theirs.params.to_numpy()), abs=0.011, rel=0.005)
     else:
         assert ours == pytest.approx(theirs.params.to_numpy(), abs=10)  # rounded to tens
 
@@ -68,7 +83,7 @@ def test_points_and_curves_of_fixed_rules_are_those_of_scikit_survival():
     X, y = sample("time")
     ours, record = RuleSurvival(rules=FIXED, max_rules=2).fit(X, y), Surv.from_arrays(y.event, y.time)
     fires = ours.model_.fires(X) * 1.0
-    theirs = CoxPHSurvivalAnalysis().fit(fires, record)
+    theirs = CoxPHSurvivalAnalysis(ties="efron").fit(fires, record)
     assert [r.weight for r in ours.model_.rules] == np.round(theirs.coef_ * 10 / np.log(2)).tolist()
     curves = np.array([curve([10, 50, 200]) for curve in theirs.predict_survival_function(fires[:30])])
     assert ours.predict_survival(X[:30], [10, 50, 200]) == pytest.approx(curves, abs=0.012)
@@ -87,7 +102,10 @@ def test_from_a_fit_to_exports_and_a_report(task, tmp_path):
     assert ladle.load(tmp_path / "m.json").predict(X).tolist() == predicted.tolist()
     assert [model.parse_rule(str(rule)) for rule in model.rules] == [*model.rules]
     assert [why.prediction for why in model.explain(X[:9])] == pytest.approx(predicted[:9])
-    assert (model.remove_rule("R1").predict(X) != predicted).tolist() == model.fires(X)[:, 0].tolist()
+    assert (model.remove_rule("R1").points(X) != model.points(X)).tolist() == model.fires(X)[:, 0].tolist()
+    assert model.recalibrated(X, y).points(X) == pytest.approx(model.points(X), rel=0.15, abs=2)
+    assert not ladle.monitor(model, X, y).alerts
+    assert len(model.by_column()) > 3
     assert learner(task).refit(X, y, model=model).predict(X) == pytest.approx(predicted, rel=0.03, abs=1)
 
     module = {}
@@ -149,6 +167,8 @@ def test_bad_outcomes(task, spoil, words):
     [
         ("number", ["--target", "cost"]),
         ("count", ["--target", "cost", "--task", "count"]),
+        ("amount", ["--target", "cost", "--task", "amount"]),
+        ("ordered", ["--target", "cost", "--task", "ordered"]),
         ("time", ["--target", "time", "--event", "event"]),
     ],
 )

@@ -53,6 +53,13 @@ def test_other_outcomes(run, task):
     model = learner(task).fit(X, y).model_
     X.loc[::17, "age"] = np.nan
     answers = run(model, X.to_dict("records"))
-    assert answers.prediction.tolist() == pytest.approx(model.predict(X))
+    assert answers.prediction.astype(float).tolist() == pytest.approx(model.predict(X))
     for name in answers.filter(like="event_free_"):
         assert answers[name].tolist() == pytest.approx(model.predict_survival(X, [float(name[11:])])[:, 0])
+
+
+def test_an_exposure(run):
+    X, y = sample("count", 400)
+    X["years"] = 1 + X.index % 3
+    model = learner("count", exposure="years").fit(X, y * X.years).model_
+    assert run(model, X.to_dict("records")).prediction.tolist() == pytest.approx(model.predict(X))

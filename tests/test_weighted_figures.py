@@ -14,8 +14,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from ladle import LADClassifier, LadleError, RuleRegressor, RuleSurvival, evaluate, load, write_report
 from ladle.assess.influence import by_size, importance
+from ladle.outcomes.concordance import concordance
 from ladle.outcomes.estimates import Z
-from ladle.outcomes.survival import concordance, kaplan_meier
+from ladle.outcomes.risk_sets import RiskSets
 from ladle.outcomes.units import Units
 from ladle.table.table import People, as_table
 
@@ -157,7 +158,7 @@ def test_concordance_and_kaplan_meier_agree_with_brute_force():
     assert ESTIMATORS["time"].score(X, y, sample_weight=weights) == pytest.approx(expected)
     assert concordance(actual, points, weights / 1e6)[0] == pytest.approx(expected)
     steps = [1 - weights[event & (time == t)].sum() / weights[time >= t].sum() for t in np.unique(time)]
-    assert kaplan_meier(actual, weights)[1][1:] == pytest.approx(np.cumprod(steps))
+    assert 1 - RiskSets.of(actual, weights).incidence() == pytest.approx(np.cumprod(steps))
 
 
 def test_cross_validated_figures_and_baselines_are_weighted():

@@ -50,6 +50,8 @@ def setting(name: str, value: Any = None) -> str:
 
 
 def python_word(name: str, value: Any) -> str:
+    if name == "start":  # in Python it is part of y
+        return f"{'the start' if value is None else repr(value)} as the third column of y"
     return name if value is None else f"{name}={value!r}"
 
 

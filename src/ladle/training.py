@@ -1,7 +1,7 @@
 """What every learner does first: settle the columns, the outcome, the weights and the people."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -98,6 +98,7 @@ def prepare(
     group: Any = None,
     outcome: type[Outcome] = Classes,
     pos_label: Any = None,
+    options: Mapping[str, Any] | None = None,
     is_to_learn: bool = True,
 ) -> Training:
     """Check and type a labelled table. Unless ``is_to_learn``, the target may have only one class, or no event."""
@@ -110,6 +111,7 @@ def prepare(
         group = np.asarray(group)[rows] if np.shape(group) == weights.shape else group
         table, target, weights = table.take(rows), target.outcome.subset(target, rows), weights[rows]
         row_names = row_names[rows]
+    target = target.outcome.settled(target, table, options or {})
     if is_to_learn:
         target.outcome.check_learnable(target)
     weights, counts_rows = normalized_weights(weights)
@@ -121,9 +123,10 @@ def prepare(
     notes = [text if isinstance(text, Note) else Note("file", text) for text in table.file.notes]
     notes += (text if isinstance(text, Note) else Note("data", text) for text in of_target)
     declared = () if table.people else declared_kinds(kinds, table.index)
-    table = with_people(
-        typed(table, kinds, forbid), target, column_name(group), declared, weights if counts_rows else None
-    )
+    table = typed(table, kinds, forbid)
+    if is_to_learn and not isinstance(y, Target):
+        target.outcome.check_columns(target, table)
+    table = with_people(table, target, column_name(group), declared, weights if counts_rows else None)
     if is_to_learn and table.person is not None and not table.person.any() and group is not None:
         raise LadleError(f"Every row has the same {setting('group')}, and evidence needs several.")
     notes += [table.people.note] if table.people and table.people.note else []

@@ -26,7 +26,7 @@ UNLISTED = "(something else)"
 def _typed(model: RuleModel, form: QueryParams) -> dict[str, str]:
     typed = {}
     for at, column in enumerate(model.columns):
-        if column.name in model.evaluator.columns and (text := form.get(str(at), "")):
+        if column.name in model.needed and (text := form.get(str(at), "")):
             typed[column.name] = picked(text, [*column.categories, UNLISTED]) if column.is_coded else text
     return typed
 

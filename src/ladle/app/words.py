@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ladle.outcomes.choosing import offered
+from ladle.outcomes.choosing import offered, task_of
 
 LABELS = {
     # Data
@@ -77,6 +77,8 @@ WITHOUT_CONTROL = {
 
 
 def screen_word(name: str, value: Any) -> str:
+    if task := task_of(name, value):
+        name, value = "task", task
     if name in ("group", "groups") and value is False:
         return "“no group” (an option of the ladle command)"
     if name not in LABELS:

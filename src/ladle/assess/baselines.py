@@ -16,10 +16,12 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
+from ladle.assess.cox import CoxRegression
 from ladle.assess.crossval import CVPlan, last_step
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError, Note, warn
 from ladle.parallel import Workers
+from ladle.table.column import Column
 from ladle.table.kinds import listed
 from ladle.table.table import People, as_table
 
@@ -34,6 +36,7 @@ FAMILIAR = {
         RandomForestClassifier(300, random_state=0),
         DummyRegressor(),
         Ridge(),
+        CoxRegression(),
         RandomForestRegressor(random_state=0),
     )
 }
@@ -59,6 +62,8 @@ def _familiar(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
     columns = [column for column in cv_plan.table.usable if not column.is_structured]
     if len(columns) < len(cv_plan.table.usable):
         warn(Note("data", "The baselines cannot use molecules, graphs or sequences, and go without them."))
+    if exposure := cv_plan.target.outcome.exposed_by:
+        columns.append(Column(cv_plan.table.index.require(exposure, "for the exposure"), "number"))
     values = {at: cv_plan.table.read(column) for at, column in enumerate(columns)}
     cells = pd.DataFrame(values or {0: np.zeros(len(cv_plan.table))})
     cells = cells.mask(np.isinf(cells))
@@ -66,13 +71,9 @@ def _familiar(cv_plan: CVPlan, workers: Workers) -> dict[str, Evaluation]:
     numbers = make_pipeline(SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler())
     categories = OneHotEncoder(handle_unknown="ignore", max_categories=100, sparse_output=False)
     encoder = ColumnTransformer([("numbers", numbers, ~is_category), ("categories", categories, is_category)])
-    if not (names := cv_plan.target.outcome.baselines):
-        raise LadleError(
-            "There are no built-in baselines for this outcome. In Python, compare takes a list of estimators."
-        )
     encoded = replace(cv_plan, table=replace(as_table(cells), people=People(cv_plan.table.person)))
     with warnings.catch_warnings(action="ignore"):
         return {
             name: encoded.run(Pipeline([("encode", encoder), ("learn", FAMILIAR[kind])]), workers)
-            for name, kind in names.items()
+            for name, kind in cv_plan.target.outcome.baselines.items()
         }

@@ -78,8 +78,8 @@ class CVPlan:
         target = self.target.take(chosen)
         y = target.outcome.as_y(target.actual)
         if target.outcome.is_measured and _is_ours(learner) and hasattr(learner, "pos_label"):
-            # ``as_y`` marks events with True. A model that is given the target itself keeps the user's own mark.
-            learner.set_params(pos_label=None)
+            # ``as_y`` has its own mark of an event. A model that is given the target itself keeps the user's own mark.
+            learner.set_params(pos_label=target.outcome.y_label)
             y = target if learner is estimator else y
         with config_context(enable_metadata_routing=False):
             try:
@@ -144,6 +144,7 @@ def plan(
                 f"{setting('order')} sets the folds itself, so {setting('cv')} must be a number, without repeats."
             )
         cv, has_splitter = ordered_folds(table, order, cv), True
+    target.outcome.check_columns(target, table)
     if max_rows is not None and whole > max_rows and not has_splitter:
         rows = sample_rows(table, target, max_rows)
         table, target = table.take(rows).held(), target.take(rows)

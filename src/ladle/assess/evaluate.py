@@ -89,14 +89,16 @@ def evaluate(
         kind = getattr(learner, "outcome_kind", None) or for_other_estimator(y, is_regressor(subject))
         y = kind.read(y, len(table), getattr(learner, "pos_label", None) if pos_label is None else pos_label)
     else:
-        y = model.outcome.reread(y, len(table))
+        y = model.target_of(table, y)
     weights = read_weights(sample_weight, len(table))
     levels: Any = None if by is None else levels_of(table, by)
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         groups, order, levels = (np.asarray(a)[rows] if np.ndim(a) else a for a in (groups, order, levels))
         table, y, weights = table.take(rows), y.outcome.subset(y, rows), weights[rows]
-    if model is not None:
+    if model is None:
+        y = y.outcome.settled(y, table, getattr(learner, "outcome_options", {}))
+    else:
         if not model.was_fitted_on(table, y) or _obstacle(model, weights is not None):
             if compare or order is not None:
                 raise LadleError(
@@ -181,7 +183,7 @@ def score(model: RuleModel, X: Any, y: Any, groups: Any = None, sample_weight: A
     values, n_rows = model.read(X)
     if not n_rows:
         raise LadleError("There are no rows to score.")
-    target = model.outcome.reread(y, n_rows)
+    target = model.target_of(X, y)
     weights = read_weights(sample_weight, n_rows)
     known = {*model.history.earlier_hashes, model.history.data_hash} - {None}
     is_training = model.hash_of(X, y) in known or _has_its_counts(model, X, y, Units.of(n_rows, weights))

@@ -11,7 +11,7 @@ import numpy as np
 from ladle.assess import plots
 from ladle.assess.figures import Figures
 from ladle.errors import Note, require, setting
-from ladle.outcomes.estimates import Estimate, title
+from ladle.outcomes.estimates import UNDEFINED, Estimate, title
 from ladle.rules.words import word
 from ladle.text import grid, html_table, html_text, plural
 
@@ -81,7 +81,7 @@ class Evaluation(Figures):
         rows = [
             [
                 name,
-                *(f"{e.metrics[n].value:.3f}" for n in names),
+                *(f"{e.metrics.get(n, UNDEFINED).value:.3f}".replace("nan", "-") for n in names),
                 str(self.differences[name]) if e is not self else "",
             ]
             for name, e in tested.items()

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import require
+from ladle.errors import LadleError, setting
 from ladle.estimators.cut import OperatingPoint
 from ladle.model.adjusting import scale_of
 from ladle.model.model import RuleModel
@@ -122,10 +122,16 @@ class Figures:
             for name, other in self.baselines.items()
         }
 
-    def decision_curve(self, thresholds: Any = None) -> pd.DataFrame:
-        """The net benefit of flagging from each chance, by the model or everybody (Vickers and Elkin, 2006)."""
-        require(self.positive is not None, "A decision curve needs a positive class.")
-        is_own, chance, units = self.tested.observed, self.tested.expected, self.units
+    def decision_curve(self, thresholds: Any = None, horizon: float | None = None) -> pd.DataFrame:
+        """The net benefit of flagging from each chance, by the model or everybody (Vickers and Elkin, 2006).
+
+        For a time it is of the risk by one of the model's horizons, by default the last.
+        """
+        if (rows := self.outcome.decisions(self.tested, horizon)) is None:
+            raise LadleError(
+                f"A decision curve needs a positive class or, for a time, {setting('horizons')}."
+            )
+        is_own, chance, units = rows.observed, rows.expected, rows.units
         if thresholds is None:
             thresholds = np.linspace(0.01, units.quantiles(chance, 0.99).clip(0.05, 0.9), 60)
         cuts = np.asarray(thresholds, float)

@@ -1,5 +1,6 @@
 """The loop: add the rule that saves most, fit all points again, and then try to better each rule."""
 
+import math
 from dataclasses import dataclass
 from functools import reduce
 
@@ -35,14 +36,16 @@ class Booster:
     share: float
     start: float
     refines: bool = False
+    most_saved: float = math.inf  # ``start - loss`` counts for at most this many times the loss
 
     def rates(self, solution: Solution) -> Rates:
-        sample, fitted = solution.sample, (solution.mean, solution.variance)
-        noise = dispersion(sample, *fitted)
+        sample, fitted = solution.working, (solution.mean, solution.variance)
+        noise = real_noise = dispersion(sample, *fitted)
         if sample.fitted is not sample.real:
             # What the rules leave of the soft labels acts as noise too, such as an effect that ``monotone`` bars.
             noise = max(SOFT_NOISE * noise, scatter(sample, sample.fitted, *fitted) / 2)
-        return Rates(self.chance * noise, self.share * max(self.start - solution.loss, 0))
+        saved = min(max(self.start - solution.loss, 0), self.most_saved * max(solution.loss, 1e-9))
+        return Rates(self.chance * noise, self.share * saved, 2 * self.chance * real_noise)
 
     def saving(self, solution: Solution, other: Solution) -> float:
         """How much less ``solution`` costs than ``other``, counting the prices of their rules."""
@@ -151,7 +154,7 @@ class Booster:
 
     def _longer(self, solution: Solution, like: ChosenRule | None, wide: bool) -> Solution | None:
         rates, min_rows = self.rates(solution), self.config.min_rows
-        candidates = self.proposer.propose(solution, rates.per_condition, like, wide)
+        candidates = self.proposer.propose(solution, rates, like, wide)
         longer = with_best(solution, candidates, rates, min_rows, like)
         return longer and self._refined(longer, len(solution.rules))
 

@@ -16,10 +16,15 @@ from ladle.context.context import Context
 
 
 class Rates(NamedTuple):
-    """What a rule must save: ``chance`` for each condition, and ``worth`` to deserve a line of the card."""
+    """What a rule must save: ``chance`` for each condition, and ``worth`` to deserve a line of the card.
+
+    A rule whose points go against what its own rows show must also save ``reversal``. Readers distrust such a rule,
+    but a confounder can make it right: poor diamonds cost more only because they are larger.
+    """
 
     chance: float
     worth: float
+    reversal: float
 
     @property
     def per_condition(self) -> float:

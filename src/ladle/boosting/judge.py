@@ -25,19 +25,20 @@ def with_best(
     solution: Solution, candidates: Candidates, rates: Rates, min_rows: int, known: ChosenRule | None
 ) -> Solution | None:
     """The solution with the best candidate that is worth its conditions, other than the ``known`` rule, if any is."""
-    sample, context = solution.sample, solution.sample.context
+    sample, context = solution.working, solution.sample.context
     covers = cover(context.codes, candidates.features, candidates.masks)
     values = covers.astype(np.float32)
     for at, ramp in candidates.ramps.items():
         values[at] = ramp.values(context)
-    gains, steps, shifts = _gains(solution, candidates, values, rates.per_condition)
+    gains, steps, shifts, is_reversed = _gains(solution, candidates, values, rates)
     scores, best, least = gains - rates.per_condition * candidates.sizes, None, 0.0
     for at in descending(scores):
         if not exceeds(scores[at], least):
             break
         own, step, output = values[at], steps[at], int(first_best(np.abs(steps[at])))
         terms = from_arrays(candidates.features[at], candidates.masks[at])
-        if (slope := candidates.ramps.get(at)) is None:
+        slope, covered = candidates.ramps.get(at), covers[at]
+        if slope is None and not is_reversed[at]:
             terms, covered = _earning_values(sample, terms, covers[at], output, step[output])
             own, step = covered.astype(np.float32), step * (np.sign(step) == _leans(sample.excess(covered)))
         rule = ChosenRule(
@@ -66,20 +67,22 @@ def _is_alike(rule: ChosenRule, known: ChosenRule) -> bool:
 
 
 def _gains(
-    solution: Solution, candidates: Candidates, values: Array, penalty: float
-) -> tuple[Array, Array, Array]:
-    """What each candidate is credited with, its best weights, and how far those would move the model's weights."""
-    sample = solution.sample
+    solution: Solution, candidates: Candidates, values: Array, rates: Rates
+) -> tuple[Array, Array, Array, Array]:
+    """What each candidate is credited with, its best weights, their pull on the model's, and whether it is reversed."""
+    sample = solution.working
     model = solution.design, solution.mean, solution.variance, solution.hessian, solution.inverse
     sums, shifts, nearest = design.candidate_sums(values, sample.fitted, *model)
     unsolved = np.einsum(
         "pka,ka->pk", shifts, solution.gradient[0]
     )  # what the other rules could still take up
     residual, hessian = sums[:, 0] + unsolved, sums[:, 1] + RIDGE
-    # A rule's points lean the way that its own rows do, unless it bends a slope that the model has.
+    # A rule's points lean the way that its own rows do, unless it bends a slope of the model or pays for a reversal.
     signs, sloped = _leans(sums[:, 2]), {rule.ramp.feature for rule in solution.rules if rule.ramp}
     bends = [at for at, ramp in candidates.ramps.items() if ramp.feature in sloped]
     signs[bends] = _leans(residual[bends])
+    is_reversed = (residual[:, 0] * signs[:, 0] < 0) & (len(solution.mean) == 1)
+    signs[is_reversed] *= -1
     residual = np.maximum(residual * signs, 0)
     # Past a Newton step of 2 the Hessian grows with the score, so the best step grows only as its logarithm.
     newton_steps = residual / hessian
@@ -88,8 +91,9 @@ def _gains(
     by_output = residual * (steps + beyond) / 2
     main = np.arange(len(values)), first_best(by_output)
     # Where each class has a score, a rule names only the classes for which it saves a quarter of a condition's price.
-    is_named = by_output >= np.minimum(penalty / 4, by_output[main][:, None])
+    is_named = by_output >= np.minimum(rates.per_condition / 4, by_output[main][:, None])
     gains = (by_output * is_named).sum(axis=1) * (candidates.signs * signs[:, 0] >= 0)
+    gains = np.maximum(gains - rates.reversal * is_reversed, 0)
     # An interaction must beat what its columns gain one by one, by Newton's estimate as in the search. On a teacher's
     # labels it must do so by up to a half more, since the teacher's own noise has many small interactions.
     gains *= exceeds((residual * newton_steps).sum(axis=1) / 2, candidates.apart * (3 - sample.own_label) / 2)
@@ -100,7 +104,7 @@ def _gains(
     # A rule and its mirror image gain the same. "job = night" reads better than "job != night", and otherwise the one
     # that adds points reads better.
     gains *= 1 + 1e-3 * signs[main] - 3e-3 * _are_negations(sample.context, candidates)
-    return gains, steps * is_named * signs, shifts
+    return gains, steps * is_named * signs, shifts, is_reversed
 
 
 def _are_negations(context: Context, candidates: Candidates) -> Array:

@@ -133,7 +133,7 @@ def _nearest(
     ladders: Iterator[Slope], solution: Solution, term: int, ramp: Ramp, values: Array
 ) -> Slope | None:
     """The ladder whose rounded points follow the ramp's line best."""
-    sample, raw = solution.sample, solution.weights[:, term]
+    sample, raw = solution.working, solution.weights[:, term]
     centres, output = sample.context.features[ramp.feature].centres, int(first_best(np.abs(raw)))
     rows = slice(MEASURED_ROWS)  # the rows are in a random order
     weight, values = sample.fitted[0, rows] * solution.variance[output, rows], values[rows]

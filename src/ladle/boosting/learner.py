@@ -10,7 +10,7 @@ from ladle.arrays import Array
 from ladle.boosting.booster import Booster
 from ladle.boosting.evidence import null_gain
 from ladle.boosting.ladders import with_ladders
-from ladle.boosting.leftover import notes_on_categories
+from ladle.boosting.leftover import notes_on_categories, notes_on_misfit
 from ladle.boosting.points import given_rules, in_points, settled
 from ladle.boosting.sample import Sample
 from ladle.boosting.search import Proposer
@@ -66,7 +66,7 @@ class Chosen:
         if search is None or not context.n_searched:
             return cls(context, outcome, teacher, context.features, rules)
         solution, booster = _choose(Solution.of(sample, rules), teacher, config, search)
-        config.notes.extend(notes_on_categories(solution))
+        config.notes.extend([*notes_on_categories(solution), *notes_on_misfit(solution)])
         is_sampled = len(context) > _chosen_rows(outcome)
         features, rules = _used(solution, solution.rules) if is_sampled else _finished(solution, booster)
         context = context.narrowed([feature for feature in features if feature in context.features])
@@ -86,9 +86,9 @@ class Chosen:
         sample = replace(Sample.of(context, outcome, size), ridge=outcome.tuning.last_ridge)
         solution = Solution.of(sample, rules)
         if self.teacher is not None and not self.teacher.is_beaten_by(solution):
-            solution = Solution.of(
-                replace(self.teacher.sample, context=sample.context), rules, solution.weights
-            )
+            ridge = self.teacher.sample.ridge * outcome.tuning.last_share
+            taught = replace(self.teacher.sample, context=sample.context, ridge=ridge)
+            solution = Solution.of(taught, rules, solution.weights)
         return in_points(solution, context)
 
 
@@ -114,7 +114,8 @@ def _used(solution: Solution, rules: Sequence[ChosenRule]) -> tuple[list[Feature
 def _finished(solution: Solution, booster: Booster) -> tuple[list[Feature], list[ChosenRule]]:
     """The rules as they will be printed, with their features."""
     solution = with_ladders(solution, booster.config.min_rows)
-    return _used(solution, settled(solution, sum(booster.rates(solution))))
+    rates = booster.rates(solution)
+    return _used(solution, settled(solution, rates.chance + rates.worth))
 
 
 def _choose(
@@ -129,6 +130,9 @@ def _choose(
     # On real labels a rule is kept short mostly by its evidence, so its share may be smaller.
     share = given.sample.outcome.tuning.rule_share
     booster = Booster(config, search.proposer(context), limit, chance, share / 3, given.loss, search.refines)
+    if teacher is None:
+        # On a large table with little noise, a rule that is small beside the others may still halve the errors.
+        booster = replace(booster, most_saved=10)
     solution = booster.run(given)
     if (
         teacher

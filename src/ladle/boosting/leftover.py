@@ -1,4 +1,4 @@
-"""What the rules leave unexplained in columns with more categories than they can list."""
+"""Notes on what the rules leave unexplained."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,9 +10,25 @@ from ladle.errors import Note, excerpt
 from ladle.limits import MAX_LISTED_VALUES
 
 
+def notes_on_misfit(solution: Solution) -> Iterator[Note]:
+    """The outcome's notes on assumptions that fail. It sees each ordered feature in up to eight bins."""
+    context = solution.sample.context
+    columns = (
+        (
+            feature.column.name,
+            codes if is_nominal else codes.astype(int) * min(feature.levels, 8) // feature.levels,
+        )
+        for feature, codes, is_nominal in zip(
+            context.features[: context.n_searched], context.codes, context.nominal, strict=False
+        )
+    )
+    weight = context.weight / solution.sample.scale
+    return solution.sample.outcome.misfits(context.target, weight, solution.raw, columns)
+
+
 def notes_on_categories(solution: Solution) -> Iterator[Note]:
     """A note for each column whose categories, with points of their own, would add a tenth to what is explained."""
-    sample, context = solution.sample, solution.sample.context
+    sample, context = solution.working, solution.sample.context
     crowded = [
         at
         for at in np.flatnonzero(context.nominal)
@@ -28,7 +44,7 @@ def notes_on_categories(solution: Solution) -> Iterator[Note]:
         for residual, variance in zip(residuals, variances, strict=True):
             g, h = (np.bincount(codes, per_row, 256)[:listed] for per_row in (residual, variance))
             squares[context.features[at].column.name] += (g**2 / (h + sample.ridge)).tolist()
-    explained = Solution.of(sample).loss - solution.loss
+    explained = Solution.of(solution.sample).loss - solution.loss
     for name, found in squares.items():
         lost = (sum(found) - len(found)) / 2
         if lost > max(explained / 10, 3 * np.sqrt(len(found))):

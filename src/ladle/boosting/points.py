@@ -11,8 +11,8 @@ from ladle.context.config import FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import conjunction
 from ladle.kernels.ties import descending, exceeds
-from ladle.outcomes.newton import in_turns
 from ladle.outcomes.outcome import Outcome
+from ladle.outcomes.turns import in_turns
 from ladle.rules.rule import Rule
 
 # The share of the objective that the last solves may leave, which is too little to change a point.
@@ -74,14 +74,15 @@ def in_points(solution: Solution, context: Context) -> FittedRules:
     sample, outcome = solution.sample, solution.sample.outcome
     target, weight = sample.context.target, sample.context.weight
 
-    def with_exposure(solution: Solution, exposure: Array) -> tuple[Solution, Array]:
-        real = np.vstack([weight * exposure, sample.real[1:]])
-        after = replace(solution, sample=replace(sample, real=real, fitted=real)).solved(EXACT)
-        return after, (after.weights - solution.weights)[:, 1:]
+    def solved(solution: Solution, outcome: Outcome, exposure: Array) -> Solution:
+        real = np.vstack([exposure, sample.real[1:]])
+        return replace(solution, sample=replace(sample, outcome=outcome, real=real, fitted=real)).solved(
+            EXACT
+        )
 
     solution = solution.solved(EXACT)
     if sample.fitted is sample.real:  # soft labels come with the teacher's exposure
-        solution = in_turns(solution, lambda s: outcome.exposure(target, weight, s.raw), with_exposure)
+        solution, outcome = in_turns(solution, lambda own: own.raw, solved, outcome, target, weight)
     noise, chosen = solution.noise, solution.rules
     points = [
         outcome.points(raw * _per_step(rule), noise / (rule.ramp.last if rule.ramp else 1))

@@ -31,8 +31,9 @@ def stretched(solution: Solution, at: int) -> Solution:
         sample.context.features[rule.ramp.feature].centres,
     )
     # The gradient without the slope, as the curvature at the present scores predicts it.
-    curvature, weights = sample.fitted[0] * solution.variance, solution.weights.copy()
-    gradient = sample.fitted[0] * solution.mean - sample.fitted[1:]
+    fitted = solution.working.fitted
+    curvature, weights = fitted[0] * solution.variance, solution.weights.copy()
+    gradient = fitted[0] * solution.mean - fitted[1:]
     gradient -= curvature * weights[:, at + 1, None] * solution.design[at + 1]
     g, h = (
         np.array([np.bincount(codes, row, len(centres)) for row in rows]) for rows in (gradient, curvature)
@@ -87,8 +88,10 @@ def _swept(solution: Solution, at: int, min_rows: int, strictness: float) -> Sol
         rows = rows[np.argsort(values[rows], kind="stable")]
         raw = solution.raw[:, rows] - weights[:, None] * solution.design[at + 1, rows]
         per_row = sample.fitted.take(rows, axis=1)
-        cost = sample.outcome.moments(raw + weights[:, None])[0] - sample.outcome.moments(raw)[0]
-        saved = np.einsum("k,ki->i", weights, per_row[1:]) - per_row[0] * cost
+        inside, outside = (sample.outcome.likelihood(own) for own in (raw + weights[:, None], raw))
+        saved = np.einsum("ki,ki->i", inside[1] - outside[1], per_row[1:]) - per_row[0] * (
+            inside[0] - outside[0]
+        )
         saved = -feature.side(mask) * np.maximum(saved, saved * strictness)
         if gap := _best_gap(np.concatenate([[low], values[rows], [high]]), saved, cut, least):
             finer, side = feature.cut_between(*gap), 0 if mask & 1 else 1

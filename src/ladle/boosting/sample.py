@@ -61,6 +61,18 @@ class Sample:
         context = replace(context, weight=context.weight * scale)
         return cls(context, outcome, real, real, copies, RIDGE, scale, outcome.saturated(real))
 
+    def reweighted(self, factors: Array | None) -> "Sample":
+        """The sample with each row's sums multiplied by its factor, if there are any."""
+        if factors is None:
+            return self
+        real = self.real * factors
+        return replace(self, real=real, fitted=real if self.fitted is self.real else self.fitted * factors)
+
+    def loss(self, raw: Array) -> float:
+        """The loss of these raw scores on the real labels."""
+        cumulant, natural, *_ = self.outcome.likelihood(raw)
+        return float(self.real[0] @ cumulant - np.vdot(self.real[1:], natural) - self.saturated)
+
     def column_values(self, column: Column) -> Array:
         if column.name not in self.values:
             self.values[column.name] = self.context.values(column)

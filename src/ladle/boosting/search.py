@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.evidence import Rates
 from ladle.boosting.sample import RIDGE
 from ladle.boosting.solver import ChosenRule, Ramp, Solution
 from ladle.context.config import FitConfig
@@ -40,13 +41,13 @@ class Candidates(NamedTuple):
 
 
 class Proposer(Protocol):
-    def propose(self, solution: Solution, penalty: float, like: ChosenRule | None, wide: bool) -> Candidates:
+    def propose(self, solution: Solution, rates: Rates, like: ChosenRule | None, wide: bool) -> Candidates:
         """Promising additions: variants of the rule ``like`` if there is one, and more of them if ``wide``."""
 
 
 def gradient_sample(solution: Solution, size: int) -> tuple[Array, Array, float]:
     """Rows, their ``stats`` for the beam search, and how many times more chance gains on them than on all."""
-    sample, mean = solution.sample, solution.mean
+    sample, mean = solution.working, solution.mean
     rows, shares, inflation = np.arange(len(sample.context)), np.ones(len(sample.context)), 1.0
     if len(rows) > size:
         error = design.row_errors(sample.fitted, mean)
@@ -92,7 +93,7 @@ class BeamSearch:
         for at in np.flatnonzero(self.traits[:, beam.SLOPED]):
             self.centres[at, : searched[at].levels] = searched[at].centres
 
-    def propose(self, solution: Solution, penalty: float, like: ChosenRule | None, wide: bool) -> Candidates:
+    def propose(self, solution: Solution, rates: Rates, like: ChosenRule | None, wide: bool) -> Candidates:
         context, outputs, effort = solution.sample.context, len(solution.mean), 4 if wide else 1
         size = effort * SEARCHED_ROWS / math.sqrt(len(self.traits) * (outputs + 1) / 2)
         rows, stats, inflation = gradient_sample(solution, max(round(size), FEWEST_SEARCHED))
@@ -113,7 +114,13 @@ class BeamSearch:
                 taken[rule.ramp.feature, rule.ramp.first : rule.ramp.last] = 1 + number % 255
         singles, slopes = np.zeros(len(self.traits)), np.zeros((len(self.traits), 3))
         per_hessian = 1 / (np.einsum("ij->j", stats)[1 + outputs : 1 + 2 * outputs] + 1e-300)
-        scoring = beam.Scoring(RIDGE, DISCOUNT, penalty * inflation, float(self.config.min_rows))
+        scoring = beam.Scoring(
+            RIDGE,
+            DISCOUNT,
+            rates.per_condition * inflation,
+            float(self.config.min_rows),
+            rates.reversal * inflation,
+        )
         arrays = context.codes, self.by_row, rows, stats, per_hessian, self.traits
         beam.beam_search(
             *arrays, scoring, features, masks, nodes, len(stems), width, self.centres, taken, singles, slopes
@@ -131,7 +138,7 @@ class BeamSearch:
         columns = [{subjects[at] for at in own if at >= 0} for own in features[chosen].tolist()]
         apart = np.array([sum(alone[c] for c in own) if len(own) > 1 else 0 for own in columns])
         # On a sample, each column gains more by chance than it does on all the rows.
-        apart = np.maximum(apart - (inflation - 1) * penalty * sizes, 0)
+        apart = np.maximum(apart - (inflation - 1) * rates.per_condition * sizes, 0)
         return Candidates(features[chosen], masks[chosen], sizes, signs, apart, ramps)
 
     def _required_sign(self, context: Context, terms: Sequence[Term]) -> int:

@@ -92,8 +92,10 @@ class Solution:
 
     def __post_init__(self) -> None:
         sample, self.raw = self.sample, design.raw_scores(self.design, self.weights)
-        cumulant, self.mean, self.variance = sample.outcome.moments(self.raw)
-        loss, objective = newton.objective(sample.fitted, self.raw, cumulant, self.weights, sample.ridge)
+        cumulant, natural, self.mean, self.variance, factors = sample.outcome.likelihood(self.raw)
+        loss, objective = newton.objective(sample.fitted, natural, cumulant, self.weights, sample.ridge)
+        # With these weights the gradient is weight * mean - target under any link, as in reweighted least squares.
+        self.working = sample.reweighted(factors)
         self.loss, self.objective = loss - sample.saturated, objective - sample.saturated
 
     @classmethod
@@ -131,13 +133,13 @@ class Solution:
 
     @cached_property
     def gradient(self) -> tuple[Array, Array]:
-        sample = self.sample
+        sample = self.working
         return newton.gradient(self.design, sample.fitted, self.mean, self.weights, self.bounds, sample.ridge)
 
     @cached_property
     def hessian(self) -> Array:
         is_open = (self.bounds[0] < self.bounds[1]) | (self.weights != 0)
-        return design.gram(self.design, is_open, self.sample.fitted[0], self.variance)
+        return design.gram(self.design, is_open, self.working.fitted[0], self.variance)
 
     @cached_property
     def inverse(self) -> Array:

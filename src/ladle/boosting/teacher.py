@@ -15,7 +15,8 @@ from ladle.boosting.sample import Sample
 from ladle.boosting.solver import Solution
 from ladle.context.context import Context
 from ladle.kernels.ties import first_best
-from ladle.outcomes.newton import Regression, in_turns
+from ladle.outcomes.newton import Regression
+from ladle.outcomes.turns import renewed_line
 
 # The kernel measures each row's likeness to this many rows (Nyström's approximation).
 LANDMARKS = 128
@@ -44,25 +45,21 @@ class Teacher:
         coefficients, floor = np.append(0.0, start), np.append(0.0, np.full(len(mean), -np.inf))
         flat = Regression(outcome.moments, opinion[None], real, coefficients, 0.0, 0.1, coefficients, floor)
         line = replace(flat, coefficients=np.append(1.0, start)).solved(1e-3)
-        loss, pull = line.objective, opinion[0] - np.average(opinion[0], weights=real[0])
+        loss, pull = sample.loss(line.raw), opinion[0] - np.average(opinion[0], weights=real[0])
         chance = inflation(sample, pull, 0, *flat.fitted[1:])
-        target, weight = sample.context.target, sample.context.weight
-
-        def with_exposure(line: Regression, exposure: Array) -> tuple[Regression, Array]:
-            after = replace(line, sums=np.vstack([exposure * weight, real[1:]])).solved(1e-3)
-            return after, (after.coefficients - line.coefficients)[:1]
-
-        line = in_turns(line, lambda line: outcome.exposure(target, weight, line.raw), with_exposure)
+        line, outcome = renewed_line(line, outcome, sample.context.target, sample.context.weight, 1e-3)
         # The less noise the real labels have, the more of them is kept.
         left, own = min(dispersion(sample, *line.fitted[1:]), 1), outcome.tuning.own_label
         own += 0.9 * (1 - own) * (1 - left) ** 2
         soft = np.vstack([line.sums[0], own * real[1:] + (1 - own) * line.sums[0] * line.fitted[1]])
-        taught = replace(sample, fitted=soft, own_label=own, ridge=outcome.tuning.soft_ridge * left)
-        return cls(taught, loss - sample.saturated, (flat.objective - loss) / chance)
+        taught = replace(
+            sample, outcome=outcome, fitted=soft, own_label=own, ridge=outcome.tuning.soft_ridge * left
+        )
+        return cls(taught, loss, (sample.loss(flat.raw) - loss) / chance)
 
     def is_beaten_by(self, solution: Solution) -> bool:
         """Whether rules that were fitted to the real labels do better, after paying for their conditions."""
-        sample, size = solution.sample, sum(len(rule.features) for rule in solution.rules)
+        sample, size = solution.working, sum(len(rule.features) for rule in solution.rules)
         price = null_gain(self.sample.context) * size * dispersion(sample, solution.mean, solution.variance)
         if not np.allclose(sample.real[1:], sample.real[0] * solution.mean.round()):
             return bool(solution.loss + price < self.loss)

@@ -10,15 +10,16 @@ from ladle.cli.output import note, say, say_json
 from ladle.errors import LadleError
 
 
-@options.with_groups(estimator=options.learning, reading=options.reading, cluster=options.cluster)
+@options.with_groups(
+    goal=options.goal, estimator=options.learning, reading=options.reading, cluster=options.cluster
+)
 def evaluate(
     data: options.Data,
+    goal: Any,
     estimator: Any,
     reading: Any,
     target: options.ModelTarget = None,
     model: Annotated[Path | None, Option(help="Test this saved model.")] = None,
-    task: options.Task = None,
-    event: options.Event = None,
     weight: options.Weight = None,
     by: options.By = None,
     order: options.Order = None,
@@ -33,11 +34,11 @@ def evaluate(
     """Cross-validate the learner, or test a saved model."""
     import ladle
     from ladle.workflows.fit import running
-    from ladle.workflows.inputs import model_data, training_data
+    from ladle.workflows.inputs import Goal, model_data, training_data
 
     if model is not None:
         defaults = ladle.LADClassifier(**running(estimator))
-        if ignore or task or event or estimator.get_params() != defaults.get_params():
+        if ignore or goal != Goal() or estimator.get_params() != defaults.get_params():
             advice = "Leave those flags out, or --model."
             raise LadleError(f"A saved model has its own settings and columns. {advice}")
         subject = ladle.load(model)
@@ -52,7 +53,7 @@ def evaluate(
             group=options.chosen_group(group, no_group, estimator.group), forbid=forbid or None
         )
         ignore = [name for name in ignore or () if name not in hidden]
-        subject, X, y, weights = training_data(data, target, reading, estimator, ignore, task, event, weight)
+        subject, X, y, weights = training_data(data, target, reading, estimator, ignore, goal, weight)
     note(*X.file.notes)
     groups = options.chosen_group(group, no_group)
     design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": groups, "by": by, "order": order}

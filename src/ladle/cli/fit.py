@@ -12,16 +12,17 @@ from ladle.cli.output import check_outputs, note, say, say_json
 from ladle.errors import LadleError
 
 
-@options.with_groups(estimator=options.learning, reading=options.reading, cluster=options.cluster)
+@options.with_groups(
+    goal=options.goal, estimator=options.learning, reading=options.reading, cluster=options.cluster
+)
 def fit(
     data: options.Data,
     target: options.Target,
+    goal: Any,
     estimator: Any,
     reading: Any,
     output: Annotated[Path | None, Option("--output", "-o", help="Where to save the model.")] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Also write the HTML report.")] = None,
-    task: options.Task = None,
-    event: options.Event = None,
     weight: options.Weight = None,
     ignore: options.Ignore = None,
     cv: options.Folds = 5,
@@ -36,7 +37,7 @@ def fit(
     if cv == 1:
         raise LadleError("--cv takes 2 or more folds, or 0 to skip cross-validation.")
     estimator.set_params(group=options.chosen_group(group, no_group, estimator.group))
-    estimator, X, y, weights = training_data(data, target, reading, estimator, ignore, task, event, weight)
+    estimator, X, y, weights = training_data(data, target, reading, estimator, ignore, goal, weight)
     fit_and_tell(estimator, X, y, cv, output, report, as_json, weights)
 
 

@@ -50,12 +50,6 @@ Compare = Annotated[bool, Option("--compare", help="Add familiar learners, on th
 Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
 Group = Annotated[str | None, Option(metavar="COL", help="The column that says whose row each is.")]
 NoGroup = Annotated[bool, Option("--no-group", help="Each row is its own case: do not look for an id.")]
-Task = Annotated[
-    str | None, Option(metavar="classes|number|count", help="What the target is, if that is not plain.")
-]
-Event = Annotated[
-    str | None, Option(metavar="COL", help="The target is a time, and this says if it ended in the event.")
-]
 Weight = Annotated[
     str | None, Option(metavar="COL", help="The column of row weights. A model knows its own.")
 ]
@@ -127,6 +121,32 @@ def cluster(
     ] = None,
 ) -> AbstractContextManager[None]:
     return nullcontext() if scheduler is None else _joined(scheduler)
+
+
+def goal(
+    task: Annotated[
+        str | None,
+        Option(
+            metavar="classes|ordered|number|count|amount", help="What the target is, if that is not plain."
+        ),
+    ] = None,
+    event: Annotated[
+        str | None, Option(metavar="COL", help="The target is a time, and this says how it ended.")
+    ] = None,
+    start: Annotated[
+        str | None, Option(metavar="COL", help="The time at which each row's follow-up began.")
+    ] = None,
+    horizon: Annotated[
+        list[float] | None, Option(metavar="T", help="Give the risk by this time. Repeatable.")
+    ] = None,
+    exposure: Annotated[
+        str | None,
+        Option(metavar="COL", help="What a count or an amount is in proportion to, such as years."),
+    ] = None,
+) -> Any:
+    from ladle.workflows.inputs import Goal
+
+    return Goal(task, event, start, exposure, tuple(horizon or ()))
 
 
 def reading(

@@ -10,6 +10,7 @@ from typing import Any
 RENAMED = {
     "skip_rows": "skip_row",
     "groups": "group",
+    "horizons": "horizon",
     "sample_weight": "weight",
     "recalibrated": "recalibrate",
     "with_cut": "cut",
@@ -27,6 +28,10 @@ STAGE_OF = {
 
 def command_word(command: str, name: str, value: Any) -> str:
     """The flag of the running ``command`` or, if it has none, the flag that fits, evaluates or edits a model."""
+    from ladle.outcomes.choosing import task_of
+
+    if task := task_of(name, value):
+        return f"--task {task}"
     flag = RENAMED.get(name, name)
     if flag == "group" and value is False:
         return "--no-group"

@@ -11,7 +11,7 @@ from ladle.errors import Note, SettingError, setting, warn
 from ladle.table.align import align
 from ladle.table.audit import Audit
 from ladle.table.column import GUESSED
-from ladle.table.kinds import forbidden, typed
+from ladle.table.kinds import forbidden, listed, typed
 from ladle.table.table import Table, checked_table
 from ladle.training import Training
 
@@ -41,8 +41,13 @@ class TableEstimator(BaseEstimator):
 
     def type_table(self, X: Any) -> Table:
         """``X`` with its columns' kinds settled. ``fit`` takes it, or any of its rows, without settling them again."""
-        forbid = forbidden(getattr(self, "forbid", None), getattr(self, "group", None))
-        return typed(checked_table(X), self.kinds, forbid)
+        return typed(checked_table(X), self.kinds, self._forbidden)
+
+    @property
+    def _forbidden(self) -> list[Any]:
+        """The columns that no rule may use."""
+        forbid, group, exposure = (getattr(self, name, None) for name in ("forbid", "group", "exposure"))
+        return [*forbidden(forbid, group), *listed(exposure)]
 
     @property
     def _input_names(self) -> list[str]:

@@ -44,6 +44,9 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         For a rare class: fit a member on each balanced part of the table, and take their majority.
     max_members : int
         With more parts than this, some rows of the commoner classes go unused.
+    ordered : bool or None
+        Whether over two classes share one score, with a threshold between each pair. None says so if ``y`` is an
+        ordered category and the default learner is used. True takes numbers in their own order.
     slopes : bool
         Whether the default learner may write a smooth effect as one line: "each 5 of age from 40 to 80".
     max_rules, max_conditions : int or None
@@ -101,6 +104,7 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
     vote: str = "fitted"
     ensemble: str | None = None
     max_members: int = 50
+    ordered: bool | None = None
     slopes: bool = True
     max_rules: int | None = None
     max_conditions: int | None = None
@@ -119,6 +123,18 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
 
     outcome_kind = Classes
 
+    @property
+    def outcome_options(self) -> dict[str, Any]:
+        check_choice("ordered", self.ordered, (None, True, False))
+        stages = self.stages()
+        can_order = stages.vote == "fitted" and not (stages.generator or stages.select or self.ensemble)
+        if self.ordered and not can_order:
+            raise SettingError(f"{setting('ordered', True)} needs the default learner, and no ensemble.")
+        return {"ordered": self.ordered if can_order else False}
+
+    def _can_refit(self, model: RuleModel) -> bool:
+        return bool(model.classes)
+
     def stages(self) -> Stages:
         return Stages.of(self)
 
@@ -131,7 +147,7 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         names, pos_label = [*map(excerpt, outcome.classes)], setting("pos_label")
         positive, guessed = positive_class(outcome.classes, training.totals, self.pos_label)
         for name in ("monotone", "min_sensitivity"):
-            if getattr(self, name) and len(names) != 2:
+            if getattr(self, name) and len(names) != 2 and (name != "monotone" or outcome.n_outputs > 1):
                 raise SettingError(f"{setting(name)} needs two classes, and there are {len(names)}.")
             if getattr(self, name) and guessed:
                 raise SettingError(

@@ -80,7 +80,7 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
     for note in unusual_input(model.evaluator.columns.values(), *model.read(X)):
         warn(note)
     table = _as_in_training(model, X)
-    target = model.with_outcome(cut=None, lender=()).outcome.reread(y, len(table))
+    target = model.with_outcome(cut=None, lender=()).target_of(X, y)
     if not np.bincount(target.codes, read_weights(sample_weight, len(table)), len(model.classes)).all():
         raise LadleError("Refitting needs rows of every class that the model has.")
     known = model.history.group

@@ -24,7 +24,7 @@ from ladle.rules.expert import check_direction, required_lean, with_categories_o
 from ladle.rules.parse import Parser
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
-from ladle.table.kinds import forbidden, listed
+from ladle.table.kinds import listed
 from ladle.training import Training, prepare
 
 
@@ -36,6 +36,13 @@ class RuleEstimator(TableEstimator):
     @property
     def outcome_kind(self) -> type[Outcome]:
         raise NotImplementedError
+
+    @property
+    def outcome_options(self) -> dict[str, Any]:
+        """The settings that belong to the outcome."""
+        return {
+            name: value for name in self.outcome_kind.options if (value := self._setting(name)) is not None
+        }
 
     def stages(self) -> Stages:
         return Stages(slopes=self.slopes)
@@ -85,7 +92,8 @@ class RuleEstimator(TableEstimator):
             class_weight=self._setting("class_weight"),
             outcome=self.outcome_kind,
             pos_label=self._setting("pos_label"),
-            forbid=forbidden(self.forbid, self.group),
+            options=self.outcome_options,
+            forbid=self._forbidden,
             group=self.group if groups is None else groups,
         )
         training = training.with_columns(
@@ -124,7 +132,11 @@ class RuleEstimator(TableEstimator):
     def config(self, training: Training) -> FitConfig:
         """The settings as the stages take them."""
         outcome = training.outcome
-        positive = None if outcome.positive is None else outcome.preference.index(outcome.positive)
+        positive = (
+            outcome.preference.index(outcome.positive)
+            if outcome.positive is not None and outcome.scale
+            else None
+        )
         limits = self.min_rows or training.min_rows, self.max_rules, self.max_conditions
         return FitConfig(*limits, positive, draw_seed(self.random_state), Workers(self.n_jobs, self.verbose))
 
@@ -147,12 +159,15 @@ class RuleEstimator(TableEstimator):
             inherited |= settings.restore(
                 {n: value for n, value in model.history.settings.items() if n in ENCODING}
             )
-        if model.outcome.estimator != self.outcome_kind.estimator:
+        if not self._can_refit(model):
             raise LadleError(f"This estimator cannot refit a model of another outcome: {model.outcome.kind}.")
         inherited |= model.outcome.estimator[1]
         return refit_model(
             type(self)(**inherited, n_jobs=self.n_jobs, verbose=self.verbose), model, X, y, sample_weight
         )
+
+    def _can_refit(self, model: RuleModel) -> bool:
+        return model.outcome.estimator == self.outcome_kind.estimator
 
     @property
     def _model(self) -> RuleModel:
@@ -161,7 +176,9 @@ class RuleEstimator(TableEstimator):
 
     def predict(self, X: Any) -> Array:
         link = self._model.link
-        return link.answers(link.predict(self.model_.checked_score(X, type(self).__name__)))
+        return link.answers(
+            self.model_.exposed(link.predict(self.model_.checked_score(X, type(self).__name__)), X)
+        )
 
     def explain(self, X: Any) -> list[Explanation]:
         """For each row: the rules for and against, the sum, the nearest misses and the unknown cells."""

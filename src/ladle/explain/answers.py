@@ -93,7 +93,7 @@ def answers_of(
     fired = pd.array(pc.binary_join(listed, " "), dtype="str")
     reasons = _reason_columns(model, values, len(table)) if with_reasons else []
 
-    answers = link.predict(score), link.chances(score), fired.take(inverse)
+    answers = model.exposed(link.predict(score), table), link.chances(score), fired.take(inverse)
     points = score[0].astype(int) if link.lender else None
     abstained = abstentions(np.take(firings.any(axis=1), inverse), link.ties(score)) if abstain else None
     return Answers(link, *answers, WhatIf(model).judged(table, values), reasons, points, abstained)

@@ -153,7 +153,13 @@ class Explanation:
     def _sums(self) -> Iterator[list[str]]:
         """A line for each score of the printout."""
         fired = [*zip(self.rules, self.levels, strict=True)]
-        return (["", *line] for line in self.link.workings(self.start, fired, self.scores))
+        yield from (["", *line] for line in self.link.workings(self.start, fired, self.scores))
+        if name := self.link.exposed_by:
+            yield [
+                "",
+                f"times {word(name)}",
+                f"x {word(self.values[name])} = {self.link.say(self.prediction)}",
+            ]
 
 
 @dataclass(frozen=True)
@@ -207,7 +213,7 @@ def _explained(
     evaluator, link = model.evaluator, model.link
     score, unknown = model.score(values, len(table)), WhatIf(model).judged(table, values)
     answers, chances, keys = (
-        link.answers(link.predict(score)).tolist(),
+        link.answers(model.exposed(link.predict(score), table)).tolist(),
         link.chances(score),
         [*link.chance_names],
     )

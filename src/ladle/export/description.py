@@ -70,6 +70,7 @@ def describe(model: ModelData) -> Description:
     def steps(slope: Slope | None) -> list[Test]:
         return [_test(cut, model.column[cut.column]) for cut in slope.ladder] if slope else []
 
+    winner = link.prediction_formula()
     points = (
         {at * len(own) + k: units for k, units in enumerate(own) if units}
         for at, part in enumerate(parts)
@@ -77,7 +78,7 @@ def describe(model: ModelData) -> Description:
     )
     return Description(
         classes=model.classes,
-        columns=list(evaluator.columns.values()),
+        columns=list(model.needed.values()),
         terms=[
             Term(rule, [tests[slot] for slot in slots], steps(rule.slope), own)
             for rule, slots, own in zip(model.rules, evaluator.slots, points, strict=True)
@@ -86,7 +87,7 @@ def describe(model: ModelData) -> Description:
         start=[start for part in parts for start in part.start],
         divisors=[divisor for part in parts for divisor in part.divisors],
         derived=link.derived_formulas(),
-        winner=link.prediction_formula(),
+        winner=("mul", winner, ("cell", model.needed[link.exposed_by])) if link.exposed_by else winner,
         proba=[*link.chance_formulas().values()],
         titles=[*link.chance_formulas()],
     )

@@ -8,6 +8,7 @@ from ladle.model.data import ModelData
 from ladle.rules.conditions import position
 from ladle.rules.formula import Operators, translated
 from ladle.table.cells import spell
+from ladle.table.column import Column
 
 _SYNTAX: Operators = {
     **ARITHMETIC,
@@ -20,17 +21,16 @@ _SYNTAX: Operators = {
 
 
 def to_form(model: ModelData) -> tuple[dict[str, Any], str]:
-    """The data, and a function from the sums to ``[winner, probabilities, scores]`` that holds no user's text."""
+    """The data, and a function without any user's text, from the sums and cells to ``[winner, chances, scores]``."""
     described = describe(model)
     fields: dict[tuple[str, str | None], dict[str, Any]] = {}
 
-    def plain(test: Test) -> dict[str, Any]:
-        column = test.column
-        field = fields.setdefault(
-            (column.name, test.fragment),
+    def field_of(column: Column, fragment: str | None = None) -> dict[str, Any]:
+        return fields.setdefault(
+            (column.name, fragment),
             {
                 "at": len(fields),
-                "title": column.name if test.fragment is None else f"{column.name}: count of {test.fragment}",
+                "title": column.name if fragment is None else f"{column.name}: count of {fragment}",
                 "kind": "choice" if column.is_coded else "date" if column.kind == "date" else "number",
                 "categories": column.categories,
                 "gaps": column.gap_values,
@@ -38,6 +38,9 @@ def to_form(model: ModelData) -> tuple[dict[str, Any], str]:
                 "limits": column.profile.limits,
             },
         )
+
+    def plain(test: Test) -> dict[str, Any]:
+        column, field = test.column, field_of(test.column, test.fragment)
         for sign, end in test.ends:  # a day alone settles only a cut at its very start
             if isinstance(end, datetime.datetime) and (end.time() != datetime.time() or sign in (">", "<=")):
                 field["kind"] = "datetime-local"
@@ -58,9 +61,12 @@ def to_form(model: ModelData) -> tuple[dict[str, Any], str]:
         }
         for term in described.terms
     ]
+    winner = translated(
+        described.winner, {**_SYNTAX, "cell": lambda column: f"cells[{field_of(column)['at']}]"}
+    )
     data = {name: getattr(described, name) for name in ("first_only", "start", "divisors")}
     data |= {"terms": terms, "fields": list(fields.values()), "classes": [*map(spell, described.classes)]}
     proba = ", ".join(translated(formula, _SYNTAX) for formula in described.proba)
     derived = "".join(f"score.push({translated(formula, _SYNTAX)}); " for formula in described.derived)
-    answer = f"[{translated(described.winner, _SYNTAX)}, [{proba}], score.slice(-{len(model.sums.start)})]"
-    return data, f"(score) => {{ {derived}return {answer}; }}"
+    answer = f"[{winner}, [{proba}], score.slice(-{len(model.sums.start)})]"
+    return data, f"(score, cells) => {{ {derived}return {answer}; }}"

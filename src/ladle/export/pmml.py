@@ -115,6 +115,7 @@ def to_pmml(model: ModelData) -> str:
         operators: Operators = {
             **{operator: partial(_apply, function) for operator, function in _FUNCTIONS.items()},
             "score": lambda k: _field(f"{own}score_{k + 1}"),
+            "cell": lambda column: _field(column.name),
             "class": lambda k: _constant(spell(model.classes[k])),
             "exp2": lambda power: _apply("pow", 2, _apply("min", power, 500)),
             "case": case,

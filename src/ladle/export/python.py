@@ -15,6 +15,7 @@ _SYNTAX: Operators = {
     **ARITHMETIC,
     "score": "score[{}]".format,
     "class": "CLASSES[{}]".format,
+    "cell": "_exposure({0.name!a}, row)".format,
     "exp2": "2.0 ** min({}, 500)".format,
     "and": lambda *tests: " and ".join(tests),
     "case": lambda *operands: f"({branches('{1} if {0} else ', *operands)})",

@@ -59,6 +59,7 @@ def to_sql(
     syntax: Operators = {
         **ARITHMETIC,
         "score": scores.__getitem__,
+        "cell": sql.measure,
         "class": lambda k: sql.value(model.classes[k]),
         "div": lambda top, bottom: f"({sql.cast(top, 'double')} / {bottom})",
         # Some engines raise an error on overflow and underflow.

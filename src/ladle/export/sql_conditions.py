@@ -48,7 +48,7 @@ class Sql:
         column = test.column
         if column.is_structured:
             return self._contains(test)
-        value = self._folded(column) if column.is_coded else self._measure(column)
+        value = self._folded(column) if column.is_coded else self.measure(column)
         if test.ends:
             if self.dialect == "sqlite" and any(
                 getattr(end, "microsecond", 0) % 1000 for _, end in test.ends
@@ -70,7 +70,7 @@ class Sql:
             return f"CAST({expression} AS DATETIME(6))"
         return f"JULIANDAY({expression})" if self.dialect == "sqlite" else self.cast(expression, "timestamp")
 
-    def _measure(self, column: Column) -> str:
+    def measure(self, column: Column) -> str:
         cell, is_date = self._cell(column), column.kind == "date"
         value = self._moment(cell) if is_date else self.cast(cell, "double")
         if self.dialect == "sqlite":

@@ -38,6 +38,7 @@ class Scoring(NamedTuple):
     discount: float
     penalty: float
     min_rows: float
+    reversal: float
 
 
 @inline_kernel
@@ -54,9 +55,9 @@ def gain(
         h = sums[a, 1 + outputs + k] + times * sums[b, 1 + outputs + k]
         total += g * g / (h * (1 - h * per_hessian[k]) + scoring.ridge)
     if outputs == 1 and exceeds(0.0, gradient * (sums[a, 3] + times * sums[b, 3])):
-        # The gradient has changed sign since the empty model, so the booster would refuse this conjunction as a
-        # rule. It keeps a quarter of its gain, because a further condition may make it acceptable.
-        return total / 8
+        # The gradient has changed sign since the empty model, so the conjunction must pay for a reversal. It keeps
+        # at least a quarter of its gain, because a further condition may remove the reversal.
+        return max(total / 8, total / 2 - scoring.reversal)
     return total / 2
 
 

@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.evidence import Rates
 from ladle.boosting.learner import Chosen, Search
 from ladle.boosting.search import DISCOUNT, Candidates, gradient_sample, size_of
 from ladle.boosting.solver import ChosenRule, Solution
@@ -41,7 +42,7 @@ class _Pool:
         covers = context.subset(slice(SCREENED_ROWS)).packed_covers(pool)
         self.by_class = np.split(covers, self.labels.searchsorted(np.arange(1, context.n_classes)))
 
-    def propose(self, solution: Solution, penalty: float, like: ChosenRule | None, wide: bool) -> Candidates:
+    def propose(self, solution: Solution, rates: Rates, like: ChosenRule | None, wide: bool) -> Candidates:
         outputs, rows, gains = len(solution.mean), len(solution.sample.context), []
         stats = gradient_sample(solution, rows)[1][:SCREENED_ROWS] * max(rows / SCREENED_ROWS, 1)
         for label, covers in enumerate(self.by_class):
@@ -51,7 +52,7 @@ class _Pool:
             gains.append(
                 -toward * g * np.abs(g) / 2 / (h * (1 - h / own[:, 1].sum()) + solution.sample.ridge)
             )
-        scores = np.concatenate(gains) * self.discounts - penalty * self.everyone.sizes
+        scores = np.concatenate(gains) * self.discounts - rates.per_condition * self.everyone.sizes
         best = descending(scores)[: SHORTLIST * (10 if wide else 1)]
         return Candidates._make([*(part[best] for part in self.everyone[:5]), {}])
 

@@ -23,7 +23,7 @@ def block_size(model: ModelData) -> int:
 
 def blocks_of(model: ModelData, X: Any, y: Any, count: Array | None = None) -> Iterator[Block]:
     values, n_rows = model.read(X)
-    actual, count = model.outcome.reread(y, n_rows).actual, np.ones(n_rows) if count is None else count
+    actual, count = model.target_of(X, y).actual, np.ones(n_rows) if count is None else count
     for rows, block in blocks(values, n_rows, block_size(model)):
         yield model.evaluator.matrix(block, rows.stop - rows.start, np.uint8).T, actual[rows], count[rows]
 
@@ -40,7 +40,7 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
     outcome, link = model.outcome, model.link
     labels = np.array([outcome.labels.index(rule.label) for rule in model.rules], int)
     has_slope = np.array([rule.slope is not None for rule in model.rules], bool)
-    rows, totals, level_sums, level_squares = np.zeros((4, len(labels)))
+    rows, exposed, totals, level_sums, level_squares = np.zeros((5, len(labels)))
     label_rows, uncovered, tallies = np.zeros(len(outcome.labels)), 0.0, []
     for levels, actual, count in parts:
         counting = np.array([*model.sums.counting(levels)], bool).reshape(levels.shape)
@@ -48,6 +48,8 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
         level_sums[has_slope] += np.einsum("ri,i->r", steps, count)
         level_squares[has_slope] += np.einsum("ri,i->r", steps**2, count)
         rows += np.einsum("ri,i->r", counting, count)
+        if (sizes := outcome.sizes(actual)) is not None:
+            exposed += np.einsum("ri,i->r", counting, count * sizes)
         for k in set(labels.tolist()):
             totals[labels == k] += np.einsum(
                 "ri,i->r", counting[labels == k], count * outcome.amounts(actual, k)
@@ -57,6 +59,7 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
         score = model.sums.score(levels, len(count))
         tested = outcome.tested(actual, link.predict(score), link.chances(score))
         tallies.append(tally(band_keys(model, score), count, tested.observed, tested.expected))
+    totals *= np.divide(rows, exposed, out=np.ones(len(rows)), where=exposed > 0)
     rules = map(outcome.counted, model.rules, rows.tolist(), totals.tolist())
     means, mean_squares = np.array([level_sums, level_squares]) / (label_rows.sum() or 1)
     return replace(
@@ -64,7 +67,7 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
         rules=tuple(map(_with_level, rules, means.tolist(), mean_squares.tolist())),
         label_rows=tuple(map(round, label_rows.tolist())),
         uncovered_rows=round(uncovered),
-        bands=banded(tallies),
+        bands=tuple(map(outcome.stored_band, banded(tallies))),
     )
 
 

@@ -16,7 +16,7 @@ from ladle.errors import LadleError, LadleWarning, Note, NoteKind, require
 from ladle.model.majority import Majority
 from ladle.model.votes import PAPER_VOTES, Vote
 from ladle.outcomes.bands import Band
-from ladle.outcomes.outcome import Outcome
+from ladle.outcomes.outcome import Outcome, Target
 from ladle.rules.link import Link
 from ladle.rules.rule import Level, Rule
 from ladle.rules.ruleset import RuleSet
@@ -164,12 +164,18 @@ class ModelData(RuleSet):
         present = [name for name in wanted if not (self.named and table.named) or table.index.get(name)]
         return replace(align(table, list(self.column), self.named, present, "the model"), named=self.named)
 
+    def target_of(self, X: Any, y: Any) -> Target:
+        """Labelled rows, read as the model's outcome."""
+        table = as_table(X)
+        target = self.outcome.reread(y, len(table))
+        return self.outcome.settled(target, self.align(table) if self.link.exposed_by else table, {})
+
     def hash_of(self, X: Any, y: Any) -> str | None:
         """What ``history.data_hash`` would be for this table; None if it lacks a column or cannot be read."""
         try:
             with warnings.catch_warnings(action="ignore", category=LadleWarning):
                 table = typed(align(X, list(self.column), self.named, self.kinds, "the model"), self.kinds)
-                target = self.outcome.reread(y, len(table))
+                target = self.target_of(X, y)
                 return table_hash(target.hashed(row_hashes(table, table.columns.values())))
         except LadleError:
             return None

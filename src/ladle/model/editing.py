@@ -68,7 +68,7 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
         if (weight := link.usual_weight(rule.label, model.rules)) is None:
             example = Rule((), {rule.label: 2}, is_factor=link.multiplies).conclusion
             raise LadleError(f"Say what the rule adds, as in: -> {example}")
-        rule = replace(rule, points={rule.label: weight})
+        rule = replace(rule, points={rule.label: -weight if rule.weight < 0 else weight})
     check_direction(rule, model.column, link.lean(rule))
     at = model.rules.index(old) if old else 0 if link.first_only else len(model.rules)
     earlier, later = model.rules[:at], model.rules[at + bool(old) :]
@@ -192,9 +192,7 @@ def _figures(model: ModelData, X: Any, y: Any, sample_weight: Any) -> dict[str, 
     outcome, (values, n_rows) = model.outcome, model.read(X)
     require(n_rows, "There are no rows to score.")
     score = model.score(values, n_rows)
-    rows = outcome.tested(
-        outcome.reread(y, n_rows).actual, model.link.predict(score), model.link.chances(score)
-    )
+    rows = outcome.tested(model.target_of(X, y).actual, model.link.predict(score), model.link.chances(score))
     units = Units.of(n_rows, read_weights(sample_weight, n_rows))
     rows = replace(rows, units=units).among(units.weight > 0)
     figures = outcome.leading_figures(rows, outcome.main_estimate([rows]))

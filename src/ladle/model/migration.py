@@ -6,6 +6,7 @@ from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Rule, largest_first
 from ladle.table.cells import spell
 from ladle.table.kinds import column_name
+from ladle.table.profile import roundest
 from ladle.table.table import name_key
 
 
@@ -50,6 +51,10 @@ def from_format_2(file: dict[str, Any]) -> None:
         outcome |= {"kind": "two classes" if len(labels) == 2 else "classes", **of_classes}
     if vote == "time":
         outcome["event_mark"] = file["history"].get("settings", {}).get("pos_label")
+        end = outcome["baseline"][-1][0]  # format 2 worked out the card's times from the end of the follow-up
+        outcome["times"] = sorted(
+            {roundest(end * a, end * b) for a, b in ((0.1, 0.25), (0.3, 0.5), (0.55, 0.85))}
+        )
     for rule in file["rules"]:
         if frequencies := rule.pop("frequencies", None):
             *premise, _ = Phrase.of(rule["rule"]).split("->")

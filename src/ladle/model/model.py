@@ -52,7 +52,7 @@ class RuleModel(ModelData):
 
         With ``abstain``, a row that is ``undecided`` gets None.
         """
-        predicted = self.link.answers(self.link.predict(self.checked_score(X)))
+        predicted = self.link.answers(self.exposed(self.link.predict(self.checked_score(X)), X))
         return withheld(predicted, self.undecided(X)) if abstain else predicted
 
     def undecided(self, X: Any) -> Array:
@@ -63,6 +63,10 @@ class RuleModel(ModelData):
     def predict_survival(self, X: Any, times: Any) -> Array:
         """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
         return self.link.survival(self.checked_score(X), np.atleast_1d(np.asarray(times, float)))
+
+    def predict_median(self, X: Any) -> Array:
+        """The time by which each row has an even chance of the event; ``inf`` if that is past the follow-up."""
+        return self.link.median(self.checked_score(X))
 
     def predict_proba(self, X: Any) -> Array:
         """Shape (rows, classes), in the order of ``classes_``."""

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from ladle.arrays import Array
 from ladle.errors import LadleError, check_number, require, setting
 from ladle.model.adjusting import scale_of, slope_drift, with_start
 from ladle.model.counting import with_answer_note, with_bands
 from ladle.model.data import Model
 from ladle.model.editing import edited
-from ladle.outcomes.newton import Regression, in_turns
+from ladle.outcomes.newton import Regression
+from ladle.outcomes.turns import renewed_line
 
 
 def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Model:
@@ -25,21 +25,19 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     if prevalence is not None:
         return _at_prevalence(model, prevalence)
     values, n_rows = model.read(X)
-    target, weight = model.outcome.reread(y, n_rows), np.ones(n_rows)
+    target, weight = model.target_of(X, y), np.ones(n_rows)
+    model.outcome.check_learnable(target)
     outcome, levels = model.outcome.standardized(target, weight), model.counted(values, n_rows)
     raws = np.array([outcome.raw(rule.points) for rule in model.rules]).reshape(-1, 1)
     moved = (levels @ raws).T
     # Where every row has the same score, only the start can be fitted.
     columns, offset = (moved[None], 0.0) if np.ptp(moved) else (moved[None][:0], moved)
-    sums = np.vstack([weight, outcome.targets(target)])
-    intercept = outcome.raw_score(sums[1].mean(keepdims=True).clip(outcome.least + 1e-12)) - moved.mean()
+    exposure = outcome.exposure(target, weight)
+    sums = np.vstack([weight if exposure is None else exposure, outcome.targets(target)])
+    mean = sums[1].sum(keepdims=True) / sums[0].sum()
+    intercept = outcome.raw_score(mean.clip(outcome.least + 1e-12)) - moved.mean()
     line = Regression(outcome.moments, columns, sums, np.append(np.ones(len(columns)), intercept), offset)
-
-    def solved(line: Regression, exposure: Array) -> tuple[Regression, Array]:
-        after = replace(line, sums=np.vstack([exposure, sums[1:]])).solved()
-        return after, (after.coefficients - line.coefficients)[:-1]
-
-    line = in_turns(line, lambda line: outcome.exposure(target, weight, line.raw), solved).solved()
+    line, outcome = renewed_line(line.solved(), outcome, target, weight)
     factor = line.coefficients[0] if len(columns) else 1.0
     if not (line.has_optimum and factor > 0):
         raise LadleError(

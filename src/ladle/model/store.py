@@ -148,6 +148,9 @@ def _from_content(kind: type[Model], content: dict[str, Any]) -> Model:
     )
     start = dict(zip(labels, file.start, strict=True))
     file.outcome.check_saved(start)
+    require(
+        file.outcome.exposed_by in (None, *(c.name for c in file.columns)), "Its exposure is not a column."
+    )
     model = kind(rules=(), start=start, **{name: getattr(file, name) for name in _VERBATIM})
     _check_vote(model, [rule.member or 0 for rule in file.rules])
     parser = Parser(file.columns, model.parts[0].link)

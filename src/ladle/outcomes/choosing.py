@@ -17,7 +17,8 @@ MEASUREMENT_VALUES = 20
 def offered() -> dict[str, type[Outcome]]:
     """The outcomes that a user can choose, by name."""
     kinds = sorted(
-        outcome_kinds().values(), key=lambda kind: (len(kind.roles), kind.estimator[0], kind.least)
+        outcome_kinds().values(),
+        key=lambda kind: (len(kind.roles), kind.estimator[0], kind.least, len(kind.__mro__)),
     )
     return {kind.kind: kind for kind in kinds if kind.description}
 
@@ -27,6 +28,11 @@ def named(task: str | None, roles: tuple[str, ...]) -> type[Outcome] | None:
     fitting = {name: kind for name, kind in offered().items() if kind.roles == roles}
     check_choice("task", task, (None, *fitting))
     return fitting[task] if task else next(iter(fitting.values())) if roles else None
+
+
+def task_of(name: str, value: Any) -> str | None:
+    """The outcome that this setting of an estimator selects, if it selects one."""
+    return next((task for task, kind in offered().items() if kind.estimator[1] == {name: value}), None)
 
 
 def guessed(y: pd.Series) -> tuple[type[Outcome], Note | None]:
@@ -43,13 +49,14 @@ def guessed(y: pd.Series) -> tuple[type[Outcome], Note | None]:
             f"Target {name} has {distinct:,} distinct numbers, and is taken for a measurement. See {others}."
         )
         return Number, Note("file", text)
-    text = f"Target {name} is taken for classes. If it is a count, give {setting('task', 'count')}."
+    grade, count = setting("task", "ordered"), setting("task", "count")
+    text = f"Target {name} is taken for classes. If it is a grade, give {grade}; if a count, {count}."
     return Classes, Note("file", text) if could_count and distinct > 2 else None
 
 
 def for_other_estimator(y: Any, is_regressor: bool) -> type[Outcome]:
     """The outcome that an estimator from another library predicts."""
     has_fields = getattr(getattr(y, "dtype", None), "names", None)
-    if has_fields or (isinstance(y, pd.DataFrame) and y.shape[1] == 2):
+    if has_fields or (isinstance(y, pd.DataFrame) and y.shape[1] in (2, 3)):
         return Time
     return Number if is_regressor else Classes

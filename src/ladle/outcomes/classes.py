@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt, require
+from ladle.errors import LadleError, excerpt, require, setting
 from ladle.limits import MAX_CLASSES
 from ladle.outcomes import estimates
 from ladle.outcomes.estimates import Estimate, Tested, in_100
@@ -23,6 +23,7 @@ from ladle.rules.sums import Sums
 from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.labels import NO_LABEL, Label, column_title, find_label, positive_class, read_labels
+from ladle.table.table import Table
 
 
 def binomial_moments(raw: Array) -> tuple[Array, Array, Array]:
@@ -38,11 +39,12 @@ class Classes(Voting, Outcome):
 
     kind = "classes"
     description = "Classes, such as sick or well"
-    estimator = "LADClassifier", {}
+    estimator = "LADClassifier", {"ordered": False}
+    options = ("ordered",)
     is_measured = False
     is_whole = True
     # Rows keep most of their own label, since a teacher easily smooths a rare class away.
-    tuning = Tuning(0.0003, own_label=0.6, soft_ridge=0.8, last_ridge=1.0)
+    tuning = Tuning(0.0003, own_label=0.6, soft_ridge=0.8, last_ridge=1.0, last_share=0.3)
     has_dispersion = False
     least_step = POINT
     main = "auc"
@@ -65,6 +67,21 @@ class Classes(Voting, Outcome):
         found = y if isinstance(y, Target) else self.read(y, n_rows)
         places = [find_label(label, self.classes, "in the model") for label in found.outcome.classes]
         return Target(self, np.array(places, np.uint8)[found.actual])
+
+    def settled(self, target: Target, table: Table, options: Mapping[str, Any]) -> Target:
+        """Over two classes are ordered if the option says so or, where it is None, if ``y`` has an order."""
+        wanted = options.get("ordered", False)
+        if len(self.classes) < 3 or not (self.order if wanted is None else wanted):
+            return target
+        if not self.order and isinstance(self.classes[0], str):
+            example = setting("kinds", {self.name: ["lowest", "next", "highest"]})
+            raise LadleError(
+                f"The order of the classes of {excerpt(self.name)} is not known. Make the target an ordered category "
+                f"or, for a file, give it as in {example}."
+            )
+        own = {f.name: getattr(self, f.name) for f in fields(Classes)}
+        own["order"] = self.order or tuple(range(len(self.classes)))
+        return replace(target, outcome=outcome_kinds()["ordered"](**own))
 
     def as_y(self, actual: Array) -> Any:
         if self.order:
@@ -107,7 +124,7 @@ class Classes(Voting, Outcome):
         every = list(range(len(self.classes)))
         require(len(set(self.classes)) == len(every), "It lists a class twice.")
         require(
-            len(every) <= MAX_CLASSES and _kind_for(len(every)) is type(self),
+            len(every) <= MAX_CLASSES and (len(every) == 2) == (type(self) is _kind_for(2)),
             "Its classes do not fit its kind.",
         )
         is_known = re.fullmatch("object|str|bool|u?int(8|16|32|64)|float(16|32|64)", self.label_dtype)

@@ -1,16 +1,26 @@
 """A count: rules multiply the expected count, as in Poisson's regression."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.outcomes.outcome import Outcome
+from ladle.errors import excerpt
+from ladle.outcomes import estimates
+from ladle.outcomes.estimates import Estimate, Tested
+from ladle.outcomes.outcome import Outcome, Target
+from ladle.outcomes.units import Units
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points
 from ladle.rules.sums import Sums
 from ladle.rules.words import grouped, word
+from ladle.table.cells import refuse_cell
+from ladle.table.kinds import column_name
+from ladle.table.measurements import gap_codes, read_exposures
+from ladle.table.table import Table
 
 
 def poisson_moments(raw: Array) -> tuple[Array, Array, Array]:
@@ -24,24 +34,71 @@ def poisson_saturated(sums: Array) -> float:
 
 @dataclass(frozen=True, kw_only=True)
 class Count(Outcome):
-    """A count. Its score is the logarithm, to base 2, of the product of the factors."""
+    """A count. Its score is the logarithm, to base 2, of the product of the factors.
+
+    ``per`` names the column of exposures, if there is one. The factors then give a rate, and ``actual`` has each row's
+    count and its exposure.
+    """
+
+    per: str | None = None
 
     kind = "count"
     description = "A count, such as visits in a year"
     estimator = "RuleRegressor", {"loss": "poisson"}
+    options = ("exposure",)
     least = 0
     multiplies = True
     unit = "log₂ of the rate"
     points_prompt = "It multiplies the count by"
 
+    @property
+    def exposed_by(self) -> str | None:
+        return self.per
+
+    def settled(self, target: Target, table: Table, options: Mapping[str, Any]) -> Target:
+        name = self.per if options.get("exposure") is None else column_name(options["exposure"])
+        if name is None or target.actual.ndim > 1:
+            return target
+        exposure = read_exposures(table, name := table.index.require(name, "for the exposure"))
+        if (faulty := (exposure == 0) & (target.actual > 0)).any():
+            refuse_cell(
+                table[name], name, faulty, f"is no exposure, and yet {excerpt(self.name)} is above 0."
+            )
+        return Target(replace(self, per=self.per or name), np.column_stack([target.actual, exposure]))
+
+    def as_y(self, actual: Array) -> Any:
+        return super().as_y(self.amounts(actual, 0))
+
+    def amounts(self, actual: Array, label: int) -> Array:
+        return actual[:, 0] if self.per else actual
+
+    def exposure(self, target: Target, weight: Array) -> Array | None:
+        return np.maximum(target.actual[:, 1], 1e-12 * target.actual[:, 1].max()) if self.per else None
+
+    def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
+        # A count may be huge only because its exposure is.
+        return (
+            (target, [*gap_codes(target.values, self.name)])
+            if self.per
+            else super().prepared(target, count, row_names)
+        )
+
+    def sizes(self, actual: Array) -> Array | None:
+        return actual[:, 1] if self.per else None
+
     moments = staticmethod(poisson_moments)
-    saturated = staticmethod(poisson_saturated)
+
+    def saturated(self, sums: Array) -> float:
+        return poisson_saturated(sums)
 
     def raw_score(self, mean: Array) -> Array:
         return np.asarray(np.log(mean))
 
     def points(self, raw: Array, noise: float) -> Points:
+        # A factor near 1, as for each step of a slope, needs a third decimal to keep its effect.
         factor = math.exp(raw[0])
+        if abs(raw[0]) < 0.1:
+            return {self.name: round(factor, 3)}
         return {self.name: float(f"{factor:.{3 if factor > 1 else 2}g}")}
 
     def raw(self, points: Points) -> Array:
@@ -59,8 +116,34 @@ class Count(Outcome):
     def prediction_formula(self) -> Formula:
         return "exp2", ("score", 0)
 
+    def tested(self, actual: Array, predicted: Array, proba: Array, by: Outcome | None = None) -> Tested:
+        expected = predicted * actual[:, 1] if self.per else predicted
+        return Tested(actual, predicted, proba, self.amounts(actual, 0), expected, Units.of(len(actual)))
+
+    def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
+        expected = np.asarray(estimator.predict(X), float)
+        return replace(self.tested(actual, expected, np.zeros((len(actual), 0))), expected=expected)
+
+    def deviances(self, observed: Array, expected: Array) -> Array:
+        return np.asarray(
+            2 * (observed * np.log(np.maximum(observed, 1e-300) / expected) - observed + expected)
+        )
+
+    def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
+        deviance = estimates.mean(self.deviances(rows.observed, rows.expected.clip(1e-12)), rows.units, 0)
+        figures = {"deviance": deviance, **super().further_figures(rows, main)}
+        if self.per:  # the line is fitted to the rates, since the exposure's own slope is 1 by definition
+            rates = np.log((rows.expected / rows.actual[:, 1].clip(1e-300)).clip(1e-12))
+            figures |= estimates.line_figures(
+                self.moments, rates, rows.observed, rows.units, rows.actual[:, 1]
+            )
+        return figures
+
+    @property
+    def headings(self) -> tuple[str, str]:
+        return "times", "rate" if self.per else "mean"
+
     def sentences(self, start: Points, sums: Sums) -> list[str]:
-        first = grouped(start[self.name])
-        return [
-            f"The expected count of {word(self.name)}. Start at {first}, and multiply by each rule that holds."
-        ]
+        first, last = grouped(start[self.name]), f" Then multiply by {word(self.per)}." if self.per else ""
+        what = f"The expected {self.kind} of {word(self.name)}."
+        return [f"{what} Start at {first}, and multiply by each rule that holds.{last}"]

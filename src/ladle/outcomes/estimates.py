@@ -10,6 +10,7 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.outcomes.newton import Moments, Regression
 from ladle.outcomes.units import Units
+from ladle.table.cells import spell
 
 Z = 1.959963984540054
 TITLES = {
@@ -18,6 +19,10 @@ TITLES = {
     "npv": "NPV",
     "r2": "R²",
     "mae": "mean absolute error",
+    "mape": "mean relative error",
+    "deviance": "mean deviance",
+    "log_loss": "log loss",
+    "within_one": "within one class",
     "flagged": "share flagged",
     "gini": "Gini",
     "ks": "KS",
@@ -28,8 +33,12 @@ TITLES = {
 }
 
 
+def at_time(figure: str, time: float) -> str:
+    return f"{figure}_at_{spell(time)}"
+
+
 def title(figure: str) -> str:
-    return TITLES.get(figure, figure)
+    return " at ".join(TITLES.get(part, part) for part in figure.split("_at_"))
 
 
 @dataclass(frozen=True)
@@ -176,9 +185,11 @@ def ratio(observed: Array, expected: Array, units: Units) -> Estimate:
     return linearized(value, (observed - value * expected) / expected.sum(), units, 0)
 
 
-def line_figures(moments: Moments, raw: Array, observed: Array, units: Units) -> dict[str, Estimate]:
+def line_figures(
+    moments: Moments, raw: Array, observed: Array, units: Units, exposure: Array | float = 1.0
+) -> dict[str, Estimate]:
     """The slope of a regression of outcomes on raw scores, and its intercept where the slope is held at 1."""
-    sums, figures = np.array([units.weight, units.weight * observed]), {}
+    sums, figures = np.array([units.weight * exposure, units.weight * observed]), {}
     lines = {
         "calibration_slope": Regression(moments, raw[None, None], sums, np.array([1.0, 0.0])),
         "calibration_intercept": Regression(moments, np.zeros((0, 1, len(raw))), sums, np.zeros(1), raw),

@@ -33,22 +33,6 @@ def descend(point: P, next_step: Callable[[P], Array | None], moved: Callable[[P
     return point
 
 
-def in_turns(
-    point: P, exposure_at: Callable[[P], Array | None], solved: Callable[[P, Array], tuple[P, Array]]
-) -> P:
-    """Estimate each row's exposure from the scores, solve again, and repeat until the coefficients settle.
-
-    That is how Cox's model is fitted. ``solved`` gives the new point, and how far each coefficient moved.
-    """
-    for _ in range(200):
-        if (exposure := exposure_at(point)) is None:
-            break
-        point, moves = solved(point, exposure)
-        if np.abs(moves).max(initial=0) < 1e-3:
-            break
-    return point
-
-
 @dataclass(frozen=True, eq=False)
 class Regression:
     """A generalized linear model: raw scores are ``offset + slopes @ columns``, plus an intercept for each output.

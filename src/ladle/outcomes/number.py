@@ -2,28 +2,52 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.errors import Note, excerpt, setting
 from ladle.outcomes.estimates import Tested
 from ladle.outcomes.outcome import Outcome, Target
+from ladle.rules.formula import Formula
 from ladle.rules.rule import Points
 from ladle.rules.sums import Sums
 from ladle.rules.words import grouped, word
 
+# A target whose skewness is over this is better fitted as an amount.
+VERY_SKEWED = 1.5
+
 
 @dataclass(frozen=True, kw_only=True)
 class Number(Outcome):
-    """A number. While it is being fitted, targets are standardized: ``(value - mean) / deviation``."""
+    """A number. While it is being fitted, targets are standardized: ``(value - mean) / deviation``.
+
+    If no training value was negative, it ``is_floored``: a total below 0 predicts 0.
+    """
 
     mean: float = 0.0
     deviation: float = 1.0
+    is_floored: bool = False
 
     kind = "number"
     description = "A number, such as a price"
     estimator = "RuleRegressor", {"loss": "squared"}
+
+    def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
+        target, notes = super().prepared(target, count, row_names)
+        values, weights = target.values[:100_000], None if count is None else count[:100_000]
+        centred = values - np.average(values, weights=weights)
+        variance, third = (np.average(centred**power, weights=weights) for power in (2, 3))
+        if values.min() >= 0 and third > VERY_SKEWED * variance**1.5 and len(np.unique(values)) > 20:
+            notes.append(
+                Note(
+                    "data",
+                    f"Target {excerpt(self.name)} is very skewed and never negative. Rules that multiply often suit "
+                    f"such an amount better: {setting('loss', 'tweedie')}.",
+                )
+            )
+        return target, notes
 
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:
         return raw[0] ** 2 / 2, raw, np.ones(raw.shape)
@@ -56,13 +80,20 @@ class Number(Outcome):
         return self.points(raw + self.mean / self.deviation, noise)
 
     def finished(self, target: Target, weight: Array, raw: Array) -> Self:
-        return replace(self, mean=0.0, deviation=1.0)
+        return replace(self, mean=0.0, deviation=1.0, is_floored=bool(target.actual.min() >= 0))
 
     def ideals(self, rows: Tested) -> dict[str, tuple[float, float]]:
         # A ratio says nothing where numbers may be negative, so the intercept is checked too.
         return {**super().ideals(rows), "calibration_intercept": (0, float(rows.observed.std()))}
 
+    def prediction_formula(self) -> Formula:
+        return ("case", ("ge", ("score", 0), 0), ("score", 0), 0) if self.is_floored else ("score", 0)
+
+    def printed(self, score: Array) -> Array:
+        return score
+
     def sentences(self, start: Points, sums: Sums) -> list[str]:
+        floor = " A total below 0 counts as 0." if self.is_floored and sums.reach()[0] < 0 else ""
         return [
-            f"Predicts {word(self.name)}. Start at {grouped(start[self.name])}, and add each rule that holds."
+            f"Predicts {word(self.name)}. Start at {grouped(start[self.name])}, and add each rule that holds.{floor}"
         ]

@@ -7,7 +7,7 @@ file of this folder; ``docs/contributing.md`` has an example.
 import math
 import pkgutil
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib import import_module
@@ -18,9 +18,10 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt
+from ladle.errors import LadleError, Note, excerpt
 from ladle.limits import MIN_PEOPLE
 from ladle.outcomes import estimates
+from ladle.outcomes.bands import Band
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested
 from ladle.outcomes.reporting import Reporting
 from ladle.outcomes.units import Units
@@ -39,6 +40,7 @@ class Tuning(NamedTuple):
     own_label: float = 0.15  # the least share of a soft label that is the row's real one
     soft_ridge: float = 2.0  # the ridge on points that are fitted to soft labels
     last_ridge: float = 0.1  # the ridge on final points from real labels, which keeps them finite
+    last_share: float = 1.0  # the share of ``soft_ridge`` that is kept for final points from soft labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +113,8 @@ class Outcome(Link, Reporting):
     estimator: ClassVar[tuple[str, Mapping[str, Any]]]
     # The further columns that the outcome needs beside the target, such as "event".
     roles: ClassVar[tuple[str, ...]] = ()
+    # The settings of the estimator that ``settled`` takes.
+    options: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         _KINDS.setdefault(cls.kind, cls)
@@ -130,9 +134,21 @@ class Outcome(Link, Reporting):
         """Read ``y`` as this outcome: with its classes, or with its columns and its mark of an event."""
         return Target(self, (y if isinstance(y, Target) else self.read(y, n_rows)).actual)
 
+    def settled(self, target: Target, table: Table, options: Mapping[str, Any]) -> Target:
+        """The target under an estimator's ``options``, and with anything that it takes from the table's columns."""
+        return target
+
+    def check_columns(self, target: Target, table: Table) -> None:
+        """Refuse a typed table whose columns show that the target is laid out otherwise than it was read."""
+
     def as_y(self, actual: Array) -> Any:
         """``actual`` as a ``y`` that any scikit-learn estimator accepts."""
         return pd.Series(actual, name=self.name)
+
+    @property
+    def y_label(self) -> Any:
+        """The ``pos_label`` that an estimator of measurements needs to read what ``as_y`` gives."""
+        return None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -163,7 +179,7 @@ class Outcome(Link, Reporting):
     def check_learnable(self, target: Target) -> None:
         if self.least >= 0 and not self.amounts(target.actual, 0).any():
             raise LadleError(
-                f"Column {excerpt(self.columns[-1])} has no events, so there is nothing to learn."
+                f"Column {excerpt(self.columns[len(self.roles)])} has no events, so there is nothing to learn."
             )
 
     def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
@@ -202,6 +218,15 @@ class Outcome(Link, Reporting):
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:
         """Each row's cumulant, and its first two derivatives in each output: the mean and the variance."""
 
+    def likelihood(self, raw: Array) -> tuple[Array, Array, Array, Array, Array | None]:
+        """The learner minimizes ``cumulant - target * natural``. By default the natural parameter is ``raw``.
+
+        The results are the cumulant, the natural parameter, the mean, the mean's derivative in the raw score, and the
+        natural parameter's derivative, or None if that is 1.
+        """
+        cumulant, mean, variance = self.moments(raw)
+        return cumulant, raw, mean, variance, None
+
     @abstractmethod
     def raw_score(self, mean: Array) -> Array:
         """The raw score that has this mean."""
@@ -213,9 +238,19 @@ class Outcome(Link, Reporting):
     def targets(self, target: Target) -> Array:
         return target.values[None]
 
-    def exposure(self, target: Target, weight: Array, raw: Array | None = None) -> Array | None:
-        """What each row's mean is multiplied by, if anything, given the raw scores so far."""
+    def exposure(self, target: Target, weight: Array) -> Array | None:
+        """What each row's mean is multiplied by, if anything."""
         return None
+
+    def renewed(self, target: Target, weight: Array, raw: Array) -> tuple[Self, Array] | None:
+        """The outcome and each row's exposure at these raw scores, if either depends on them."""
+        return None
+
+    def misfits(
+        self, target: Target, weight: Array, raw: Array, columns: Iterable[tuple[str, Array]]
+    ) -> Iterator[Note]:
+        """Notes on any of the outcome's assumptions that fail. ``columns`` has each one's name and a few bins."""
+        return iter(())
 
     def saturated(self, sums: Array) -> float:
         """The least loss that any scores could have. ``sums`` has the rows' weights, and their weighted targets."""
@@ -247,10 +282,18 @@ class Outcome(Link, Reporting):
         """What is summed over the rows of a rule for this label."""
         return actual
 
+    def sizes(self, actual: Array) -> Array | None:
+        """What each row counts for in the mean of a rule's ``amounts``, if not 1."""
+        return None
+
     def counted(self, rule: Rule, rows: float, total: float) -> Rule:
         """The rule with its training rows and the ``total`` of their ``amounts``."""
         mean = float(f"{total / rows:.3g}") if round(rows) >= MIN_PEOPLE else None
         return replace(rule, rows=round(rows), mean=mean)
+
+    def stored_band(self, band: Band) -> Band:
+        """A band of scores as a model keeps it, from the means of what ``tested`` observed and expected."""
+        return band
 
     # Figures
 
@@ -292,6 +335,10 @@ class Outcome(Link, Reporting):
         if rows.observed.min() >= 0:
             found["observed_expected"] = estimates.ratio(rows.observed, rows.expected, rows.units)
         return found
+
+    def decisions(self, rows: Tested, horizon: float | None = None) -> Tested | None:
+        """The rows as a choice to flag or not, if there is one: what was ``observed``, and its ``expected`` chance."""
+        return None if self.positive is None else rows
 
     def ideals(self, rows: Tested) -> dict[str, tuple[float, float]]:
         """For each figure that monitoring checks, its ideal value and the unit of its distance from that."""

@@ -13,12 +13,13 @@ from ladle.outcomes.units import Units
 class Reporting:
     """A base of ``Outcome``, whose defaults suit one number for each row. Each outcome overrides what differs."""
 
-    # The report's charts beside that of calibration, and the title and caption of the calibration chart.
+    # The report's charts beside that of calibration.
     charts: ClassVar[tuple[str, ...]] = ()
-    calibration_caption: ClassVar[tuple[str, str]] = (
-        "Calibration",
-        "Near the dotted line, a prediction can be taken at its word.",
-    )
+
+    @property
+    def calibration_caption(self) -> tuple[str, str]:
+        """The title and the caption of the calibration chart."""
+        return "Calibration", "Near the dotted line, a prediction can be taken at its word."
 
     def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
         points = np.array([(b.predicted, b.observed.value, b.observed.low, b.observed.high) for b in bins])

@@ -1,24 +1,27 @@
-"""A time to an event: Cox's model in whole points.
+"""A time to an event: Cox's model in whole points or, with rival events, Fine and Gray's.
 
-It is fitted as a count of 0 or 1 events, whose exposure is the cumulative baseline hazard at the row's time.
+It is fitted as a count of 0 or 1 events, whose exposure is the baseline hazard over the row's time at risk.
 """
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt, setting
-from ladle.outcomes import estimates, survival
-from ladle.outcomes.bands import banded, tally
+from ladle.errors import LadleError, Note, check_number, excerpt, require
+from ladle.limits import MIN_PEOPLE
+from ladle.outcomes import follow_up
+from ladle.outcomes.bands import Band
+from ladle.outcomes.baseline import JUMP, baseline, card_times
 from ladle.outcomes.count import poisson_moments, poisson_saturated
-from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, in_100
+from ladle.outcomes.estimates import CalibrationBin, Tested
 from ladle.outcomes.outcome import Outcome, Target, Tuning
+from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets
+from ladle.outcomes.time_figures import TimeFigures
 from ladle.outcomes.units import Units
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points, Rule
@@ -26,69 +29,120 @@ from ladle.rules.scale import POINT, POINTS_TO_DOUBLE
 from ladle.rules.sums import Sums
 from ladle.rules.words import grouped, word
 from ladle.table.cells import spell
-from ladle.table.labels import Label, column_title, positive_class, read_labels
-from ladle.table.measurements import gap_codes, read_measurements
-from ladle.table.profile import roundest
+from ladle.table.labels import Label, column_title
+from ladle.table.measurements import gap_codes
+from ladle.table.table import Table
 from ladle.text import plural
 
-# The usual marks of an event and of its absence, in lower case.
-_YES, _NO = ("1", "1.0", "true", "yes"), ("0", "0.0", "false", "no")
+# A fold, or a table for refitting, may end before a time on the card. Its hazard is taken to be flat for this much
+# longer, and no more.
+OVERRUN = 1.25
 
 
 @dataclass(frozen=True, kw_only=True)
-class Time(Outcome):
-    """A right-censored time. ``actual`` has two columns: each row's time, and 1 if it ended in the event.
+class Time(TimeFigures, Outcome):
+    """A right-censored time. ``actual`` has each row's time, its state as in ``risk_sets``, and perhaps its start.
 
-    ``event`` names the column of events, and ``event_mark`` is the user's ``pos_label`` for that column. ``baseline``
-    has pairs of a time and the cumulative hazard by then at a score of 0.
+    ``event`` names the column of states and ``entry`` that of starts. ``event_mark`` is the user's ``pos_label``,
+    ``event_value`` the value that it stood for, and ``rivals`` those of the rival events. ``baseline`` has pairs of a
+    time and the cumulative hazard by then at a score of 0. The card gives chances at ``times``, which are the user's
+    ``horizons`` if there are any.
     """
 
     event: str
+    entry: str | None = None
     event_mark: bool | int | float | str | None = None
+    event_value: str = ""
+    rivals: tuple[str, ...] = ()
+    times: tuple[float, ...] = ()
+    horizons: tuple[float, ...] = ()
     baseline: tuple[tuple[float, float], ...] = ()
 
     kind = "time"
     description = "A time to an event, such as days until relapse"
     estimator = "RuleSurvival", {}
     roles = ("event",)
+    options = ("horizons",)
     least = 0
     is_whole = True
     unit = "points"
     points_prompt = "Points"
     tuning = Tuning(0.004)
     has_dispersion = False
-    main = "concordance"
-    baselines: ClassVar[Mapping[str, str]] = {}
-    calibration_caption = (
-        "Kaplan-Meier curves by band of score",
-        "Curves that lie far apart show a score that separates.",
-    )
 
     # Reading y
 
     @classmethod
-    def read(cls, y: Any, n_rows: int, pos_label: Any = None, names: Sequence[str] = ()) -> Target:
-        times, marks = _time_and_event(y, names)
-        name = column_title(times, "time")
-        mark = pos_label.item() if hasattr(pos_label, "item") else pos_label
-        outcome = cls(name=name, event=column_title(marks, "event"), event_mark=mark)
-        events = _events(marks, n_rows, pos_label)
-        return Target(outcome, np.column_stack([read_measurements(times, n_rows, name, 0, "time"), events]))
+    def read(cls, y: Any, n_rows: int, pos_label: Any = None) -> Target:
+        columns = follow_up.Columns.of(y)
+        if pos_label is None:
+            follow_up.check_not_censoring(columns.event)
+        states, value, rivals = follow_up.found_states(columns.event, n_rows, pos_label)
+        actual = columns.actual(states)
+        outcome = cls(
+            name=column_title(columns.time, "time"),
+            event=column_title(columns.event, "event"),
+            entry=None if columns.start is None else column_title(columns.start, "start"),
+            event_mark=pos_label.item() if hasattr(pos_label, "item") else pos_label,
+            event_value=value,
+            rivals=rivals,
+            times=card_times(actual),
+        )
+        return Target(outcome, actual)
 
     def reread(self, y: Any, n_rows: int) -> Target:
         if isinstance(y, Target):
             return Target(self, y.actual)
+        columns = follow_up.Columns.of(y, self.columns)
+        require(
+            self.entry is None or columns.start is not None,
+            f"The model was fitted with late entry, so y needs its column {excerpt(self.entry)}.",
+        )
+        if self.rivals:
+            return Target(
+                self,
+                columns.actual(follow_up.known_states(columns.event, n_rows, self.event_value, self.rivals)),
+            )
+        follow_up.check_two_states(columns.event)
         # A mark such as "dead" or 2 cannot occur among booleans, where True is the event.
-        is_boolean = _time_and_event(y, self.columns)[1].dtype.kind == "b"
-        mark = None if is_boolean and str(self.event_mark).lower() not in _NO else self.event_mark
-        return Target(self, self.read(y, n_rows, mark, self.columns).actual)
+        is_boolean = columns.event.dtype.kind == "b" and str(self.event_mark).lower() not in follow_up.NO
+        states = follow_up.found_states(columns.event, n_rows, None if is_boolean else self.event_mark)[0]
+        return Target(self, columns.actual(states))
+
+    def settled(self, target: Target, table: Table, options: Mapping[str, Any]) -> Target:
+        wanted = np.ravel(options.get("horizons", ())).tolist()
+        for horizon in wanted:
+            check_number("horizons", horizon, 1e-300)
+        if (horizons := tuple(sorted(set(map(float, wanted))))) in ((), self.horizons):
+            return target
+        self._check_reach(horizons, target.values.max())
+        return replace(target, outcome=replace(self, times=horizons, horizons=horizons))
+
+    def _check_reach(self, horizons: Sequence[float], end: float) -> None:
+        if max(horizons, default=0) > end:
+            raise LadleError(
+                f"The horizon {grouped(max(horizons))} is past the end of these rows' follow-up. A horizon is in the "
+                f"unit of column {excerpt(self.name)}."
+            )
+
+    def check_columns(self, target: Target, table: Table) -> None:
+        if self.entry is None:
+            follow_up.check_no_periods(target.actual, table)
 
     def as_y(self, actual: Array) -> Any:
-        return pd.DataFrame({self.event: actual[:, 1] > 0, self.name: actual[:, 0]}).to_records(index=False)
+        """A structured array, with True for the event or, if there are rivals, the state's number."""
+        columns = {"event": actual[:, 1].astype(int if self.rivals else bool), "time": actual[:, 0]}
+        return pd.DataFrame(columns | dict(zip(["start"], actual.T[2:], strict=False))).to_records(
+            index=False
+        )
+
+    @property
+    def y_label(self) -> Any:
+        return EVENT if self.rivals else None
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.name, self.event
+        return self.name, self.event, *filter(None, [self.entry])
 
     @property
     def labels(self) -> tuple[Label, ...]:
@@ -98,13 +152,30 @@ class Time(Outcome):
         return actual[:, 1].astype(np.uint8)
 
     def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
+        states = np.bincount(target.strata, count, RIVAL + 1)
+        said = (
+            f"The event is {word(self.event)} = {word(self.event_value)}, in {plural(states[EVENT], 'row')}."
+        )
+        if self.rivals:
+            said += f" Its rivals are {', '.join(map(word, self.rivals))}, in {plural(states[RIVAL], 'row')}."
+        told = [Note("positive class", f"{said} The other rows are censored.")] if self.event_value else []
+        if self.entry is not None:
+            sets = RiskSets(target.actual, np.ones(len(target)) if count is None else count, target.ranks)
+            at_risk, events = sets.at_risk(sets.weight), sets.total(sets.weight, EVENT)
+            if ((at_risk < MIN_PEOPLE) & (events > 0))[: at_risk.argmax()].any():
+                few = "Early events came while fewer than five rows were at risk, which makes all later chances unsure."
+                told.append(
+                    Note("data", f"{few} Consider raising the earliest values of {excerpt(self.entry)}.")
+                )
         # Only the order of the times is fitted, so an outlier does no harm.
-        return target, [*gap_codes(target.values, self.name)]
+        return target, [*told, *gap_codes(target.values, self.name)]
 
     def check_saved(self, start: Points) -> None:
         super().check_saved(start)
         if not self.baseline or (np.diff(self.baseline, axis=0, prepend=0) < 0).any():
             raise LadleError("A model of times needs a baseline hazard, which must rise.")
+        is_sound = all(0 <= time <= self.baseline[-1][0] for time in self.times)
+        require(is_sound and self.horizons in ((), self.times), "Its times do not fit its baseline hazard.")
 
     # The loss and the rounding
 
@@ -115,12 +186,14 @@ class Time(Outcome):
         return np.asarray(np.log(mean))
 
     def targets(self, target: Target) -> Array:
-        return target.actual[None, :, 1]
+        return self.amounts(target.actual, 0)[None]
 
-    def exposure(self, target: Target, weight: Array, raw: Array | None = None) -> Array:
-        risks = weight if raw is None else weight * np.exp(raw[0])
-        hazard = survival.cumulative_hazard(target.ranks, weight * target.actual[:, 1], risks)
-        return np.asarray(np.maximum(hazard, 1e-9 * hazard[-1]).take(target.ranks))
+    def exposure(self, target: Target, weight: Array) -> Array:
+        return self.renewed(target, weight, np.zeros((1, len(target))))[1]
+
+    def renewed(self, target: Target, weight: Array, raw: Array) -> tuple[Self, Array]:
+        exposure = RiskSets(target.actual, weight, target.ranks).exposure(_risks(raw))
+        return self, np.maximum(exposure, 1e-9 * exposure.max())
 
     def points(self, raw: Array, noise: float) -> Points:
         return {"hazard": round(float(raw[0]) / POINT)}
@@ -132,25 +205,27 @@ class Time(Outcome):
         return {"hazard": 0}  # the baseline takes up the intercept
 
     def finished(self, target: Target, weight: Array, raw: Array) -> Self:
-        times, events = target.actual.T
-        return replace(self, baseline=survival.baseline(times, weight * events, weight * np.exp(raw[0])))
+        sets = RiskSets(target.actual, weight, target.ranks)
+        self._check_reach(self.horizons, OVERRUN * sets.times[-1])
+        is_reached = self.times and max(self.times) <= OVERRUN * sets.times[-1]
+        times = self.times if is_reached else card_times(target.actual)
+        return replace(self, times=times, baseline=baseline(sets, _risks(raw), max(times)))
 
     def amounts(self, actual: Array, label: int) -> Array:
-        return actual[:, 1]
+        return np.asarray(actual[:, 1] == EVENT, float)
 
     def counted(self, rule: Rule, rows: float, total: float) -> Rule:
         return replace(rule, rows=round(rows), right=round(total))
 
+    def stored_band(self, band: Band) -> Band:
+        """The rows' mean cumulative hazard becomes the share that would have had the event under it."""
+        per_hazard = -math.log1p(-band.observed) / band.observed if 0 < band.observed < 1 else 1
+        share = 1.0 if band.observed >= 1 else -math.expm1(-band.expected * per_hazard)
+        return band._replace(expected=float(f"{share:.4g}"))
+
     # Answers
 
-    @cached_property
-    def times(self) -> list[float]:
-        """A few round times within the follow-up, at which the printout gives chances."""
-        end = self.baseline[-1][0]
-        shares = (0.1, 0.25), (0.3, 0.5), (0.55, 0.85)
-        return sorted({roundest(end * low, end * high) for low, high in shares})
-
-    def hazard(self, times: Array | list[float]) -> Array:
+    def hazard(self, times: Any) -> Array:
         """The cumulative baseline hazard. It is NaN past the follow-up, of which nothing is known."""
         known, hazard = np.transpose(self.baseline)
         return np.asarray(np.interp(times, known, hazard, left=0, right=np.nan))
@@ -158,12 +233,33 @@ class Time(Outcome):
     def survival(self, score: Array, times: Array) -> Array:
         return np.asarray(np.exp(-np.outer(np.exp(score[0] * POINT), self.hazard(times))))
 
+    def median(self, score: Array) -> Array:
+        known, hazard = np.transpose([(0, 0), *self.baseline])
+        needed = math.log(2) * np.exp(-score[0] * POINT)
+        after = hazard.searchsorted(needed * (1 - 1e-6)).clip(1, len(known) - 1)
+        share = (needed - hazard[after - 1]) / np.maximum(hazard[after] - hazard[after - 1], 1e-300)
+        span = known[after] - known[after - 1]
+        times = np.where(
+            span < 2 * JUMP * known[after], known[after], known[after - 1] + span * share.clip(0, 1)
+        )
+        return np.where(needed * (1 - 1e-6) > hazard[-1], np.inf, times)
+
+    @property
+    def curve_times(self) -> Array:
+        return np.array([time for time, _ in self.baseline])
+
+    @property
+    def _gives_risks(self) -> bool:
+        """With rival events, a row that is free of the event may well be dead, so its risk is given."""
+        return bool(self.horizons or self.rivals)
+
     def chance_formulas(self) -> dict[str, Formula]:
-        risk = "exp2", ("div", ("score", 0), POINTS_TO_DOUBLE)
-        return {
-            f"event_free_{spell(time)}": ("exp2", ("mul", risk, -hazard / math.log(2)))
-            for time, hazard in zip(self.times, self.hazard(self.times).tolist(), strict=True)
-        }
+        risk, formulas = ("exp2", ("div", ("score", 0), POINTS_TO_DOUBLE)), dict[str, Formula]()
+        for time, hazard in zip(self.times, self.hazard(self.times).tolist(), strict=True):
+            free = "exp2", ("mul", risk, -hazard / math.log(2))
+            name = "risk" if self._gives_risks else "event_free"
+            formulas[f"{name}_{spell(time)}"] = ("sub", 1, free) if self._gives_risks else free
+        return formulas
 
     def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
         return POINTS_TO_DOUBLE
@@ -171,46 +267,49 @@ class Time(Outcome):
     # Figures
 
     def tested(self, actual: Array, predicted: Array, proba: Array, by: Outcome | None = None) -> Tested:
-        """``expected`` is the cumulative hazard at the row's time, or NaN if the model has no baseline hazard."""
-        model = by if isinstance(by, Time) else self
-        expected = np.full(len(actual), np.nan)
+        """``expected`` is the hazard over the row's time at risk, or NaN if the model has no baseline hazard."""
+        model, units = by if isinstance(by, Time) else self, Units.of(len(actual))
+        expected, risks = np.full(len(actual), np.nan), np.full((len(actual), len(self.times)), np.nan)
         if model.baseline:
-            times = np.minimum(actual[:, 0], model.baseline[-1][0])
-            expected = model.hazard(times) * np.exp(predicted * POINT)
-        # The chances are left out, since each fold's model gives them at other times.
-        return Tested(actual, predicted, proba[:, :0], actual[:, 1], expected, Units.of(len(actual)))
+            sets, end = RiskSets.of(actual, units.weight), model.baseline[-1][0]
+            reached, just_before = (
+                model.hazard(np.minimum(sets.times * at, end)) for at in (1, 1 - 2 * JUMP)
+            )
+            before = just_before[sets.ranks] - model.hazard(np.minimum(actual[:, 2:], end)).sum(axis=1)
+            last, ratios = (reached - just_before)[sets.ranks], np.exp(predicted * POINT)
+            expected = ratios * sets.with_last(before, last, np.diff(reached, prepend=0), ratios)
+            risks = 1 - model.survival(predicted[None], np.minimum(self.times, end))
+        _, places, counts = np.unique(predicted, return_inverse=True, return_counts=True)
+        risks = np.column_stack([risks, ((counts.cumsum() - counts / 2) / len(actual))[places]])
+        return Tested(actual, predicted, risks, actual[:, 1] == EVENT, expected, units)
 
-    def main_estimate(self, folds: Sequence[Tested]) -> tuple[float, Array]:
-        return estimates.mean_of([survival.concordance(f.actual, f.predicted, f.units.weight) for f in folds])
-
-    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
-        return {"concordance": estimates.linearized(*main, rows.units, 0, 1)}
-
-    def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
-        if np.isnan(rows.expected).any():  # another library's model gives no baseline hazard
-            return {}
-        return {"observed_expected": estimates.ratio(rows.observed, rows.expected, rows.units)}
-
-    def calibration(self, rows: Tested, repeats: float) -> tuple[CalibrationBin, ...]:
-        return ()
+    def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
+        predicted, times = np.asarray(estimator.predict(X), float), np.array(self.times)
+        rows = replace(self, baseline=()).tested(actual, predicted, np.zeros((len(actual), 0)))
+        estimator = getattr(estimator, "best_estimator_", estimator)
+        if steps := getattr(estimator, "steps", None):
+            estimator, X = steps[-1][1], estimator[:-1].transform(X) if steps[1:] else X
+        if not (self.horizons and hasattr(estimator, "predict_survival_function")):
+            return rows
+        curves = estimator.predict_survival_function(X)
+        rows.proba[:, :-1] = 1 - np.vstack([curve(times.clip(*curve.domain)) for curve in curves])
+        return rows
 
     def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
-        grid = np.linspace(0, rows.actual[:, 0].max(), 101)  # so that no step of a curve is one person's time
-        for name, own in _by_band(rows).items():
-            times, shares = survival.kaplan_meier(own.actual, own.units.weight)
-            shown = grid[grid <= times[-1]]
-            ax.step(
-                shown, shares[times.searchsorted(shown, "right") - 1], where="post", label=f"score {name}"
-            )
-        ax.set(xlabel="time", ylabel="share free of the event", ylim=(0, 1.02))
-        ax.legend(loc="best", fontsize=8.5)
+        super().plot_calibration(ax, rows, bins) if bins else self.plot_curves(ax, rows)
 
     # Wording
 
     def sentences(self, start: Points, sums: Sums) -> list[str]:
+        hazard = "subdistribution hazard" if self.rivals else "hazard"
+        chance = (
+            "risk of the event by each time" if self._gives_risks else "chance of being free of the event"
+        )
+        rivals = f", allowing for its rivals ({', '.join(map(word, self.rivals))})" if self.rivals else ""
+        event = f"{word(self.event)} = {word(self.event_value)}" if self.event_value else "the event"
         return [
-            f"The time to the event, in the unit of {word(self.name)}. Start at 0 points; every {POINTS_TO_DOUBLE} "
-            "more double the hazard. The table gives the chance of being free of the event."
+            f"The time to {event}, in the unit of {word(self.name)}. Start at 0 points; every {POINTS_TO_DOUBLE} "
+            f"more double the {hazard}. The table gives the {chance}{rivals}."
         ]
 
     @property
@@ -222,16 +321,26 @@ class Time(Outcome):
         return "points", "events"
 
     def legend(self, sums: Sums) -> list[list[str]]:
-        low, high = sums.reach().clip(-50, 50) / POINTS_TO_DOUBLE
+        """A column for each doubling that the rules can reach, as far as the chances are not all 0% or 100%."""
+        low, high = sums.reach().clip(-2000, 2000) / POINTS_TO_DOUBLE
         scores = POINTS_TO_DOUBLE * np.arange(np.floor(low), np.ceil(high) + 1)
-        chances = zip(self.times, self.chances(scores[None]).T, strict=True)
-        rows = ([f"at {grouped(time)}", *(f"{chance:.0%}" for chance in row)] for time, row in chances)
-        return [["score", *(f"{score:.0f}" for score in scores)], *rows]
+        cells = [[f"{chance:.0%}" for chance in row] for row in self.chances(scores[None])]
+        changes = [at for at in range(1, len(cells)) if cells[at] != cells[at - 1]] or [1]
+        first, stop = changes[0] - 1, changes[-1] + 1
+        heads = [f"{score:.0f}" for score in scores]
+        heads[first] = f"<={heads[first]}" if first else heads[first]
+        if stop < len(heads):
+            heads[stop - 1] = f">={heads[stop - 1]}"
+        names = (f"{'by' if self._gives_risks else 'at'} {grouped(time)}" for time in self.times)
+        return [
+            ["score", *heads[first:stop]],
+            *([name, *row] for name, *row in zip(names, *cells[first:stop], strict=True)),
+        ]
 
     @property
     def chance_names(self) -> Mapping[Label, str]:
-        captions = (f"Chance of no event by {spell(time)}" for time in self.times)
-        return dict(zip(self.chance_formulas(), captions, strict=True))
+        what = "Risk of the event" if self._gives_risks else "Chance of no event"
+        return dict(zip(self.chance_formulas(), (f"{what} by {spell(t)}" for t in self.times), strict=True))
 
     def headline(self, answer: Any, chances: Mapping[Label, float]) -> str:
         return f"{self.say(answer)} points ({', '.join(f'{title} {p:.0%}' for title, p in chances.items())})"
@@ -239,70 +348,6 @@ class Time(Outcome):
     def main_figure(self, score: Array, answer: Any) -> tuple[str, str, Array]:
         return "Points: more mean a sooner event", ",.6g", score[0]
 
-    def rate(self, value: float) -> str:
-        return f"{value:.1%}"
 
-    def findings(self, subject: str, figures: Mapping[str, Estimate], rows: Tested) -> list[str]:
-        return [
-            f"{subject} told who would have the event sooner in {in_100(figures[self.main], ' of 100 pairs')}."
-        ]
-
-    def studied(self, actual: Array, units: Units) -> str:
-        return f", with {plural((units.cases * actual[:, 1]).sum(), 'event')}."
-
-    def cohorts(self, actual: Array) -> dict[str, Array]:
-        return {"No event": actual[:, 1] == 0, "Event": actual[:, 1] > 0}
-
-    def tables(self, rows: Tested, repeats: float) -> dict[str, list[list[str]]]:
-        times = [0.0, *self.times]
-        counts = (
-            [name, *(f"{own.units[own.actual[:, 0] >= time].total / repeats:,.0f}" for time in times)]
-            for name, own in _by_band(rows).items()
-        )
-        return {"Numbers at risk": [["score", *(f"at {grouped(time)}" for time in times)], *counts]}
-
-
-def _by_band(rows: Tested) -> dict[str, Tested]:
-    """The rows in up to four bands of score. Bands count cases and not weight, so that none is one heavy row."""
-    points = rows.predicted
-    bands = banded([tally(points, rows.units.cases, points, points)], 4)
-    return {band.name: rows.among((points >= band.low) & (points <= band.high)) for band in bands}
-
-
-def _time_and_event(y: Any, names: Sequence[str]) -> tuple[pd.Series, pd.Series]:
-    """The columns with a model's ``names``, or else those called time and event, or else the only two."""
-    is_structured = bool(getattr(getattr(y, "dtype", None), "names", None))
-    frame = pd.DataFrame(y) if isinstance(y, dict) or is_structured else y
-    frame = frame.to_pandas() if hasattr(frame, "to_pandas") else frame
-    if isinstance(frame, pd.DataFrame):
-        for time, event in filter(None, [names, ("time", "event")]):
-            if time in frame and event in frame:
-                return frame[time], frame[event]
-        if frame.shape[1] == 2:
-            first = int(frame.dtypes.iloc[0].kind == "b")  # scikit-survival has the event before the time
-            return frame.iloc[:, first], frame.iloc[:, 1 - first]
-    raise LadleError(
-        "y must be a frame of two columns, the time and the event, or a structured array of them."
-    )
-
-
-def _events(marks: pd.Series, n_rows: int, pos_label: Any) -> Array:
-    name = excerpt(marks.name)
-    if (distinct := marks.nunique()) > 2:
-        raise LadleError(
-            f"Column {name} must hold two values, one of them for the event, and has {distinct}."
-        )
-    found, codes, _ = read_labels(marks, n_rows)
-    classes = found.tolist()
-    marked = _YES if pos_label is None else (str(pos_label).lower(),)
-    if len(classes) == 1:
-        only = str(classes[0]).lower()
-        if pos_label is not None or only in (*_YES, *_NO):
-            return np.full(n_rows, only in marked)
-    event, is_guess = positive_class(classes, np.ones(2), pos_label)
-    if event is None or is_guess:
-        values = " and ".join(map(excerpt, classes))
-        raise LadleError(
-            f"Column {name} holds {values}. Say which is the event, with {setting('pos_label')}."
-        )
-    return np.asarray(codes == event)
+def _risks(raw: Array) -> Array:
+    return np.asarray(np.exp(raw[0].clip(-150, 150)))

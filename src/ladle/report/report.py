@@ -80,7 +80,7 @@ def report_content(
 ) -> dict[str, Any]:
     """The report's sentences, tables and charts."""
     table = model.align_present(X, model.column)
-    outcome, target = model.outcome, model.outcome.reread(y, len(table))
+    outcome, target = model.outcome, model.target_of(X, y)
     weights = read_weights(sample_weight, len(table))
     if weights is not None:  # ``evaluate`` leaves out the rows of weight 0, and numbers those that remain
         rows = np.flatnonzero(weights)
@@ -127,7 +127,9 @@ def report_content(
         "tables": outcome.tables(evaluation.tested, evaluation.repeats),
         "roc": charts.curve(evaluation.plot_roc) if "roc" in outcome.charts else None,
         "calibration": charts.curve(evaluation.plot_calibration),
-        "decision": None if evaluation.positive is None else charts.curve(evaluation.plot_decision_curve),
+        "decision": charts.curve(evaluation.plot_decision_curve)
+        if evaluation.outcome.decisions(evaluation.tested)
+        else None,
         "sizes": charts.sizes(by_size, title(evaluation.main)) if by_size else None,
         "coverage": charts.coverage(model) if model.rules and "coverage" in outcome.charts else None,
         "importance": charts.importance(lost, title(evaluation.main)) if lost else None,

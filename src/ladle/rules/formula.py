@@ -7,11 +7,11 @@ import numpy as np
 
 from ladle.arrays import Array
 
-# A number, or an operator with its operands: ("score", index), ("class", index), ("add", *terms), ("sub", a, b),
-# ("mul", a, b), ("div", a, b), ("exp2", a), ("ge", a, b), ("and", *tests), or
+# A number, or an operator with its operands: ("score", index), ("class", index), ("cell", column),
+# ("add", *terms), ("sub", a, b), ("mul", a, b), ("div", a, b), ("exp2", a), ("ge", a, b), ("and", *tests), or
 # ("case", test, value, test, value, ..., otherwise).
 Formula = float | tuple[Any, ...]
-# A function for each operator. "score" and "class" are given an index, and the others their operands' results.
+# A function for each operator. The first three are given their operand as it is, and the others their results.
 Operators = Mapping[str, Callable[..., Any]]
 
 _ARITHMETIC: Operators = {
@@ -20,6 +20,8 @@ _ARITHMETIC: Operators = {
     "mul": np.multiply,
     "div": np.divide,
     "exp2": np.exp2,
+    "ge": np.greater_equal,
+    "case": lambda *parts: np.select(parts[:-1:2], parts[1::2], parts[-1]),
 }
 
 
@@ -28,7 +30,7 @@ def translated(formula: Formula, operators: Operators, number: Callable[[Any], A
     if not isinstance(formula, tuple):
         return number(formula)
     operator, *operands = formula
-    if operator not in ("score", "class"):
+    if operator not in ("score", "class", "cell"):
         operands = [translated(operand, operators, number) for operand in operands]
     return operators[operator](*operands)
 

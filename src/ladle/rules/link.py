@@ -65,6 +65,11 @@ class Link(ABC):
         """The scale of the score, if it has a cut that decides who is flagged."""
         return None
 
+    @property
+    def exposed_by(self) -> str | None:
+        """The column by which a prediction is multiplied, if any."""
+        return None
+
     def vector(self, points: Points) -> list[float]:
         """What the points add to each score."""
         return [points.get(label, 0) for label in self.labels]
@@ -112,6 +117,15 @@ class Link(ABC):
     def survival(self, score: Array, times: Array) -> Array:
         """The chance of being free of the event, in shape (rows, times)."""
         raise LadleError("predict_survival needs a model of times to an event.")
+
+    def median(self, score: Array) -> Array:
+        """The time by which each row has an even chance of the event."""
+        raise LadleError("predict_median needs a model of times to an event.")
+
+    @property
+    def curve_times(self) -> Array:
+        """The times at which ``survival`` bends."""
+        return np.zeros(0)
 
     def answers(self, predicted: Array) -> Array:
         """Predictions as the user gets them."""

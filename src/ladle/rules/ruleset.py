@@ -15,6 +15,7 @@ from ladle.rules.rule import Points, Rule
 from ladle.rules.sums import Sums
 from ladle.table.align import align
 from ladle.table.column import Column
+from ladle.table.measurements import read_exposures
 from ladle.table.table import Table
 
 
@@ -62,9 +63,20 @@ class RuleSet:
     def n_conditions(self) -> int:
         return sum(len(rule.conditions) for rule in self.rules)
 
+    @cached_property
+    def needed(self) -> dict[str, Column]:
+        """The columns that an answer needs: those of the rules, and any exposure."""
+        exposure = self.link.exposed_by
+        return self.evaluator.columns | ({exposure: Column(exposure, "number")} if exposure else {})
+
     def align(self, X: Any, owner: str = "the model") -> Table:
-        """The columns of ``X`` that the rules use."""
-        return align(X, list(self.column), self.named, self.evaluator.columns, owner)
+        """The ``needed`` columns of ``X``."""
+        return align(X, list(self.column), self.named, self.needed, owner)
+
+    def exposed(self, predicted: Array, X: Any) -> Array:
+        """The link's predictions, times each row's exposure if the model has one."""
+        name = self.link.exposed_by
+        return predicted if name is None else np.asarray(predicted * read_exposures(self.align(X), name))
 
     def read(self, X: Any, owner: str = "the model") -> tuple[Values, int]:
         """What the rules look at in ``X``, and the number of rows."""

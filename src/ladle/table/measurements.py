@@ -11,6 +11,7 @@ from ladle.limits import MIN_PEOPLE
 from ladle.table.audit import gap_code_notes
 from ladle.table.cells import read_numbers, refuse_cell
 from ladle.table.column import Column
+from ladle.table.table import Table
 from ladle.text import plural
 
 
@@ -31,6 +32,16 @@ def read_measurements(y: Any, n_rows: int, name: str, least: float, what: str) -
     if (values < least).any():
         problem = [f"is negative, which a {what} cannot be.", *(n.template for n in gap_codes(values, name))]
         refuse_cell(cells, name, values < least, " ".join(problem))
+    return values
+
+
+def read_exposures(table: Table, name: str) -> Array:
+    """A column of exposures, each a finite number of 0 or more."""
+    values = read_numbers(cells := table[name], name)
+    if (faulty := ~((values >= 0) & (values < 1e15))).any():
+        refuse_cell(
+            cells, name, faulty, "is not an exposure, which must be a number of 0 or more in every row."
+        )
     return values
 
 

@@ -33,8 +33,10 @@ class Case:
 
 def judge_case(model: RuleModel, typed: Mapping[str, str]) -> Case:
     """``typed`` has text for some of the columns that the rules use."""
-    columns, link = model.evaluator.columns, model.link
+    columns, link = model.needed, model.link
     row = pd.DataFrame({name: [_cell(column, typed.get(name, ""))] for name, column in columns.items()}, [0])
+    if link.exposed_by:
+        row = row.fillna({link.exposed_by: 1.0})  # until one is typed, the answer is the rate
     row = row if model.named and columns else row.reindex(columns=[*model.column])
     row = row if model.named else row.to_numpy(object)
     explanation = model.explain(row)[0]

@@ -1,7 +1,7 @@
 """Reading a labelled file, to fit on or to test a model with."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -10,13 +10,54 @@ from ladle.errors import LadleError, excerpt, setting
 from ladle.files.labelled import read_columns, split_labels, split_weights
 from ladle.files.read import naming
 from ladle.files.source import ReadOptions
+from ladle.limits import MIN_PEOPLE
 from ladle.model.model import RuleModel
 from ladle.outcomes import choosing
 from ladle.outcomes.outcome import Outcome, Target
+from ladle.table.cells import spell
 from ladle.table.column import Column
 from ladle.table.kinds import declared_kinds, listed, typed
 from ladle.table.people import with_people
 from ladle.table.table import Table, name_key
+
+
+@dataclass(frozen=True)
+class Goal:
+    """What the user has said of the outcome, besides the name of its column."""
+
+    task: str | None = None
+    event: str | None = None
+    start: str | None = None
+    exposure: str | None = None
+    horizons: Sequence[float] = ()
+
+    @property
+    def columns(self) -> list[str]:
+        """The outcome's further columns."""
+        return [*filter(None, [self.event, self.start])]
+
+    def kind(self) -> type[Outcome] | None:
+        """The kind of outcome, unless that is left to the target's values."""
+        if self.event and (self.task or self.exposure):
+            other = setting("task" if self.task else "exposure")
+            raise LadleError(f"{setting('event')} makes the target a time, so leave {other} out.")
+        if not self.event and (self.start or self.horizons):
+            raise LadleError(
+                f"{setting('start' if self.start else 'horizons')} is for a time, and needs {setting('event')}."
+            )
+        kind = choosing.named(self.task or (self.exposure and "count"), ("event",) if self.event else ())
+        if kind and self.exposure and "exposure" not in kind.options:
+            raise LadleError(
+                f"{setting('exposure')} needs {setting('task', 'count')} or {setting('task', 'amount')}."
+            )
+        return kind
+
+    def settings(self) -> dict[str, Any]:
+        return {
+            name: value
+            for name, value in (("exposure", self.exposure), ("horizons", [*self.horizons]))
+            if value
+        }
 
 
 def training_data(
@@ -25,20 +66,20 @@ def training_data(
     options: ReadOptions,
     estimator: Any,
     ignore: list[str] | None,
-    task: str | None = None,
-    event: str | None = None,
+    goal: Goal | None = None,
     weight: str | None = None,
 ) -> tuple[Any, Table, Any, pd.Series | None]:
     """An estimator with these settings for the target's kind of outcome, the features, the outcome and the weights."""
-    as_weight = _weight_kind(weight, [target, event])
+    goal = goal or Goal()
+    as_weight = _weight_kind(weight, [target, *goal.columns])
     ignore = [name for name in ignore or () if name_key(name) not in map(name_key, as_weight)]
     kinds = estimator.kinds or {}
 
     if name_key(target) in map(name_key, ignore):
         raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
-    if event and task:
-        raise LadleError(f"{setting('event')} makes the target a time, so leave {setting('task')} out.")
-    kind = choosing.named(task, ("event",) if event else ())
+    kind = goal.kind()
+    if kind and not kind.is_measured and hasattr(estimator, "outcome_kind"):
+        estimator.set_params(**kind.estimator[1])
     # Ignored columns are read as they are written, since one of them may say whose row each is.
     as_text = dict.fromkeys(ignore if hasattr(estimator, "group") else (), "category")
     measured = {target: "number"} if kind and kind.is_measured else {}
@@ -47,21 +88,37 @@ def training_data(
     own = next(
         (kind for name, kind in reversed(declared.items()) if name_key(name) == name_key(target)), None
     )
+    _check_blanks(path, table, target, goal.columns)
     table, y, weights = split_weights(path, *split_labels(path, table, target, own), weight)
     if name_key(target) in map(name_key, kinds) and not measured:
         kind = choosing.named("classes", ())
     kind, note = (kind, None) if kind else choosing.guessed(y)
-    table, y = _with_columns(table, y, [event] if event else [])
+    table, y = _with_columns(table, y, goal.columns)
     table = replace(table, file=replace(table.file, notes=(*table.file.notes, *filter(None, [note]))))
     estimator.set_params(kinds={name: kind for name, kind in kinds.items() if table.index.get(name)} or None)
-    estimator = _for_outcome(estimator, kind)
+    estimator = _for_outcome(estimator, kind).set_params(**goal.settings())
     with naming(path):
         read = kind.read(y, len(table), getattr(estimator, "pos_label", None))
+        read = read.outcome.settled(read, table, getattr(estimator, "outcome_options", {}))
     if as_text:
         table = _without_ignored(
             table, read, estimator, {table.index.require(name, "to ignore") for name in ignore}
         )
     return estimator, table, y, weights
+
+
+def _check_blanks(path: str, table: Table, target: str, further: Sequence[str]) -> None:
+    """Rows without a time are left out. That is refused if it would take most of the rows of one state."""
+    with naming(path):
+        for name in further[:1]:
+            is_blank = table[table.index.require(target, "for the outcome")].isna()
+            lost = is_blank.groupby(table[table.index.require(name, "for the outcome")], observed=True).mean()
+            if lost.max() > 0.5 and is_blank.sum() >= MIN_PEOPLE:
+                raise LadleError(
+                    f"Column {excerpt(target)} is blank in {lost.max():.0%} of the rows where {excerpt(name)} is "
+                    f"{excerpt(spell(lost.idxmax()))}, first in row {is_blank.idxmax()}. Leaving them out would give "
+                    "wrong chances. A row without the event needs the time at which it was last seen."
+                )
 
 
 def _weight_kind(weight: str | None, outcome: Iterable[str | None]) -> dict[str, str]:
@@ -125,7 +182,10 @@ def model_columns(
 ) -> Table:
     """The ``wanted`` columns that a file has, read by a model's kinds. A ``target``, if given, must be there."""
     is_text = any(isinstance(label, str) for label in model.classes)
-    kinds = model.kinds | ({target or model.target: "category"} if is_text else {})
+    kinds = model.kinds | {
+        name: column.kind for name, column in model.needed.items() if name not in model.kinds
+    }
+    kinds |= {target or model.target: "category"} if is_text else {}
     kinds |= _weight_kind(weight, [target, *model.outcome.columns[1:]])
     only = [*filter(None, [*wanted, weight]), *model.outcome.columns[1:]]
     outcome = Column(target or model.target, None, gap_marks=model.history.target_gaps)
@@ -135,6 +195,7 @@ def model_columns(
 
 
 def with_model_labels(path: str, table: Table, model: RuleModel, target: str) -> tuple[Table, Any]:
+    _check_blanks(path, table, target, model.outcome.columns[1:])
     return _with_columns(*split_labels(path, table, target), model.outcome.columns[1:])
 
 

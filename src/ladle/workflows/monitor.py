@@ -15,7 +15,7 @@ def monitor_file(
     model: RuleModel, path: str, options: ReadOptions, output: Path | None, outcomes: bool = True
 ) -> Monitoring:
     """Monitor a file's rows. With ``outcomes``, also check the calibration on those that are labelled."""
-    wanted = [*model.evaluator.columns, model.history.group, model.target if outcomes else None]
+    wanted = [*model.needed, model.history.group, model.target if outcomes else None]
     rows = model_columns(path, model, None, options, wanted)
     with naming(path):
         found = monitor(model, rows)

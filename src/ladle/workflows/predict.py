@@ -46,7 +46,9 @@ def predict_file(
             unusual[name] += count_unusual(column, values[name, None])
         return answers_of(model, table, values, reasons, abstain)
 
-    done = write_answers(answer, model.columns, used, path, options, output, raw)
+    done = write_answers(
+        answer, (model.column | model.needed).values(), model.needed, path, options, output, raw
+    )
     done.notes += (note for name in used for note in describe_unusual(used[name], unusual[name]))
     return done
 
@@ -80,7 +82,7 @@ def explain_row(model: RuleModel, path: str, options: ReadOptions, row: int) -> 
     """The explanation of a row of data, counting from 1, and the file's own number for that row."""
     passed = 0
     with opened(path, options) as source:
-        for _, piece in read_pieces(source, model.columns, model.evaluator.columns):
+        for _, piece in read_pieces(source, (model.column | model.needed).values(), model.needed):
             if row <= passed + len(piece):
                 chosen = piece.iloc[[row - passed - 1]]
                 return explain_rows(model, as_table(chosen))[0], chosen.index[0]

@@ -9,7 +9,7 @@ from typing import Any
 from ladle.estimators.classifier import LADClassifier
 from ladle.files.source import ReadOptions
 from ladle.workflows.fit import Fit
-from ladle.workflows.inputs import training_data
+from ladle.workflows.inputs import Goal, training_data
 from ladle.workflows.preview import Reading
 
 
@@ -39,7 +39,7 @@ class Recipe:
 
     def fit(self, path: str) -> Fit:
         estimator = LADClassifier(**self.settings, kinds=dict(self.reading.kinds) or None)
-        about = self.reading.options, estimator, [*self.ignore], self.task, self.event
+        about = self.reading.options, estimator, [*self.ignore], Goal(self.task, self.event)
         return Fit.of(*training_data(path, self.target, *about))
 
     def commands(self, changes: Sequence[Change]) -> str:

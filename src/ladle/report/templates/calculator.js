@@ -24,7 +24,7 @@ function judge(cells) {
   const levels = model.terms.map(({ steps }) => steps.filter(passes).length || 1);
   const fired = firing.filter((at, n) => !model.first_only || !n || model.terms[firing[n - 1]].member !== model.terms[at].member);
   const sums = model.start.map((start, k) => fired.reduce((sum, at) => sum + levels[at] * (model.terms[at].points[k] ?? 0), start) / model.divisors[k]);
-  const [winner, chances, scores] = link(sums);
+  const [winner, chances, scores] = link(sums, cells);
   return { fired, levels, scores, winner, chances };
 }
 
@@ -45,7 +45,7 @@ function update() {
   document.getElementById("blank").hidden = !blank;
   document.getElementById("answer").hidden = blank || Boolean(unreadable);
   say("caution", unreadable ? `Cannot read: ${unreadable}.` : gaps);
-  say("prediction", model.classes.length ? model.classes[winner] : winner.toLocaleString("en", { maximumSignificantDigits: 6 }));
+  say("prediction", model.classes.length ? model.classes[winner] : !(winner > -Infinity) ? "not known without the exposure" : winner.toLocaleString("en", { maximumSignificantDigits: 6 }));
   scores.forEach((score, k) => say(`score-${k}`, String(Number(score.toFixed(6)))));
   chances.forEach((chance, k) => say(`chance-${k}`, `${(100 * chance).toFixed(1)}%`));
   const rows = [...document.querySelectorAll("#rules tbody tr")];
