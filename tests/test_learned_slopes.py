@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from sklearn.linear_model import Ridge
 
 from ladle import LADClassifier, LadleError, RuleRegressor, RuleSurvival
@@ -132,3 +133,10 @@ def test_a_category_is_named_and_not_negated_and_no_rule_is_repeated():
     X = pd.DataFrame({"body": ["suv", "van", "saloon", "coupe"] * 30})
     y = pd.DataFrame({"months": np.arange(120) * np.where(X.body == "suv", 4, 1), "sold": True})
     assert [rule.premise for rule in RuleSurvival().fit(X, y).model_.rules] == ["body = suv"]
+
+
+def test_a_column_of_0_and_1_has_two_bins_and_a_picture():
+    X = pd.DataFrame({"smoker": [0, 1] * 100})
+    model = LADClassifier().fit(X, (X.smoker == 1) ^ (X.index % 9 == 0)).model_
+    assert model.by_column().loc["smoker"].index[1:].tolist() == ["any other value", "blank"]
+    assert model.plot_columns(Figure()).axes

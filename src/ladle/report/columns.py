@@ -33,7 +33,7 @@ def plot_columns(model: ModelData, figure: Any = None) -> Any:
         ax = figure.add_subplot(down, ACROSS, at + 1, sharey=first)
         first = first or ax
         ax.axhline(int(multiplies), color="#999", linewidth=0.6)
-        (_stairs if isinstance(bins[0].cells, Interval) else _dots)(ax, bins)
+        (_stairs if isinstance(bins[1].cells, Interval) else _dots)(ax, bins)
         ax.set_title(short(name), fontsize=10)
         ax.spines[["top", "right"]].set_visible(False)
         ax.tick_params(labelsize=8, labelleft=at % ACROSS == 0)
