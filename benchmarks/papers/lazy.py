@@ -83,7 +83,7 @@ def accuracy(folder, repeats):
 
     sets = {name: read_graphs(folder / "graphs" / name) for name in (*PTC, "MUTAG")}
     rows = []
-    for name in PTC:
+    for name in sets:
         X, y = sets[name][["graph"]], sets[name]["class"]
         figures = [
             [
@@ -94,7 +94,7 @@ def accuracy(folder, repeats):
         ]
         rows.append([name, *(f"{best:.3f} / {every:.3f}" for best, every in figures)])
     show(
-        "Accuracy on PTC by fragment size: best 5 closed / all intersections",
+        "Accuracy on graphs by fragment size: best 5 closed / all intersections",
         ["set", "2", "3", "4", "5"],
         rows,
     )

@@ -1,12 +1,14 @@
-"""The balanced ensemble of Kuzmich (2016) on five complications of infarction, beside RIPPER and 1-R."""
+"""The balanced ensemble of Kuzmich (2016) on five complications of infarction, beside its six rivals."""
 
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
+from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.learners import Ripper
 from benchmarks.papers.folds import fewer, validate
-from benchmarks.tables import load
+from benchmarks.tables import load, prepared
 from benchmarks.timing import show
 from ladle import BalancedEnsembleClassifier, LADClassifier, MaximumPatterns
 
@@ -84,6 +86,13 @@ LEARNERS = {
     "boosting, reduced": ensemble("boosting", select="informative"),
     "1-R": BalancedVote(OneRule),
     "RIPPER": BalancedVote(CaseRipper),
+    "CART": BalancedVote(lambda: prepared(DecisionTreeClassifier(random_state=0))),
+    # scikit-learn has no C4.5. This tree splits by entropy, and has C4.5's least leaf of two rows.
+    "entropy tree, for C4.5": BalancedVote(
+        lambda: prepared(DecisionTreeClassifier(criterion="entropy", min_samples_leaf=2, random_state=0))
+    ),
+    "random forest": BalancedVote(lambda: prepared(RandomForestClassifier(50, random_state=0))),
+    "AdaBoost": BalancedVote(lambda: prepared(AdaBoostClassifier(random_state=0))),
 }
 
 

@@ -8,7 +8,7 @@ from typer import Option
 from ladle.cli import options
 from ladle.cli.output import note, say, say_json
 from ladle.errors import LadleError
-from ladle.text import first_few
+from ladle.text import first_few, grid
 
 
 @options.with_groups(reading=options.reading, cluster=options.cluster)
@@ -33,7 +33,7 @@ def reduct(
     from ladle import ReductSelector
     from ladle.rules.words import word
     from ladle.workflows.inputs import training_data
-    from ladle.workflows.reduct import accuracy_of_reduct
+    from ladle.workflows.reduct import accuracy_of_reduct, short_lists, shortest_adequate
 
     settings = options.parsed({"fuzzy": fuzzy, "tolerance": tolerance, "kinds": kinds})
     selector = ReductSelector(method, **settings, n_jobs=n_jobs, random_state=random_state, verbose=True)
@@ -47,11 +47,14 @@ def reduct(
         accuracy = accuracy_of_reduct(selector, X, y, cv) if cv else {}
     except LadleError as error:
         note(f"Not cross-validated. {error}")
+    lists = short_lists(selector, X, y, cv if accuracy else 0)
+    adequate = shortest_adequate(lists, accuracy)
 
     if as_json:
         names = "reduct", "core", "dependency", "full_dependency", "optimal"
         found = {name: getattr(selector, f"{name}_") for name in names}
         figures = {title: asdict(figure) for title, figure in accuracy.items()}
+        found |= {"short_lists": [*map(asdict, lists)], "suggested": adequate and adequate.columns}
         say_json(found | {"contradictions": contradictions, "accuracy": figures})
         return
     usable = len(X.names) - len(selector.left_out_)
@@ -66,4 +69,21 @@ def reduct(
     if accuracy:
         lines += ["", "Cross-validated accuracy of LADClassifier, the reduct being chosen in each fold:"]
         lines += [f"  {title:<12} {figure}" for title, figure in accuracy.items()]
+    if lists:
+        rows = [["size", "column", "dependency", "cross-validated accuracy" if accuracy else ""]]
+        rows += [
+            [str(len(s.columns)), word(s.columns[-1]), f"{s.dependency:.3f}", str(s.accuracy or "")]
+            for s in lists
+        ]
+        lines += ["", "Shorter, approximate reducts. Each adds a column to those above it:"]
+        lines += [f"  {line}" for line in grid(rows, "><><")]
+    if adequate:
+        size, names_kept = len(adequate.columns), ", ".join(map(word, adequate.columns))
+        lines += [
+            "",
+            f"The shortest list within a standard error of all columns: {names_kept}",
+            f"To fit on as many, give ladle fit --columns reduct --set columns__max_columns={size}",
+        ]
+    elif lists and accuracy:
+        lines += ["", "None of these is within a standard error of all columns."]
     say("\n".join(lines))

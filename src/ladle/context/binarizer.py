@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -32,6 +33,8 @@ class Binarizer:
     flag_missing: bool = False
     fragment_size: int = 5
     max_fragments: int = 3000
+
+    thins_fragments: ClassVar[bool] = True
 
     def check(self) -> None:
         check_choice("method", self.method, METHODS)
@@ -64,7 +67,7 @@ class Binarizer:
                 coded.append((blank, blank.encode(values)))
             return values, coded, [*gap_code_notes(column, values)]
         cells = column.structures(training.table[column.name])
-        sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS
+        sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS, self.thins_fragments
         coded, notes = list(fragment_features(column, cells, training.weights, *sizes)), cells.notes
         if len(coded) == self.max_fragments:
             full = (
@@ -136,3 +139,9 @@ class Binarizer:
             )
         mass = mass.astype(float) if weights is None else np.add.reduceat(weights, edges[:-1])
         return np.flatnonzero(quantile_gaps(mass, n_cuts, self.n_cuts is None))
+
+
+class UnthinnedBinarizer(Binarizer):
+    """Keeps fragments that always occur together in training, since a new row may share only one of them."""
+
+    thins_fragments = False

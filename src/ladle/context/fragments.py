@@ -17,7 +17,13 @@ MAX_COUNT_CUTS = 8
 
 
 def fragment_features(
-    column: Column, cells: StructureColumn, weights: Array | None, size: int, most: int, n_cuts: int
+    column: Column,
+    cells: StructureColumn,
+    weights: Array | None,
+    size: int,
+    most: int,
+    n_cuts: int,
+    thin: bool,
 ) -> Iterator[tuple[Feature, Array]]:
     """Features and their codes, for up to ``most`` fragments that are each in two rows or more."""
     weights = np.ones(len(cells.rows)) if weights is None else weights
@@ -41,7 +47,6 @@ def fragment_features(
 
     absent = np.where([structure is None for structure in cells.structures], np.nan, 0.0)
     filled, seen = ~np.isnan(absent), set()
-    # Of fragments that always occur together, the shortest stands for all.
     for fragment in sorted(
         (f for f, n in numbers.items() if support[n] >= 2), key=lambda f: (-support[numbers[f]], len(f), f)
     ):
@@ -49,7 +54,8 @@ def fragment_features(
         values = absent.copy()
         values[rows[entries]] = counts[entries]
         distinct, inverse = np.unique(values[filled], return_inverse=True)
-        key = rows[entries].tobytes(), counts[entries].tobytes()
+        # When thinning, the shortest of fragments that always occur together stands for all.
+        key = (rows[entries].tobytes(), counts[entries].tobytes()) if thin else fragment
         if len(distinct) > 1 and key not in seen:
             seen.add(key)
             gaps = np.union1d(

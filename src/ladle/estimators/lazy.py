@@ -10,7 +10,7 @@ from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
-from ladle.context.binarizer import Binarizer
+from ladle.context.binarizer import Binarizer, UnthinnedBinarizer
 from ladle.context.building import build_context
 from ladle.context.context import Context
 from ladle.errors import Note, SettingError, check_choice, check_number, setting, warn
@@ -37,6 +37,8 @@ SETTINGS = {
     "closed": {"max_conditions", "n_rules", "criterion", "budget", "min_rows"},
     "intersections": {"max_counterexamples", "budget"},
 }
+# A run says so if intersections leave more than this share of its rows without a rule.
+NOTED_UNCOVERED = 0.1
 
 
 @dataclass(eq=False, repr=False)
@@ -146,7 +148,8 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         hypotheses = self._checked_hypotheses()
         training = prepare(X, y, sample_weight, kinds=self.kinds, class_weight=self.class_weight)
         n_cuts = self.n_cuts if self.n_cuts is not None else 32 if hypotheses == "descents" else 4
-        binarizer = Binarizer(n_cuts=n_cuts, fragment_size=self.fragment_size)
+        kind = UnthinnedBinarizer if hypotheses in ("closed", "intersections") else Binarizer
+        binarizer = kind(n_cuts=n_cuts, fragment_size=self.fragment_size)
         context = build_context(training, binarizer, workers=Workers(self.n_jobs))
         self.search_ = self._search(hypotheses, context, training)
         self.vote_ = Shares.like(training.outcome)
@@ -171,6 +174,9 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         judged = Workers(self.n_jobs, self.verbose).spread("Classifying", _judge_rows, search, tasks)
         each = list(chain.from_iterable(judged))
         verdicts = [each[at] for at in inverse.tolist()]
+        n_uncovered = sum(not verdict.covered for verdict in verdicts)
+        if isinstance(search, Intersections) and n_uncovered > NOTED_UNCOVERED * len(verdicts):
+            warn(_no_hypothesis(n_uncovered, len(verdicts)))
 
         scores = np.zeros((len(self.classes_), len(table)))
         scores[[*self.vote_.preference]] = np.reshape(
@@ -229,6 +235,15 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
 
 def _judge_rows(search: LazySearch, task: tuple[Array, bool]) -> list[Verdict]:
     return search.judge(*task)
+
+
+def _no_hypothesis(count: int, n_rows: int) -> Note:
+    return Note(
+        "search",
+        f"No hypothesis held for {count:,} of {plural(n_rows, 'row')}, so their class is only a default. With many "
+        "columns of numbers, meets are too narrow to tell classes apart: keep fewer columns, or use "
+        f"{setting('hypotheses', 'descents')}. With few columns, raise {setting('max_counterexamples')}.",
+    )
 
 
 def _remarks(verdict: Verdict) -> Iterator[str]:

@@ -1,12 +1,13 @@
 """Fitting a balanced ensemble, and joining its members into one ``RuleModel``."""
 
 import warnings
+from collections import Counter
 from dataclasses import replace
 from typing import Any
 
 from ladle.context.blanks import with_profile
 from ladle.context.building import build_context
-from ladle.errors import LadleWarning
+from ladle.errors import LadleWarning, Note
 from ladle.estimators.fitting import Learner, model_columns
 from ladle.lad.balanced import balanced_parts
 from ladle.model.counting import blocks_of, counted
@@ -28,9 +29,13 @@ def learn_majority(
         members = config.workers.spread("Fitting members", _fit_member, learner, parts)
 
     context = build_context(training, learner.stages.binarizer, learner.given, config.workers)
-    notes = dict.fromkeys(
-        note for member in members for note in member.history.notes if note.kind == "search"
-    )
+    said = Counter(note for member in members for note in member.history.notes if note.kind == "search")
+    notes = [
+        note
+        if count >= len(members)
+        else Note("search", f"In {count} of {len(members)} members: {note.template}")
+        for note, count in said.items()
+    ]
     rules = tuple(
         replace(rule, number=None, member=number) for number, m in enumerate(members, 1) for rule in m.rules
     )

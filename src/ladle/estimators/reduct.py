@@ -12,6 +12,7 @@ from ladle.arrays import Array
 from ladle.errors import Note, check_choice, check_number, setting, warn
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.parallel import Workers
+from ladle.reducts.approximate import most_telling
 from ladle.reducts.decision_table import DecisionTable
 from ladle.reducts.matrix import Matrix
 from ladle.reducts.searches import Searches
@@ -34,6 +35,9 @@ class ReductSelector(SelectorMixin, TableEstimator):
         Compare numbers, dates and ranks by Gaussian similarity. False takes every column as a category.
     tolerance : float
         How far a row's fuzzy lower approximation may fall. More gives shorter reducts.
+    max_columns : int or None
+        Keep an approximate reduct instead: this many columns, chosen in turn for what they tell of the class.
+        ``method`` and ``tolerance`` then play no part, and ``core_`` is empty.
     memory_size, consider_rate, iterations, restarts
         Of the harmony search. ``consider_rate`` is its HMCR.
     stop_at_first : bool
@@ -70,6 +74,7 @@ class ReductSelector(SelectorMixin, TableEstimator):
     _: KW_ONLY
     fuzzy: bool = True
     tolerance: float = 0.05
+    max_columns: int | None = None
     memory_size: int = 10
     consider_rate: float = 0.9
     iterations: int = 300
@@ -88,15 +93,21 @@ class ReductSelector(SelectorMixin, TableEstimator):
             check_number(name, getattr(self, name), 0, most)
         for name in ("memory_size", "iterations", "restarts", "max_entries"):
             check_number(name, getattr(self, name), 1, 10**7, whole=True)
+        check_number("max_columns", self.max_columns, 1, whole=True, optional=True)
         training = prepare(X, y, sample_weight, kinds=self.kinds)
         table = DecisionTable.of(training, self.fuzzy, Workers(self.n_jobs, self.verbose))
-        matrix = Matrix(table, self.fuzzy, self.tolerance, self.max_entries)
-        rng = np.random.default_rng(draw_seed(self.random_state))
-        chosen, self.optimal_ = Searches(matrix, self, rng).run()
+        names = np.array(table.names, object)
+        if self.max_columns:
+            chosen = np.isin(np.arange(len(names)), most_telling(table, int(self.max_columns)))
+            core, self.optimal_ = set(), False
+        else:
+            matrix = Matrix(table, self.fuzzy, self.tolerance, self.max_entries)
+            rng = np.random.default_rng(draw_seed(self.random_state))
+            chosen, self.optimal_ = Searches(matrix, self, rng).run()
+            core = set(names[matrix.core])
 
         self._record_columns(training)
-        names = np.array(table.names, object)
-        reduct, core = set(names[chosen]), set(names[matrix.core])
+        reduct = set(names[chosen])
         self.reduct_ = [name for name in training.table.names if name in reduct]
         self.core_ = [name for name in self.reduct_ if name in core]
         self.dependency_ = float(table.dependency(table.to_classes(np.flatnonzero(chosen)))[0])
@@ -105,7 +116,7 @@ class ReductSelector(SelectorMixin, TableEstimator):
         self.left_out_ = dict(training.table.left_out)
         if count := len(self.contradictions_):
             warn(Note("data", f"{count:,} rows cannot be told from a row of another class by any column."))
-        if self.method == "exact" and not self.optimal_:
+        if self.method == "exact" and not (self.optimal_ or self.max_columns):
             stopped = f"The exact search stopped short, at its {setting('time_limit')}"
             warn(Note("search", f"{stopped}: the reduct is not proved smallest."))
         return self

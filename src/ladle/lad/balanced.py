@@ -13,6 +13,9 @@ from ladle.training import Training
 def balanced_parts(training: Training, most: int, class_weight: Any, seed: int) -> list[Training]:
     """Each class is dealt in a random order into parts that weigh about as much as the rarest class.
 
+    Among three classes or more, parts weigh at least half as much as the middle class, so that one tiny class does
+    not starve the members of all the others. A smaller class is whole in every part, and is weighted up to its size.
+
     A whole weight is dealt as that many rows. With more than ``most`` parts, some go unused.
     """
     codes, weights = training.target.codes, training.weights
@@ -24,9 +27,10 @@ def balanced_parts(training: Training, most: int, class_weight: Any, seed: int) 
     order = np.lexsort((keys, codes) if weights is None else (weights, keys, codes))
     ends = np.empty(len(codes), np.int64)
     ends[order] = counts[order].cumsum()
-    n_parts = np.minimum(
-        np.round(training.totals / training.totals.min()), np.bincount(codes, counts)
-    ).astype(int)
+    totals = training.totals
+    size = max(totals.min(), np.quantile(totals, 0.5, method="lower") / 2)
+    n_parts = np.clip(np.round(totals / size), 1, np.bincount(codes, counts)).astype(int)
+    lift = 1 if isinstance(class_weight, str) else np.maximum(size / totals, 1)  # "balanced" lifts it already
 
     parts, hands = [], n_parts[codes]
     for member in range(min(n_parts.max(), most)):
@@ -34,7 +38,7 @@ def balanced_parts(training: Training, most: int, class_weight: Any, seed: int) 
         rows = np.flatnonzero(dealt)
         own = dealt.astype(float) if training.counts_rows else weights
         part = replace(training, weights=own).take(rows)
-        factors = class_factors(class_weight, part.outcome.classes, part.totals)
+        factors = class_factors(class_weight, part.outcome.classes, part.totals) * lift
         parts.append(
             replace(part, factors=factors, weights=None if np.all(part.weights == 1) else part.weights)
         )

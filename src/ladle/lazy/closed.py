@@ -15,6 +15,7 @@ from ladle.lazy.best import CRITERIA
 from ladle.lazy.concepts import closed_sets
 from ladle.lazy.search import LiteralSearch, Verdict, rows_for_a_task
 from ladle.rules.conditions import Contains
+from ladle.table.fragments.structures import STRUCTURES
 
 
 class ClosedHypotheses(LiteralSearch):
@@ -33,10 +34,16 @@ class ClosedHypotheses(LiteralSearch):
         self.criterion = CRITERIA[criterion]
         self.max_intent, self.n_rules, self.min_rows, self.budget = max_intent, n_rules, min_rows, budget
         self.task_rows = rows_for_a_task(context, budget)
-        conditions = (rule.conditions[0] for rule in self.tests)
+        conditions = [rule.conditions[0] for rule in self.tests]
         self.describes = np.array(
             [not isinstance(c, Contains) or (c.least, c.most) == (1, None) for c in conditions], bool
         )
+        # The fragment of each literal that has one, and the fragments within it.
+        self.fragments = {
+            at: (c.column, c.fragment, STRUCTURES[str(self.columns[c.column].kind)]().parts(c.fragment))
+            for at, c in enumerate(conditions)
+            if isinstance(c, Contains) and self.describes[at]
+        }
 
     def judge_row(self, description: Array, with_rules: bool) -> Verdict:
         literals, factors = self.literals, self.literals.context.factors
@@ -62,4 +69,10 @@ class ClosedHypotheses(LiteralSearch):
         intent = own[~(extent & ~self.literals.bits[own]).any(axis=1)]
         bits = self.literals.bits[intent]
         implies = ~(bits[:, None] & ~bits).any(axis=2)
+        # A fragment gives way only to one that it is part of, and not to one that it happens to occur with.
+        known = [self.fragments.get(at) for at in intent.tolist()]
+        for a, b in np.argwhere(implies).tolist():
+            whole, part = known[a], known[b]
+            if whole or part:
+                implies[a, b] = bool(whole and part and whole[0] == part[0] and part[1] in whole[2])
         return np.asarray(intent[~(implies & ~np.tril(implies.T)).any(axis=0)])

@@ -55,6 +55,11 @@ class Intersections(LazySearch):
         sound, complete = meets.hypotheses(
             description, self.table, self.ways, self.y, self.count, self.allowed, self.budget
         )
+        # With many numbers a meet is so narrow that no other row fits it. If that spares every meet that was tried,
+        # of whatever class, they say nothing of this row.
+        tried = slice(None if complete else np.count_nonzero(sound))
+        if sound[tried].all() and len(np.unique(self.y[tried])) > 1:
+            sound[:] = False
         votes: Counter[Rule] = Counter()
         for row in np.flatnonzero(sound) if with_rules else ():
             votes[Rule(self._meet(description, self.table[row]), {self.classes[self.y[row]]: 1})] += (

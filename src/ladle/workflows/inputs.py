@@ -93,6 +93,7 @@ def training_data(
     if name_key(target) in map(name_key, kinds) and not measured:
         kind = choosing.named("classes", ())
     kind, note = (kind, None) if kind else choosing.guessed(y)
+    note = note if hasattr(estimator, "outcome_kind") else None  # it offers outcomes that the others lack
     table, y = _with_columns(table, y, goal.columns)
     table = replace(table, file=replace(table.file, notes=(*table.file.notes, *filter(None, [note]))))
     estimator.set_params(kinds={name: kind for name, kind in kinds.items() if table.index.get(name)} or None)

@@ -3,7 +3,7 @@
 import re
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from typing import Any
 from urllib.parse import quote
 
@@ -33,6 +33,10 @@ class Structure(ABC):
     @abstractmethod
     def counting(self, fragments: Sequence[str]) -> Counting:
         """A function from a structure to its counts of these fragments, which a user may have written."""
+
+    @abstractmethod
+    def parts(self, fragment: str) -> Container[str]:
+        """The mined fragments that lie within a mined ``fragment``."""
 
 
 class Molecules(Structure):
@@ -87,6 +91,9 @@ class Molecules(Structure):
         # RDKit would otherwise stop counting at 1,000.
         return lambda molecule: [len(molecule.GetSubstructMatches(q, maxMatches=10**6)) for q in queries]
 
+    def parts(self, fragment: str) -> Container[str]:
+        return self.fragments(self.chem.MolFromSmarts(fragment), self.max_size)
+
 
 class Graphs(Structure):
     """Undirected NetworkX graphs, whose nodes and edges may have the attribute ``label``."""
@@ -123,6 +130,10 @@ class Graphs(Structure):
             size = max(size, len(graph.labels))
         return lambda structure: [*map(count_subgraphs(structure, size).__getitem__, names)]
 
+    def parts(self, fragment: str) -> Container[str]:
+        graph = parse_name(fragment)
+        return count_subgraphs(graph, self.max_size) if graph else ()
+
 
 class Sequences(Structure):
     """Text, whose items are its characters, or lists of items. Occurrences may overlap."""
@@ -151,6 +162,9 @@ class Sequences(Structure):
             return [*map(self.fragments(structure, size).__getitem__, fragments)]
 
         return count
+
+    def parts(self, fragment: str) -> Container[str]:
+        return fragment  # ``in`` finds a run within it
 
 
 def _escaped(label: object) -> str:
