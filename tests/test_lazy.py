@@ -163,6 +163,7 @@ def test_intersections_are_intervals(allowed):
     for row, explanation in zip(new, clf.explain(new), strict=True):
         boxes = [((np.minimum(row, x) <= X) & (np.maximum(row, x) >= X)).all(axis=1) for x in X]
         sound = np.array([(y[box] != label).sum() <= allowed for box, label in zip(boxes, y, strict=True)])
+        sound &= not sound.all()  # a test that every meet passes tells nothing
         assert explanation.scores == pytest.approx({k: sound[y == k].mean() for k in (0, 1)})
 
 

@@ -1,7 +1,7 @@
 """A decision table, scaled so that one formula gives crisp and fuzzy similarity (Al Daoud, 2015).
 
-Equation 16's distance between two rows is taken as the largest over the attributes. A Euclidean norm fits
-the paper's reduct lengths less well.
+Equation 16's distance between two rows is taken as the largest over the attributes. Two rows that are
+apart are then apart in some one attribute, which the discernibility matrix needs.
 """
 
 from dataclasses import dataclass
