@@ -105,9 +105,15 @@ def _balanced_infarction(folder, repeats, header):
         "last": ([cases.union(controls[-len(cases) :])], repeats),
     }
 
-    groups = {"cases": cases, "first controls": controls[: len(cases)], "last controls": controls[-len(cases) :]}
+    groups = {
+        "cases": cases,
+        "first controls": controls[: len(cases)],
+        "last controls": controls[-len(cases) :],
+    }
     died = load(folder / "tables", "mi_complications", "LET_IS")[1] > 0
-    rows = [[title, float(X.S_AD_ORIT[at].isna().mean()), float(died[at].mean())] for title, at in groups.items()]
+    rows = [
+        [title, float(X.S_AD_ORIT[at].isna().mean()), float(died[at].mean())] for title, at in groups.items()
+    ]
     show("What the file's order tells: shares of rows", ["rows", "lack `S_AD_ORIT`", "died"], rows)
 
     def run(estimator, design):
