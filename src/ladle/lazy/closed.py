@@ -68,7 +68,7 @@ class ClosedHypotheses(LiteralSearch):
         """The intent, without each literal that another implies, as a graph implies its subgraphs."""
         intent = own[~(extent & ~self.literals.bits[own]).any(axis=1)]
         bits = self.literals.bits[intent]
-        implies = ~(bits[:, None] & ~bits).any(axis=2)
+        implies = np.asarray(~(bits[:, None] & ~bits).any(axis=2))
         # A fragment gives way only to one that it is part of, and not to one that it happens to occur with.
         known = [self.fragments.get(at) for at in intent.tolist()]
         for a, b in np.argwhere(implies).tolist():

@@ -26,7 +26,7 @@ def most_telling(table: DecisionTable, most: int) -> list[int]:
         return float(sizes @ np.log2(sizes) - cells @ np.log2(cells) + len(sizes) * table.y.max())
 
     def gains(groups: Array) -> Array:
-        return cost(groups) - np.array([cost(groups * len(groups) + column) for column in codes])
+        return np.asarray(cost(groups) - np.array([cost(groups * len(groups) + column) for column in codes]))
 
     chosen: list[int] = []
     groups = np.zeros(len(table.y), np.int64)
