@@ -69,8 +69,8 @@ def evaluate(
     groups : str, array, False or None
         A column, or a value for each row: rows of one group stay in one fold, and intervals count groups.
         None takes the estimator's ``group``, or looks for a column of ids. False does not look.
-    by : str, array or None
-        Also give the figures for each value of this, in ``subgroups``. The model need not use it.
+    by : str, list of str, array or None
+        Also give the figures for each value, or combination of values, in ``subgroups``. The model need not use it.
     order : str, array or None
         Numbers or dates: each fold is then a period, tested after training on all before it.
     compare : bool, list or dict

@@ -10,15 +10,23 @@ from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError, excerpt, setting
 from ladle.limits import MIN_PEOPLE
+from ladle.table.cells import spell
 from ladle.table.identifiers import without_contacts
 from ladle.table.table import Table
 
 MOST_SUBGROUPS = 50
 
 
+def _are_names(by: Any) -> bool:
+    return isinstance(by, list | tuple) and 0 < len(by) < 10 and all(isinstance(name, str) for name in by)
+
+
 def levels_of(table: Table, by: Any) -> Array:
     if isinstance(by, str):
         name, cells = f"Column {excerpt(by)}", table[table.index.require(by, "for subgroups")]
+    elif _are_names(by) and len(by) != len(table):
+        parts = [[*map(spell, levels_of(table, column))] for column in by]
+        name, cells = setting("by"), pd.Series([", ".join(row) for row in zip(*parts, strict=True)])
     else:
         name, cells = setting("by"), pd.Series(np.asarray(by, object))
     if len(cells) != len(table):
@@ -43,4 +51,5 @@ def with_subgroups(result: Evaluation, by: Any, levels: Array | None) -> Evaluat
         folds = (replace(fold.among(np.isin(codes[fold.rows], own)), uncovered=None) for fold in result.folds)
         if tested := tuple(fold for fold in folds if len(fold.rows)):
             subgroups[name] = replace(result, folds=tested, stability=(), baselines={}, design=None)
-    return replace(result, subgroups=subgroups, by=by if isinstance(by, str) else None)
+    name = by if isinstance(by, str) else ", ".join(by) if _are_names(by) and len(by) != len(levels) else None
+    return replace(result, subgroups=subgroups, by=name)

@@ -59,6 +59,9 @@ def build_context(
         notes += tuple(
             Note("file", f"Column {excerpt(column.name)} {said}.") for said in column.notation.remarks
         )
+        if column.kind == "number" and 2**53 <= max(np.fmax.reduce(values), -np.fmin.reduce(values)) < np.inf:
+            text = "has numbers so large that any difference past their 15th digit is lost."
+            notes += (Note("file", f"Column {excerpt(column.name)} {text}"),)
         if not coded:
             varied = column.is_coded and len(column.categories) > 1 and training.rarest > 1
             reason = LeftOut.RARE if varied else LeftOut.CONSTANT

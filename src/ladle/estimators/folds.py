@@ -1,6 +1,7 @@
 """Stratified folds that do not depend on the order of the rows, and keep each person's rows together."""
 
 import warnings
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -99,6 +100,11 @@ def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
     cells = table[name] if isinstance(order, str) else pd.Series(np.asarray(order))
     kinds = {name: "ordinal"} if getattr(cells.dtype, "ordered", False) else None
     column = typed(as_table(cells.to_frame(name)), kinds).columns[name]
+    if column.kind == "category":  # a few months, such as Mar-2018, are categories to the rules
+        with suppress(LadleError):
+            dated = typed(as_table(cells.to_frame(name)), {name: "date"}).columns[name]
+            dated.read(cells)
+            column = dated
     is_sortable = column.kind in ("number", "date", "ordinal") or cells.dtype.kind in "iuf"
     if len(cells) != len(table) or not is_sortable:
         raise LadleError(f"Column {excerpt(name)} must hold a number or a date for each row, to order by.")

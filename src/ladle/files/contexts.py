@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
+from ladle.files.codes import decoded
 from ladle.files.delimited import text_blocks
 from ladle.files.read import naming, opened
 from ladle.files.source import ReadOptions
@@ -31,7 +32,7 @@ def read_context(
             text = "".join(text_blocks(Path(path), options))
             return _burmeister([line.strip() for line in text.split("\n")])
     with opened(path, options) as source:
-        table = pd.concat(source.pieces())
+        table = pd.concat(decoded(source, {}, {}).pieces())
         cells = table.astype(object).where(table.notna(), "").map(lambda cell: spell(cell).strip())
         marks = cells.map(str.lower)
         is_mark = marks.isin(_CROSSES + _BLANKS)

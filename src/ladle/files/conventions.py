@@ -142,6 +142,15 @@ class Conventions:
         is_usual = self.separator != ";" and "," not in self.in_file
         if mark is None and is_usual and not ("under 1000" in seen and name not in self.trained):
             mark = "."
+        # Only where commas do not separate the cells is a decimal comma the usual reading of "2,4".
+        may_be_list = self.separator in (",", None) and "no list" not in self.in_file
+        if may_be_list and "," in seen and trained.decimal != ",":
+            as_text = setting("kinds", {name: "category"})
+            raise LadleError(
+                f"Column {excerpt(name)}, {seen[',']} could be a decimal or a list of answers.",
+                f"Give {setting('decimal', ',')} for a number, or {as_text} for text.",
+                [("decimal", ","), ("kinds", (name, "category"))],
+            )
         groups = f"grouped {mark}" in self.in_file or (trained.thousands and trained.decimal == mark)
         for sign in MARKS:
             if f"doubt {sign}" in seen and sign != mark and not groups:

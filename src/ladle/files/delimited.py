@@ -26,6 +26,7 @@ from ladle.errors import LadleError, setting
 from ladle.files.header import Block, Layout, Row, check_length, grid_source
 from ladle.files.source import ReadOptions, Source
 from ladle.limits import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
+from ladle.table.notation import BARE_NUMBER
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = "\t;,|"
@@ -185,4 +186,16 @@ def _separator(head: list[str]) -> str:
         return max(split) if split and 2 * sum(count for count, _ in split) >= widths.total() else (0, 0)
 
     best = max(SEPARATORS, key=regularity)
-    return best if regularity(best)[0] else " " if re.match('"[^"]*" "', head[0]) else ","
+    if regularity(best)[0]:
+        return best
+    if re.match('"[^"]*" "', head[0]):
+        return " "
+    rows = [line.split() for line in head if line.strip()]
+    has_numbers = any(re.fullmatch(BARE_NUMBER, cell) for row in rows[1:] for cell in row)
+    if has_numbers and len(rows[0]) > 1 and {*map(len, rows)} == {len(rows[0])}:
+        raise LadleError(
+            "Its cells seem to be separated by spaces.",
+            f"If so, give {setting('separator', ' ')}. If it has one column, give {setting('separator', ',')}.",
+            [("separator", " "), ("separator", ",")],
+        )
+    return ","

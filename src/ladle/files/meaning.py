@@ -97,7 +97,9 @@ def interpret(
             column = _spread(written, words)
             columns[name] = _categorical(column, cells) if kind == "category" or is_declared else column
     meant = pd.DataFrame(columns, index=frame.index, copy=False)
-    found = FileNotes(tuple(notes), spellings, marks, notations=notations, labels=source.labels)
+    found = FileNotes(
+        tuple(notes), spellings, marks, notations=notations, labels=source.labels, codings=source.codings
+    )
     meant.attrs["ladle"] = found
     return meant
 
@@ -147,7 +149,7 @@ def _kind(written: DistinctStrings) -> str | None:
         return None
     is_bare = written.is_bare and pc.any(pc.not_equal(written.texts, "")).as_py()
     kind = "number" if is_bare else notation.text_kind(written.texts, written.counts)
-    if kind == "number" and not is_bare and notation.matches(written.texts, r"\d{16,}").any():
+    if kind == "number" and not is_bare and notation.matches(written.texts, r"-?\d{16,}").any():
         return None  # too long for a float, and so no measurement
     if identifiers.named_as_id(written.name) and not notation.matches(written.texts, r"\d*").all():
         return None

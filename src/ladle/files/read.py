@@ -18,7 +18,9 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.errors import FileError, LadleError, setting
+from ladle.files.codes import decoded
 from ladle.files.delimited import DECOMPRESSORS
+from ladle.files.formats import is_duration
 from ladle.files.meaning import interpret, interpreted_pieces
 from ladle.files.source import ReadOptions, Source
 from ladle.table.column import Column
@@ -93,9 +95,15 @@ def read_whole(
     """The table, indexed by the file's own row numbers. A model's ``trained`` columns settle what it leaves open."""
     index = NameIndex(source.names)
     ignored = [index.require(name, "to ignore") for name in ignore]
+    known = {found: column for column in trained if (found := index.get(column.name))}
+    declared = declared_kinds(kinds, index)
+    codings = {name: coding for name, coding in source.codings.items() if name not in ignored}
+    source = decoded(replace(source, codings=codings), declared, {n: c for n, c in known.items() if c.kind})
+    hours = {name: "number" for name, coding in source.codings.items() if is_duration(coding.format)}
     frame = pd.concat([piece.drop(columns=ignored) for piece in source.pieces()])
-    notations = {found: column.notation for column in trained if (found := index.get(column.name))}
-    return interpret(frame, source, declared_kinds(kinds, index), notations)
+    return interpret(
+        frame, source, hours | declared, {name: column.notation for name, column in known.items()}
+    )
 
 
 def read_pieces(
@@ -106,6 +114,7 @@ def read_pieces(
     ours = {index.require(name, "in it, and the model needs one"): name for name in needed}
     known = {found: column for column in columns if column.kind and (found := index.get(column.name))}
     source = replace(source, options=source.options.with_gaps_of(known.values()))
+    source = decoded(source, {name: str(column.kind) for name, column in known.items()}, known)
     for written, meant in interpreted_pieces(source, known, ours):
         yield written, meant.rename(columns=ours)
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, check_number, excerpt, setting
-from ladle.table.column import Column, fold
+from ladle.table.column import Coding, Column, fold
 from ladle.table.kinds import listed
 from ladle.table.notation import DateOrder, Mark
 from ladle.table.table import NameIndex, name_key
@@ -100,6 +100,7 @@ class Source:
     schema: pa.Schema | None = None
     options: ReadOptions = field(default_factory=ReadOptions)
     labels: Mapping[str, str] = field(default_factory=dict)
+    codings: Mapping[str, Coding] = field(default_factory=dict)
 
 
 def piece_rows(n_columns: int) -> int:

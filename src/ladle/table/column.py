@@ -85,6 +85,15 @@ class Profile:
 
 
 @dataclass(frozen=True)
+class Coding:
+    """How a statistical package stored a column: each code with its label, and a format such as "stata %tm"."""
+
+    labels: tuple[tuple[str, str], ...] = ()
+    format: str = ""
+    is_ordered: bool = False
+
+
+@dataclass(frozen=True)
 class Column:
     """A column as a model knows it.
 
@@ -92,7 +101,7 @@ class Column:
     column, and ``aliases`` pairs each further known spelling with its category. ``gap_marks`` are the
     folded words and codes, such as 999, that stood for a missing cell in the training file. ``direction`` is
     1 or -1 if the positive class's chance may only rise or fall as the column rises. ``label`` describes it, where
-    its file did.
+    its file did. ``coding`` has a number's value labels or a date's format; the codes of categories are ``aliases``.
     """
 
     name: str
@@ -104,6 +113,7 @@ class Column:
     profile: Profile = Profile()
     notation: Notation = reading.PLAIN
     label: str = ""
+    coding: Coding = Coding()
 
     @property
     def is_coded(self) -> bool:
@@ -182,6 +192,9 @@ class Column:
             return self.recode(*reading.spellings(cells, self.name))
         if self.is_structured:
             return self.structures(cells).identities()
+        if self.coding.labels and cells.dtype.kind == "O":
+            codes = {label: code for code, label in self.coding.labels}
+            cells = cells.astype(object).map(lambda cell: codes.get(cell, cell))
         if not self.gap_marks:
             return self._measures(cells)
         if cells.dtype.kind == "O":
@@ -223,7 +236,8 @@ class Column:
 
     def bare(self) -> "Column":
         """The column without anything learned from its cells. An ordinal column keeps the order that the user gave."""
-        return replace(self.keeping(()) if self.kind == "category" else self, profile=Profile())
+        column = self.keeping(()) if self.kind == "category" else self
+        return replace(column, profile=Profile(), coding=replace(self.coding, labels=()))
 
     def is_unknown(self, values: Any) -> Any:
         """Which values are missing, unseen, or far outside the training range."""

@@ -13,7 +13,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, excerpt, setting
 from ladle.table import identifiers, notation
 from ladle.table.cells import PLAIN, is_numeric, read_numbers, refuse_cell, spell
-from ladle.table.column import STRUCTURED, Column, Kind, LeftOut, fold
+from ladle.table.column import STRUCTURED, Coding, Column, Kind, LeftOut, fold
 from ladle.table.table import NameIndex, Table
 
 # A kind by name, or an ordinal column's categories from lowest to highest.
@@ -91,9 +91,12 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
     if declared == "ordinal" and is_numeric(cells):
         declared = "number"
     marks, label = table.file.gap_marks.get(name, ()), table.file.labels.get(name, "")
+    coding = table.file.codings.get(name, Coding())
     if declared in ("number", "date", *STRUCTURED):
         style = _notation(table, name, str(declared))
-        return Column(name, cast(Kind, declared), gap_marks=marks, notation=style, label=label), None
+        return Column(
+            name, cast(Kind, declared), gap_marks=marks, notation=style, label=label, coding=coding
+        ), None
 
     codes, texts = table.spellings(name)
     if declared == "category":
@@ -102,7 +105,7 @@ def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Col
         categories = _ranked(cells, name, texts) if declared == "ordinal" else [*map(spell, declared)]
     if declared != "category" and len(identifiers.without_contacts(categories)) < len(categories):
         return Column(name, None), LeftOut.CONTACT
-    aliases = _aliases(categories, table.file.spellings.get(name, {}))
+    aliases = _aliases(categories, {**_codes(coding), **table.file.spellings.get(name, {})})
     kind: Kind = "category" if declared == "category" else "ordinal"
     column = Column(name, kind, tuple(categories), aliases, marks, label=label)
     if kind == "ordinal":
@@ -195,6 +198,14 @@ def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:
             f"{setting('kinds', {name: ['low', 'high']})}."
         )
     return [leads[lead] for lead in sorted(leads)]
+
+
+def _codes(coding: Coding) -> dict[str, str]:
+    """Each code's label, for data that comes without labels. Empty if a code could be taken for a label."""
+    labels = {code: label.strip() for code, label in coding.labels}
+    if any(labels.get(label, label) != label for label in labels.values()):
+        return {}
+    return labels | {f"{code}.0": label for code, label in labels.items() if code.lstrip("-").isdigit()}
 
 
 def _aliases(categories: list[str], in_file: Mapping[str, str]) -> tuple[tuple[str, str], ...]:

@@ -34,7 +34,7 @@ _AMOUNT = (
     rf"^(?P<open>\(?)(?P<bound>[<>]=?|≤|≥|)\s*(?P<sign>[+-]?)\s*(?P<before>{_CURRENCY}|)\s*(?P<inner>\(?)"
     r"(?P<digits>[+-]?[\d.,](?:[\d.,' ]*\d)?)\s*(?P<after>%|\p{Sc}|[\pL°][\pL/²³]{0,9}[23]?\.?|)(?P<close>\)?)$"
 )
-_CLOCK = r"(?P<h>\d{1,4}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?P<half>(?i:[ap]m)?)"
+_CLOCK = r"(?P<sign>-?)(?P<h>\d{1,6}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?P<half>(?i:[ap]m)?)"
 # The unit of a column of times of day, which are read as hours.
 CLOCK = "h:mm"
 
@@ -140,7 +140,7 @@ def parse_numbers(texts: pa.Array, mark: Mark, unit: str | None = "") -> Array:
         )
         half = parts("half")
         hours = np.where(matches(half, ""), hours, hours % 12 + 12 * matches(half, "(?i:pm)"))
-        values[timed] = hours + minutes / 60 + seconds / 3600
+        values[timed] = np.where(matches(parts("sign"), "-"), -1, 1) * (hours + minutes / 60 + seconds / 3600)
     return values
 
 
@@ -224,6 +224,7 @@ def evidence(texts: pa.Array, kind: str) -> dict[str, Array]:
     # These currencies are never written with a decimal comma.
     comma &= ~(point & has_comma & matches(texts, r"[(+-]?([$£¥₹]|USD|GBP|JPY).*"))
     found = {".": point & ~comma, ",": comma & ~point, "under 1000": matches(bare, r"[+-]?\d{2,3}")}
+    found["no list"] = found[","] & ~matches(texts, r"\d+,(0|[1-9]\d?)")  # "2,4" may be two ticked answers
     found |= {"grouped .": found["."] & has_comma, "grouped ,": found[","] & has_point}
     return found | {"doubt .": point & comma & has_point, "doubt ,": point & comma & has_comma}
 

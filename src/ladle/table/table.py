@@ -15,7 +15,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt, suggestion
 from ladle.limits import MAX_COLUMNS
 from ladle.table.cells import spellings
-from ladle.table.column import Column, LeftOut
+from ladle.table.column import Coding, Column, LeftOut
 from ladle.table.notation import Notation
 
 
@@ -29,6 +29,7 @@ class FileNotes(dict[str, Any]):
     hashed: Mapping[str, LeftOut] = field(default_factory=dict)  # columns good only for grouping, and why
     notations: Mapping[str, Notation] = field(default_factory=dict)
     labels: Mapping[str, str] = field(default_factory=dict)
+    codings: Mapping[str, Coding] = field(default_factory=dict)
 
     def __deepcopy__(self, memo: object) -> "FileNotes":
         return self  # pandas copies attrs on every operation

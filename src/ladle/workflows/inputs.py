@@ -186,7 +186,8 @@ def model_columns(
     kinds = model.kinds | {
         name: column.kind for name, column in model.needed.items() if name not in model.kinds
     }
-    kinds |= {target or model.target: "category"} if is_text else {}
+    if not any(isinstance(label, bool) for label in model.classes):
+        kinds[target or model.target] = "category" if is_text else "number"
     kinds |= _weight_kind(weight, [target, *model.outcome.columns[1:]])
     only = [*filter(None, [*wanted, weight]), *model.outcome.columns[1:]]
     outcome = Column(target or model.target, None, gap_marks=model.history.target_gaps)
