@@ -1,6 +1,7 @@
 """Labels and formats in SPSS, Stata and SAS files, and text that only looks like numbers."""
 
 import io
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -128,6 +129,14 @@ def test_encodings_by_their_python_names(suffix):
     path = Path(written(f"t.{suffix}", {"town": ["Kxln"]}))
     path.write_bytes(path.read_bytes().replace(b"Kxln", "Köln".encode("latin-1")))
     assert read_table(path, encoding="latin-1").town[0] == "Köln"
+
+
+def test_a_catalog_beside_sas_data():
+    """ReadStat's C library wrote both files, which pyreadstat cannot. The jobs are stored as 2 and 1."""
+    shutil.unpack_archive(Path(__file__).with_name("sas_catalog.zip"))
+    read = read_table("jobs.sas7bdat")
+    assert (read.job.tolist(), read.stay.tolist()) == (["miner", "clerk"], [69, 1])
+    assert read.seen[0] == pd.Timestamp("2020-10-01")
 
 
 def test_ticked_answers_are_not_taken_for_decimals():

@@ -16,6 +16,7 @@ from ladle.table.table import check_names
 
 _READERS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _PACKAGES = {"sav": "spss", "dta": "stata", "sas7bdat": "sas", "xport": "sas"}
+_WIDTH = "0123456789."  # what may follow the name of a SAS format
 
 
 def open_statistical(path: Path, options: ReadOptions) -> Source:
@@ -30,7 +31,8 @@ def open_statistical(path: Path, options: ReadOptions) -> Source:
     if package == "sas" and (catalog := next(filter(Path.is_file, catalogs), None)):
         with naming(catalog):
             sets = _read("sas7bcat", catalog, options)[1].value_labels
-        value_labels = {name: sets.get(key, {}) for name, key in about.variable_to_label.items()}
+        sets = {key.rstrip(_WIDTH): labels for key, labels in sets.items()}
+        value_labels = {name: sets.get(key.rstrip(_WIDTH), {}) for name, key in about.variable_to_label.items()}
         notes.append(f"Value labels were read from {catalog.name}.")
     codings = {}
     for name in names:
