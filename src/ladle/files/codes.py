@@ -26,7 +26,8 @@ def decoded(source: Source, kinds: Mapping[str, Declared], trained: Mapping[str,
     frame, codings, marks = pd.concat(source.pieces()), {}, [*source.options.missing_in]
     for name, coding in source.codings.items():
         cells, column, kind = frame[name], trained.get(name), kinds.get(name)
-        labels, format, said = dict(coding.labels), coding.format, []
+        labels, format = dict(coding.labels), coding.format
+        said: list[str] = []
         if (
             column
             and not formats.family(format)
@@ -95,7 +96,7 @@ def _are_categories(cells: pd.Series, labels: Mapping[str, str]) -> bool:
     counts = cells.value_counts()
     is_labelled = np.array([spell(code) in labels for code in counts.index], bool)
     are_most = is_labelled.sum() > (~is_labelled).sum()
-    return cells.dtype.kind == "O" or (
+    return cells.dtype.kind == "O" or bool(
         are_most and counts[~is_labelled].sum() <= MOST_UNLABELLED * counts.sum()
     )
 

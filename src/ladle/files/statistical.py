@@ -32,7 +32,9 @@ def open_statistical(path: Path, options: ReadOptions) -> Source:
         with naming(catalog):
             sets = _read("sas7bcat", catalog, options)[1].value_labels
         sets = {key.rstrip(_WIDTH): labels for key, labels in sets.items()}
-        value_labels = {name: sets.get(key.rstrip(_WIDTH), {}) for name, key in about.variable_to_label.items()}
+        value_labels = {
+            name: sets.get(key.rstrip(_WIDTH), {}) for name, key in about.variable_to_label.items()
+        }
         notes.append(f"Value labels were read from {catalog.name}.")
     codings = {}
     for name in names:
