@@ -126,7 +126,7 @@ def test_an_emptied_or_rescaled_column_is_noticed(cli, factor, words):
     model, changed = LADClassifier().fit(X, y).model_, X.assign(age=X.age * factor)
     with pytest.warns(LadleWarning, match=f"'age'.*{words}") as caught:
         model.predict(changed)
-    assert [warning.message.args[0].kind for warning in caught] == ["unusual input"]
+    assert {warning.message.args[0].kind for warning in caught} == {"unusual input"}
     model.save("m.json")
     changed.to_csv("new.csv", index=False)
     done = cli("predict", "m.json", "new.csv")

@@ -186,12 +186,19 @@ def score(model: RuleModel, X: Any, y: Any, groups: Any = None, sample_weight: A
     target = model.target_of(X, y)
     weights = read_weights(sample_weight, n_rows)
     known = {*model.history.earlier_hashes, model.history.data_hash} - {None}
-    is_training = model.hash_of(X, y) in known or _has_its_counts(model, X, y, Units.of(n_rows, weights))
+    digest = model.hash_of(X, y)
+    is_training = digest in known or _has_its_counts(model, X, y, Units.of(n_rows, weights))
     basis: Basis = "training rows" if is_training else "new rows"
     if basis == "training rows":
-        why = _obstacle(model, weights is not None) or "the table has changed in columns that no rule uses"
+        why = _obstacle(model, weights is not None)
+        if why is None and digest is not None and digest not in known:
+            why = "the table has changed in columns that no rule uses"
         method = f"Scored on its {n_rows:,} TRAINING rows, so these figures are optimistic."
-        method += f" The model cannot be cross-validated, because {why}. Test it on new rows."
+        method += (
+            f" The model cannot be cross-validated, because {why}. Test it on new rows."
+            if why
+            else " To cross-validate the model, evaluate it on the whole training table, with every column."
+        )
     else:
         method = (
             f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table. The figures are "

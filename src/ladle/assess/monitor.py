@@ -1,24 +1,29 @@
 """Whether new rows are like those that a model was trained on. It needs no labels and no training rows."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from statistics import NormalDist
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from scipy.stats import chi2
 
+from ladle.arrays import Array
 from ladle.assess.evaluate import score
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError, Note, excerpt, setting
 from ladle.explain.unusual import count_unusual
 from ladle.model.counting import band_keys
+from ladle.model.data import Population
 from ladle.model.model import RuleModel
 from ladle.model.printing import band_name
 from ladle.outcomes.bands import coarse
 from ladle.outcomes.estimates import UNDEFINED, Z, title
+from ladle.table.cells import spell
+from ladle.table.column import Column
 from ladle.table.table import as_table
 from ladle.text import grid, html_table, html_text, plural
 
@@ -75,6 +80,45 @@ def _percentages(table: pd.DataFrame) -> list[list[str]]:
     return [[str(table.index.name), *table], *rows]
 
 
+@dataclass(frozen=True)
+class _Sizes:
+    """The rows of two samples, their ``effective`` size in people, and each check's ``chance`` of a false alert."""
+
+    before: int
+    now: int
+    effective: float
+    chance: float
+
+    @classmethod
+    def of(cls, model: RuleModel, before: int, now: int, people_now: int | None = None) -> Self:
+        share = (model.history.people or model.n_rows) / max(model.n_rows, 1)
+        effective = 1 / (1 / max(people_now or now * share, 1) + 1 / max(before * share, 1))
+        checks = 3 + len(model.classes) + sum(1 + bool(rule.slope) for rule in model.rules)
+        checks += sum(3 + len(column.profile.marks) for column in model.evaluator.columns.values())
+        return cls(before, now, effective, FALSE_ALERTS / checks)
+
+    @property
+    def sure(self) -> float:
+        """How many standard errors a change must reach."""
+        return NormalDist().inv_cdf(1 - self.chance / 2)
+
+    def sure_of_mean(self, errors: Array) -> float:
+        """``sure`` for a mean of skewed errors, with the Cornish-Fisher term of a t statistic.
+
+        A sample that misses the long tail has both a low mean and too small a standard error.
+        """
+        centred = np.nan_to_num(errors - errors.mean())
+        skewness = abs(np.mean((centred / (centred.std() or 1)) ** 3))
+        return float(self.sure + skewness * (2 * self.sure**2 + 1) / (6 * math.sqrt(self.effective)))
+
+    def differ(self, before: float, now: float, least: float = LEAST_CHANGE) -> bool:
+        """Whether two shares differ by more than chance, and by more than ``least`` in Cohen's h."""
+        pooled = (before * self.before + now * self.now) / (self.before + self.now)
+        change = 2 * abs(math.asin(math.sqrt(now)) - math.asin(math.sqrt(before)))
+        is_clear = self.effective * (now - before) ** 2 > self.sure**2 * pooled * (1 - pooled)
+        return is_clear and change > max(least, self.sure / math.sqrt(self.effective))
+
+
 def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
     """Compare a batch with the model's record of its training rows. Alerts allow for the size of both."""
     model = getattr(model, "model_", model)
@@ -84,17 +128,11 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
     values, n_rows = model.read(table)
     if not n_rows:
         raise LadleError("There are no rows to monitor.")
-    trained, group = model.n_rows, model.history.group and table.index.get(model.history.group)
-    share = (model.history.people or trained) / max(trained, 1)
-    size = 1 / (1 / max(table[group].nunique() if group else n_rows * share, 1) + 1 / max(trained * share, 1))
-    sure = _sureness(model)
+    known = _population(model)
+    group = model.history.group and table.index.get(model.history.group)
+    sizes = _Sizes.of(model, known.rows, n_rows, table[group].nunique() if group else None)
+    then = "when recalibrated" if model.history.recalibrated_on else "in training"
     alerts: list[str] = []
-
-    def differs(before: float, now: float) -> bool:
-        pooled = (before * trained + now * n_rows) / (trained + n_rows)
-        change = 2 * abs(math.asin(math.sqrt(now)) - math.asin(math.sqrt(before)))
-        is_clear = size * (now - before) ** 2 > sure**2 * pooled * (1 - pooled)
-        return is_clear and change > max(LEAST_CHANGE, sure / math.sqrt(size))
 
     bands, psi = coarse(model.bands), math.nan
     shares = pd.DataFrame(columns=["training", "now"])
@@ -109,37 +147,37 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
         shares = pd.DataFrame(
             (counts.T / counts.sum(axis=1)), [band_name(model, band) for band in bands], shares.columns
         )
-        if psi > LEAST_INDEX and psi * size > chi2.isf(FALSE_ALERTS / 3, max(len(bands) - 1, 1)):
+        if psi > LEAST_INDEX and psi * sizes.effective > chi2.isf(sizes.chance, max(len(bands) - 1, 1)):
             alerts.append(f"The scores have shifted: their stability index is {psi:.2f}.")
 
-    firings, inverse = model.distinct_firings(values, n_rows)
     rules = {}
-    for rule, now in zip(model.rules, np.bincount(inverse) @ firings / n_rows, strict=True):
-        before = math.nan if rule.rows is None else min(rule.rows / trained, 1)
+    for rule, levels in zip(model.rules, model.counted(values, n_rows).T, strict=True):
+        before, level = known.rules.get(str(rule.premise), (math.nan, math.nan))
+        now = np.count_nonzero(levels) / n_rows
         rules[f"{rule.name} {rule.premise}"] = before, now
-        if differs(before, now):
-            alerts.append(f"{rule.name} fires for {now:.1%} of the rows, against {before:.1%} in training.")
+        subject = (
+            f"{rule.name}, on {' and '.join(dict.fromkeys(excerpt(c.column) for c in rule.conditions))},"
+        )
+        if sizes.differ(before, now):
+            alerts.append(f"{subject} fires for {now:.1%} of the rows, against {before:.1%} {then}.")
+        # A level over its greatest value lies between 0 and 1, so it varies no more than a share does.
+        elif rule.slope and sizes.differ(level / rule.steps, levels.mean() / rule.steps):
+            alerts.append(
+                f"{subject} counts {levels.mean():.1f} steps on average, against {level:.1f} {then}."
+            )
 
     columns = {}
     for name, column in model.evaluator.columns.items():
-        counts, profile = count_unusual(column, values[name, None]), column.profile
+        column = replace(column, profile=known.profiles.get(name, column.profile))
+        counts = count_unusual(column, values[name, None])
         _, gaps, unseen, _, _, far = counts / n_rows
-        known = profile.gap_share is not None
-        columns[name] = profile.gap_share if known else math.nan, gaps, unseen, far
-        changes = {
-            "blank": (profile.gap_share or 0, gaps),
-            "an unseen category": (profile.unseen_share, unseen),
-        }
-        for what, (before, now) in (changes | {"far out of range": (0, far)}).items() if known else ():
-            if differs(before, now) and (now > before or what == "blank"):
-                alerts.append(
-                    f"Column {excerpt(name)} is {what} in {now:.1%} of the rows, against {before:.1%} in training."
-                )
-        outside = counts[4] / counts[3] if profile.usual and counts[3] else 0
-        if outside > 0.2 and differs(0.05, outside):
-            alerts.append(
-                f"Column {excerpt(name)} is outside its usual range in {outside:.0%} of its values. Check its unit."
-            )
+        columns[name] = (
+            math.nan if column.profile.gap_share is None else column.profile.gap_share,
+            gaps,
+            unseen,
+            far,
+        )
+        alerts += _column_alerts(column, values[name, None], counts, sizes, then)
 
     found = Monitoring(
         n_rows,
@@ -156,22 +194,77 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
     return found if y is None else with_outcomes(found, model, table, y)
 
 
+def _population(model: RuleModel) -> Population:
+    """The rows that the model was last fitted or recalibrated on."""
+    rules = {
+        str(rule.premise): (min(rule.rows / model.n_rows, 1), model.level_of(rule).mean)
+        for rule in model.rules
+        if rule.rows is not None
+    }
+    return model.history.recalibrated_on or Population(model.n_rows, rules, {})
+
+
+def _column_alerts(column: Column, values: Array, counts: Array, sizes: _Sizes, then: str) -> Iterator[str]:
+    profile, name = column.profile, excerpt(column.name)
+    rows, gaps, unseen, measured, outside, far = counts.tolist()
+    if profile.gap_share is not None:
+        for what, before, now in (
+            ("blank", profile.gap_share, gaps / rows),
+            ("an unseen category", profile.unseen_share, unseen / rows),
+            ("far out of range", 0, far / rows),
+        ):
+            if sizes.differ(before, now) and (now > before or what == "blank"):
+                yield f"Column {name} is {what} in {now:.1%} of the rows, against {before:.1%} {then}."
+    if not measured:
+        return
+    # What follows looks only at the numbers other than 0, which may be a small part of the rows.
+    sizes = replace(sizes, effective=sizes.effective * measured / rows)
+    if outside > 0.2 * measured and sizes.differ(0.05, outside / measured):
+        yield f"Column {name} is outside its usual range in {outside / measured:.0%} of its values. Check its unit."
+        return
+    numbers = np.abs(values[np.abs(values) > 0])
+    for mark, before in profile.marks if len(numbers) else ():
+        if sizes.differ(before, now := float(np.mean(numbers <= mark))):
+            yield (
+                f"Column {name} has {'smaller' if now > before else 'larger'} values: of those other than 0, "
+                f"{now:.0%} are within {spell(mark)} of 0, against {before:.0%} {then}. Check its unit."
+            )
+            return
+
+
 def with_outcomes(found: Monitoring, model: RuleModel, X: Any, y: Any) -> Monitoring:
-    """``found`` with an evaluation and calibration alerts added, from the labelled rows of the batch."""
-    evaluation, alerts = score(model, X, y), list(found.alerts)
-    n_rows = len(evaluation.rows)
-    is_checked = model.link.is_fitted and n_rows >= FEWEST_OUTCOMES
-    for name, (ideal, unit) in model.outcome.ideals(evaluation.tested).items() if is_checked else ():
+    """``found`` with an evaluation and alerts on the outcome added, from the labelled rows of the batch."""
+    evaluation = score(model, X, y)
+    alerts = _outcome_alerts(model, evaluation) if len(evaluation.rows) >= FEWEST_OUTCOMES else ()
+    return replace(
+        found, alerts=(*found.alerts, *(Note("alert", text) for text in alerts)), evaluation=evaluation
+    )
+
+
+def _outcome_alerts(model: RuleModel, evaluation: Evaluation) -> Iterator[str]:
+    rows, n_rows = evaluation.tested, len(evaluation.rows)
+    sizes = _Sizes.of(model, _population(model).rows, n_rows)
+    ideals = model.outcome.ideals(rows) if model.link.is_fitted else {}
+    if model.history.class_weighted:
+        # Class weights move the chances away from real rates on purpose. With two classes they leave the slope.
+        ideals = {
+            n: own for n, own in ideals.items() if n == "calibration_slope" and model.positive is not None
+        }
+    sure = sizes.sure_of_mean(rows.observed - rows.expected)
+    for name, (ideal, unit) in ideals.items():
         figure = evaluation.metrics.get(name, UNDEFINED)
         # The model was fitted to a sample too, which adds to the error.
-        error = (figure.high - figure.low) / (2 * Z) * math.sqrt(1 + n_rows / max(model.n_rows, 1))
-        if abs(figure.value - ideal) > max(_sureness(model) * error, LEAST_MISCALIBRATION * unit):
-            text = f"The model is no longer calibrated: its {title(name)} is {figure}. See {setting('recalibrated')}."
-            alerts.append(Note("alert", text))
-    return replace(found, alerts=tuple(alerts), evaluation=evaluation)
-
-
-def _sureness(model: RuleModel) -> float:
-    """How many standard errors a change must reach."""
-    checks = 3 + len(model.rules) + 3 * len(model.evaluator.columns)
-    return NormalDist().inv_cdf(1 - FALSE_ALERTS / checks / 2)
+        error = (figure.high - figure.low) / (2 * Z) * math.sqrt(1 + n_rows / max(sizes.before, 1))
+        if abs(figure.value - ideal) > max(sure * error, LEAST_MISCALIBRATION * unit):
+            yield f"The model is no longer calibrated: its {title(name)} is {figure}. See {setting('recalibrated')}."
+    if "observed_expected" in ideals and "observed_expected" in evaluation.metrics:
+        return
+    # No figure checks the level of the chances, so each class's share is compared with its share in training.
+    for k in range(len(model.classes)) if model.n_rows else ():
+        before, now = model.label_rows[k] / model.n_rows, float(np.mean(rows.actual == k))
+        is_large = abs(now - before) > LEAST_MISCALIBRATION * min(before, 1 - before)
+        if model.positive in (None, k) and is_large and sizes.differ(before, now, least=0):
+            yield (
+                f"The outcome has shifted: {excerpt(model.target)} is {excerpt(model.classes[k])} in {now:.1%} of "
+                f"the rows, against {before:.1%} in training."
+            )

@@ -57,7 +57,10 @@ By = Annotated[str | None, Option(metavar="COL", help="Also give the figures for
 Order = Annotated[str | None, Option(metavar="COL", help="Train on the past and test on what follows.")]
 Reasons = Annotated[bool, Option("--reasons", help="Add up to four reasons for each row.")]
 Abstain = Annotated[
-    bool, Option("--abstain", help="Give no prediction where no rule fires or the vote ties, and say which.")
+    bool,
+    Option(
+        "--abstain", help="Give no prediction where the vote is undecided or rests on a blank, and say why."
+    ),
 ]
 Jobs = Annotated[int | None, Option(help="Threads; -1 for all.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed.")]

@@ -37,5 +37,7 @@ def tell(done: Any, output: Path | None) -> None:
     note(*done.notes)
     if done.doubtful:
         note(f"{done.doubtful:,} of {plural(done.rows, 'row')} have an unknown cell: see column unknown.")
+    if done.declined is not None:
+        note(f"Declined {done.declined:,} of {plural(done.rows, 'row')}: see column abstained.")
     if output is not None:
         note(f"Wrote {plural(done.rows, 'row')} to {output}.")

@@ -165,7 +165,7 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         return learn_majority(learner, training, self.max_members, self.class_weight)
 
     def predict(self, X: Any, *, abstain: bool = False) -> Array:
-        """With ``abstain``, a row that no rule covers, or whose vote ties, gets None."""
+        """With ``abstain``, a row that is ``model_.undecided`` gets None."""
         predicted = super().predict(X).astype(self.classes_.dtype, copy=False)
         return withheld(predicted, self.model_.undecided(X)) if abstain else predicted
 

@@ -116,6 +116,7 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         weighted=training.weights is not None,
         weight_column=None,
         class_weighted=bool(chosen["class_weight"]),
+        recalibrated_on=None,
         notes=notes,
     )
     after = replace(refitter, model=replace(model, history=history)).learn(training, cut)[0]

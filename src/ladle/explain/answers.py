@@ -1,6 +1,6 @@
 """A table's answers as columns, to be written beside its own."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,19 +10,48 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
+from ladle.errors import Note, excerpt, setting
 from ladle.explain.reasons import REASONS, reasons_of
 from ladle.explain.unknown import UnknownCells, WhatIf
+from ladle.explain.unusual import has_new_blanks
 from ladle.rules.evaluator import Values
 from ladle.rules.link import Link
 from ladle.rules.ruleset import RuleSet
 from ladle.table.table import Table, name_key
+from ladle.text import plural
 
 # Why a row may get no answer, by the codes of ``abstentions``.
-ABSTENTIONS = "", "no rule", "tie"
+ABSTENTIONS = "", "no rule", "tie", "blank"
 
 
 def abstentions(is_covered: Array | np.bool, is_tied: Array) -> Array:
     return np.where(is_covered, 2 * is_tied, 1)
+
+
+def model_abstentions(model: RuleSet, values: Values, score: Array, unknown: UnknownCells) -> Array:
+    """Under the fitted vote the starting points are an answer, so a row needs no rule to have one."""
+    is_covered = np.True_ if model.parts[0].link.is_fitted else model.is_covered(values, score.shape[1])
+    codes = abstentions(is_covered, model.link.ties(score))
+    return np.where((codes == 0) & unknown.has_open_blank, ABSTENTIONS.index("blank"), codes)
+
+
+def blank_notes(count: int, n_rows: int, names: Iterable[str]) -> list[Note]:
+    text = (
+        f"In {count:,} of {plural(n_rows, 'row')} a value in place of a blank could change the answer: see "
+        f"{', '.join(map(excerpt, sorted(set(names))))}. {setting('abstain')} declines such rows."
+    )
+    return [Note("unusual input", text)] if count else []
+
+
+def new_blanks(model: RuleSet, X: Any, values: Values) -> list[Note]:
+    """A note on the rows whose answer rests on a blank, if some column has more blanks than in training."""
+    if not any(
+        has_new_blanks(column, values[name, None]) for name, column in model.evaluator.columns.items()
+    ):
+        return []
+    unknown = WhatIf(model).judged(model.align(X), {s: np.atleast_1d(own) for s, own in values.items()})
+    names = (name for own in unknown.open_blanks for name in own)
+    return blank_notes(np.count_nonzero(unknown.has_open_blank), len(unknown.places), names)
 
 
 def withheld(predicted: Array, undecided: Array) -> Array:
@@ -95,5 +124,6 @@ def answers_of(
 
     answers = model.exposed(link.predict(score), table), link.chances(score), fired.take(inverse)
     points = score[0].astype(int) if link.lender else None
-    abstained = abstentions(np.take(firings.any(axis=1), inverse), link.ties(score)) if abstain else None
-    return Answers(link, *answers, WhatIf(model).judged(table, values), reasons, points, abstained)
+    unknown = WhatIf(model).judged(table, values)
+    abstained = model_abstentions(model, values, score, unknown) if abstain else None
+    return Answers(link, *answers, unknown, reasons, points, abstained)

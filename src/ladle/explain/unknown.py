@@ -55,6 +55,18 @@ class UnknownCells:
     def __getitem__(self, row: int) -> tuple[Unknown, ...]:
         return self.sets[int(self.places[row])]
 
+    @property
+    def open_blanks(self) -> list[list[str]]:
+        """For each of the ``sets``, the blank columns in which a value is not known to leave the answer alone."""
+        return [
+            [cell.column for cell in cells if cell.kind == "missing" and cell.could_change is not False]
+            for cells in self.sets
+        ]
+
+    @property
+    def has_open_blank(self) -> Array:
+        return np.asarray(np.array([*map(bool, self.open_blanks)])[self.places])
+
 
 def find_unknown(table: Table, columns: Iterable[Column], values: Values) -> UnknownCells:
     sets, places = list[tuple[Unknown, ...]]([()]), np.zeros(len(table), np.int64)

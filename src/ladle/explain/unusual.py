@@ -22,7 +22,7 @@ def count_unusual(column: Column, values: Array) -> Array:
     if column.is_coded:
         counts[2] = np.count_nonzero(values == column.unseen)
     elif profile.usual:
-        measured = values[np.abs(values) > 0]
+        measured = values[(np.abs(values) > 0) | profile.is_far(values)]
         outside = (measured < profile.usual[0]) | (measured > profile.usual[1])
         counts[3:] = len(measured), np.count_nonzero(outside), np.count_nonzero(profile.is_far(measured))
     return np.array(counts)
@@ -57,6 +57,12 @@ def describe_unusual(column: Column, counts: Array) -> list[Note]:
             f"{unseen / rows:.0%} of the rows."
         )
     return [Note("unusual input", note) for note in notes]
+
+
+def has_new_blanks(column: Column, values: Array) -> bool:
+    """Whether there are more blanks than the training column's share of them explains."""
+    gaps = column.gaps(np.atleast_1d(values))
+    return _is_improbable(np.count_nonzero(gaps), len(gaps), column.profile.gap_share or 0, 0, nats=5)
 
 
 def unusual_input(columns: Iterable[Column], values: Values, n_rows: int) -> list[Note]:

@@ -36,6 +36,7 @@ def to_form(model: ModelData) -> tuple[dict[str, Any], str]:
                 "gaps": column.gap_values,
                 "typical": None if column.typical is None else spell(column.typical),
                 "limits": column.profile.limits,
+                "zeros": column.profile.has_zeros,
             },
         )
 

@@ -21,6 +21,7 @@ from ladle.rules.link import Link
 from ladle.rules.rule import Level, Rule
 from ladle.rules.ruleset import RuleSet
 from ladle.table.align import align
+from ladle.table.column import Profile
 from ladle.table.fingerprint import row_hashes, table_hash
 from ladle.table.kinds import typed
 from ladle.table.labels import Label
@@ -39,6 +40,18 @@ SavedNote = Annotated[
 
 
 @dataclass(frozen=True)
+class Population:
+    """The rows that monitoring compares a batch with.
+
+    ``rules`` has, by premise, the share of rows for which a rule counts and its mean level.
+    """
+
+    rows: int
+    rules: Mapping[str, tuple[float, float]]
+    profiles: Mapping[str, Profile]
+
+
+@dataclass(frozen=True)
 class History:
     """Where a model came from. ``data_hash`` ignores the order of rows and columns."""
 
@@ -51,6 +64,7 @@ class History:
     weighted: bool = False
     weight_column: str | None = None  # the file's column that held the weights
     class_weighted: bool = False
+    recalibrated_on: Population | None = None
     notes: tuple[SavedNote, ...] = ()
     edits: tuple[str, ...] = ()
     adjustments: tuple[str, ...] = ()  # of the scale or the cut, which cross-validation repeats in each fold

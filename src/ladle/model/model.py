@@ -8,9 +8,10 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import require, warn
-from ladle.explain.answers import abstentions, withheld
+from ladle.explain.answers import model_abstentions, new_blanks, withheld
 from ladle.explain.explanation import Explanation, explain_rows
 from ladle.explain.reasons import Reason, reasons_of
+from ladle.explain.unknown import WhatIf
 from ladle.explain.unusual import unusual_input
 from ladle.model import adjusting, bins, editing, printing, recalibration, store
 from ladle.model.data import ModelData
@@ -38,7 +39,9 @@ class RuleModel(ModelData):
         """The score in shape (scores, rows), with a warning for each column that is unlike its training column."""
         row = self.evaluator.read_row(X)
         values, n_rows = self.read(X, owner) if row is None else (row, 1)
-        for note in unusual_input(self.evaluator.columns.values(), values, n_rows):
+        for note in unusual_input(self.evaluator.columns.values(), values, n_rows) + new_blanks(
+            self, X, values
+        ):
             warn(note)
         return self.score(values, n_rows) if row is None else self.sums.score(self.evaluator.levels(row), 1)
 
@@ -56,9 +59,10 @@ class RuleModel(ModelData):
         return withheld(predicted, self.undecided(X)) if abstain else predicted
 
     def undecided(self, X: Any) -> Array:
-        """Whether no rule covers each row, or its vote ties."""
-        rows = self.read(X)
-        return np.asarray(abstentions(self.is_covered(*rows), self.link.ties(self.score(*rows))) > 0)
+        """Whether each row's vote ties, a blank could change its answer or, under a paper's vote, no rule covers it."""
+        values = self.evaluator.read(table := self.align(X))
+        unknown = WhatIf(self).judged(table, values)
+        return np.asarray(model_abstentions(self, values, self.score(values, len(table)), unknown) > 0)
 
     def predict_survival(self, X: Any, times: Any) -> Array:
         """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""

@@ -9,10 +9,11 @@ import numpy as np
 from ladle.errors import LadleError, check_number, require, setting
 from ladle.model.adjusting import scale_of, slope_drift, with_start
 from ladle.model.counting import with_answer_note, with_bands
-from ladle.model.data import Model
+from ladle.model.data import Model, Population
 from ladle.model.editing import edited
 from ladle.outcomes.newton import Regression
 from ladle.outcomes.turns import renewed_line
+from ladle.table.profile import profiled
 
 
 def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Model:
@@ -54,7 +55,16 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     start = outcome.start(line.coefficients[-1:] - drift, noise)
     after = replace(model, rules=rules, start=start, outcome=outcome.finished(target, weight, moved))
     known = (*model.history.earlier_hashes, *filter(None, [model.hash_of(X, y)]))
-    after = after.with_history(earlier_hashes=known, class_weighted=False)
+    shares = np.round([(levels > 0).mean(axis=0), levels.mean(axis=0)], 4).T.tolist()
+    population = Population(
+        n_rows,
+        {str(rule.premise): (fires, level) for rule, (fires, level) in zip(rules, shares, strict=True)},
+        {
+            name: profiled(c, values[name, None], fills=False).profile
+            for name, c in model.evaluator.columns.items()
+        },
+    )
+    after = after.with_history(earlier_hashes=known, class_weighted=False, recalibrated_on=population)
     return with_bands(edited(model, after, "recalibrated the start and the scale", X, y), X, y)
 
 
@@ -74,6 +84,7 @@ def _at_prevalence(model: Model, prevalence: float) -> Model:
         for band, own in zip(model.bands, odds, strict=True)
     )
     after = replace(with_start(model, model.sums.start[0] + shift), bands=bands)
+    after = after.with_history(class_weighted=False)
     return with_answer_note(
         edited(model, after, f"recalibrated to a prevalence of {prevalence:g}", None, None)
     )

@@ -70,7 +70,8 @@ class Profile:
     """What a column was like in training.
 
     A blank counts as ``typical``: a category, or a number on the scale of ``Column.read``. ``usual`` holds 95% of
-    the numbers other than 0, and one outside ``limits`` is far from them all.
+    the numbers other than 0, and one outside ``limits`` is far from them all. ``marks`` pairs a few round numbers
+    with the share of those numbers that are no larger in size, so that a change of unit shows.
     """
 
     typical: float | str | None = None
@@ -78,10 +79,12 @@ class Profile:
     limits: tuple[float, float] | None = None
     gap_share: float | None = None
     unseen_share: float = 0.0
+    marks: tuple[tuple[float, float], ...] = ()
+    has_zeros: bool = True  # if so, 0 is an ordinary value even where it lies outside the limits
 
     def is_far(self, values: Any) -> Any:
         low, high = self.limits or (-math.inf, math.inf)
-        return ((values < low) | (values > high)) & (values != 0)
+        return ((values < low) | (values > high)) & ((values != 0) | (not self.has_zeros))
 
 
 @dataclass(frozen=True)

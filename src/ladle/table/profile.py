@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.limits import MIN_PEOPLE
 from ladle.table.column import Column, Profile
 
 # A number is far outside the training range if it is this many times beyond an end of it.
@@ -56,11 +57,29 @@ def profiled(
             roundest(low - min(slack, abs(low) / 4), low),
             roundest(high, high + min(slack, abs(high) / 4)),
         )
-        floor = max(least - reach, least / FAR) if least > (most - least) / 10 else least - reach
+        floor = least - reach
+        if (
+            least > 0
+        ):  # a column that was never negative has its floor at 0 or, if it kept clear of 0, above it
+            floor = max(floor, least / FAR if least > (most - least) / 10 else 0)
         lowest = roundest(floor - min(reach, abs(floor)) / 4, floor)
         highest = roundest(most + reach, most + 1.25 * reach)
-        profile = replace(profile, usual=usual, limits=(min(lowest, usual[0]), max(highest, usual[1])))
+        limits = min(lowest, usual[0]), max(highest, usual[1])
+        marks = _marks(np.abs(values[measured]), weights)
+        profile = replace(profile, usual=usual, limits=limits, marks=marks, has_zeros=not measured.all())
     return replace(column, profile=profile)
+
+
+def _marks(sizes: Array, weights: Array | None) -> tuple[tuple[float, float], ...]:
+    """A round number near each quartile, with the share of ``sizes`` up to it.
+
+    Each is the roundest in a stretch that holds a tenth of the rows, so a short column gets none.
+    """
+    if (len(sizes) if weights is None else weights.sum()) < 10 * MIN_PEOPLE:
+        return ()
+    ends = _quantiles(sizes, weights, [0.2, 0.3, 0.45, 0.55, 0.7, 0.8])
+    marks = sorted(set(map(roundest, ends[::2], ends[1::2])))
+    return tuple((mark, round(float(np.average(sizes <= mark, weights=weights)), 3)) for mark in marks)
 
 
 def _quantiles(values: Array, weights: Array | None, shares: list[float]) -> list[float]:

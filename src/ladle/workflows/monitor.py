@@ -16,6 +16,10 @@ def monitor_file(
 ) -> Monitoring:
     """Monitor a file's rows. With ``outcomes``, also check the calibration on those that are labelled."""
     wanted = [*model.needed, model.history.group, model.target if outcomes else None]
+    if (
+        outcomes and not model.rules
+    ):  # without rules' counts, only its columns can identify the training table
+        wanted += model.kinds
     rows = model_columns(path, model, None, options, wanted)
     with naming(path):
         found = monitor(model, rows)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.errors import LadleError, Note
-from ladle.explain.answers import Answers, answers_of
+from ladle.explain.answers import Answers, answers_of, blank_notes
 from ladle.explain.explanation import Explanation, explain_rows
 from ladle.explain.unusual import count_unusual, describe_unusual
 from ladle.files.read import opened, read_pieces
@@ -21,10 +21,11 @@ from ladle.table.table import as_table
 
 @dataclass
 class Predicted:
-    """How many rows were written, and how many of them have an unknown cell."""
+    """How many rows were written, and how many of them have an unknown cell. ``declined`` is None unless rows may be."""
 
     rows: int = 0
     doubtful: int = 0
+    declined: int | None = None
     notes: list[Note] = field(default_factory=list)
 
 
@@ -39,17 +40,22 @@ def predict_file(
 ) -> Predicted:
     used = model.evaluator.columns
     unusual = {name: count_unusual(column, np.zeros(0)) for name, column in used.items()}
+    blank_rows, blank_columns = list[int](), set[str]()
 
     def answer(rows: pd.DataFrame) -> Answers:
         values = model.evaluator.read(table := as_table(rows))
         for name, column in used.items():
             unusual[name] += count_unusual(column, values[name, None])
-        return answers_of(model, table, values, reasons, abstain)
+        answers = answers_of(model, table, values, reasons, abstain)
+        blank_rows.append(np.count_nonzero(answers.unknown.has_open_blank))
+        blank_columns.update(*answers.unknown.open_blanks)
+        return answers
 
     done = write_answers(
         answer, (model.column | model.needed).values(), model.needed, path, options, output, raw
     )
     done.notes += (note for name in used for note in describe_unusual(used[name], unusual[name]))
+    done.notes += blank_notes(sum(blank_rows), done.rows, blank_columns)
     return done
 
 
@@ -71,6 +77,8 @@ def write_answers(
             answers = answer(meant)
             done.rows += len(written)
             done.doubtful += int(np.count_nonzero(answers.unknown.places))
+            if answers.abstained is not None:
+                done.declined = (done.declined or 0) + int(np.count_nonzero(answers.abstained))
             yield answers.beside(written)
 
     with opened(path, options) as source:

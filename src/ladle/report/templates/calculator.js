@@ -38,9 +38,9 @@ function update() {
   const unreadable = model.fields.filter(({ at }) => inputs[at].validity.badInput).map(({ title }) => title).join(", ");
   // An untouched form must not read as a verdict.
   const blank = inputs.length > 0 && !unreadable && inputs.every((input) => input.value === "");
-  const gaps = model.fields.map(({ at, title, typical, limits }) => {
+  const gaps = model.fields.map(({ at, title, typical, limits, zeros }) => {
     if (Number.isNaN(cells[at])) return blank ? "" : `${title} is blank${typical === null ? "" : `, and counts as ${typical}`}. `;
-    return limits && cells[at] && (cells[at] < limits[0] || cells[at] > limits[1]) ? `${title} is far outside the training range. ` : "";
+    return limits && (cells[at] || !zeros) && (cells[at] < limits[0] || cells[at] > limits[1]) ? `${title} is far outside the training range. ` : "";
   }).join("");
   document.getElementById("blank").hidden = !blank;
   document.getElementById("answer").hidden = blank || Boolean(unreadable);
