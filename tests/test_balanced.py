@@ -74,7 +74,10 @@ def test_the_score_is_the_members_votes_and_mean_chance(vote, seed, tmp_path):
     chance = np.mean([member.predict_proba(table) for member in model.member_models], axis=0)
     assert model.predict_proba(table) == pytest.approx((votes + chance) / 5, abs=1e-6)
     is_tied = (votes == votes.max(axis=1, keepdims=True)).sum(axis=1) > 1
-    assert (model.undecided(table) == is_tied | ~model.fires(table).any(axis=1)).all()
+    is_bare = ~model.fires(table).any(axis=1) & (not vote.endswith("fitted"))
+    cells = (why.unknown.values() for why in model.explain(table))
+    rests_on_blank = [any(c.value is None and c.could_change is not False for c in own) for own in cells]
+    assert (model.undecided(table) == is_tied | is_bare | rests_on_blank).all()
 
 
 @pytest.mark.parametrize("flags", [[], ["--patterns", "maximum", "--vote", "simple"]])

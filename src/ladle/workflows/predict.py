@@ -21,7 +21,7 @@ from ladle.table.table import as_table
 
 @dataclass
 class Predicted:
-    """How many rows were written, and how many of them have an unknown cell. ``declined`` is None unless rows may be."""
+    """How many rows were written, have an unknown cell, and were declined (None without ``abstain``)."""
 
     rows: int = 0
     doubtful: int = 0
