@@ -46,7 +46,9 @@ def test_recalibration_renews_what_batches_are_compared_with(model, tmp_path):
 
 def test_the_marks_of_a_column_are_round_and_have_true_shares(model):
     weights = sample("two", 2000, 0)[0].weight
-    for mark, share in model.column["weight"].profile.marks or [(0.5, 1)]:
+    marks = model.column["weight"].profile.marks
+    assert len(marks) == 3
+    for mark, share in marks:
         assert mark % 1 == 0
         assert share == pytest.approx((weights <= mark).mean(), abs=0.001)
 

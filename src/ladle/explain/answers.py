@@ -44,13 +44,16 @@ def blank_notes(count: int, n_rows: int, names: Iterable[str]) -> list[Note]:
 
 
 def new_blanks(model: RuleSet, X: Any, values: Values) -> list[Note]:
-    """A note on the rows whose answer rests on a blank, if some column has more blanks than in training."""
-    if not any(
-        has_new_blanks(column, values[name, None]) for name, column in model.evaluator.columns.items()
+    """A note on the rows whose answer rests on a blank, if such a column has more blanks than in training."""
+    columns = model.evaluator.columns.values()
+    if not (
+        emptier := {column.name for column in columns if has_new_blanks(column, values[column.name, None])}
     ):
         return []
     unknown = WhatIf(model).judged(model.align(X), {s: np.atleast_1d(own) for s, own in values.items()})
-    names = (name for own in unknown.open_blanks for name in own)
+    names = {name for own in unknown.open_blanks for name in own}
+    if not names & emptier:
+        return []
     return blank_notes(np.count_nonzero(unknown.has_open_blank), len(unknown.places), names)
 
 
