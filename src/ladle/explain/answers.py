@@ -54,7 +54,7 @@ def new_blanks(model: RuleSet, X: Any, values: Values) -> list[Note]:
     names = {name for own in unknown.open_blanks for name in own}
     if not names & emptier:
         return []
-    return blank_notes(np.count_nonzero(unknown.has_open_blank), len(unknown.places), names)
+    return blank_notes(int(unknown.has_open_blank.sum()), len(unknown.places), names)
 
 
 def withheld(predicted: Array, undecided: Array) -> Array:

@@ -62,7 +62,7 @@ def describe_unusual(column: Column, counts: Array) -> list[Note]:
 def has_new_blanks(column: Column, values: Array) -> bool:
     """Whether there are more blanks than the training column's share of them explains."""
     gaps = column.gaps(np.atleast_1d(values))
-    return _is_improbable(np.count_nonzero(gaps), len(gaps), column.profile.gap_share or 0, 0, nats=9)
+    return _is_improbable(int(gaps.sum()), len(gaps), column.profile.gap_share or 0, 0, nats=9)
 
 
 def unusual_input(columns: Iterable[Column], values: Values, n_rows: int) -> list[Note]:

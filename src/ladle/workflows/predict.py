@@ -47,7 +47,7 @@ def predict_file(
         for name, column in used.items():
             unusual[name] += count_unusual(column, values[name, None])
         answers = answers_of(model, table, values, reasons, abstain)
-        blank_rows.append(np.count_nonzero(answers.unknown.has_open_blank))
+        blank_rows.append(int(answers.unknown.has_open_blank.sum()))
         blank_columns.update(*answers.unknown.open_blanks)
         return answers
 
