@@ -32,8 +32,8 @@ def clinic_table(**settings):
     return X.assign(outcome=y)
 
 
-def from_csv(text):
-    return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False)
+def from_csv(text, separator=","):
+    return pd.read_csv(io.StringIO(text), dtype=str, keep_default_na=False, sep=separator)
 
 
 def texts(fitted):

@@ -1,30 +1,35 @@
-"""The PMML, run by JPMML, agrees with the model on every row."""
+"""The PMML, run by JPMML and by pypmml, agrees with the model on every row."""
 
 import shutil
 
 import numpy as np
 import pandas as pd
+import pypmml
 import pytest
 from jpmml_evaluator import make_backend, make_evaluator
 
-from ladle import LADClassifier
+from ladle import LADClassifier, LadleError
 from tests.random_models import ENSEMBLES, random_model, random_rows
 from tests.test_approval import loans
 from tests.test_outcomes import TASKS, learner, sample
 
 
-@pytest.fixture(scope="module")
-def run():
+@pytest.fixture(scope="module", params=["jpmml", "pypmml"])
+def run(request):
     if shutil.which("java") is None:
         pytest.skip("no Java on the PATH; .ci/run installs it")
-    backend = make_backend("py4j")
+    backend = make_backend("py4j") if request.param == "jpmml" else None
 
     def plain(cell):
         return None if pd.isna(cell) else cell.isoformat() if hasattr(cell, "isoformat") else cell
 
-    def answers(model, rows):
-        evaluator = make_evaluator(model.to_pmml().encode(), backend).verify()
-        return pd.DataFrame([evaluator.evaluate({k: plain(c) for k, c in row.items()}) for row in rows])
+    def answers(model, rows, prefix=None):
+        text = model.to_pmml(prefix)
+        if backend:
+            evaluate = make_evaluator(text.encode(), backend).verify().evaluate
+        else:
+            evaluate = pypmml.Model.fromString(text).predict
+        return pd.DataFrame([dict(evaluate({k: plain(c) for k, c in row.items()})) for row in rows])
 
     return answers
 
@@ -63,3 +68,26 @@ def test_an_exposure(run):
     X["years"] = 1 + X.index % 3
     model = learner("count", exposure="years").fit(X, y * X.years).model_
     assert run(model, X.to_dict("records")).prediction.tolist() == pytest.approx(model.predict(X))
+
+
+def test_dates_of_any_century_and_a_prefix(run):
+    days = pd.DataFrame({"seen": pd.date_range("1890-01-01", "2110-01-01", periods=200).floor("s")})
+    y = days.seen.between("1900-06-01", "2060-01-01")
+    model = LADClassifier(slopes=False).fit(days, y).model_
+    answers = run(model, days[::5].to_dict("records"), "my_")
+    assert answers.my_prediction.tolist() == [*map(str, y[::5])]
+    texts = ["2050-01-01", "1895-01-01 12:30", "2100-01-01T00:00:00.5Z", "", "31/01/2024"]
+    answers = run(model, [{"seen": text} for text in texts]).prediction
+    assert answers[:4].tolist() == ["True", "False", "False", "True"]
+    assert pd.isna(answers[4])
+
+
+def test_options_work_or_are_refused(cli):
+    X = pd.DataFrame({"my_prediction": range(40)})
+    model = LADClassifier().fit(X, X.my_prediction > 20).model_
+    model.save("m.json")
+    assert 'name="a_prediction"' in cli("export", "m.json", "--to", "pmml", "--prefix", "a_").out
+    for to, *option in [("pmml", "--reasons"), ("pmml", "--rules"), ("python", "--prefix", "a_")]:
+        assert option[0] in cli("export", "m.json", "--to", to, *option, status=2).err
+    with pytest.raises(LadleError, match="my_prediction"):
+        model.to_pmml("my_")

@@ -79,8 +79,12 @@ def assert_same(cli, clean, path, *flags):
     assert [text.lower() for text in texts(load("m.json"))] == texts(clean)
     clean.save("clean.json")
     for model in ("m.json", "clean.json"):
-        out = from_csv(cli("predict", model, path, *flags).out)
-        assert out.p_sick.astype(float).tolist() == clean.predict_proba(TABLE)[:, 0].tolist()
+        text = cli("predict", model, path, *flags).out
+        out = from_csv(text, text[text.index("p_sick") - 1])
+        assert (
+            out.p_sick[out.prediction != ""].str.replace(",", ".").astype(float).tolist()
+            == clean.predict_proba(TABLE)[:, 0].tolist()
+        )
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

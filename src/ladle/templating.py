@@ -5,6 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 
+from ladle.numerals import grouped
 from ladle.text import inert, plural
 
 
@@ -18,7 +19,7 @@ def _templates(package: str) -> Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    templates.filters |= {"literal": ascii, "inert": inert, "plural": plural}
+    templates.filters |= {"literal": ascii, "inert": inert, "plural": plural, "grouped": grouped}
     return templates
 
 

@@ -22,6 +22,7 @@ from ladle.estimators.recorded import estimator_of
 from ladle.explain.unusual import unusual_input
 from ladle.model.counting import blocks_of, counted
 from ladle.model.model import RuleModel
+from ladle.numerals import rounded
 from ladle.outcomes.choosing import for_other_estimator
 from ladle.outcomes.estimates import title
 from ladle.outcomes.outcome import Target
@@ -234,5 +235,7 @@ def _has_its_counts(model: RuleModel, X: Any, y: Any, units: Units) -> bool:
     if not model.rules or count.sum() != model.n_rows:
         return False
     now = counted(model, blocks_of(model, X, y, count))
-    before, after = ([m.label_rows, *((r.rows, r.right, r.mean) for r in m.rules)] for m in (model, now))
-    return before == after
+    before, after = ([m.label_rows, *((r.rows, r.right) for r in m.rules)] for m in (model, now))
+    # A mean may have been stored with fewer digits.
+    means = ((old.mean or 0, new.mean or 0) for old, new in zip(model.rules, now.rules, strict=True))
+    return before == after and all(old in (new, rounded(new, 3)) for old, new in means)

@@ -150,9 +150,11 @@ class Solution:
 
     @cached_property
     def noise(self) -> float:
-        """The typical error in the first target."""
+        """The typical error in the first target, on the scale of the raw score."""
         real = self.sample.real
-        return math.sqrt(np.average((real[1] / real[0] - self.mean[0]) ** 2, weights=real[0]))
+        observed = real[1] / real[0]
+        error = math.sqrt(np.average((observed - self.mean[0]) ** 2, weights=real[0]))
+        return self.sample.outcome.noise(error, observed, real[0])
 
     def savings(self) -> Array:
         """About what each weight of each rule saves, in shape (outputs, rules): w² / 2A⁻¹."""

@@ -18,7 +18,7 @@ def export(
     to: Annotated[str, Option(metavar="sql|python|pmml", help="The language.")],
     dialect: Annotated[str, Option(help="sqlite, duckdb, postgres, mysql or spark.")] = "postgres",
     table: Annotated[str, Option(help="The table to select from.")] = "data",
-    prefix: Annotated[str | None, Option(help="Starts every name that the query makes.")] = None,
+    prefix: Annotated[str | None, Option(help="Starts every name that the SQL or PMML makes.")] = None,
     rules: Annotated[bool, Option("--rules", help="Also select the names of the rules that fired.")] = False,
     reasons: options.Reasons = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: standard output.")] = None,

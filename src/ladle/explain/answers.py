@@ -1,7 +1,7 @@
 """A table's answers as columns, to be written beside its own."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from ladle.explain.unusual import has_new_blanks
 from ladle.rules.evaluator import Values
 from ladle.rules.link import Link
 from ladle.rules.ruleset import RuleSet
+from ladle.table.cells import spell
 from ladle.table.table import Table, name_key
 from ladle.text import plural
 
@@ -76,7 +77,7 @@ class Answers:
     rules: Sequence[str]
     unknown: UnknownCells
     reasons: Sequence[Any] = ()
-    score: Array | None = None
+    scores: Mapping[str, Array] = field(default_factory=dict)
     abstained: Array | None = None
 
     def beside(self, written: pd.DataFrame) -> pd.DataFrame:
@@ -90,7 +91,7 @@ class Answers:
             added["prediction"] = nullable.take(np.where(self.abstained > 0, -1, inverse), allow_fill=True)
             added["abstained"] = pd.array(ABSTENTIONS, dtype="str").take(self.abstained)
         added |= {
-            **({} if self.score is None else {"score": self.score}),
+            **self.scores,
             **dict(zip(self.link.chance_formulas(), self.proba.T, strict=True)),
             "rules": pd.array(self.rules, dtype="str"),
             "unknown": unknown.take(self.unknown.places),
@@ -114,6 +115,15 @@ def _reason_columns(model: RuleSet, values: Values, n_rows: int) -> list[Any]:
     return [pd.array([str(own[at]) for own in padded], dtype="str").take(inverse) for at in range(REASONS)]
 
 
+def _score_columns(link: Link, score: Array) -> dict[str, Array]:
+    """The printout's totals. Without classes, the prediction is itself the total."""
+    if not link.classes:
+        return {}
+    totals = link.printed(score)
+    names = [f"score_{spell(label)}" for label in link.classes] if len(totals) > 1 else ["score"]
+    return dict(zip(names, totals, strict=True))
+
+
 def answers_of(
     model: RuleSet, table: Table, values: Values, with_reasons: bool = False, abstain: bool = False
 ) -> Answers:
@@ -126,7 +136,6 @@ def answers_of(
     reasons = _reason_columns(model, values, len(table)) if with_reasons else []
 
     answers = model.exposed(link.predict(score), table), link.chances(score), fired.take(inverse)
-    points = score[0].astype(int) if link.lender else None
     unknown = WhatIf(model).judged(table, values)
     abstained = model_abstentions(model, values, score, unknown) if abstain else None
-    return Answers(link, *answers, unknown, reasons, points, abstained)
+    return Answers(link, *answers, unknown, reasons, _score_columns(link, score), abstained)

@@ -67,6 +67,7 @@ def to_form(model: ModelData) -> tuple[dict[str, Any], str]:
     )
     data = {name: getattr(described, name) for name in ("first_only", "start", "divisors")}
     data |= {"terms": terms, "fields": list(fields.values()), "classes": [*map(spell, described.classes)]}
+    data["digits"] = model.link.digits
     proba = ", ".join(translated(formula, _SYNTAX) for formula in described.proba)
     derived = "".join(f"score.push({translated(formula, _SYNTAX)}); " for formula in described.derived)
     answer = f"[{winner}, [{proba}], score.slice(-{len(model.sums.start)})]"

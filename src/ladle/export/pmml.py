@@ -2,20 +2,22 @@
 
 import datetime
 import re
+from collections.abc import Mapping
 from functools import partial
 from typing import Any, cast
 from xml.etree.ElementTree import Element, indent, tostring
 
-from ladle.errors import LadleError, excerpt
+from ladle.errors import LadleError, excerpt, setting
 from ladle.export.description import Test, describe
 from ladle.model import printing
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
 from ladle.rules.formula import Formula, Operators, translated
-from ladle.table.cells import seconds, spell
-from ladle.table.column import Column, value_of
+from ladle.table.cells import EPOCH, spell
+from ladle.table.column import Column, fold, value_of
 
 _FUNCTIONS = {"add": "sum", "sub": "-", "mul": "*", "div": "/", "ge": "greaterOrEqual", "and": "and"}
+_DATE = r"\A *\d{4}-\d\d-\d\d(?:(?:T| )\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)? *\z"
 _SIGNS = {">=": "greaterOrEqual", ">": "greaterThan", "<=": "lessOrEqual", "<": "lessThan"}
 
 
@@ -47,66 +49,113 @@ def _field(name: str) -> Element:
     return _node("FieldRef", field=name)
 
 
+def _is_date(column: Column) -> bool:
+    is_valued = column.is_coded and column.is_valued
+    return column.kind == "date" or (
+        is_valued and isinstance(value_of(column.categories[0]), datetime.datetime)
+    )
+
+
 def _data_type(column: Column) -> str:
+    """Dates come as text: pypmml takes every ``dateTime`` for a blank, and JPMML counts its seconds in 32 bits."""
     if column.is_structured:
         raise LadleError(f"PMML cannot express fragments. Fit without column {excerpt(column.name)}.")
-    is_valued = column.is_coded and column.is_valued
-    if column.kind == "date" or (is_valued and isinstance(value_of(column.categories[0]), datetime.datetime)):
-        return "dateTime"
-    return "double" if column.kind == "number" or is_valued else "string"
+    is_number = column.kind == "number" or (column.is_coded and column.is_valued and not _is_date(column))
+    return "double" if is_number else "string"
+
+
+def _pattern(texts: list[str]) -> str:
+    """A pattern for any of the texts. Signs go by their codes, since pypmml loses text around an entity such as &lt;."""
+    return "|".join(
+        re.sub(r"[^\w\x80-\U0010ffff]", lambda sign: rf"\x{ord(sign[0]):02X}", text) for text in texts
+    )
 
 
 def _folds_to(cell: Element, keys: list[str]) -> list[Element]:
     """A pattern, since PMML's own functions would also fold É and trim tabs, which the model does not."""
-    either = re.sub("[a-z]", lambda found: f"[{found[0]}{found[0].upper()}]", "|".join(map(re.escape, keys)))
+    # pypmml cannot parse a class such as [aA].
+    either = re.sub(r"(?<!\\)[a-z]", lambda found: f"(?:{found[0]}|{found[0].upper()})", _pattern(keys))
     return [_apply("matches", cell, rf"\A *(?:{either}) *\z")] if keys else []
 
 
-def _holds(test: Test) -> Element:
-    column, kind = test.column, _data_type(test.column)
+def _label(text: str, field: str) -> Element:
+    """A class's name. pypmml keeps signs whole only in an attribute, so it is the default of a ``field`` with no bins."""
+    is_plain = re.fullmatch(r"[\w.-]+( [\w.-]+)*", text)
+    return (
+        _constant(text)
+        if is_plain
+        else _node("Discretize", field=field, defaultValue=text, dataType="string")
+    )
+
+
+def _is_blank(column: Column) -> Element:
+    """Whether a cell of text is missing, empty or a mark of a gap."""
+    marks = [mark for mark in ("", *column.gap_marks) if mark not in column.folded]
+    is_mark = _apply("or", *_folds_to(_field(column.name), marks))
+    return _apply("if", _apply("isMissing", _field(column.name)), True, is_mark)
+
+
+def _is_readable(column: Column) -> Element:
+    return _apply("if", _is_blank(column), True, _apply("matches", _field(column.name), _DATE))
+
+
+def _date_digits(column: Column) -> Element:
+    """A date's text as the number yyyymmddhhmmss, which sorts as the date does."""
+    digits = _apply("replace", _apply("concat", _field(column.name), "T000000Z"), r"(\d*)\D+", "$1")
+    first, length = (_node("Constant", text=text, dataType="integer") for text in ("1", "14"))
+    is_date = _apply("if", _is_blank(column), False, _is_readable(column))
+    return _apply("if", is_date, _apply("substring", digits, first, length))
+
+
+def _holds(test: Test, dates: Mapping[str, str]) -> Element:
+    """``dates`` names the derived field of each column of dates."""
+    column, name = test.column, dates.get(test.column.name, test.column.name)
 
     def cell() -> Element:
-        return (
-            _apply(
-                "dateSecondsSinceYear",
-                _field(column.name),
-                _node("Constant", text="1970", dataType="integer"),
-            )
-            if kind == "dateTime"
-            else _field(column.name)
-        )
+        return _field(name)
 
     def number(value: Any) -> float:
         if getattr(value, "microsecond", 0):
             raise LadleError(f"PMML cannot express '{test.text}': its times are in seconds.")
-        return seconds(value) if isinstance(value, datetime.datetime) else float(value)
+        return float(f"{value:%Y%m%d%H%M%S}" if isinstance(value, datetime.datetime) else value)
 
     def among(expression: Element, values: list[Any]) -> list[Element]:
         return [_apply("isIn", expression, *values)] if values else []
 
-    if kind == "string":
+    if column.is_coded and not column.is_valued:
         codes = {column.exact[category] for category in test.listed}
-        matches = among(cell(), [text for text, code in column.exact.items() if code in codes])
+        exact = [
+            text for text, code in column.exact.items() if code in codes and fold(text) not in column.folded
+        ]
+        matches = [_apply("matches", cell(), rf"\A(?:{_pattern(exact)})\z")] if exact else []
         matches += _folds_to(cell(), [key for key, code in column.folded.items() if code in codes])
         gaps = _folds_to(cell(), [mark for mark in ("", *column.gap_marks) if mark not in column.folded])
     else:
         matches = among(cell(), [number(value_of(category)) for category in test.listed])
         marks = [number(value) for value in map(value_of, column.gap_marks) if value is not None]
-        gaps = among(cell(), [*column.gap_values] or marks)
+        coded = [
+            number(EPOCH + datetime.timedelta(seconds=gap)) if column.kind == "date" else gap
+            for gap in column.gap_values
+        ]
+        gaps = among(cell(), coded or marks)
     if test.ends:
         passes = _apply("and", *(_apply(_SIGNS[sign], cell(), number(end)) for sign, end in test.ends))
     else:
         passes = _apply("not", _apply("or", *matches)) if test.negated else _apply("or", *matches)
     filled = _apply("if", gaps[0], test.blank, passes) if gaps else passes
-    return _apply("if", _apply("isMissing", _field(column.name)), test.blank, filled)
+    return _apply("if", _apply("isMissing", cell()), test.blank, filled)
 
 
-def to_pmml(model: ModelData) -> str:
+def to_pmml(model: ModelData, prefix: str | None = None) -> str:
     described = describe(model)
-    own = "ladle_"
-    while any(name.startswith(own) for name in model.column):
+    own = prefix or "ladle_"
+    while not prefix and any(name.startswith(own) for name in model.column):
         own += "_"
-    prefix = own if {"prediction", *described.titles} & model.column.keys() else ""
+    if prefix is None:
+        prefix = own if {"prediction", *described.titles} & model.column.keys() else ""
+    dated = [*filter(_is_date, described.columns)]
+    dates = {column.name: f"{own}date_{number}" for number, column in enumerate(dated, 1)}
+    holds = partial(_holds, dates=dates)
 
     def case(test: Element, value: Element, *rest: Element) -> Element:
         return _apply("if", test, value, case(*rest) if rest[1:] else rest[0])
@@ -116,7 +165,7 @@ def to_pmml(model: ModelData) -> str:
             **{operator: partial(_apply, function) for operator, function in _FUNCTIONS.items()},
             "score": lambda k: _field(f"{own}score_{k + 1}"),
             "cell": lambda column: _field(column.name),
-            "class": lambda k: _constant(spell(model.classes[k])),
+            "class": lambda k: _label(spell(model.classes[k]), f"{own}score_1"),
             "exp2": lambda power: _apply("pow", 2, _apply("min", power, 500)),
             "case": case,
         }
@@ -132,13 +181,20 @@ def to_pmml(model: ModelData) -> str:
             **more,
         )
 
-    derived, names = [], [own + term.rule.name for term in described.terms]
+    def answer(part: Formula) -> Element:
+        """A row with text that is no date gets no answer."""
+        return (
+            _apply("if", _apply("and", *map(_is_readable, dated)), formula(part)) if dated else formula(part)
+        )
+
+    derived = [typed("DerivedField", dates[column.name], "double", _date_digits(column)) for column in dated]
+    names = [own + term.rule.name for term in described.terms]
     for at, term in enumerate(described.terms):
-        tests = [*map(_holds, term.tests)]
+        tests = [*map(holds, term.tests)]
         if described.first_only:
             earlier = [own + t.rule.name for t in described.terms[:at] if t.rule.member == term.rule.member]
             tests += [_apply("equal", _apply("sum", *map(_field, earlier)), 0)] if earlier else []
-        level = _apply("sum", *(_apply("if", _holds(step), 1, 0) for step in term.steps)) if term.steps else 1
+        level = _apply("sum", *(_apply("if", holds(step), 1, 0) for step in term.steps)) if term.steps else 1
         derived.append(
             typed(
                 "DerivedField",
@@ -168,7 +224,12 @@ def to_pmml(model: ModelData) -> str:
     answers += [
         (title, "double", part) for title, part in zip(described.titles, described.proba, strict=True)
     ]
-    target = f"{own}score"
+    answers = [(prefix + name, kind, part) for name, kind, part in answers]
+    answers.append((f"{own}score", "double", ("score", 0)))
+    target = f"{own}target"
+    made = {target, *(field.attrib["name"] for field in derived), *(name for name, _, _ in answers)}
+    if taken := made & model.column.keys():
+        raise LadleError(f"The model has a column {excerpt(min(taken))}. Give another {setting('prefix')}.")
     document = _node(
         "PMML",
         _node(
@@ -200,7 +261,7 @@ def to_pmml(model: ModelData) -> str:
             _node(
                 "Output",
                 *(
-                    typed("OutputField", prefix + name, kind, formula(part), feature="transformedValue")
+                    typed("OutputField", name, kind, answer(part), feature="transformedValue")
                     for name, kind, part in answers
                 ),
             ),

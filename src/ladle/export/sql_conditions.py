@@ -13,6 +13,8 @@ from ladle.export.description import Test
 from ladle.table.cells import EPOCH, spell
 from ladle.table.column import PLAIN_NUMBER, Column, fold, value_of
 
+_SQL_NUMBER = "^ *[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)? *$"
+
 
 @cache
 def _type(kind: str, dialect: str) -> str:
@@ -81,7 +83,16 @@ class Sql:
             )
             error = f"JSON_EXTRACT('{{}}', 'not a {wanted}: ' || {cell})"
             value = f"CASE WHEN {value} {readable} THEN {value} WHEN {cell} GLOB '*[0-9]*' THEN {error} END"
-        elif not is_date and self.dialect != "mysql":  # NaN would pass >=
+        elif self.dialect == "mysql":
+            # It casts any text, "NA" to 0 and "2,5" to 2. As in SQLite, text without digits is a gap, and other text
+            # stops the query, here by an overflow whose message quotes the expression.
+            text, wanted = self._characters(column), "year-first date" if is_date else "plain number"
+            pattern = "^ *[0-9]{4}-[0-9]{1,2}-[0-9]" if is_date else _SQL_NUMBER
+            error = f"EXP(1000 + LENGTH(CONCAT('not a {wanted}: ', {text})))"
+            stop = f"WHEN {text} REGEXP '[0-9]|^ *[+-]?[iI][nN][fF]' THEN IF({error}, NULL, NULL)"
+            value = f"CASE WHEN {text} REGEXP '{pattern}' THEN {value} {stop} END"
+            value = self._moment(value) if is_date else value
+        elif not is_date:  # NaN would pass >=
             value = f"NULLIF({value}, {self.cast(self.value('NaN'), 'double')})"
         for gap in column.gap_values:
             value = (
@@ -89,10 +100,14 @@ class Sql:
             )
         return value
 
+    def _characters(self, column: Column) -> str:
+        """The cell as text in MySQL. COALESCE makes a BIT give its digits, and not its byte."""
+        return f"CONVERT(CONCAT(COALESCE({self._cell(column)})) USING utf8mb4)"
+
     def _text(self, column: Column) -> str:
         """The cell as text that compares byte by byte, whatever the column's collation."""
         if self.dialect == "mysql":
-            return f"CAST(CONVERT({self._cell(column)} USING utf8mb4) AS BINARY)"
+            return f"CAST({self._characters(column)} AS BINARY)"
         collation = {"sqlite": " COLLATE BINARY", "spark": ""}.get(self.dialect, ' COLLATE "C"')
         return self.cast(self._cell(column), "text") + collation
 

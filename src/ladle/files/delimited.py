@@ -30,6 +30,11 @@ from ladle.table.notation import BARE_NUMBER
 
 DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = "\t;,|"
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 BLOCK_BYTES = 2**23
 _END = "\x03end"  # put after a block's last line, to tell whether a quote was left open
 
@@ -98,6 +103,10 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
         rows = _rows(chain(head, lines), separator)
         source = grid_source(islice(rows, 1, None) if declared else rows, blocks, options)
     source.separator = separator
+    with DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
+        start_bytes = file.read(3)
+    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if start_bytes.startswith(mark))
+    source.encoding = next(marked, options.encoding or "utf-8")
     return source
 
 

@@ -80,7 +80,7 @@ def grid_source(
             held = held[held.index < number]
         yield layout.checked(held, misfits)
 
-    return Source(list(layout.names.values()), pieces, notes)
+    return Source(list(layout.names.values()), pieces, notes, first_row=layout.number + 1)
 
 
 def _header_rows(sample: list[Row], spanning: Collection[int]) -> list[Row]:

@@ -95,6 +95,9 @@ class Source:
     pieces: Callable[[], Iterator[pd.DataFrame]]
     notes: list[str] = field(default_factory=list)
     separator: str | None = None
+    encoding: str = "utf-8"
+    # The number of the first row below the header, in a format whose pieces leave out empty rows.
+    first_row: int | None = None
     parts: Callable[[str], Iterator[pa.Array]] | None = None
     n_rows: int = 0
     schema: pa.Schema | None = None

@@ -1,5 +1,6 @@
 """Writing a table a piece at a time, so that users' text stays text."""
 
+import codecs
 import datetime
 import gzip
 import math
@@ -8,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,8 @@ import pyarrow.compute as pc
 
 from ladle.arrays import Array
 from ladle.atomic import replacing, writing
-from ladle.errors import LadleError
+from ladle.errors import LadleError, excerpt
+from ladle.files.likeness import Style
 from ladle.table import notation
 from ladle.table.cells import spell
 from ladle.text import inert, plural
@@ -39,12 +42,18 @@ def check_writable(path: Path | None) -> None:
 
 
 def write_pieces(
-    pieces: Iterable[pd.DataFrame], path: Path | None, raw: bool = False, schema: pa.Schema | None = None
+    pieces: Iterable[pd.DataFrame],
+    path: Path | None,
+    raw: bool = False,
+    schema: pa.Schema | None = None,
+    style: Style | None = None,
 ) -> list[str]:
     """Write CSV to standard output, or a file in the format that its name says, and return any notes.
 
-    ``raw`` escapes nothing. In Parquet, the first columns take their types from ``schema``.
+    ``raw`` escapes nothing. In Parquet, the first columns take their types from ``schema``. The ``style`` is that of
+    CSV, and of numbers that the pieces hold as text.
     """
+    style = style or Style()
     if path is None:
 
         def show(data: Any) -> None:
@@ -52,24 +61,43 @@ def write_pieces(
             sys.stdout.write(text if raw or not _CONTROL.search(text) else inert(text, keep_layout=True))
 
         with writing("to standard output"):
-            return _write_delimited(pieces, show, ",", raw)
+            return _write_delimited(pieces, show, style, raw)
     suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
     with replacing(path) as scratch:
         if suffixes[-1] == ".xlsx":
-            _write_workbook(pieces, scratch)
+            _write_workbook(pieces, scratch, style.decimal)
         elif suffixes[-1] in (".parquet", ".pq"):
             _write_parquet(pieces, scratch, schema.types if schema else [])
         else:
             with gzip.open(scratch, "wb", 6) if suffixes[-1] == ".gz" else scratch.open("wb") as file:
-                return _write_delimited(pieces, file.write, "\t" if ".tsv" in suffixes[-2:] else ",", raw)
+                style = replace(style, separator="\t") if ".tsv" in suffixes[-2:] else style
+                return _write_delimited(pieces, _encoded(file.write, style.encoding), style, raw)
     return []
+
+
+def _encoded(write: Callable[[bytes], Any], encoding: str) -> Callable[[bytes], Any]:
+    """A function that takes UTF-8, and writes it in the ``encoding``."""
+    encoder = codecs.getincrementalencoder(encoding)()
+
+    def recoded(data: bytes) -> None:
+        try:
+            write(encoder.encode(data.decode()))
+        except UnicodeEncodeError as error:
+            absent = excerpt(error.object[error.start])
+            raise LadleError(
+                f"The answers hold {absent}, which {encoding} lacks. Write a .xlsx file."
+            ) from error
+
+    return write if encoding == "utf-8" else recoded
 
 
 def _texts(cells: pd.Series) -> pa.Array:
     if isinstance(cells.dtype, pd.StringDtype) or cells.dtype.kind in "iu":
         return pa.chunked_array(pa.array(cells)).combine_chunks().cast(pa.string()).fill_null("")
     if cells.dtype == object:
-        return pa.array(["" if cell is None else spell(cell) for cell in cells], pa.string())
+        return pa.array(
+            ["" if cell is None or cell is np.nan else spell(cell) for cell in cells], pa.string()
+        )
     codes, distinct = cells.array.factorize()
     if cells.dtype == float and len(distinct) > 1000:
         return pa.array(cells).cast(pa.string()).fill_null("")
@@ -99,9 +127,13 @@ def _would_run(texts: pa.Array, offsets: Array, data: bytes) -> Array:
 
 
 def _write_delimited(
-    pieces: Iterable[pd.DataFrame], write: Callable[[Any], Any], separator: str, raw: bool
+    pieces: Iterable[pd.DataFrame], write: Callable[[Any], Any], style: Style, raw: bool
 ) -> list[str]:
-    defused = 0
+    defused, separator = 0, style.separator
+
+    def written(cells: pd.Series) -> pa.Array:
+        has_comma = style.decimal == "," and cells.dtype.kind == "f"
+        return pc.replace_substring(_texts(cells), ".", ",") if has_comma else _texts(cells)
 
     def escaped(texts: pa.Array) -> pa.Array:
         nonlocal defused
@@ -111,7 +143,8 @@ def _write_delimited(
             defused += runs.sum()
         if any(sign.encode() in data for sign in ('"', "\r", "\n", separator)):
             quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
-            texts = pc.if_else(notation.matches(texts, f'(?s:.*["\\r\\n{separator}].*)'), quoted, texts)
+            needs_quotes = notation.matches(texts, rf'(?s:.*["\r\n\x{{{ord(separator):x}}}].*)')
+            texts = pc.if_else(needs_quotes, quoted, texts)
         return texts
 
     for number, piece in enumerate(pieces):
@@ -119,7 +152,7 @@ def _write_delimited(
             names = escaped(pa.array([*piece.columns], pa.string())).to_pylist()
             write(f"{separator.join(names)}\n".encode())
         if len(piece):
-            *columns, last = (escaped(_texts(cells)) for _, cells in piece.items())
+            *columns, last = (escaped(written(cells)) for _, cells in piece.items())
             ends = pc.binary_join_element_wise(last, "\n", "")
             write(_buffers(pc.binary_join_element_wise(*columns, ends, separator))[1])
     said = f"{plural(defused, 'cell')} that a spreadsheet would run got a leading ', which Ladle drops on reading."
@@ -143,7 +176,7 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path, types: list[pa.Da
             writer.write_table(table.cast(first.schema))
 
 
-def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path) -> None:
+def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path, decimal: str) -> None:
     import xlsxwriter
 
     def rows() -> Iterator[Iterable[Any]]:
@@ -157,7 +190,7 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path) -> None:
         book = xlsxwriter.Workbook(path, options | {"tmpdir": folder})
         sheet = book.add_worksheet()
         for row, cells in enumerate(rows()):
-            for column, cell in enumerate(map(_workbook_value, cells)):
+            for column, cell in enumerate(_workbook_value(cell, decimal) for cell in cells):
                 write = sheet.write_string if isinstance(cell, str) else sheet.write
                 if cell != "" and write(row, column, cell):  # it returns an error code past a limit
                     raise LadleError(
@@ -170,11 +203,12 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path) -> None:
             raise error.args[0] from None
 
 
-def _workbook_value(cell: Any) -> Any:
+def _workbook_value(cell: Any, decimal: str) -> Any:
     """Numbers and dates as such, where a spreadsheet would show them unchanged; anything else as text."""
-    if isinstance(cell, str) and re.fullmatch(r"-?[\d.]{1,15}", cell, re.ASCII):
+    if isinstance(cell, str) and re.fullmatch(rf"-?[\d{decimal}]{{1,15}}", cell, re.ASCII):
         try:
-            return float(cell) if spell(float(cell)) == cell else cell
+            plain = cell.replace(",", ".")
+            return float(plain) if spell(float(plain)) == plain else cell
         except ValueError:
             return cell
     is_number = isinstance(cell, int | float) and math.isfinite(cell) and abs(cell) < 1e15

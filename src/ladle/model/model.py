@@ -211,11 +211,11 @@ class RuleModel(ModelData):
 
         return to_python(self)
 
-    def to_pmml(self) -> str:
-        """PMML 4.4, whose outputs are the prediction and the chances."""
+    def to_pmml(self, prefix: str | None = None) -> str:
+        """PMML 4.4, whose outputs are the prediction and the chances. ``prefix`` is as for ``to_sql``."""
         from ladle.export.pmml import to_pmml
 
-        return to_pmml(self)
+        return to_pmml(self, prefix)
 
     def __str__(self) -> str:
         return printing.model_text(self)

@@ -6,9 +6,10 @@ import pandas as pd
 
 from ladle.model.bins import column_bins, other_rules, score_titles
 from ladle.model.data import ModelData
+from ladle.numerals import grouped, rounded
 from ladle.outcomes.bands import Band, coarse
 from ladle.rules.conditions import IsMissing
-from ladle.rules.words import grouped, quoted, word
+from ladle.rules.words import quoted, word
 from ladle.text import grid, html_table, html_text, inert, plural
 
 
@@ -98,7 +99,9 @@ def bin_tables(model: ModelData) -> list[list[list[str]]]:
     """For each column that has rules of its own, a heading and then its bins, as cells of text."""
 
     def written(points: float) -> str:
-        return f"x{points:.6g}" if model.link.multiplies else grouped(points, "+" if points else "")
+        if model.link.multiplies:
+            return f"x{grouped(rounded(points, 6, (points - 1) / 10))}"
+        return grouped(points, "+" if points else "", 12)
 
     return [
         [[word(name), *score_titles(model)], *([str(own.cells), *map(written, own.points)] for own in bins)]

@@ -44,7 +44,7 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
         raise LadleError(
             "The score cannot be recalibrated on these rows: it does not rank them, or parts them wholly."
         )
-    noise = float(line.errors.std())
+    noise = outcome.noise(float(line.errors.std()), sums[1])
     rules = tuple(
         replace(rule, points=outcome.points(factor * raw, noise / rule.steps))
         for rule, raw in zip(model.rules, raws, strict=True)

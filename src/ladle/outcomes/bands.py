@@ -7,6 +7,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.limits import MIN_PEOPLE
+from ladle.numerals import digits_to_show, grouped, rounded
 
 STORED_BANDS = 100
 
@@ -22,9 +23,8 @@ class Band(NamedTuple):
 
     @property
     def name(self) -> str:
-        return " to ".join(
-            dict.fromkeys(f"{end:,.3g}" if abs(end) < 100 else f"{end:,.0f}" for end in self[:2])
-        )
+        ends = (grouped(end, digits=digits_to_show(end, self.high - self.low, 3)) for end in self[:2])
+        return " to ".join(dict.fromkeys(ends))
 
 
 def tally(keys: Array, count: Array, observed: Array, expected: Array) -> Array:
@@ -48,9 +48,11 @@ def banded(tallies: Iterable[Array], most: int = STORED_BANDS) -> tuple[Band, ..
             break
         starts.append(start)
     lows, highs = table[starts, 0].tolist(), np.maximum.reduceat(table[:, 1], starts).tolist()
+    sums = np.add.reduceat(table[:, 2:], starts)
+    step = float(np.ptp(sums[:, 1:] / sums[:, :1])) / 10
     return tuple(
-        Band(low, high, round(rows), *(float(f"{total / rows:.4g}") for total in totals))
-        for low, high, (rows, *totals) in zip(lows, highs, np.add.reduceat(table[:, 2:], starts), strict=True)
+        Band(low, high, round(rows), *(rounded(total / rows, 4, step) for total in totals))
+        for low, high, (rows, *totals) in zip(lows, highs, sums, strict=True)
     )
 
 

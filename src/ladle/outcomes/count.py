@@ -9,6 +9,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import excerpt
+from ladle.numerals import grouped, rounded
 from ladle.outcomes import estimates
 from ladle.outcomes.estimates import Estimate, Tested
 from ladle.outcomes.outcome import Outcome, Target
@@ -16,7 +17,7 @@ from ladle.outcomes.units import Units
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points
 from ladle.rules.sums import Sums
-from ladle.rules.words import grouped, word
+from ladle.rules.words import word
 from ladle.table.cells import refuse_cell
 from ladle.table.kinds import column_name
 from ladle.table.measurements import gap_codes, read_exposures
@@ -30,6 +31,11 @@ def poisson_moments(raw: Array) -> tuple[Array, Array, Array]:
 
 def poisson_saturated(sums: Array) -> float:
     return float(np.sum(sums[1] * (1 - np.log(sums[1] / sums[0] + 1e-300))))
+
+
+def _decimals(noise: float) -> int:
+    """The decimals that give a factor to a tenth of ``noise``, which is the typical error as a share of the mean."""
+    return min(-math.floor(math.log10(noise / 10)), 11) if noise > 0 else 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,18 +100,22 @@ class Count(Outcome):
     def raw_score(self, mean: Array) -> Array:
         return np.asarray(np.log(mean))
 
+    def noise(self, error: float, observed: Array, weight: Array | None = None) -> float:
+        mean = float(np.average(observed, weights=weight))
+        deviation = math.sqrt(np.average((observed - mean) ** 2, weights=weight))
+        # The floor keeps the factors of an exact fit short.
+        return max(error, deviation / 20) / (mean or 1.0)
+
     def points(self, raw: Array, noise: float) -> Points:
         # A factor near 1, as for each step of a slope, needs a third decimal to keep its effect.
-        factor = math.exp(raw[0])
-        if abs(raw[0]) < 0.1:
-            return {self.name: round(factor, 3)}
-        return {self.name: float(f"{factor:.{3 if factor > 1 else 2}g}")}
+        factor, digits = math.exp(raw[0]), max(_decimals(noise), 3 if abs(raw[0]) < 0.1 else 2)
+        return {self.name: rounded(factor, digits + (factor > 1))}
 
     def raw(self, points: Points) -> Array:
         return np.asarray(np.log([points[self.name]]))
 
     def start(self, raw: Array, noise: float) -> Points:
-        return {self.name: float(f"{math.exp(raw[0]):.3g}")}
+        return {self.name: rounded(math.exp(raw[0]), max(3, _decimals(noise) + 1))}
 
     def vector(self, points: Points) -> list[float]:
         return [math.log2(points[self.name])]

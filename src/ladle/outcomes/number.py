@@ -8,12 +8,13 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import Note, excerpt, setting
+from ladle.numerals import grouped
 from ladle.outcomes.estimates import Tested
 from ladle.outcomes.outcome import Outcome, Target
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points
 from ladle.rules.sums import Sums
-from ladle.rules.words import grouped, word
+from ladle.rules.words import word
 
 # A target whose skewness is over this is better fitted as an amount.
 VERY_SKEWED = 1.5
@@ -77,7 +78,12 @@ class Number(Outcome):
         return np.asarray(np.divide(self.vector(points), self.deviation))
 
     def start(self, raw: Array, noise: float) -> Points:
-        return self.points(raw + self.mean / self.deviation, noise)
+        # The start's error is in every prediction, so it gets up to two more digits to come within 1%.
+        raw = raw + self.mean / self.deviation
+        starts = [self.points(raw, noise / finer) for finer in (1, 10, 100)]
+        return next(
+            (own for own in starts if abs(self.raw(own)[0] - raw[0]) <= abs(raw[0]) / 100), starts[-1]
+        )
 
     def finished(self, target: Target, weight: Array, raw: Array) -> Self:
         return replace(self, mean=0.0, deviation=1.0, is_floored=bool(target.actual.min() >= 0))

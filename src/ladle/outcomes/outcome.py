@@ -20,6 +20,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt
 from ladle.limits import MIN_PEOPLE
+from ladle.numerals import rounded
 from ladle.outcomes import estimates
 from ladle.outcomes.bands import Band
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested
@@ -260,11 +261,15 @@ class Outcome(Link, Reporting):
 
     @abstractmethod
     def points(self, raw: Array, noise: float) -> Points:
-        """A rule's rounded points, from its raw score for each output. ``noise`` is the typical error in a target."""
+        """A rule's rounded points, from its raw score for each output. ``noise`` is as that method gives it."""
 
     @abstractmethod
     def raw(self, points: Points) -> Array:
         """The inverse of ``points``."""
+
+    def noise(self, error: float, observed: Array, weight: Array | None = None) -> float:
+        """The typical ``error`` in the ``observed`` targets, on the scale of the raw score."""
+        return error
 
     def start(self, raw: Array, noise: float) -> Points:
         """The rounded starting points, from the intercepts."""
@@ -288,8 +293,11 @@ class Outcome(Link, Reporting):
 
     def counted(self, rule: Rule, rows: float, total: float) -> Rule:
         """The rule with its training rows and the ``total`` of their ``amounts``."""
-        mean = float(f"{total / rows:.3g}") if round(rows) >= MIN_PEOPLE else None
-        return replace(rule, rows=round(rows), mean=mean)
+        if round(rows) < MIN_PEOPLE:
+            return replace(rule, rows=round(rows), mean=None)
+        mean = total / rows
+        effect = mean * (rule.weight - 1) if self.multiplies else rule.weight
+        return replace(rule, rows=round(rows), mean=rounded(mean, 3, effect * rule.steps))
 
     def stored_band(self, band: Band) -> Band:
         """A band of scores as a model keeps it, from the means of what ``tested`` observed and expected."""

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.numerals import grouped
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, in_100
 from ladle.outcomes.units import Units
 
@@ -35,7 +36,7 @@ class Reporting:
 
     def rate(self, value: float) -> str:
         """An observed or expected mean, as text."""
-        return f"{value:,.4g}" if abs(value) < 1000 else f"{value:,.0f}"
+        return grouped(value, digits=4)
 
     def headline_figures(self, names: list[str], rows: Tested) -> list[str]:
         """The names of the leading figures that the report should open with."""

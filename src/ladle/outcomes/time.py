@@ -14,6 +14,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, check_number, excerpt, require
 from ladle.limits import MIN_PEOPLE
+from ladle.numerals import grouped
 from ladle.outcomes import follow_up
 from ladle.outcomes.bands import Band
 from ladle.outcomes.baseline import JUMP, baseline, card_times
@@ -27,7 +28,7 @@ from ladle.rules.formula import Formula
 from ladle.rules.rule import Points, Rule
 from ladle.rules.scale import POINT, POINTS_TO_DOUBLE
 from ladle.rules.sums import Sums
-from ladle.rules.words import grouped, word
+from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.labels import Label, column_title
 from ladle.table.measurements import gap_codes
@@ -346,7 +347,7 @@ class Time(TimeFigures, Outcome):
         return f"{self.say(answer)} points ({', '.join(f'{title} {p:.0%}' for title, p in chances.items())})"
 
     def main_figure(self, score: Array, answer: Any) -> tuple[str, str, Array]:
-        return "Points: more mean a sooner event", ",.6g", score[0]
+        return "Points: more mean a sooner event", "", score[0]
 
 
 def _risks(raw: Array) -> Array:

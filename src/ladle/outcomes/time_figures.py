@@ -8,6 +8,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import require
+from ladle.numerals import grouped
 from ladle.outcomes import estimates
 from ladle.outcomes.bands import banded, tally
 from ladle.outcomes.classes import binomial_moments
@@ -15,7 +16,6 @@ from ladle.outcomes.concordance import concordance
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, at_time, in_100
 from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets
 from ladle.outcomes.units import Units
-from ladle.rules.words import grouped
 from ladle.text import plural
 
 

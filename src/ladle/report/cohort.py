@@ -8,6 +8,7 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.limits import MIN_PEOPLE
 from ladle.model.model import RuleModel
+from ladle.numerals import grouped, rounded
 from ladle.outcomes.outcome import Target
 from ladle.outcomes.units import Units
 from ladle.table.cells import EPOCH
@@ -59,8 +60,10 @@ def _share(holds: Array, units: Units) -> str:
 def _middle(values: Array, units: Units, is_date: bool) -> str:
     if units.cases.sum() < 2 * MIN_PEOPLE:
         return "too few"
+    quartiles = units.quantiles(values, [0.25, 0.5, 0.75])
+    spread = quartiles[2] - quartiles[0]
     low, middle, high = (
-        f"{EPOCH + datetime.timedelta(seconds=v):%Y-%m}" if is_date else f"{float(f'{v:.3g}'):,.12g}"
-        for v in units.quantiles(values, [0.25, 0.5, 0.75])
+        f"{EPOCH + datetime.timedelta(seconds=v):%Y-%m}" if is_date else grouped(rounded(v, 3, spread))
+        for v in quartiles
     )
     return f"{middle} ({low} to {high})"

@@ -10,6 +10,7 @@ from ladle.assess.plots import short
 from ladle.errors import require
 from ladle.model.bins import OTHER, Bin, column_bins, score_titles
 from ladle.model.data import ModelData
+from ladle.numerals import grouped
 from ladle.report.coverage import COLOURS
 from ladle.rules.conditions import Interval, OneOf
 
@@ -63,7 +64,7 @@ def _stairs(ax: Any, bins: list[Bin]) -> None:
         at for at in ticks if at in (0, len(cuts) - 1) or 0.3 < (edges[at] - edges[0]) / np.ptp(edges) < 0.7
     ]
     names = [
-        f"{cuts[at]:,.6g}" if isinstance(cuts[at], float | int) else f"{cuts[at]:%Y\n%m-%d}" for at in ticks
+        grouped(cuts[at]) if isinstance(cuts[at], float | int) else f"{cuts[at]:%Y\n%m-%d}" for at in ticks
     ]
     ax.set_xticks([*edges[ticks], right + 1.5 * margin], [*names, blank.cells])
     ax.set_xlim(left, right + 2.2 * margin)

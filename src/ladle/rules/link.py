@@ -14,13 +14,14 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.errors import LadleError
+from ladle.numerals import ALL_DIGITS, grouped
 from ladle.rules.conditions import Condition
 from ladle.rules.formula import Formula, evaluated
 from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Points, Rule
 from ladle.rules.scale import Scale
 from ladle.rules.sums import Sums
-from ladle.rules.words import grouped, word
+from ladle.rules.words import word
 from ladle.table.cells import spell
 from ladle.table.labels import Label, find_label
 
@@ -205,9 +206,18 @@ class Link(ABC):
         """A small table that turns a score into a chance."""
         return []
 
+    @property
+    def digits(self) -> int:
+        """The significant digits of a prediction. A sum is exact, and a product has more than it needs."""
+        return 6 if self.multiplies else ALL_DIGITS
+
+    def figure(self, number: float) -> str:
+        """A total or a prediction, as text."""
+        return grouped(number, digits=self.digits)
+
     def say(self, predicted: Any) -> str:
         """One of ``predict``'s values, as text."""
-        return f"{predicted:,.6g}"
+        return self.figure(predicted)
 
     @property
     def chance_names(self) -> Mapping[Label, str]:
@@ -218,8 +228,11 @@ class Link(ABC):
         return self.say(answer)
 
     def main_figure(self, score: Array, answer: Any) -> tuple[str, str, Array]:
-        """What a page shows first for a case with this answer: a heading, a format, and the figure at each score."""
-        return f"Predicted {self.name}", ",.6g", self.predict(score)
+        """What a page shows first for a case with this answer: a heading, a format, and the figure at each score.
+
+        Without a format, ``figure`` writes it.
+        """
+        return f"Predicted {self.name}", "", self.predict(score)
 
     def agrees(self, rule: Rule, answer: Any) -> bool:
         """Whether an explanation lists the rule on the first of its ``sides``."""
@@ -238,7 +251,7 @@ class Link(ABC):
         """For each score, its name and the sum written out. ``fired`` has each rule that counts, with its level."""
         (label,) = self.labels
         terms = "".join(written_term(self.effect(rule), rule, level) for rule, level in fired)
-        yield word(label), f"{grouped(start[label])} to start{terms} = {totals[label]:,.6g}"
+        yield word(label), f"{grouped(start[label])} to start{terms} = {self.figure(totals[label])}"
 
 
 def written_term(effect: str, rule: Rule, level: int) -> str:

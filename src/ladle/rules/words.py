@@ -34,8 +34,3 @@ def fragment(text: str) -> str:
     """SMARTS is full of signs, and is easier to copy without quotes."""
     is_bare = re.fullmatch(r'[^\s"{},]+', text) and text.isprintable() and "->" not in text
     return text if is_bare and not KEYWORDS & set(re.findall(r"[a-z]+", text.lower())) else quoted(text)
-
-
-def grouped(number: float, sign: str = "") -> str:
-    """A number with separators of thousands."""
-    return f"{number:{sign},.12g}"

@@ -7,6 +7,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.limits import MIN_PEOPLE
+from ladle.numerals import rounded
 from ladle.table.column import Column, Profile
 
 # A number is far outside the training range if it is this many times beyond an end of it.
@@ -98,4 +99,16 @@ def _typical(column: Column, values: Array, weights: Array | None) -> float | st
     low, middle, high = _quantiles(values, weights, [0.45, 0.5, 0.55])
     if column.kind == "ordinal":
         return column.categories[int(middle)]
-    return middle - middle % 86400 if column.kind == "date" else roundest(low, high)
+    if column.kind == "date":
+        return middle - middle % 86400
+    typical = roundest(low, high)
+    if (
+        typical % 1
+        and rounded(typical, 4) != typical
+        and low == high
+        and (others := values[values != low]).size
+    ):
+        # Many rows share a long value, such as the logarithm of 4. Its last digits part it from no other value.
+        slack = np.abs(others - low).min() / 50
+        return next((own for n in range(3, 15) if abs((own := rounded(low, n)) - low) <= slack), low)
+    return typical

@@ -1,10 +1,9 @@
 """A model as the text of a file in another language."""
 
-from importlib import import_module
-
+from ladle.errors import LadleError, setting
 from ladle.model.model import RuleModel
 
-# Each language's title, and its file's ending. ``to_<language>`` in ``ladle.export.<language>`` writes it.
+# Each language's title, and its file's ending.
 EXPORTS = {"sql": ("SQL", ".sql"), "python": ("Python", ".py"), "pmml": ("PMML", ".pmml")}
 
 
@@ -19,4 +18,9 @@ def exported(
 ) -> str:
     if to == "sql":
         return model.to_sql(table, dialect, prefix, rules=rules, reasons=reasons) + ";\n"
-    return str(getattr(import_module(f"ladle.export.{to}"), f"to_{to}")(model))
+    unused = {"reasons": reasons, "rules": rules, "prefix": to == "python" and prefix is not None}
+    for name in filter(unused.get, unused):
+        raise LadleError(
+            f"{EXPORTS[to][0]} is written without {setting(name)}. Leave it out, or export to SQL."
+        )
+    return model.to_pmml(prefix) if to == "pmml" else model.to_python()

@@ -1,7 +1,8 @@
 """Apply a model, or a lazy classifier, to a file, a piece at a time."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from ladle.errors import LadleError, Note
 from ladle.explain.answers import Answers, answers_of, blank_notes
 from ladle.explain.explanation import Explanation, explain_rows
 from ladle.explain.unusual import count_unusual, describe_unusual
+from ladle.files.likeness import style_of, with_empty_rows
 from ladle.files.read import opened, read_pieces
 from ladle.files.source import ReadOptions
 from ladle.files.write import check_writable, write_pieces
@@ -61,7 +63,7 @@ def predict_file(
 
 def write_answers(
     answer: Callable[[pd.DataFrame], Answers],
-    columns: Iterable[Column],
+    columns: Collection[Column],
     needed: Collection[str],
     path: str,
     options: ReadOptions,
@@ -73,7 +75,7 @@ def write_answers(
     done = Predicted()
 
     def answered() -> Iterator[pd.DataFrame]:
-        for written, meant in read_pieces(source, columns, needed):
+        for written, meant in chain([first], pieces):
             answers = answer(meant)
             done.rows += len(written)
             done.doubtful += int(np.count_nonzero(answers.unknown.places))
@@ -82,7 +84,9 @@ def write_answers(
             yield answers.beside(written)
 
     with opened(path, options) as source:
-        notes = write_pieces(answered(), output, raw, source.schema)
+        first = next(pieces := read_pieces(source, columns, needed))
+        style = style_of(source, path, first[0], columns)
+        notes = write_pieces(with_empty_rows(answered(), source), output, raw, source.schema, style)
         return replace(done, notes=[Note("file", text) for text in (*source.notes, *notes)])
 
 

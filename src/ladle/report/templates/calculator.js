@@ -45,7 +45,7 @@ function update() {
   document.getElementById("blank").hidden = !blank;
   document.getElementById("answer").hidden = blank || Boolean(unreadable);
   say("caution", unreadable ? `Cannot read: ${unreadable}.` : gaps);
-  say("prediction", model.classes.length ? model.classes[winner] : !(winner > -Infinity) ? "not known without the exposure" : winner.toLocaleString("en", { maximumSignificantDigits: 6 }));
+  say("prediction", model.classes.length ? model.classes[winner] : !(winner > -Infinity) ? "not known without the exposure" : winner.toLocaleString("en", { maximumSignificantDigits: Math.max(model.digits, Math.abs(winner).toFixed(0).length) }));
   scores.forEach((score, k) => say(`score-${k}`, String(Number(score.toFixed(6)))));
   chances.forEach((chance, k) => say(`chance-${k}`, `${(100 * chance).toFixed(1)}%`));
   const rows = [...document.querySelectorAll("#rules tbody tr")];
