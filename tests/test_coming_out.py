@@ -13,6 +13,10 @@ from ladle import LADClassifier, RuleRegressor
 from tests.test_export import run_query
 
 
+def read_workbook(path):
+    return pd.read_excel(path, engine="calamine")
+
+
 def in_mysql(model, cells, kind):
     query = model.to_sql("t", dialect="mysql")
     return run_query("mysql", query, [{"x": cell} for cell in cells], {"x": kind}, "t").prediction.tolist()
@@ -61,10 +65,10 @@ def test_a_scored_file_is_like_its_input(cli, separator, decimal, encoding):
     assert out.prediction.fillna("").tolist() == ["", "no", "", "yes", "no"]
     assert out.score.dropna().tolist() == model.points(table.dropna()).tolist()
     assert out.p_yes.dropna().tolist() == pytest.approx(model.predict_proba(table.dropna())[:, 1])
-    for name, read in {"out.xlsx": pd.read_excel, "out.parquet": pd.read_parquet}.items():
+    for name, read in {"out.xlsx": read_workbook, "out.parquet": pd.read_parquet}.items():
         cli("predict", "m.json", "new.csv", "-o", name, *flags)
         assert read(name).score.isna().tolist() == table.x.isna().tolist()
-    assert pd.read_excel("out.xlsx").x.dropna().tolist() == [1.25, 7.5, 2.5]
+    assert read_workbook("out.xlsx").x.dropna().tolist() == [1.25, 7.5, 2.5]
 
 
 @pytest.mark.parametrize(

@@ -38,10 +38,11 @@ def run(request):
 @pytest.mark.parametrize("seed", range(4))
 def test_random_models_on_boundaries_and_blanks(run, vote, seed):
     model = random_model(seed, vote)
-    rows, table = random_rows(model, seed)
+    rows, table = random_rows(model, seed, 75)
     answers = run(model, rows)
     assert answers.prediction.tolist() == [*map(str, model.predict(table))]
-    assert answers.filter(regex="^p_").to_numpy(float) == pytest.approx(model.predict_proba(table), abs=1e-8)
+    chances = answers[[f"p_{label}" for label in model.classes]]
+    assert chances.to_numpy(float) == pytest.approx(model.predict_proba(table), abs=1e-8)
 
 
 def test_a_scaled_card(run):

@@ -78,14 +78,12 @@ def _folds_to(cell: Element, keys: list[str]) -> list[Element]:
     return [_apply("matches", cell, rf"\A *(?:{either}) *\z")] if keys else []
 
 
-def _label(text: str, field: str) -> Element:
-    """A class's name. pypmml keeps signs whole only in an attribute, so it is the default of a ``field`` with no bins."""
-    is_plain = re.fullmatch(r"[\w.-]+( [\w.-]+)*", text)
-    return (
-        _constant(text)
-        if is_plain
-        else _node("Discretize", field=field, defaultValue=text, dataType="string")
-    )
+def _label(text: str, score: str) -> Element:
+    """A class's name. pypmml keeps signs whole only in an attribute, so it names a bin that holds every ``score``."""
+    if re.fullmatch(r"[\w.-]+( [\w.-]+)*", text):
+        return _constant(text)
+    every = _node("Interval", closure="closedOpen", leftMargin="-1e308")
+    return _node("Discretize", _node("DiscretizeBin", every, binValue=text), field=score, dataType="string")
 
 
 def _is_blank(column: Column) -> Element:
