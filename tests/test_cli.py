@@ -93,7 +93,15 @@ def test_predict_keeps_cells_and_defuses_formulas(cli, fitted):
     cli("predict", "m.json", "new.csv", "-o", "out.csv")
     written = from_csv(Path("out.csv").read_text())
     assert written.input_prediction.tolist() == safe
-    assert written.columns[-6:].tolist() == ["'=name", "prediction", "p_sick", "p_well", "rules", "unknown"]
+    assert written.columns[-7:].tolist() == [
+        "'=name",
+        "prediction",
+        "score",
+        "p_sick",
+        "p_well",
+        "rules",
+        "unknown",
+    ]
     assert "\x1b" not in cli("predict", "m.json", "new.csv").out
     assert from_csv(cli("predict", "m.json", "new.csv", "--raw").out).input_prediction.tolist() == cells
 
@@ -138,7 +146,7 @@ def test_conventions_are_settled_for_the_file_not_the_piece(cli, fitted, monkeyp
     new.loc[299, ["seen", "marker"]] = pd.Timestamp("2022-02-25"), 0.5
     new.to_csv("new.csv", index=False, sep=";", decimal=",", date_format="%d/%m/%Y")
     assert (
-        from_csv(cli("predict", "m.json", "new.csv").out).prediction.tolist()
+        from_csv(cli("predict", "m.json", "new.csv").out, ";").prediction.tolist()
         == load("m.json").predict(new).tolist()
     )
 
