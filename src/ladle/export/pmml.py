@@ -65,7 +65,7 @@ def _data_type(column: Column) -> str:
 
 
 def _pattern(texts: list[str]) -> str:
-    """A pattern for any of the texts. Signs go by their codes, since pypmml loses text around an entity such as &lt;."""
+    """A pattern for any of the texts. Signs go by their codes, since pypmml loses the text around an XML entity."""
     return "|".join(
         re.sub(r"[^\w\x80-\U0010ffff]", lambda sign: rf"\x{ord(sign[0]):02X}", text) for text in texts
     )
