@@ -15,6 +15,7 @@ test: .venv/test.stamp
 
 bench-env: .venv/ladle.stamp
 	$(BIN)/pip install --quiet --editable ".[chem,graph,dask]" --group bench
+	$(BIN)/pip install --quiet --no-deps fasterrisk # its pins are too old to keep
 
 .venv/ladle.stamp: pyproject.toml
 	$(PYTHON) -m venv .venv

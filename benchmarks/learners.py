@@ -1,10 +1,13 @@
 """The learners compared, and how the size of each one's model is counted."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
+from importlib import import_module, reload
 
 import numpy as np
+from scipy.special import expit
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
@@ -119,6 +122,43 @@ class Ripper:
         return len(self.model.ruleset_), self.model.ruleset_.count_conds()
 
 
+class FasterRisk:
+    """Five conditions with points from -5 to 5, on each number column cut at its deciles."""
+
+    def _binary(self, X):
+        cells = self.encoder.transform(X)
+        return np.column_stack([cells[:, at] > cut for at, cut in self.cuts]).astype(float)
+
+    def fit(self, X, y):
+        optimizer = _fasterrisk().RiskScoreOptimizer
+        self.encoder = prepared()[0].fit(X)
+        deciles = np.quantile(
+            cells := self.encoder.transform(X), np.arange(1, 10) / 10, axis=0, method="lower"
+        ).T
+        self.cuts = [
+            (at, cut) for at, own in enumerate(deciles) for cut in np.unique(own) if cut < cells[:, at].max()
+        ]
+        search = optimizer(self._binary(X), 2.0 * y - 1, k=5)
+        search.optimize()
+        self.multiplier, self.intercept, self.points = (part[0] for part in search.get_models())
+        return self
+
+    def predict_proba(self, X):
+        chance = expit((self._binary(X) @ self.points + self.intercept) / self.multiplier)
+        return np.column_stack([1 - chance, chance])
+
+    def predict(self, X):
+        return self.predict_proba(X).argmax(axis=1)
+
+
+@cache
+def _fasterrisk():
+    """The package, with ``tobytes`` for the ``tostring`` that NumPy 2 has removed."""
+    rounding = import_module("fasterrisk.rounding")
+    exec(inspect.getsource(rounding).replace(".tostring()", ".tobytes()"), vars(rounding))
+    return reload(import_module("fasterrisk.fasterrisk"))
+
+
 LEARNERS = {
     "Ladle": Learner(LADClassifier, ladle_size),
     "forest": Learner(forest),
@@ -131,6 +171,12 @@ LEARNERS = {
     "tree": Learner(
         lambda: prepared(DecisionTreeClassifier(max_leaf_nodes=12, min_samples_leaf=5, random_state=0)),
         tree_size,
+    ),
+    "FasterRisk": Learner(
+        FasterRisk, lambda fitted: (np.count_nonzero(fitted.points),) * 2, two_classes_only=True
+    ),
+    "pocket": Learner(
+        partial(LADClassifier, max_rules=5, max_conditions=1, max_points=5), ladle_size, two_classes_only=True
     ),
     "FIGS": Learner(figs, figs_size),
     "RIPPER": Learner(Ripper, Ripper.size, two_classes_only=True),

@@ -175,7 +175,9 @@ class Figures:
     @cached_property
     def _leads(self) -> tuple[int, Array, Array] | None:
         """The score's direction (1 or -1), the pooled scores signed to rise with risk, and which rows are positive."""
-        scale = self.folds[0].model and self.folds[0].model.link.scale
+        # Each fold's pocket card has its own scale, so scores are put on that of the whole model.
+        model = self.model if self.model and self.model.outcome.pocket else self.folds[0].model
+        scale = model and model.link.scale
         is_positive = self.tested.observed
         if self.positive is None or not scale or is_positive.all() or not is_positive.any():
             return None

@@ -35,10 +35,13 @@ def with_ladders(solution: Solution, min_rows: int) -> Solution:
             column = context.features[rule.ramp.feature].column
             values = solution.sample.column_values(column)
             cuts = _cuts_of(laid, column.name)
+            low, high = (
+                context.features[rule.ramp.feature].centres[[rule.ramp.first, rule.ramp.last]].tolist()
+            )
             ladders = (
                 private
-                for ladder in _round_ladders(context, rule.ramp, values, laid)
-                if (private := _within_floor(context, ladder, cuts, values, min_rows))
+                for ladder in round_ladders(column.name, low, high, values, laid)
+                if (private := within_floor(context, ladder, cuts, values, min_rows))
             )
             if (slope := _nearest(ladders, solution, term, rule.ramp, values)) is None:
                 continue
@@ -80,18 +83,18 @@ def _snapped(sample: Sample, rule: ChosenRule, laid: list[Slope], floor: int) ->
     return sample, rule._replace(terms=tuple(terms))
 
 
-def _round_ladders(context: Context, ramp: Ramp, values: Array, laid: list[Slope]) -> Iterator[Slope]:
+def round_ladders(
+    name: str, low: float, high: float, values: Array, laid: list[Slope], most: int = MOST_STEPS
+) -> Iterator[Slope]:
     """A ladder for each round step, the coarsest first.
 
     Its cuts are multiples of the step, and it overlaps none that is already ``laid``.
     """
-    feature = context.features[ramp.feature]
-    name, (low, high) = feature.column.name, feature.centres[[ramp.first, ramp.last]].tolist()
     others = [other for other in laid if other.column == name]
     floor = max((other.high for other in others if other.low + other.high < low + high), default=-math.inf)
     ceiling = min((other.low for other in others if other.low + other.high >= low + high), default=math.inf)
     finest, top = (
-        max((high - low) / MOST_STEPS, 1.0 if all_whole(values) else 0),
+        max((high - low) / most, 1.0 if all_whole(values) else 0),
         math.floor(math.log10(high - low)),
     )
     for step in (float(f"{size}e{power}") for power in range(top, top - 3, -1) for size in (5, 2, 1)):
@@ -103,7 +106,7 @@ def _round_ladders(context: Context, ramp: Ramp, values: Array, laid: list[Slope
             yield Slope(name, step, ends[0].item(), ends[-1].item())
 
 
-def _within_floor(
+def within_floor(
     context: Context, slope: Slope, others: list[float], values: Array, floor: int
 ) -> Slope | None:
     """The middle part of a ladder that keeps to the privacy floor. ``others`` are its neighbours' cuts."""

@@ -11,6 +11,7 @@ from ladle.boosting.booster import Booster
 from ladle.boosting.evidence import null_gain
 from ladle.boosting.ladders import with_ladders
 from ladle.boosting.leftover import notes_on_categories, notes_on_misfit
+from ladle.boosting.pocket import as_risk_factors
 from ladle.boosting.points import given_rules, in_points, settled
 from ladle.boosting.sample import Sample
 from ladle.boosting.search import Proposer
@@ -27,6 +28,7 @@ TAUGHT_ROWS, CHOSEN_ROWS, FITTED_ROWS = 6000, 32_000, 250_000
 # The default limit on rules is what fits on a page, or RULES_PER_CLASS for each class, and at most MOST_RULES. A
 # model on fragments may always have MOST_RULES.
 PAGE_RULES, MOST_RULES, RULES_PER_CLASS = 20, 60, 3
+POCKET_RULES = 7
 # Labels are taken to be exact if the teacher leaves less than this share of the loss.
 EXACT_LABELS = 0.15
 # No pattern in so few rows can be told from chance.
@@ -54,6 +56,7 @@ class Chosen:
     teacher: Teacher | None
     features: Sequence[Feature]
     rules: Sequence[ChosenRule]
+    config: FitConfig
     # If the rules were chosen on a sample: their points there, and the booster that is to check them on more rows.
     on_sample: tuple[Array, Booster] | None = None
 
@@ -64,14 +67,20 @@ class Chosen:
         sample = Sample.of(context, outcome, _chosen_rows(outcome))
         teacher = Teacher.of(sample) if len(context) <= TAUGHT_ROWS and context.n_searched else None
         if search is None or not context.n_searched:
-            return cls(context, outcome, teacher, context.features, rules)
+            return cls(context, outcome, teacher, context.features, rules, config)
         solution, booster = _choose(Solution.of(sample, rules), teacher, config, search)
         config.notes.extend([*notes_on_categories(solution), *notes_on_misfit(solution)])
         is_sampled = len(context) > _chosen_rows(outcome)
         features, rules = _used(solution, solution.rules) if is_sampled else _finished(solution, booster)
         context = context.narrowed([feature for feature in features if feature in context.features])
         return cls(
-            context, outcome, teacher, features, rules, (solution.weights, booster) if is_sampled else None
+            context,
+            outcome,
+            teacher,
+            features,
+            rules,
+            config,
+            (solution.weights, booster) if is_sampled else None,
         )
 
     def fit(self) -> FittedRules:
@@ -89,7 +98,7 @@ class Chosen:
             ridge = self.teacher.sample.ridge * outcome.tuning.last_share
             taught = replace(self.teacher.sample, context=sample.context, ridge=ridge)
             solution = Solution.of(taught, rules, solution.weights)
-        return in_points(solution, context)
+        return in_points(solution, context, self.config)
 
 
 def _chosen_rows(outcome: Outcome) -> int:
@@ -113,7 +122,11 @@ def _used(solution: Solution, rules: Sequence[ChosenRule]) -> tuple[list[Feature
 
 def _finished(solution: Solution, booster: Booster) -> tuple[list[Feature], list[ChosenRule]]:
     """The rules as they will be printed, with their features."""
-    solution = with_ladders(solution, booster.config.min_rows)
+    config = booster.config
+    if config.max_points:
+        solution = as_risk_factors(solution, config.way, config.max_points, config.min_rows)
+        return _used(solution, solution.rules)
+    solution = with_ladders(solution, config.min_rows)
     rates = booster.rates(solution)
     return _used(solution, settled(solution, rates.chance + rates.worth))
 
@@ -124,7 +137,8 @@ def _choose(
     """The rules that are beyond chance on the real labels, carried on against the teacher's if it does better."""
     context, outputs = given.sample.context, len(given.mean)
     wanted = MOST_RULES if context.has_fragments else RULES_PER_CLASS * outputs
-    limit = config.max_rules or max(PAGE_RULES, min(wanted, MOST_RULES), outputs)
+    usual = POCKET_RULES if config.max_points else max(PAGE_RULES, min(wanted, MOST_RULES), outputs)
+    limit = config.max_rules or usual
     # Each further class gives a condition one more degree of freedom, on which chance gains a half.
     chance = null_gain(context) + max(outputs - 2, 0) / 2
     # On real labels a rule is kept short mostly by its evidence, so its share may be smaller.

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.boosting.pocket import levels_of, whole_points
 from ladle.boosting.solver import EITHER, ChosenRule, Ramp, Solution
-from ladle.context.config import FittedRules
+from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import conjunction
 from ladle.kernels.ties import descending, exceeds
@@ -69,7 +70,7 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
     return [rule for rule in rules if any(rule.signs)]
 
 
-def in_points(solution: Solution, context: Context) -> FittedRules:
+def in_points(solution: Solution, context: Context, config: FitConfig) -> FittedRules:
     """The rules of ``context`` with rounded points. The start is fitted again after the others are rounded."""
     sample, outcome = solution.sample, solution.sample.outcome
     target, weight = sample.context.target, sample.context.weight
@@ -84,6 +85,14 @@ def in_points(solution: Solution, context: Context) -> FittedRules:
     if sample.fitted is sample.real:  # soft labels come with the teacher's exposure
         solution, outcome = in_turns(solution, lambda own: own.raw, solved, outcome, target, weight)
     noise, chosen = solution.noise, solution.rules
+    if config.max_points and chosen:
+        levels = config.way * np.array([levels_of(solution, rule) for rule in chosen], float)
+        whole, scale, origin = whole_points(
+            solution, levels, np.arange(len(chosen)), config.max_points, [True] * len(chosen)
+        )
+        outcome = outcome.in_pocket(scale, origin)
+        weights = np.append(origin, config.way * scale * whole / [*map(_per_step, chosen)])
+        solution = replace(solution, weights=weights[None])
     points = [
         outcome.points(raw * _per_step(rule), noise / (rule.ramp.last if rule.ramp else 1))
         for rule, raw in zip(chosen, solution.weights.T[1:], strict=True)

@@ -126,6 +126,12 @@ class BeamSearch:
             *arrays, scoring, features, masks, nodes, len(stems), width, self.centres, taken, singles, slopes
         )
 
+        if self.config.max_points:
+            # A pocket card has one slope to a column. Only a single condition can be turned into a risk factor.
+            slopes[taken.any(axis=1)] = 0
+            is_long = (features >= 0).sum(axis=1) > 1
+            nodes[is_long & (nodes[:, beam.SIGN] == -self.config.way), beam.CONDITIONS] = 0
+            nodes[is_long, beam.SIGN] = self.config.way
         kept = np.flatnonzero(nodes[:, beam.CONDITIONS])
         sloped = [at for at in descending(slopes[:, 0].clip(0))[:width].tolist() if slopes[at, 0] > 0]
         ramps = {place: Ramp(at, *map(int, slopes[at, 1:])) for place, at in enumerate(sloped, len(kept))}
@@ -146,7 +152,7 @@ class BeamSearch:
         signs = (
             context.features[at].side(mask) * context.features[at].column.direction for at, mask in terms
         )
-        return next(filter(None, signs), 0) * (-1 if self.config.positive == 0 else 1) or self.sign
+        return next(filter(None, signs), 0) * self.config.way or self.sign
 
 
 def size_of(context: Context, terms: Sequence[Term]) -> float:

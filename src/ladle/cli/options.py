@@ -196,6 +196,9 @@ def learning(
     slopes: Annotated[bool, Option(help="Write a smooth effect as one line, or by cuts alone.")] = True,
     max_rules: Annotated[int | None, Option(help="The most rules.")] = None,
     max_conditions: MaxConditions = None,
+    max_points: Annotated[
+        int | None, Option(help="A pocket card, with at most this many points a line.")
+    ] = None,
     min_rows: MinRows = None,
     kinds: Kinds = None,
     pos_label: Annotated[str | None, Option(metavar="LABEL", help="The class of interest.")] = None,

@@ -36,7 +36,13 @@ class FitConfig:
     positive: int | None = None
     seed: int = 0
     workers: Workers = field(default_factory=Workers)
+    max_points: int | None = None
     notes: list[Note] = field(default_factory=list)
+
+    @property
+    def way(self) -> int:
+        """The sign of a single raw score that raises the outcome, or the chance of the positive class."""
+        return -1 if self.positive == 0 else 1
 
     def directions(self, context: Context, label: int) -> Array:
         """For each feature: 1 if a rule for ``label`` may only ask for high values, -1 for low, else 0."""

@@ -51,6 +51,9 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         Whether the default learner may write a smooth effect as one line: "each 5 of age from 40 to 80".
     max_rules, max_conditions : int or None
         Hard limits on the model, or each member, and on each rule. None lets the learner decide.
+    max_points : int or None
+        Gives a pocket card: no line has more points than this, all are for risk factors, and the total starts at 0. It
+        needs two classes or ordered ones, and has 7 lines unless ``max_rules`` says otherwise.
     min_rows : int or None
         The fewest people that a rule covers. None means 5, or fewer under 100 rows. A lower number
         also lets the model name a category that so few people share.
@@ -108,6 +111,7 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
     slopes: bool = True
     max_rules: int | None = None
     max_conditions: int | None = None
+    max_points: int | None = None
     min_rows: int | None = None
     kinds: Any = None
     pos_label: Any = None
@@ -153,6 +157,16 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
                 raise SettingError(
                     f"{setting(name)} needs {pos_label}: say which of {' and '.join(names)} is at stake."
                 )
+        stages = self.stages()
+        if self.max_points and (outcome.n_outputs > 1 or self.ensemble or stages.generator or stages.select):
+            raise SettingError(
+                f"{setting('max_points')} needs the default learner, and two classes or {setting('ordered', True)}."
+            )
+        if self.max_points and self.min_sensitivity:
+            raise SettingError(
+                f"A pocket card has too few totals for {setting('min_sensitivity')}. Choose one of the cuts that "
+                f"validation lists, with {setting('with_cut')}."
+            )
         if guessed:
             said = f"The positive class is the rarer, {names[positive or 0]}; {pos_label} changes that."
             notes = (*notes, Note("positive class", said))

@@ -89,6 +89,8 @@ class RuleSurvival(_Measured):
         are rival events.
     horizons : list of numbers or None
         The times by which the card, the exports and the validation give the risk, in the unit of ``y``.
+    max_points : int or None
+        Gives a pocket card, as for ``LADClassifier``.
     slopes, max_rules, max_conditions, min_rows, kinds, forbid, group, monotone, rules, n_jobs, random_state, verbose
         As for ``LADClassifier``. A rule to keep needs no conclusion: "age >= 60".
 
@@ -105,6 +107,7 @@ class RuleSurvival(_Measured):
     _: KW_ONLY
     pos_label: Any = None
     horizons: Any = None
+    max_points: int | None = None
 
     outcome_kind = Time
 

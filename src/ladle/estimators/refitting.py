@@ -26,7 +26,7 @@ from ladle.training import Training, prepare
 # Where the estimator that refits has set one of these, its value takes the place of the model's.
 INHERITED = ("class_weight", "min_sensitivity", "group", "pos_label", "random_state")
 # These decide how the teacher sees the table, and are always the model's.
-ENCODING = ("binarizer", "support", "patterns", "min_rows", "slopes")
+ENCODING = ("binarizer", "support", "patterns", "min_rows", "slopes", "max_points")
 
 
 @dataclass(frozen=True)

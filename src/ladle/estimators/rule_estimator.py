@@ -84,6 +84,7 @@ class RuleEstimator(TableEstimator):
         check_choice("slopes", self.slopes, (True, False))
         for limit in ("max_rules", "max_conditions", "min_rows"):
             check_number(limit, getattr(self, limit), 1, whole=True, optional=True)
+        check_number("max_points", self._setting("max_points"), 1, 100, whole=True, optional=True)
         training = prepare(
             X,
             y,
@@ -138,7 +139,10 @@ class RuleEstimator(TableEstimator):
             else None
         )
         limits = self.min_rows or training.min_rows, self.max_rules, self.max_conditions
-        return FitConfig(*limits, positive, draw_seed(self.random_state), Workers(self.n_jobs, self.verbose))
+        workers = Workers(self.n_jobs, self.verbose)
+        return FitConfig(
+            *limits, positive, draw_seed(self.random_state), workers, self._setting("max_points")
+        )
 
     def refit(
         self, X: Any, y: Any, sample_weight: Any = None, *, model: RuleModel | None = None

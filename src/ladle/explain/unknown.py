@@ -125,7 +125,7 @@ class WhatIf:
                     low, high = condition.limits(column)
                     points += [low, math.nextafter(low, -math.inf), high, math.nextafter(high, math.inf)]
                 elif isinstance(condition, Slope):
-                    points += [condition.low, *condition.cuts]
+                    points += [condition.low, *condition.cuts, condition.high]
                 elif isinstance(condition, Contains):
                     points += [condition.least, (condition.most or 0) + 1]
             values = np.arange(column.unseen) if column.is_coded else np.unique(points)

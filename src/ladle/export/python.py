@@ -51,9 +51,8 @@ def _level(term: Term) -> str:
     premise = " and ".join(map(_expression, others)) or "True"
     if (slope := term.rule.slope) is None:
         return premise
-    steps = (
-        f"_steps(cell[{slope.column!a}], {list(slope.cuts)}, blank={sum(step.blank for step in term.steps)})"
-    )
+    blank = sum(step.blank for step in term.steps)
+    steps = f"_steps(cell[{slope.column!a}], {list(slope.cuts)}, blank={blank}{', falls=True' * slope.falls})"
     return f"{steps} * ({premise})" if others else steps
 
 

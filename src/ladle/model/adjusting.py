@@ -51,7 +51,9 @@ def scaled(model: Model, base: float, odds: float, pdo: float, X: Any, y: Any) -
     check_lender(base, odds, pdo)
     factor = pdo / abs(old.doubling)
     rules = tuple(replace(r, points={r.label: max(round(r.weight * factor), 1)}) for r in model.rules)
-    after = replace(model, rules=rules).with_outcome(lender=(float(base), float(odds), float(pdo)))
+    after = replace(model, rules=rules).with_outcome(
+        lender=(float(base), float(odds), float(pdo)), pocket=None
+    )
     after = with_start(after, scale_of(after, "A scale").score_at(old.chance(start)))
 
     def rescaled(score: float) -> float:
@@ -101,5 +103,9 @@ def adjusted_like(pattern: ModelData, model: Model) -> Model:
         base, odds, pdo = pattern.outcome.lender
         model = scaled(model, base, odds, pdo, None, None)
     if pattern.history.has_own_cut:
-        model = with_cut(model, None, scale_of(pattern, "A cut").threshold, None)
+        # Pocket cards each have their own scale, so the cut is carried over as a chance.
+        scale = scale_of(pattern, "A cut")
+        chance = min(max(scale.chance(scale.threshold - scale.way / 2), 1e-9), 1 - 1e-9)
+        is_pocket = bool(pattern.outcome.pocket)
+        model = with_cut(model, chance if is_pocket else None, None if is_pocket else scale.threshold, None)
     return model

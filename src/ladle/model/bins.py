@@ -77,10 +77,8 @@ def _sets(column: Column, points: list[tuple[float, ...]]) -> list[Bin]:
 def _starts(conditions: Sequence[Condition], column: Column) -> dict[float, Interval]:
     """Where the points may change: each least value of a bin, in rising order, with the condition to reach it."""
     starts = [Interval(column.name)]
-    for condition in conditions:
-        if isinstance(condition, Slope):
-            starts += condition.ladder
-        elif isinstance(condition, Interval):
+    for condition in (cut for own in conditions for cut in (own.ladder if isinstance(own, Slope) else [own])):
+        if isinstance(condition, Interval):
             ends = (condition.low, condition.low_closed), (condition.high, not condition.high_closed)
             starts += [
                 Interval(column.name, end, low_closed=closed) for end, closed in ends if end is not None

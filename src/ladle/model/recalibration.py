@@ -45,6 +45,8 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
             "The score cannot be recalibrated on these rows: it does not rank them, or parts them wholly."
         )
     noise = outcome.noise(float(line.errors.std()), sums[1])
+    if outcome.pocket:  # its points stay, and their scale changes
+        outcome = outcome.in_pocket(factor * outcome.point, line.coefficients[-1])
     rules = tuple(
         replace(rule, points=outcome.points(factor * raw, noise / rule.steps))
         for rule, raw in zip(model.rules, raws, strict=True)

@@ -186,7 +186,7 @@ class Classes(Voting, Outcome):
         return "div", 1, ("add", 1, *(("exp2", ("div", lead, POINTS_TO_DOUBLE)) for lead in leads))
 
     def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
-        return POINTS_TO_DOUBLE
+        return max(round(self.doubling), 1)
 
     # Figures
 

@@ -24,7 +24,7 @@ from ladle.rules.formula import Formula
 from ladle.rules.link import Link
 from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Points, Rule
-from ladle.rules.scale import POINT, POINTS_TO_DOUBLE
+from ladle.rules.scale import POINTS_TO_DOUBLE
 from ladle.rules.sums import Sums
 from ladle.rules.words import word
 from ladle.table.labels import Label
@@ -42,10 +42,12 @@ def _above(raw: Array, thresholds: Array) -> Array:
 class OrderedClasses(Classes):
     """``thresholds`` has, for each class but the lowest, the score at which that class or a higher has even odds.
 
-    They are whole numbers once the model is fitted. Points are kept under the highest class, with their sign.
+    They are whole once the model is fitted, or tenths on a pocket card.
+    Points are kept under the highest class, with their sign.
     """
 
     thresholds: tuple[float, ...] = (0.0,)
+    pocket: float | None = None
 
     kind = "ordered"
     description = "Ordered classes, such as a stage or a grade"
@@ -68,7 +70,7 @@ class OrderedClasses(Classes):
     def check_saved(self, start: Points) -> None:
         super().check_saved(start)
         is_sound = len(self.thresholds) + 1 == len(self.order) and all(
-            abs(t) < 4000 and t % 1 == 0 for t in self.thresholds
+            abs(t) < 4000 and abs(t * self.point) < 300 for t in self.thresholds
         )
         require(
             is_sound and all(a < b for a, b in pairwise(self.thresholds)),
@@ -79,7 +81,7 @@ class OrderedClasses(Classes):
 
     @cached_property
     def _raw_thresholds(self) -> Array:
-        return np.asarray(np.array(self.thresholds) * POINT)
+        return np.asarray(np.array(self.thresholds) * self.point)
 
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:
         odds = np.exp(raw[0].clip(-300, 300)) * np.exp(-self._raw_thresholds)[:, None]
@@ -110,7 +112,7 @@ class OrderedClasses(Classes):
 
     def standardized(self, target: Target, weight: Array) -> Self:
         shares = self._shares_above(target, weight)
-        return replace(self, thresholds=tuple((np.log(1 / shares - 1) / POINT).tolist()))
+        return replace(self, thresholds=tuple((np.log(1 / shares - 1) / self.point).tolist()))
 
     def renewed(self, target: Target, weight: Array, raw: Array) -> tuple[Self, Array]:
         """The thresholds at which the expected share above each is the observed share."""
@@ -125,23 +127,32 @@ class OrderedClasses(Classes):
             thresholds = thresholds + step
             if np.abs(step).max() < 1e-2:  # Newton's next step would be about its square
                 break
-        return replace(self, thresholds=tuple((thresholds / POINT).tolist())), np.ones(len(weight))
+        return replace(self, thresholds=tuple((thresholds / self.point).tolist())), np.ones(len(weight))
 
     def points(self, raw: Array, noise: float) -> Points:
-        return {self.score_labels[0]: round(float(raw[0]) / POINT) or int(np.sign(raw[0]))}
+        return {self.score_labels[0]: round(float(raw[0]) / self.point) or int(np.sign(raw[0]))}
 
     def raw(self, points: Points) -> Array:
-        return np.asarray(np.array(self.vector(points)) * POINT)
+        return np.asarray(np.array(self.vector(points)) * self.point)
 
     def start(self, raw: Array, noise: float) -> Points:
         return dict.fromkeys(self.classes, 0)  # the thresholds take up the intercept
 
     def finished(self, target: Target, weight: Array, raw: Array) -> Self:
-        exact, places = self.renewed(target, weight, raw)[0].thresholds, np.arange(len(self.thresholds))
-        # Each is at least a point above the last, so that no class has a chance of 0.
-        return replace(
-            self, thresholds=tuple((np.maximum.accumulate(np.round(exact) - places) + places).tolist())
+        parts = 10 if self.pocket else 1
+        exact, places = (
+            np.multiply(self.renewed(target, weight, raw)[0].thresholds, parts),
+            np.arange(len(self.thresholds)),
         )
+        # Each is above the last, so that no class has a chance of 0.
+        return replace(
+            self,
+            thresholds=tuple(((np.maximum.accumulate(exact.round() - places) + places) / parts).tolist()),
+        )
+
+    def in_pocket(self, point: float, origin: float) -> Self:
+        outcome = super().in_pocket(point, origin)
+        return replace(outcome, thresholds=tuple((self._raw_thresholds / outcome.point).tolist()))
 
     def to_keep(self, rule: Rule, lean: int) -> Rule:
         return Rule(rule.conditions, {self.score_labels[0]: rule.sign or lean})
@@ -188,7 +199,7 @@ class OrderedClasses(Classes):
     # Answers
 
     def chances(self, score: Array) -> Array:
-        by_rank = -np.diff(_above(score[0] * POINT, self._raw_thresholds), axis=0, prepend=1, append=0)
+        by_rank = -np.diff(_above(score[0] * self.point, self._raw_thresholds), axis=0, prepend=1, append=0)
         chances = by_rank[np.argsort(self.order)].T.copy()
         chances[np.arange(len(chances)), self.predict(score)] *= (
             1 + 1e-12
@@ -198,8 +209,8 @@ class OrderedClasses(Classes):
     @cached_property
     def _likeliest(self) -> tuple[list[int], list[int]]:
         """The classes that are the likeliest at some score, in order, and the least score of each but the first."""
-        scores = np.arange(self.thresholds[0] - 200, self.thresholds[-1] + 200)
-        by_rank = -np.diff(_above(scores * POINT, self._raw_thresholds), axis=0, prepend=1, append=0)
+        scores = np.arange(round(self.thresholds[0]) - 200, self.thresholds[-1] + 200)
+        by_rank = -np.diff(_above(scores * self.point, self._raw_thresholds), axis=0, prepend=1, append=0)
         ranks, firsts = np.unique(by_rank.round(13).argmax(axis=0), return_index=True)
         return [self.order[rank] for rank in ranks], scores[firsts[1:]].astype(int).tolist()
 
@@ -219,7 +230,7 @@ class OrderedClasses(Classes):
         return "case", *(part for pair in pairs for part in pair), ("class", lowest)
 
     def chance_formula(self, k: int) -> Formula:
-        leads = (("div", ("sub", threshold, ("score", 0)), POINTS_TO_DOUBLE) for threshold in self.thresholds)
+        leads = (("div", ("sub", threshold, ("score", 0)), self.doubling) for threshold in self.thresholds)
         at_least: list[Formula] = [1, *(("div", 1, ("add", 1, ("exp2", lead))) for lead in leads), 0]
         return "sub", at_least[self.order.index(k)], at_least[self.order.index(k) + 1]
 
@@ -255,10 +266,10 @@ class OrderedClasses(Classes):
     def sentences(self, start: Points, sums: Sums) -> list[str]:
         order = " < ".join(map(self.say, self.order))
         evens = ", ".join(
-            f"{self.say(k)} at {t:.0f}" for k, t in zip(self.order[1:], self.thresholds, strict=True)
+            f"{self.say(k)} at {t:g}" for k, t in zip(self.order[1:], self.thresholds, strict=True)
         )
         return [
-            f"A score for {word(self.name)}, in the order {order}. Start at 0 points; every {POINTS_TO_DOUBLE} more "
+            f"A score for {word(self.name)}, in the order {order}. Start at 0 points; every {self.doubling:g} more "
             "double the odds of a higher class.",
             f"The odds of a class or a higher one are even for {evens}. {self.decision}",
         ]
@@ -271,7 +282,9 @@ class OrderedClasses(Classes):
 
     @property
     def points_hint(self) -> str:
-        return f"{POINTS_TO_DOUBLE} points double the odds of a higher class, and a blank gives that many."
+        return (
+            f"{self.doubling:g} points double the odds of a higher class, and a blank gives about that many."
+        )
 
     @property
     def headings(self) -> tuple[str, str]:
@@ -281,6 +294,8 @@ class OrderedClasses(Classes):
         return f"{rule.weight:+.0f}"
 
     def legend(self, sums: Sums) -> list[list[str]]:
+        if self.pocket:
+            return self.pocket_legend(sums, {word(self.classes[k]): k for k in self.order})
         ends = self.thresholds[0] - 7 * POINTS_TO_DOUBLE, self.thresholds[-1] + 7 * POINTS_TO_DOUBLE
         low, high = sums.reach().clip(*ends)
         step = POINTS_TO_DOUBLE * max(np.ceil((high - low) / POINTS_TO_DOUBLE / 14), 1)

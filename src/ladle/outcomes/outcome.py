@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, Note, excerpt
+from ladle.errors import LadleError, Note, excerpt, require
 from ladle.limits import MIN_PEOPLE
 from ladle.numerals import rounded
 from ladle.outcomes import estimates
@@ -198,6 +198,7 @@ class Outcome(Link, Reporting):
 
     def check_saved(self, start: Points) -> None:
         """Refuse fields from a model's file that do not fit together."""
+        require(self.pocket is None or self.pocket > 0, "Its points must raise the risk.")
         self.check(Rule((), start, is_factor=self.multiplies))
         if self.multiplies and min(start.values()) <= 0:
             raise LadleError("Its start must be above 0.")
@@ -274,6 +275,10 @@ class Outcome(Link, Reporting):
     def start(self, raw: Array, noise: float) -> Points:
         """The rounded starting points, from the intercepts."""
         return self.points(raw, noise)
+
+    def in_pocket(self, point: float, origin: float) -> Self:
+        """The outcome on a pocket card, where one point adds ``point`` to the raw score of ``origin``."""
+        return replace(self, pocket=float(f"{math.log(2) / point:.3g}"))  # type: ignore[call-arg]
 
     def finished(self, target: Target, weight: Array, raw: Array) -> Self:
         """The outcome as a model keeps it, given each row's raw score from the rounded rules alone."""

@@ -26,7 +26,7 @@ from ladle.outcomes.time_figures import TimeFigures
 from ladle.outcomes.units import Units
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points, Rule
-from ladle.rules.scale import POINT, POINTS_TO_DOUBLE
+from ladle.rules.scale import POINTS_TO_DOUBLE
 from ladle.rules.sums import Sums
 from ladle.rules.words import word
 from ladle.table.cells import spell
@@ -58,6 +58,7 @@ class Time(TimeFigures, Outcome):
     times: tuple[float, ...] = ()
     horizons: tuple[float, ...] = ()
     baseline: tuple[tuple[float, float], ...] = ()
+    pocket: float | None = None
 
     kind = "time"
     description = "A time to an event, such as days until relapse"
@@ -197,10 +198,10 @@ class Time(TimeFigures, Outcome):
         return self, np.maximum(exposure, 1e-9 * exposure.max())
 
     def points(self, raw: Array, noise: float) -> Points:
-        return {"hazard": round(float(raw[0]) / POINT)}
+        return {"hazard": round(float(raw[0]) / self.point)}
 
     def raw(self, points: Points) -> Array:
-        return np.asarray(np.array(self.vector(points)) * POINT)
+        return np.asarray(np.array(self.vector(points)) * self.point)
 
     def start(self, raw: Array, noise: float) -> Points:
         return {"hazard": 0}  # the baseline takes up the intercept
@@ -232,11 +233,11 @@ class Time(TimeFigures, Outcome):
         return np.asarray(np.interp(times, known, hazard, left=0, right=np.nan))
 
     def survival(self, score: Array, times: Array) -> Array:
-        return np.asarray(np.exp(-np.outer(np.exp(score[0] * POINT), self.hazard(times))))
+        return np.asarray(np.exp(-np.outer(np.exp(score[0] * self.point), self.hazard(times))))
 
     def median(self, score: Array) -> Array:
         known, hazard = np.transpose([(0, 0), *self.baseline])
-        needed = math.log(2) * np.exp(-score[0] * POINT)
+        needed = math.log(2) * np.exp(-score[0] * self.point)
         after = hazard.searchsorted(needed * (1 - 1e-6)).clip(1, len(known) - 1)
         share = (needed - hazard[after - 1]) / np.maximum(hazard[after] - hazard[after - 1], 1e-300)
         span = known[after] - known[after - 1]
@@ -255,7 +256,7 @@ class Time(TimeFigures, Outcome):
         return bool(self.horizons or self.rivals)
 
     def chance_formulas(self) -> dict[str, Formula]:
-        risk, formulas = ("exp2", ("div", ("score", 0), POINTS_TO_DOUBLE)), dict[str, Formula]()
+        risk, formulas = ("exp2", ("div", ("score", 0), self.doubling)), dict[str, Formula]()
         for time, hazard in zip(self.times, self.hazard(self.times).tolist(), strict=True):
             free = "exp2", ("mul", risk, -hazard / math.log(2))
             name = "risk" if self._gives_risks else "event_free"
@@ -263,7 +264,7 @@ class Time(TimeFigures, Outcome):
         return formulas
 
     def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
-        return POINTS_TO_DOUBLE
+        return max(round(self.doubling), 1)
 
     # Figures
 
@@ -277,7 +278,7 @@ class Time(TimeFigures, Outcome):
                 model.hazard(np.minimum(sets.times * at, end)) for at in (1, 1 - 2 * JUMP)
             )
             before = just_before[sets.ranks] - model.hazard(np.minimum(actual[:, 2:], end)).sum(axis=1)
-            last, ratios = (reached - just_before)[sets.ranks], np.exp(predicted * POINT)
+            last, ratios = (reached - just_before)[sets.ranks], np.exp(predicted * model.point)
             expected = ratios * sets.with_last(before, last, np.diff(reached, prepend=0), ratios)
             risks = 1 - model.survival(predicted[None], np.minimum(self.times, end))
         _, places, counts = np.unique(predicted, return_inverse=True, return_counts=True)
@@ -309,13 +310,13 @@ class Time(TimeFigures, Outcome):
         rivals = f", allowing for its rivals ({', '.join(map(word, self.rivals))})" if self.rivals else ""
         event = f"{word(self.event)} = {word(self.event_value)}" if self.event_value else "the event"
         return [
-            f"The time to {event}, in the unit of {word(self.name)}. Start at 0 points; every {POINTS_TO_DOUBLE} "
+            f"The time to {event}, in the unit of {word(self.name)}. Start at 0 points; every {self.doubling:g} "
             f"more double the {hazard}. The table gives the {chance}{rivals}."
         ]
 
     @property
     def points_hint(self) -> str:
-        return f"{POINTS_TO_DOUBLE} points double the hazard, and a blank gives that many."
+        return f"{self.doubling:g} points double the hazard, and a blank gives about that many."
 
     @property
     def headings(self) -> tuple[str, str]:
@@ -323,6 +324,9 @@ class Time(TimeFigures, Outcome):
 
     def legend(self, sums: Sums) -> list[list[str]]:
         """A column for each doubling that the rules can reach, as far as the chances are not all 0% or 100%."""
+        names = [f"{'by' if self._gives_risks else 'at'} {grouped(time)}" for time in self.times]
+        if self.pocket:
+            return self.pocket_legend(sums, {name: at for at, name in enumerate(names)})
         low, high = sums.reach().clip(-2000, 2000) / POINTS_TO_DOUBLE
         scores = POINTS_TO_DOUBLE * np.arange(np.floor(low), np.ceil(high) + 1)
         cells = [[f"{chance:.0%}" for chance in row] for row in self.chances(scores[None])]
@@ -332,7 +336,6 @@ class Time(TimeFigures, Outcome):
         heads[first] = f"<={heads[first]}" if first else heads[first]
         if stop < len(heads):
             heads[stop - 1] = f">={heads[stop - 1]}"
-        names = (f"{'by' if self._gives_risks else 'at'} {grouped(time)}" for time in self.times)
         return [
             ["score", *heads[first:stop]],
             *([name, *row] for name, *row in zip(names, *cells[first:stop], strict=True)),

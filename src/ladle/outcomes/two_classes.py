@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -30,11 +31,14 @@ class TwoClasses(Classes):
     """Two classes with one score: the positive class's lead. The raw score is the log odds of the less preferred.
 
     With a ``cut``, the positive class is predicted from that score on. On a lender's scale the score is the other
-    class's lead, and ``lender`` has a base score, the odds at that score, and the points that double the odds.
+    class's lead, and ``lender`` has a base score, the odds at that score, and the points that double the odds. On
+    a pocket card the odds are ``even`` at that total.
     """
 
     cut: int | None = None
     lender: tuple[float, ...] = ()
+    pocket: float | None = None
+    even: float = 0.0
 
     kind = "two classes"
     description = ""
@@ -51,8 +55,10 @@ class TwoClasses(Classes):
     @cached_property
     def scale(self) -> Scale:
         threshold = int(self.preference[0] != self.flagged) if self.cut is None else self.cut
+        if self.pocket and self.cut is None:
+            threshold = math.floor(self.even) + 1
         if not self.lender:
-            return Scale(0.0, POINTS_TO_DOUBLE, threshold)
+            return Scale(self.even, self.doubling, threshold)
         base, odds, pdo = self.lender
         return Scale(base - pdo * math.log2(odds), -pdo, threshold)
 
@@ -93,6 +99,11 @@ class TwoClasses(Classes):
             self.score_labels[0]: round(self.scale.origin + raw[0] / self._step),
         }
 
+    def in_pocket(self, point: float, origin: float) -> Self:
+        outcome = super().in_pocket(point, origin)
+        # An odd last digit keeps the even odds between two totals, so that none is a tie.
+        return replace(outcome, even=round(math.floor(-origin / outcome._step * 50) / 50 + 0.01, 2))
+
     # Answers
 
     def predict(self, score: Array) -> Array:
@@ -103,7 +114,7 @@ class TwoClasses(Classes):
         return "case", ("ge", *sides[:: self.scale.way]), ("class", self.flagged), ("class", 1 - self.flagged)
 
     def ties(self, score: Array) -> Array:
-        return np.asarray((score[0] == 0) & (self.cut is None))
+        return np.asarray((score[0] == self.even) & (self.cut is None))
 
     def chances(self, score: Array) -> Array:
         lead = (score - self.scale.origin) * (POINTS_TO_DOUBLE / self.scale.doubling)
@@ -115,7 +126,7 @@ class TwoClasses(Classes):
         return "div", 1, ("add", 1, ("exp2", ("div", lead, -doubling if k == self.flagged else doubling)))
 
     def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
-        return round(abs(self.scale.doubling))
+        return max(round(abs(self.scale.doubling)), 1)
 
     # Wording
 
@@ -126,6 +137,10 @@ class TwoClasses(Classes):
             return [
                 f"A score for {target}. Start at {first}. At {base:g} the odds against {name} are {odds:g} to 1, and "
                 f"every {pdo:g} more double them. {self.decision}"
+            ]
+        if self.pocket:
+            return [
+                f"The chance that {target} is {name}. Start at {first}, and look up the total. {self.decision}"
             ]
         return [
             f"The chance that {target} is {name}. Start at {first}; every {POINTS_TO_DOUBLE} more double the odds. "
@@ -156,6 +171,8 @@ class TwoClasses(Classes):
 
     def legend(self, sums: Sums) -> list[list[str]]:
         """A score for each doubling of the odds that the rules can reach, between chances of 1% and 99%."""
+        if self.pocket:
+            return self.pocket_legend(sums, {"chance": self.flagged})
         step, middle = abs(self.scale.doubling), self.scale.origin
         low, high = np.clip((sums.reach() - middle) / step, [-7, -1], [1, 7])
         scores = np.round(step * (round(middle / step) + np.arange(np.floor(low), np.ceil(high) + 1)))

@@ -2,6 +2,7 @@
 
 import datetime
 import math
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -103,18 +104,20 @@ def position(bound: Bound, column: Column) -> float:
 class Slope(Condition):
     """A ladder of cuts that share a rule's points: ``low + step``, ``low + 2 * step``, and so on up to ``high``.
 
-    Its test gives how many of the cuts a number has reached, and the rule's points count that many times.
+    Its test gives how many of the cuts a number has reached, and the rule's points count that many times. A slope
+    that ``falls`` counts the cuts ``high - step`` down to ``low`` that a number has fallen to.
     """
 
     step: float
     low: float
     high: float
+    falls: bool = False
 
     def __post_init__(self) -> None:
         step, low, high = self._decimals()
         if step <= 0 or high <= low:
             raise LadleError(
-                f"The slope '{self}' needs a step above 0, and must run from a lower number to a higher."
+                f"The slope '{self}' needs a step above 0, and must run up to a higher number, or 'down to' a lower."
             )
         if (high - low) % step:
             raise LadleError(
@@ -132,28 +135,35 @@ class Slope(Condition):
     @cached_property
     def cuts(self) -> tuple[float, ...]:
         step, low, high = self._decimals()
-        return tuple(float(low + n * step) for n in range(1, (high - low) // step + 1))
+        return tuple(
+            float(high - n * step if self.falls else low + n * step)
+            for n in range(1, (high - low) // step + 1)
+        )
 
     @property
     def ladder(self) -> list[Interval]:
         """Each cut as a plain condition. The slope's level is the number of them that hold."""
+        if self.falls:
+            return [Interval(self.column, high=cut, high_closed=True) for cut in self.cuts]
         return [Interval(self.column, low=cut) for cut in self.cuts]
 
     def test(self, column: Column) -> Test:
-        blank = np.uint8(sum(cut <= column.blank for cut in self.cuts))
+        reaches = operator.le if self.falls else operator.ge
+        blank = np.uint8(sum(reaches(column.blank, cut) for cut in self.cuts))
 
         def level(values: Any) -> Any:
             # Comparing with every cut is 3 to 15 times as fast as a binary search, even at the most steps.
             reached = blank * (values != values)
             for cut in self.cuts:
-                reached += values >= cut
+                reached += reaches(values, cut)
             return reached
 
         return level
 
     def __str__(self) -> str:
         step, low, high = map(words.bound, (self.step, self.low, self.high))
-        return f"each {step} of {words.word(self.column)} from {low} to {high}"
+        span = f"{high} down to {low}" if self.falls else f"{low} to {high}"
+        return f"each {step} of {words.word(self.column)} from {span}"
 
 
 @dataclass(frozen=True)

@@ -53,7 +53,7 @@ def _trend(condition: Condition) -> int:
     """1 if a rising column can only raise the rule's level, -1 if it can only lower it, and otherwise 0."""
     if isinstance(condition, Interval):
         return (condition.high is None) - (condition.low is None)
-    return int(isinstance(condition, Slope))
+    return (-1 if condition.falls else 1) if isinstance(condition, Slope) else 0
 
 
 def required_lean(rule: Rule, columns: Mapping[str, Column]) -> int:

@@ -19,7 +19,7 @@ from ladle.rules.conditions import Condition
 from ladle.rules.formula import Formula, evaluated
 from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Points, Rule
-from ladle.rules.scale import Scale
+from ladle.rules.scale import POINTS_TO_DOUBLE, Scale
 from ladle.rules.sums import Sums
 from ladle.rules.words import word
 from ladle.table.cells import spell
@@ -41,6 +41,7 @@ class Link(ABC):
     positive: int | None = None
     cut: int | None = None
     lender: tuple[float, ...] = ()
+    pocket: float | None = None  # on a pocket card, the points that double the odds or the hazard
 
     # Whether the points were fitted together, and whether only the first rule that fires counts.
     is_fitted: ClassVar[bool] = True
@@ -70,6 +71,15 @@ class Link(ABC):
     def exposed_by(self) -> str | None:
         """The column by which a prediction is multiplied, if any."""
         return None
+
+    @property
+    def doubling(self) -> float:
+        return self.pocket or POINTS_TO_DOUBLE
+
+    @property
+    def point(self) -> float:
+        """What one point adds to the logarithm of the odds or the hazard."""
+        return math.log(2) / self.doubling
 
     def vector(self, points: Points) -> list[float]:
         """What the points add to each score."""
@@ -215,6 +225,21 @@ class Link(ABC):
         """A total or a prediction, as text."""
         return grouped(number, digits=self.digits)
 
+    def pocket_legend(self, sums: Sums, names: Mapping[str, int]) -> list[list[str]]:
+        """The chances at every possible total, in blocks that fit a narrow page. ``names`` has each one's index."""
+        low, high = sums.reach()
+        totals = np.arange(low, high + 1)
+        chances = self.chances(totals[None].astype(float))
+        rows = {
+            "total": [*map(str, totals)],
+            **{name: [*map(percent, chances[:, k])] for name, k in names.items()},
+        }
+        width = math.ceil(len(totals) / math.ceil(len(totals) / 13))
+        starts = range(0, len(totals), width)
+        return [
+            [name, *(cells + [""] * width)[at : at + width]] for at in starts for name, cells in rows.items()
+        ]
+
     def say(self, predicted: Any) -> str:
         """One of ``predict``'s values, as text."""
         return self.figure(predicted)
@@ -260,3 +285,7 @@ def written_term(effect: str, rule: Rule, level: int) -> str:
     if rule.slope:
         figure = f"{figure}^{level}" if rule.is_factor else f"{level} x {figure}"
     return f" {sign} {figure}"
+
+
+def percent(chance: float) -> str:
+    return "<1%" if chance < 0.005 else ">99%" if chance > 0.995 else f"{chance:.0%}"

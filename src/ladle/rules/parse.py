@@ -78,19 +78,21 @@ class Parser:
 
     def _slope(self, phrase: Phrase) -> Slope:
         words = phrase.words
-        if len(words) < 8 or (words[2], words[-4], words[-2]) != ("of", "from", "to"):
+        falls = len(words) > 8 and words[-3] == "down"
+        if len(words) < 8 or (words[2], words[-4 - falls], words[-2]) != ("of", "from", "to"):
             raise LadleError(f"Cannot read the slope {excerpt(phrase.raw)}. Write it like: {SLOPE_FORM}.")
         if not self.link.is_fitted:
             raise LadleError(f"A slope needs {setting('vote', 'fitted')}.")
-        column = self._column(phrase[3:-4])
+        column = self._column(phrase[3 : -4 - falls])
         if column.kind != "number":
             raise LadleError(
                 f"A slope needs numbers, and {excerpt(column.name)} is a column of kind {column.kind}."
             )
         step, low, high = (
-            cast(float, self._bound(column, part)) for part in (phrase[1:2], phrase[-3:-2], phrase[-1:])
+            cast(float, self._bound(column, part))
+            for part in (phrase[1:2], phrase[-3 - falls : -2 - falls], phrase[-1:])
         )
-        return Slope(column.name, step, low, high)
+        return Slope(column.name, step, high, low, True) if falls else Slope(column.name, step, low, high)
 
     def _column(self, phrase: Phrase) -> Column:
         column = self.columns[self.index.require(phrase.text, "for this rule")]

@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import pandas as pd
+
 from ladle.errors import LadleError, excerpt
 from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf, Slope
 from ladle.rules.rule import Rule
@@ -52,7 +54,8 @@ def clauses_of(rule: Rule) -> Iterator[Clause]:
             amount = str(condition).removeprefix(word(name)).removesuffix(fragment(condition.fragment))
             yield Clause(name, amount.strip(), [condition.fragment])
         elif isinstance(condition, Slope):
-            yield Clause(name, SLOPE, [*map(bound, (condition.step, condition.low, condition.high))])
+            span = (condition.high, condition.low) if condition.falls else (condition.low, condition.high)
+            yield Clause(name, SLOPE, [*map(bound, (condition.step, *span))])
         elif isinstance(condition, Interval):
             ends = {">=" if condition.low_closed else ">": condition.low}
             ends["<=" if condition.high_closed else "<"] = condition.high
@@ -72,7 +75,8 @@ def rule_text(clauses: Sequence[Clause], effects: Sequence[tuple[str, str]], is_
         listed = "" if relation in GAPS else ", ".join(map(word, values))
         if relation == SLOPE:
             step, low, high = map(word, [*values, "", ""][:3])
-            parts.append(f"each {step} of {word(name)} from {low} to {high}")
+            to = "down to" if pd.to_numeric(low, "coerce") > pd.to_numeric(high, "coerce") else "to"
+            parts.append(f"each {step} of {word(name)} from {low} {to} {high}")
         else:
             parts.append(f"{word(name)} {relation} " + (f"{{{listed}}}" if relation in SETS else listed))
     sign = "x" if is_factor else "+"
