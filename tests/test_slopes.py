@@ -106,7 +106,7 @@ def test_points_count_once_for_each_cut_reached():
     [
         ("each 7 of age from 40 to 80", "divide its range exactly"),
         ("each 0 of age from 40 to 80", "step above 0"),
-        ("each 5 of age from 80 to 40", "lower number to a higher"),
+        ("each 5 of age from 80 to 40", "up to a higher number"),
         ("each 1 of age from 0 to 101", "limit of 100 steps"),
         ("each 1e-300 of age from 0 to 1e300", "limit of 100 steps"),
         ("each five of age from 40 to 80", "finite number"),
