@@ -47,11 +47,14 @@ def compare_with(challengers: Any, cv_plan: CVPlan, workers: Workers) -> dict[st
     if isinstance(challengers, bool | np.bool_ | None):
         return _familiar(cv_plan, workers) if challengers else {}
     if not isinstance(challengers, Mapping):
+        if any(other is True for other in listed(challengers)):
+            others = [other for other in challengers if other is not True]
+            return _familiar(cv_plan, workers) | compare_with(others, cv_plan, workers)
         names = [type(last_step(other)[0]).__name__ for other in listed(challengers)]
         numbered = (name if names.count(name) == 1 else f"{name} {at + 1}" for at, name in enumerate(names))
         challengers = dict(zip(numbered, listed(challengers), strict=True))
     if not all(hasattr(other, "fit") for other in challengers.values()):
-        raise LadleError("compare takes True, or a list or dict of estimators.")
+        raise LadleError("compare takes True, or a list or dict of estimators and names of columns.")
     return {
         str(name): replace(cv_plan, pattern=None).run(other, workers) for name, other in challengers.items()
     }

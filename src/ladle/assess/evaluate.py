@@ -12,12 +12,14 @@ from ladle.arrays import Array
 from ladle.assess.baselines import compare_with
 from ladle.assess.crossval import each_person, last_step, model_fold, plan
 from ladle.assess.evaluation import Evaluation
+from ladle.assess.existing import split_compare, with_scores
 from ladle.assess.figures import Basis
+from ladle.assess.holding import check_rules
 from ladle.assess.stability import stability
-from ladle.assess.subgroups import levels_of, with_subgroups
-from ladle.errors import LadleError, LadleWarning, Note, excerpt, setting, warn
+from ladle.assess.subgroups import levels_of, parts_of, with_subgroups
+from ladle.errors import LadleError, LadleWarning, Note, check_number, excerpt, setting, warn
 from ladle.estimators.base import draw_seed
-from ladle.estimators.folds import FOLDED_ROWS
+from ladle.estimators.folds import FOLDED_ROWS, periods_of
 from ladle.estimators.recorded import estimator_of
 from ladle.explain.unusual import unusual_input
 from ladle.model.counting import blocks_of, counted
@@ -73,9 +75,11 @@ def evaluate(
     by : str, list of str, array or None
         Also give the figures for each value, or combination of values, in ``subgroups``. The model need not use it.
     order : str, array or None
-        Numbers or dates: each fold is then a period, tested after training on all before it.
+        Numbers or dates: each fold is then a period, tested after training on all before it. A model that is
+        scored as it stands has its rows cut into ``cv`` periods. ``periods`` has the figures of each.
     compare : bool, list or dict
-        Estimators to run on the same folds. True takes a few familiar ones.
+        Estimators to run on the same folds, or names of columns that hold a score in use. True, alone or in a
+        list, takes a few familiar estimators. A model that is scored as it stands takes only columns.
     sample_weight : array or None
         Used for fitting, and in every figure. Rows of weight 0 are left out.
     pos_label : label or None
@@ -93,20 +97,29 @@ def evaluate(
         y = model.target_of(table, y)
     weights = read_weights(sample_weight, len(table))
     levels: Any = None if by is None else levels_of(table, by)
+    compare, scores = split_compare(compare, table)
     if weights is not None and not weights.all():
         rows = np.flatnonzero(weights)
         groups, order, levels = (np.asarray(a)[rows] if np.ndim(a) else a for a in (groups, order, levels))
+        scores = {name: values[rows] for name, values in scores.items()}
         table, y, weights = table.take(rows), y.outcome.subset(y, rows), weights[rows]
     if model is None:
         y = y.outcome.settled(y, table, getattr(learner, "outcome_options", {}))
     else:
         if not model.was_fitted_on(table, y) or _obstacle(model, weights is not None):
-            if compare or order is not None:
+            if compare:
                 raise LadleError(
-                    f"{setting('compare')} and {setting('order')} need cross-validation, and this model is being "
-                    "scored as it stands."
+                    f"The learners of {setting('compare')} need cross-validation, and this model is being scored as "
+                    "it stands. It can be compared with a column that holds a score."
                 )
-            return with_subgroups(score(model, table, y, groups, weights), by, levels)
+            result = score(model, table, y, groups, weights)
+            if result.basis == "new rows":
+                check_number("max_rows", max_rows, 100, whole=True, optional=True)
+                result = replace(result, rule_checks=check_rules(model, table, y, result.units, max_rows))
+            if order is not None:
+                check_number("cv", cv, 2, whole=True)
+                result = _with_periods(result, table, order, cv)
+            return with_subgroups(with_scores(result, scores), by, levels)
         if isinstance(order, str) and order not in model.column:
             order = table[table.index.require(order, "to order by")]
         if isinstance(groups, str) and groups not in model.column:
@@ -119,7 +132,7 @@ def evaluate(
 
     workers = Workers(n_jobs, verbose)
     seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
-    most = max_rows if by is None else None
+    most = max_rows if by is None and not scores else None
     cv_plan, estimator = plan(subject, table, y, weights, cv, repeats, groups, seed, pos_label, most, order)
     cv_plan = replace(cv_plan, pattern=model)
     result = cv_plan.run(estimator, workers)
@@ -152,9 +165,17 @@ def evaluate(
     result = replace(
         result, model=model, stability=recurrence, baselines=baselines, design=(cv_plan, estimator)
     )
-    if by is not None and cv_plan.origin is not None:
-        levels = np.asarray(levels)[cv_plan.origin]
-    return with_subgroups(result, by, levels)
+    if cv_plan.origin is not None:
+        levels = None if by is None else np.asarray(levels)[cv_plan.origin]
+        scores = {name: values[cv_plan.origin] for name, values in scores.items()}
+    if order is not None:
+        result = _with_periods(result, cv_plan.table, order, cv + 1)  # the first is only trained on
+    return with_subgroups(with_scores(result, scores), by, levels)
+
+
+def _with_periods(result: Evaluation, table: Table, order: Any, most: int) -> Evaluation:
+    codes, names = periods_of(table, order, most)
+    return replace(result, periods=parts_of(result, codes, enumerate(names)))
 
 
 def _with_ungrouped(result: Evaluation, ungrouped: Evaluation, column: str) -> Evaluation:

@@ -1,12 +1,13 @@
 """``Evaluation``: its figures as tables, text and plots."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import asdict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import asdict, astuple
 from itertools import starmap
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ladle.assess import plots
 from ladle.assess.figures import Figures
@@ -23,6 +24,19 @@ class Evaluation(Figures):
     or repeats they have. ``stability`` gives, for each rule of ``model``, the share of
     folds that found it or one that covers much the same rows.
     """
+
+    @property
+    def rules(self) -> pd.DataFrame:
+        """Each rule's points on the card and fitted again, with 95% intervals, its ratio and a verdict.
+
+        It is empty unless a model with one fitted score was tested on rows that it has not seen.
+        """
+        rows = [
+            (c.name, c.rule, c.rows, c.card, *astuple(c.refitted), *astuple(c.ratio), c.verdict)
+            for c in self.rule_checks
+        ]
+        figures = ["card", "points", "low", "high", "ratio", "ratio_low", "ratio_high"]
+        return pd.DataFrame(rows, columns=["name", "rule", "rows", *figures, "verdict"]).set_index("name")
 
     def plot_roc(self, ax: Any = None) -> Any:
         require(self.classes, "A ROC curve needs classes.")
@@ -62,32 +76,82 @@ class Evaluation(Figures):
     def cut_table(self) -> str:
         return _laid_out(self._cut_title, self.cut_rows())
 
+    def rule_rows(self) -> list[list[str]]:
+        ratio = [] if self.outcome.multiplies or not self.outcome.ratio_name else [self.outcome.ratio_name]
+        refitted = self.outcome.ratio_name if self.outcome.multiplies else "fitted again"
+        rows = (
+            [
+                c.name,
+                c.rule,
+                f"{c.rows:,.0f}",
+                f"{c.card:,.12g}",
+                str(c.refitted),
+                *(str(c.ratio) for _ in ratio),
+                c.verdict,
+            ]
+            for c in self.rule_checks
+        )
+        return [["", "rule", "rows", "card", refitted, *ratio, "verdict"], *rows]
+
+    def fairness_rows(self) -> list[list[str]]:
+        best = word(self.most_favoured)
+        rows = (
+            [word(level), str(own["flagged"])]
+            + [
+                "1" if level == self.most_favoured else str(own[n])
+                for n in ("flagged_ratio", "cleared_ratio")
+            ]
+            for level, own in self.fairness.items()
+        )
+        return [
+            [self.by or "subgroup", "share flagged", f"ratio to {best}", f"not flagged, ratio to {best}"],
+            *rows,
+        ]
+
     def subgroup_rows(self) -> list[list[str]]:
+        return self._part_rows(self.by or "subgroup", self.subgroups)
+
+    def period_rows(self) -> list[list[str]]:
+        return self._part_rows("period", self.periods, str)
+
+    def _part_rows(
+        self, heading: str, parts: Mapping[Any, Figures], say: Callable[[Any], str] = word
+    ) -> list[list[str]]:
         wanted = self.main, "flagged", "sensitivity", "specificity", "observed_expected"
         names = [name for name in wanted if name in self.metrics]
         rows = (
             [
-                word(level),
+                say(level),
                 f"{part.units.total / part.repeats:,.0f}",
                 *(str(part.metrics.get(n, "-")) for n in names),
             ]
-            for level, part in self.subgroups.items()
+            for level, part in parts.items()
         )
-        return [[self.by or "subgroup", "rows", *map(title, names)], *rows]
+        return [[heading, "rows", *map(title, names)], *rows]
 
     def baseline_rows(self) -> list[list[str]]:
         names = [*self.leading][:4]
-        tested: dict[str, Figures] = {"Ladle": self, **self.baselines}
+        tested: list[tuple[str, Figures]] = [("Ladle", self)]
+        differences = {id(self.baselines[name]): str(own) for name, own in self.differences.items()}
+        for name, other in self.baselines.items():
+            tested.append((name, other))
+            if (ours := self.beside(other)) is not self:
+                tested.append((f"Ladle, where {name} is given", ours))
         rows = [
             [
                 name,
                 *(f"{e.metrics.get(n, UNDEFINED).value:.3f}".replace("nan", "-") for n in names),
-                str(self.differences[name]) if e is not self else "",
+                differences.get(id(e), ""),
             ]
-            for name, e in tested.items()
+            for name, e in tested
         ]
         heading = ["", *map(title, names), f"Ladle's {title(self.main)} less theirs"]
         return [heading, *rows] if self.baselines else []
+
+    @property
+    def score_notes(self) -> list[str]:
+        """How each of the ``scores_in_use`` was read."""
+        return [self.baselines[name].method for name in self.scores_in_use]
 
     def figure_rows(self, names: Iterable[str]) -> list[list[str]]:
         return [
@@ -118,6 +182,12 @@ class Evaluation(Figures):
             "compare": {name: plain(other.metrics) for name, other in self.baselines.items()},
             "differences": plain(self.differences),
             "subgroups": {str(level): plain(part.metrics) for level, part in self.subgroups.items()},
+            "score_notes": self.score_notes,
+            "fairness": {str(level): plain(own) for level, own in self.fairness.items()},
+            "periods": {name: plain(part.metrics) for name, part in self.periods.items()},
+            "rules": [
+                asdict(c) | plain({"refitted": c.refitted, "ratio": c.ratio}) for c in self.rule_checks
+            ],
         }
 
     def _opening(self) -> list[str]:
@@ -152,7 +222,11 @@ class Evaluation(Figures):
         heading = "Folds that found each rule, or one that covers much the same rows:"
         yield heading, [["", "folds", "rule"], *shares]
         yield "By subgroup:", self.subgroup_rows()
-        yield "On the same folds:", self.baseline_rows()
+        yield "Against the subgroup that is flagged least:", self.fairness_rows()
+        yield "By period:", self.period_rows()
+        yield "Each rule's points, fitted again on these rows:", self.rule_rows()
+        same = "On the same folds:" if self.design else "On the same rows:"
+        yield "\n".join([*self.score_notes, same]), self.baseline_rows()
 
     def __str__(self) -> str:
         uncovered = "" if self.uncovered is None else f"No rule fired for {plural(self.uncovered, 'row')}."

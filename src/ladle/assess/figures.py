@@ -2,14 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, setting
+from ladle.assess.holding import RuleCheck
+from ladle.errors import LadleError, require, setting
 from ladle.estimators.cut import OperatingPoint
 from ladle.model.adjusting import scale_of
 from ladle.model.model import RuleModel
@@ -20,6 +22,7 @@ from ladle.outcomes.units import Units
 from ladle.table.labels import Label
 
 Basis = Literal["cross-validation", "new rows", "training rows"]
+OTHERS = "(others)"
 SENSITIVITIES = (0.5, 0.7, 0.8, 0.9, 0.95)
 
 
@@ -47,6 +50,9 @@ class Figures:
     baselines: Mapping[str, Self] = field(default_factory=dict, repr=False)
     subgroups: Mapping[Any, Self] = field(default_factory=dict, repr=False)
     by: str | None = None
+    periods: Mapping[str, Self] = field(default_factory=dict, repr=False)
+    scores_in_use: tuple[str, ...] = ()  # the baselines that are columns of the table
+    rule_checks: tuple[RuleCheck, ...] = field(default=(), repr=False)
     ungrouped: Estimate | None = None  # the main figure with each row as its own case, if the id was guessed
     # The folds and the estimator, for running others on the same rows.
     design: tuple[Any, Any] | None = field(default=None, repr=False)
@@ -68,6 +74,16 @@ class Figures:
     def rows(self) -> Array:
         """The row of the table that each of the ``tested`` answers is for."""
         return np.concatenate([fold.rows for fold in self.folds])
+
+    def among(self, rows: Array) -> Self:
+        """The model's own figures on some rows of the table."""
+        folds = (replace(fold.among(np.isin(fold.rows, rows)), uncovered=None) for fold in self.folds)
+        tested = tuple(fold for fold in folds if len(fold.rows))
+        return type(self)(self.basis, self.method, self.outcome, tested, self.people, self.model)
+
+    def beside(self, other: "Figures") -> Self:
+        """The figures on the rows that ``other`` has an answer for."""
+        return self if len(other.rows) == len(self.rows) else self.among(other.rows)
 
     @property
     def shown(self) -> list[int]:
@@ -116,17 +132,57 @@ class Figures:
     @property
     def differences(self) -> dict[str, Estimate]:
         """The ``main`` figure less each baseline's, with an interval that pairs them row by row."""
-        value, pulls = self.influence
-        return {
-            name: estimates.linearized(value - other.influence[0], pulls - other.influence[1], self.units)
-            for name, other in self.baselines.items()
-        }
+        found = {}
+        for name, other in self.baselines.items():
+            (value, pulls), (theirs, their_pulls) = self.beside(other).influence, other.influence
+            found[name] = estimates.linearized(value - theirs, pulls - their_pulls, other.units)
+        return found
+
+    @cached_property
+    def most_favoured(self) -> Any:
+        """The subgroup with the least share flagged, or None. The pool of small subgroups is never chosen."""
+        parts = {} if self.positive is None else self.subgroups
+        shares = {name: part.metrics["flagged"].value for name, part in parts.items() if name != OTHERS}
+        return min(shares, key=shares.__getitem__, default=None)
+
+    @cached_property
+    def fairness(self) -> dict[Any, dict[str, Estimate]]:
+        """Each subgroup's share flagged, and its shares flagged and not flagged over the ``most_favoured``'s."""
+        if self.most_favoured is None:
+            return {}
+        # The favoured group is picked from these same rows, so intervals allow for each that it might have been.
+        narrowing = (estimates.Z / ndtri(1 - 0.025 / max(len(self.subgroups) - 1, 1))) ** 2
+
+        def shares(part: Figures) -> list[Estimate]:
+            flagged, size = part.metrics["flagged"].value, part.units.effective_size * narrowing
+            return [estimates.proportion(share * size, size) for share in (flagged, 1 - flagged)]
+
+        found, best = {}, self.subgroups[self.most_favoured]
+        for name, part in self.subgroups.items():
+            ratios = map(estimates.share_ratio, shares(part), shares(best))
+            flagged, cleared = [Estimate(1.0, 1.0, 1.0)] * 2 if part is best else ratios
+            found[name] = {
+                "flagged": part.metrics["flagged"],
+                "flagged_ratio": flagged,
+                "cleared_ratio": cleared,
+            }
+        return found
 
     def decision_curve(self, thresholds: Any = None, horizon: float | None = None) -> pd.DataFrame:
         """The net benefit of flagging from each chance, by the model or everybody (Vickers and Elkin, 2006).
 
-        For a time it is of the risk by one of the model's horizons, by default the last.
+        For a time it is of the risk by one of the model's horizons, by default the last. Each of the ``scores_in_use``
+        has a curve too, and all curves are then of the rows that have every score.
         """
+        scores = [self.baselines[name] for name in self.scores_in_use]
+        if scores:
+            shared = reduce(np.intersect1d, (other.rows for other in scores))
+            require(len(shared), "No row has all the scores, so they cannot share a decision curve.")
+            curves = self.among(shared).decision_curve(thresholds, horizon)
+            for name, other in zip(self.scores_in_use, scores, strict=True):
+                curve = other.among(shared).decision_curve(curves.index, horizon)["model"]
+                curves[f"column {name}" if name in curves else name] = curve
+            return curves
         if (rows := self.outcome.decisions(self.tested, horizon)) is None:
             raise LadleError(
                 f"A decision curve needs a positive class or, for a time, {setting('horizons')}."

@@ -39,6 +39,8 @@ def roc(
 
 def decision(ax: Any, curve: Any) -> Any:
     ax.plot(curve.index, curve["model"], label="flag by the model")
+    for name in curve.columns[2:]:
+        ax.plot(curve.index, curve[name], label=f"flag by {short(name)}", linestyle="-.")
     ax.plot(curve.index, curve["all"], label="flag everybody", linestyle="--")
     ax.axhline(0, color="#999", linestyle=":", linewidth=1, label="flag nobody")
     top = max(curve.to_numpy().max(), 0.01)

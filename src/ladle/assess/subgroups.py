@@ -1,5 +1,6 @@
 """An evaluation's figures again, for each value of a column."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation
+from ladle.assess.figures import OTHERS
 from ladle.errors import LadleError, excerpt, setting
 from ladle.limits import MIN_PEOPLE
 from ladle.table.cells import spell
@@ -37,19 +39,20 @@ def levels_of(table: Table, by: Any) -> Array:
 
 
 def with_subgroups(result: Evaluation, by: Any, levels: Array | None) -> Evaluation:
-    """The evaluation with figures for each level. Levels of too few people are pooled as "(others)"."""
     if levels is None:
         return result
     codes, names = pd.factorize(levels, sort=False)
+    ranked = sorted(enumerate(names), key=lambda pair: (isinstance(pair[1], str), pair[1]))
+    ranked = [(code, name if without_contacts([str(name)]) else OTHERS) for code, name in ranked]
+    name = by if isinstance(by, str) else ", ".join(by) if _are_names(by) and len(by) != len(levels) else None
+    return replace(result, subgroups=parts_of(result, codes, ranked), by=name)
+
+
+def parts_of(result: Evaluation, codes: Array, names: Iterable[tuple[int, Any]]) -> dict[Any, Evaluation]:
+    """The figures for the rows of each code, by its name. Codes of too few people are pooled as "(others)"."""
     tested_codes = codes[result.rows]
     members: dict[Any, list[int]] = {}
-    for code, name in sorted(enumerate(names), key=lambda pair: (isinstance(pair[1], str), pair[1])):
-        is_named = result.units[tested_codes == code].n_people >= MIN_PEOPLE and without_contacts([str(name)])
-        members.setdefault(name if is_named else "(others)", []).append(code)
-    subgroups = {}
-    for name, own in members.items():
-        folds = (replace(fold.among(np.isin(codes[fold.rows], own)), uncovered=None) for fold in result.folds)
-        if tested := tuple(fold for fold in folds if len(fold.rows)):
-            subgroups[name] = replace(result, folds=tested, stability=(), baselines={}, design=None)
-    name = by if isinstance(by, str) else ", ".join(by) if _are_names(by) and len(by) != len(levels) else None
-    return replace(result, subgroups=subgroups, by=name)
+    for code, name in names:
+        if people := result.units[tested_codes == code].n_people:
+            members.setdefault(name if people >= MIN_PEOPLE else OTHERS, []).append(code)
+    return {name: result.among(np.flatnonzero(np.isin(codes, own))) for name, own in members.items()}

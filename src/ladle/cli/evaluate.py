@@ -29,6 +29,7 @@ def evaluate(
     group: options.Group = None,
     no_group: options.NoGroup = False,
     compare: options.Compare = False,
+    compare_with: options.CompareWith = None,
     as_json: options.AsJson = False,
 ) -> None:
     """Cross-validate the learner, or test a saved model."""
@@ -36,18 +37,19 @@ def evaluate(
     from ladle.workflows.fit import running
     from ladle.workflows.inputs import Goal, model_data, training_data
 
+    scores = compare_with or []
     if model is not None:
         defaults = ladle.LADClassifier(**running(estimator))
         if ignore or goal != Goal() or estimator.get_params() != defaults.get_params():
             advice = "Leave those flags out, or --model."
             raise LadleError(f"A saved model has its own settings and columns. {advice}")
         subject = ladle.load(model)
-        X, y, weights = model_data(data, subject, target, reading, group, by, order, weight=weight)
+        X, y, weights = model_data(data, subject, target, reading, group, by, order, *scores, weight=weight)
     elif target is None:
         raise LadleError("Give --target, or --model.")
     else:
-        # A column for subgroups or for the order is still read if it is ignored, and only kept from the rules.
-        hidden = [name for name in ignore or () if name in (by, order)]
+        # A column for subgroups, the order or a comparison is still read if it is ignored, and only kept from the rules.
+        hidden = [name for name in ignore or () if name in (by, order, *scores)]
         forbid = [*(estimator.forbid or ()), *hidden]
         estimator.set_params(
             group=options.chosen_group(group, no_group, estimator.group), forbid=forbid or None
@@ -58,6 +60,12 @@ def evaluate(
     groups = options.chosen_group(group, no_group)
     design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": groups, "by": by, "order": order}
     result = ladle.evaluate(
-        subject, X, y, sample_weight=weights, compare=compare, **design, **running(estimator)
+        subject,
+        X,
+        y,
+        sample_weight=weights,
+        compare=[*scores, True] if compare else scores,
+        **design,
+        **running(estimator),
     )
     say_json(result.to_dict()) if as_json else say(result)

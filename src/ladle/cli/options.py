@@ -47,6 +47,9 @@ ModelTarget = Annotated[
 ]
 Repeats = Annotated[int, Option(min=1, help="How often to draw the folds.")]
 Compare = Annotated[bool, Option("--compare", help="Add familiar learners, on the same folds.")]
+CompareWith = Annotated[
+    list[str] | None, Option(metavar="COL", help="Compare with the score in this column. May be repeated.")
+]
 Folds = Annotated[int, Option(min=0, help="Folds of cross-validation; 0 skips it.")]
 Group = Annotated[str | None, Option(metavar="COL", help="The column that says whose row each is.")]
 NoGroup = Annotated[bool, Option("--no-group", help="Each row is its own case: do not look for an id.")]

@@ -24,6 +24,7 @@ def report(
     weight: options.Weight = None,
     order: options.Order = None,
     compare: options.Compare = False,
+    compare_with: options.CompareWith = None,
     n_jobs: options.Jobs = None,
 ) -> None:
     """Write the evidence for a model as one HTML file."""
@@ -31,12 +32,20 @@ def report(
     from ladle.workflows.inputs import model_data
 
     check_outputs([output], [model_file, data])
+    scores = compare_with or []
     model = load(model_file)
-    X, y, weights = model_data(data, model, target, reading, group, by, order, weight=weight)
+    X, y, weights = model_data(data, model, target, reading, group, by, order, *scores, weight=weight)
     groups = options.chosen_group(group, no_group)
     design: dict[str, Any] = {"cv": cv, "repeats": repeats, "groups": groups, "by": by, "order": order}
     evaluation = evaluate(
-        model, X, y, sample_weight=weights, compare=compare, n_jobs=n_jobs, verbose=True, **design
+        model,
+        X,
+        y,
+        sample_weight=weights,
+        compare=[*scores, True] if compare else scores,
+        n_jobs=n_jobs,
+        verbose=True,
+        **design,
     )
     write_report(
         model, X, y, output, sample_weight=weights, evaluation=evaluation, n_jobs=n_jobs, verbose=True

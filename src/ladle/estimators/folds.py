@@ -11,7 +11,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt, setting
 from ladle.outcomes.outcome import Target
-from ladle.table.cells import refuse_cell
+from ladle.table.cells import refuse_cell, spell
 from ladle.table.kinds import typed
 from ladle.table.table import Table, as_table
 
@@ -92,7 +92,13 @@ def _deal_people(people: Array, y: Array, n_folds: int, rng: np.random.Generator
 
 
 def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
-    """Forward-chaining splits: each period but the first is tested, after training on all earlier periods.
+    """Forward-chaining splits: each period but the first is tested, after training on all earlier periods."""
+    periods, names = periods_of(table, order, n_folds + 1)
+    return [(np.flatnonzero(periods < at), np.flatnonzero(periods == at)) for at in range(1, len(names))]
+
+
+def periods_of(table: Table, order: Any, most: int) -> tuple[Array, list[str]]:
+    """Each row's period, among at most so many of about equal size, and each period's first and last value as text.
 
     ``order`` is the name of a column of numbers or dates, or an array of them.
     """
@@ -111,11 +117,13 @@ def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
     column = column if column.kind in ("date", "ordinal") else replace(column, kind="number")
     if column.gaps(values := column.read(cells)).any():
         refuse_cell(cells, name, column.gaps(values), "is a gap, and every row needs its place in the order.")
-    edges = np.unique(np.quantile(values, np.arange(n_folds + 1) / (n_folds + 1), method="higher"))
+    edges = np.unique(np.quantile(values, np.arange(most) / most, method="higher"))
     periods = edges.searchsorted(values, "right") - 1
     if len(edges) < 2:
         raise LadleError(f"Column {excerpt(name)} has too few distinct values to order by.")
-    return [(np.flatnonzero(periods < at), np.flatnonzero(periods == at)) for at in range(1, len(edges))]
+    ends = pd.Series(values).groupby(periods).agg(["idxmin", "idxmax"]).to_numpy()
+    texts = ([spell(cells.iloc[row]).removesuffix(" 00:00:00") for row in pair] for pair in ends)
+    return periods, [" to ".join(dict.fromkeys(pair)) for pair in texts]
 
 
 def splitter_folds(cv: Any, table: Table, target: Target) -> list[Split]:

@@ -150,6 +150,10 @@ class Count(Outcome):
         return figures
 
     @property
+    def ratio_name(self) -> str:
+        return "rate ratio" if self.per else "ratio of means"
+
+    @property
     def headings(self) -> tuple[str, str]:
         return "times", "rate" if self.per else "mean"
 

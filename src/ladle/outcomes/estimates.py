@@ -123,6 +123,21 @@ def share(holds: Array, units: Units) -> Estimate:
     return proportion(units.mean(holds) * size, size) if size else UNDEFINED
 
 
+def share_ratio(above: Estimate, below: Estimate) -> Estimate:
+    """One share over another from other rows, with the interval of Donner and Zou (MOVER) from their own."""
+    if not below.value > 0:
+        return UNDEFINED
+    product = above.value * below.value
+
+    def end(top: float, bottom: float) -> float:
+        a, b = top * (2 * above.value - top), bottom * (2 * below.value - bottom)
+        return product + math.sqrt(max(product**2 - a * b, 0))
+
+    low = above.low * (2 * above.value - above.low) / (end(above.low, below.high) or 1)
+    high = end(above.high, below.low) / (below.low * (2 * below.value - below.low))
+    return Estimate(above.value / below.value, low, high)
+
+
 def class_figures(rows: Tested, positive: int | None) -> dict[str, Estimate]:
     figures = {"accuracy": share(rows.actual == rows.predicted, rows.units)}
     if positive is not None:

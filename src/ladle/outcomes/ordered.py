@@ -129,6 +129,10 @@ class OrderedClasses(Classes):
                 break
         return replace(self, thresholds=tuple((thresholds / self.point).tolist())), np.ones(len(weight))
 
+    def losses(self, target: Target, weight: Array, raw: Array, exposure: Array) -> Array:
+        passed = np.append(0, self._raw_thresholds.cumsum())[self._ranks(target.actual)]
+        return np.asarray(super().losses(target, weight, raw, exposure) + passed)
+
     def points(self, raw: Array, noise: float) -> Points:
         return {self.score_labels[0]: round(float(raw[0]) / self.point) or int(np.sign(raw[0]))}
 
@@ -285,6 +289,10 @@ class OrderedClasses(Classes):
         return (
             f"{self.doubling:g} points double the odds of a higher class, and a blank gives about that many."
         )
+
+    @property
+    def ratio_name(self) -> str:
+        return "odds ratio"
 
     @property
     def headings(self) -> tuple[str, str]:

@@ -248,6 +248,10 @@ class Outcome(Link, Reporting):
         """The outcome and each row's exposure at these raw scores, if either depends on them."""
         return None
 
+    def losses(self, target: Target, weight: Array, raw: Array, exposure: Array) -> Array:
+        """Each row's loss, with any terms that depend only on what ``renewed`` fits."""
+        return np.asarray(exposure * self.moments(raw)[0] - self.targets(target)[0] * raw[0])
+
     def misfits(
         self, target: Target, weight: Array, raw: Array, columns: Iterable[tuple[str, Array]]
     ) -> Iterator[Note]:
@@ -267,6 +271,21 @@ class Outcome(Link, Reporting):
     @abstractmethod
     def raw(self, points: Points) -> Array:
         """The inverse of ``points``."""
+
+    def as_points(self, raw: Array) -> Array:
+        """Effects on the raw score as the card would print them, unrounded. The outcome must have one score."""
+        return np.asarray(np.exp(raw) if self.multiplies else raw / self.raw({self.score_labels[0]: 1})[0])
+
+    def as_ratio(self, raw: Array) -> Array:
+        """Effects on the raw score as what ``ratio_name`` says, or NaN if there is no such ratio."""
+        return np.exp(raw) if self.ratio_name else np.full(raw.shape, np.nan)
+
+    def answered(self, target: Target, weight: Array, raw: Array) -> tuple[Array, Array, Self]:
+        """The predictions and the chances at raw scores that were fitted to these rows, and the outcome giving them."""
+        if not self.is_whole:
+            return self.moments(raw)[1][0], np.zeros((len(target), 0)), self
+        outcome, score = self.finished(target, weight, raw), self.as_points(raw)
+        return outcome.predict(score), outcome.chances(score), outcome
 
     def noise(self, error: float, observed: Array, weight: Array | None = None) -> float:
         """The typical ``error`` in the ``observed`` targets, on the scale of the raw score."""

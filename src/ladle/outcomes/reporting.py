@@ -18,6 +18,11 @@ class Reporting:
     charts: ClassVar[tuple[str, ...]] = ()
 
     @property
+    def ratio_name(self) -> str:
+        """What a rule multiplies, as in "odds ratio". It is empty if rules add."""
+        return ""
+
+    @property
     def calibration_caption(self) -> tuple[str, str]:
         """The title and the caption of the calibration chart."""
         return "Calibration", "Near the dotted line, a prediction can be taken at its word."

@@ -21,7 +21,7 @@ from ladle.outcomes.baseline import JUMP, baseline, card_times
 from ladle.outcomes.count import poisson_moments, poisson_saturated
 from ladle.outcomes.estimates import CalibrationBin, Tested
 from ladle.outcomes.outcome import Outcome, Target, Tuning
-from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets
+from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets, share_at_risk
 from ladle.outcomes.time_figures import TimeFigures
 from ladle.outcomes.units import Units
 from ladle.rules.formula import Formula
@@ -197,6 +197,17 @@ class Time(TimeFigures, Outcome):
         exposure = RiskSets(target.actual, weight, target.ranks).exposure(_risks(raw))
         return self, np.maximum(exposure, 1e-9 * exposure.max())
 
+    def losses(self, target: Target, weight: Array, raw: Array, exposure: Array) -> Array:
+        risks, is_event = _risks(raw), target.actual[:, 1] == EVENT
+        last = (RiskSets(target.actual, weight, target.ranks).hazards(risks)[target.ranks] * risks)[is_event]
+        losses = risks * exposure
+        losses[is_event] -= last * share_at_risk(last) + np.log(-np.expm1(-last))
+        return np.asarray(losses)
+
+    def answered(self, target: Target, weight: Array, raw: Array) -> tuple[Array, Array, Self]:
+        # Without horizons, since these rows' follow-up may end before them.
+        return Outcome.answered(replace(self, horizons=()), target, weight, raw)  # type: ignore[return-value]
+
     def points(self, raw: Array, noise: float) -> Points:
         return {"hazard": round(float(raw[0]) / self.point)}
 
@@ -317,6 +328,10 @@ class Time(TimeFigures, Outcome):
     @property
     def points_hint(self) -> str:
         return f"{self.doubling:g} points double the hazard, and a blank gives about that many."
+
+    @property
+    def ratio_name(self) -> str:
+        return "subdistribution hazard ratio" if self.rivals else "hazard ratio"
 
     @property
     def headings(self) -> tuple[str, str]:

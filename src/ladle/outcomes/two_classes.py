@@ -11,7 +11,7 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.errors import check_number, require
 from ladle.outcomes.classes import Classes, binomial_moments
-from ladle.outcomes.outcome import Tuning
+from ladle.outcomes.outcome import Target, Tuning
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points, Rule
 from ladle.rules.scale import POINTS_TO_DOUBLE, Scale
@@ -93,6 +93,14 @@ class TwoClasses(Classes):
     def raw(self, points: Points) -> Array:
         return np.asarray(np.array(self.vector(points)) * self._step)
 
+    def as_ratio(self, raw: Array) -> Array:
+        return np.asarray(np.exp(raw if self.flagged == self.preference[1] else -raw))
+
+    def answered(self, target: Target, weight: Array, raw: Array) -> tuple[Array, Array, Self]:
+        score, way = self.scale.origin + self.as_points(raw), self.scale.way
+        # The cut is a whole score, and the first to be flagged.
+        return self.predict(way * np.ceil(way * score)), self.chances(score), self
+
     def start(self, raw: Array, noise: float) -> Points:
         return {
             **dict.fromkeys(self.classes, 0),
@@ -156,6 +164,10 @@ class TwoClasses(Classes):
     def points_hint(self) -> str:
         favoured = word(self.score_labels[0])
         return f"{super().points_hint} The card shows them with a minus unless they are for {favoured}."
+
+    @property
+    def ratio_name(self) -> str:
+        return "odds ratio"
 
     @property
     def headings(self) -> tuple[str, str]:
