@@ -48,7 +48,7 @@ def evaluate(
     elif target is None:
         raise LadleError("Give --target, or --model.")
     else:
-        # A column for subgroups, the order or a comparison is still read if it is ignored, and only kept from the rules.
+        # A column for subgroups, the order or a comparison is read even if it is ignored, and kept from the rules.
         hidden = [name for name in ignore or () if name in (by, order, *scores)]
         forbid = [*(estimator.forbid or ()), *hidden]
         estimator.set_params(

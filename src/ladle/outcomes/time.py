@@ -206,7 +206,7 @@ class Time(TimeFigures, Outcome):
 
     def answered(self, target: Target, weight: Array, raw: Array) -> tuple[Array, Array, Self]:
         # Without horizons, since these rows' follow-up may end before them.
-        return Outcome.answered(replace(self, horizons=()), target, weight, raw)  # type: ignore[return-value]
+        return Outcome.answered(replace(self, horizons=()), target, weight, raw)
 
     def points(self, raw: Array, noise: float) -> Points:
         return {"hazard": round(float(raw[0]) / self.point)}
