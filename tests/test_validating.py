@@ -153,6 +153,13 @@ def test_a_column_that_is_no_score_is_refused(cells):
         evaluate(card("two"), X.assign(old=cells), y, compare=["old"])
 
 
+def test_rows_without_events_give_no_comparison():
+    X, y = sample("time", 100, 6)
+    assert set(evaluate(card("time"), X, y.assign(event=False)).rules.verdict) == {"cannot be tested"}
+    with pytest.raises(LadleError, match="no events"):
+        evaluate(card("time"), X, y.assign(event=False), compare=["a"])
+
+
 def test_ratios_of_shares_flagged_cover_the_truth():
     rates, hits = np.array([0.2, 0.22, 0.4]), []
     for seed in range(60):

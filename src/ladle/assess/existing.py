@@ -85,6 +85,10 @@ def _answers(part: Evaluation, values: Array) -> tuple[Tested, str]:
         outcome = outcome.preferring(np.array(outcome.preference or range(len(outcome.classes))))
         outcome = outcome.standardized(Target(outcome, actual), weight)
     target = Target(outcome, actual)
+    require(
+        outcome.least < 0 or outcome.targets(target).any(),
+        "The rows that have the score to compare with have no events, so there is nothing to rank.",
+    )
     is_chance = outcome.scale is not None and 0 <= values.min() <= values.max() <= 1 and (values % 1).any()
     forms = [values]
     if is_chance:
