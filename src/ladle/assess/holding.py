@@ -45,7 +45,7 @@ def check_rules(
     for rule, level, card, value, error in zip(
         model.rules, levels, cards, *effects(outcome, target, levels, units), strict=True
     ):
-        is_high = level > level.mean()
+        is_high = level > units.mean(level)
         sides = units[is_high], units[~is_high]
         refitted, ratio, verdict = UNDEFINED, UNDEFINED, "cannot be tested"
         if min(side.n_people for side in sides) >= MIN_PEOPLE and np.isfinite(error):

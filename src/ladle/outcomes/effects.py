@@ -38,7 +38,7 @@ def effects(outcome: Outcome, target: Target, columns: Array, units: Units) -> t
     n_columns, weight = len(columns), units.weight * units.cases.sum() / units.total
     if not np.ptp(target.values) or not outcome.targets(target).any():
         return np.zeros(n_columns), np.full(n_columns, np.nan)
-    columns = columns - columns.mean(axis=1, keepdims=True)
+    columns = columns - np.average(columns, axis=1, weights=weight, keepdims=True)
     ridge = RIDGE if outcome.ratio_name else 1e-6
     line, outcome = fitted_line(outcome, target, columns, weight, ridge)
     # A baseline hazard or thresholds take up the intercept.
