@@ -81,7 +81,7 @@ class Booster:
         with progress("Fitting rules", self.limit, self.config.workers.verbose) as advance:
             wide = False
             while len(solution.rules) < self.limit:
-                longer = self._longer(solution, None, wide)
+                longer = self.longer(solution, None, wide)
                 if longer is not None and self.is_better(longer, solution):
                     # A strong rule is put right at once, or later ones would patch its errors.
                     is_strong = self.refines and self.is_better(longer, solution, MUCH)
@@ -121,7 +121,7 @@ class Booster:
         ):
             return solution
         without = reduce(Solution.dropping, reversed(alike), solution).solved()
-        other = self._longer(without, ChosenRule((), ()), False)
+        other = self.longer(without, ChosenRule((), ()), False)
         return other if other is not None and self.is_better(other, solution) else solution
 
     def revised(self, solution: Solution, rule: ChosenRule) -> Solution:
@@ -133,7 +133,7 @@ class Booster:
         if self.is_better(without, solution):
             return without
         # Both are refined, or a needless condition could come in with the gain of a better cut.
-        solution, other = self._refined(solution, at), self._longer(without, rule, False)
+        solution, other = self._refined(solution, at), self.longer(without, rule, False)
         if other is None:
             return solution
         new, lead = other.rules[-1], other.loss - solution.loss
@@ -152,7 +152,8 @@ class Booster:
                 solution.sample.values.clear()  # all the columns at once could take more memory than the fit
         return self.pruned(solution)
 
-    def _longer(self, solution: Solution, like: ChosenRule | None, wide: bool) -> Solution | None:
+    def longer(self, solution: Solution, like: ChosenRule | None, wide: bool) -> Solution | None:
+        """The solution with the best further rule, or with the best variant of the rule ``like``."""
         rates, min_rows = self.rates(solution), self.config.min_rows
         candidates = self.proposer.propose(solution, rates, like, wide)
         longer = with_best(solution, candidates, rates, min_rows, like)

@@ -64,14 +64,14 @@ class Chosen:
     def of(cls, context: Context, config: FitConfig, search: Search | None = None) -> "Chosen":
         """The context's given rules, and any that the ``search`` adds."""
         outcome, rules = context.outcome.standardized(context.target, context.weight), given_rules(context)
-        sample = Sample.of(context, outcome, _chosen_rows(outcome))
+        sample = Sample.of(context, outcome, chosen_rows(outcome))
         teacher = Teacher.of(sample) if len(context) <= TAUGHT_ROWS and context.n_searched else None
         if search is None or not context.n_searched:
             return cls(context, outcome, teacher, context.features, rules, config)
         solution, booster = _choose(Solution.of(sample, rules), teacher, config, search)
         config.notes.extend([*notes_on_categories(solution), *notes_on_misfit(solution)])
-        is_sampled = len(context) > _chosen_rows(outcome)
-        features, rules = _used(solution, solution.rules) if is_sampled else _finished(solution, booster)
+        is_sampled = len(context) > chosen_rows(outcome)
+        features, rules = _used(solution, solution.rules) if is_sampled else finished(solution, booster)
         context = context.narrowed([feature for feature in features if feature in context.features])
         return cls(
             context,
@@ -85,11 +85,11 @@ class Chosen:
 
     def fit(self) -> FittedRules:
         context, rules, outcome = self.context.narrowed(self.features), self.rules, self.outcome
-        size = max(_chosen_rows(outcome), FITTED_ROWS // outcome.n_outputs)
+        size = max(chosen_rows(outcome), FITTED_ROWS // outcome.n_outputs)
         if self.on_sample:
             weights, booster = self.on_sample
             solution = booster.polished(Solution.of(Sample.of(context, outcome, size), rules, weights))
-            features, rules = _finished(solution, booster)
+            features, rules = finished(solution, booster)
             del solution  # its sample is as large as the next
             context = context.narrowed(features)
         sample = replace(Sample.of(context, outcome, size), ridge=outcome.tuning.last_ridge)
@@ -101,7 +101,7 @@ class Chosen:
         return in_points(solution, context, self.config)
 
 
-def _chosen_rows(outcome: Outcome) -> int:
+def chosen_rows(outcome: Outcome) -> int:
     return max(
         CHOSEN_ROWS * min(2, outcome.n_outputs) // outcome.n_outputs, TAUGHT_ROWS, 200 * outcome.n_outputs
     )
@@ -120,7 +120,7 @@ def _used(solution: Solution, rules: Sequence[ChosenRule]) -> tuple[list[Feature
     return [solution.sample.context.features[at] for at in used], moved
 
 
-def _finished(solution: Solution, booster: Booster) -> tuple[list[Feature], list[ChosenRule]]:
+def finished(solution: Solution, booster: Booster) -> tuple[list[Feature], list[ChosenRule]]:
     """The rules as they will be printed, with their features."""
     config = booster.config
     if config.max_points:

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 from typer import Option
 
 from ladle.cli import options
-from ladle.cli.output import check_outputs, note, say
+from ladle.cli.output import check_outputs, note, say, say_json
 from ladle.errors import LadleError
 
 
 @options.with_groups(reading=options.reading)
 def edit(
     model_file: options.ModelFile,
-    output: Annotated[Path, Option("--output", "-o", help="Where to save the new model.")],
     reading: Any,
+    output: Annotated[Path | None, Option("--output", "-o", help="Where to save the new model.")] = None,
     add: Annotated[
         list[str] | None, Option(metavar="RULE", help="Such as 'age >= 60 -> die +10'. Repeatable.")
     ] = None,
@@ -23,6 +23,9 @@ def edit(
     ] = None,
     replace: Annotated[
         list[str] | None, Option(metavar="R3=RULE", help="Put another rule in its place. Repeatable.")
+    ] = None,
+    alternatives: Annotated[
+        tuple[str, str] | None, Option(metavar="R3 DATA", help="List rules that could stand in for one.")
     ] = None,
     refit: Annotated[str | None, Option(metavar="DATA", help="Fit the points again, on this table.")] = None,
     data: Annotated[
@@ -55,9 +58,22 @@ def edit(
     cuts = {"probability": cut, "points": cut_points, "flagged": flagged}
     changes_rules = add or remove or replace
     has_number = any(number is not None for number in (prevalence, *cuts.values()))
-    if not (changes_rules or refit or recalibrate or scale or reason or has_number):
-        flags = "--add, --remove, --replace, --refit, --recalibrate, --scale, --cut or --reason"
+    has_change = changes_rules or refit or recalibrate or scale or reason or has_number
+    if alternatives:
+        if has_change or output or data:
+            raise LadleError("--alternatives only lists rules. Make the edit in a command of its own.")
+        model = load(model_file)
+        X, y, weights = model_data(alternatives[1], model, target, reading, weight=weight)
+        found = model.alternatives(alternatives[0], X, y, sample_weight=weights)
+        say_json(found.to_dict()) if as_json else say(found)
+        if found:
+            note(f'\nTo use one, give --replace "{found.rule.name}=RULE" with --refit and --output.')
+        return
+    if not has_change:
+        flags = "--add, --remove, --replace, --alternatives, --refit, --recalibrate, --scale, --cut or --reason"
         raise LadleError(f"Give {flags}.")
+    if output is None:
+        raise LadleError("Give --output, the file in which to save the new model.")
     if len([*filter(None, (refit, data, recalibrate))]) > 1:
         raise LadleError("Give only one of --refit, --recalibrate and --data.")
     if weight and not refit:

@@ -142,11 +142,11 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
     def stages(self) -> Stages:
         return Stages.of(self)
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+    def training_of(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         check_number("min_sensitivity", self.min_sensitivity, 0.001, 1, optional=True)
         check_choice("ensemble", self.ensemble, (None, "balanced"))
         check_number("max_members", self.max_members, 1, whole=True)
-        training = super()._prepare(X, y, sample_weight, groups)
+        training = super().training_of(X, y, sample_weight, groups)
         outcome, notes = training.outcome, training.notes
         names, pos_label = [*map(excerpt, outcome.classes)], setting("pos_label")
         positive, guessed = positive_class(outcome.classes, training.totals, self.pos_label)

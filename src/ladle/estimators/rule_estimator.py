@@ -60,7 +60,7 @@ class RuleEstimator(TableEstimator):
         ``groups`` has each row's person, for a table that has no column to name as the ``group``.
         """
         stages = self.stages()
-        training = self._prepare(X, y, sample_weight, groups)
+        training = self.training_of(X, y, sample_weight, groups)
         given, config = self._given_rules(training), self.config(training)
         training = training.with_columns(with_categories_of(given, training.table.columns.values()))
         history = History(
@@ -80,7 +80,7 @@ class RuleEstimator(TableEstimator):
     def _learn(self, learner: Learner, training: Training) -> tuple[RuleModel, Audit]:
         return learner.learn_with_cut(training)
 
-    def _prepare(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
+    def training_of(self, X: Any, y: Any, sample_weight: Any, groups: Any) -> Training:
         check_choice("slopes", self.slopes, (True, False))
         for limit in ("max_rules", "max_conditions", "min_rows"):
             check_number(limit, getattr(self, limit), 1, whole=True, optional=True)

@@ -1,7 +1,7 @@
 """``RuleModel``: what a user can do with a fitted model."""
 
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from ladle.model.data import ModelData
 from ladle.outcomes.bands import Band, coarse
 from ladle.rules.parse import Parser
 from ladle.rules.rule import Rule
+
+if TYPE_CHECKING:
+    from ladle.assess.alternatives import Alternatives
 
 
 class RuleModel(ModelData):
@@ -125,6 +128,17 @@ class RuleModel(ModelData):
     def replace_rule(self, old: str | Rule, new: str | Rule, X: Any = None, y: Any = None) -> Self:
         """A new model with another rule in the place, and under the name, of an old one."""
         return editing.add_rule(self, new, X, y, editing.find_rule(self, old))
+
+    def alternatives(
+        self, rule: str | Rule, X: Any, y: Any, *, sample_weight: Any = None, top: int = 5
+    ) -> "Alternatives":
+        """Up to ``top`` rules on other columns that could stand in for one, each with its cost on held-out rows.
+
+        Give one's ``rule`` to ``replace_rule``, and then refit.
+        """
+        from ladle.assess.alternatives import alternatives
+
+        return alternatives(self, rule, X, y, sample_weight, top)
 
     def remove_rule(self, rule: str | Rule, X: Any = None, y: Any = None) -> Self:
         """A new model without a rule, given by its name ("R3") or its text. The others keep their names."""

@@ -10,6 +10,7 @@ import numpy as np
 import ladle
 from ladle.arrays import Array
 from ladle.assess import influence
+from ladle.assess.alternatives import best_stand_ins
 from ladle.assess.evaluate import evaluate
 from ladle.assess.evaluation import Evaluation
 from ladle.atomic import write_text
@@ -113,6 +114,7 @@ def report_content(
         ],
         "has_intervals": any(model.link.hits(rule) is not None for rule in model.rules),
         "stability": stability,
+        "stand_ins": _stand_ins(model, table, target, weights),
         "bins": bins,
         "columns": charts.columns(model) if bins else None,
         "other_rules": [rule.name for rule in other_rules(model)],
@@ -139,6 +141,15 @@ def report_content(
         "data_hash": model.hash_of(X, y),
         "version": ladle.__version__,
     }
+
+
+def _stand_ins(model: RuleModel, table: Table, target: Target, weights: Array | None) -> list[list[str]]:
+    try:
+        found = best_stand_ins(model, table, target, weights)
+    except LadleError:  # a paper's vote, or rows that can be scored but not learned from
+        return []
+    rows = [[old.name, str(new), f"{share:.0%}"] for old, new, share in found]
+    return [["In place of", "Nearest rule on other columns", "Work done"], *rows] if rows else []
 
 
 def _audit(model: RuleModel, table: Table, target: Target, weights: Array | None) -> Audit:
