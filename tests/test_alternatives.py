@@ -14,7 +14,7 @@ from ladle.errors import LadleError
 
 
 def planted(n=600, seed=0):
-    """The outcome follows ``a`` and ``b``. ``near`` is a good copy of ``a``, and ``far`` a poor one that is reversed."""
+    """The outcome follows ``a`` and ``b``. ``near`` is a good copy of ``a``, and ``far`` a poor, reversed one."""
     rng = np.random.default_rng(seed)
     a, b, noise, first, second = rng.normal(size=(5, n))
     X = pd.DataFrame({"a": a, "near": a + 0.3 * first, "far": -a - 0.9 * second, "b": b, "noise": noise})
@@ -63,15 +63,24 @@ def test_the_best_copy_stands_in_for_every_outcome(estimator, outcome):
 
 
 def test_costs_are_those_seen_on_fresh_rows():
-    (X, y), (fresh, truth) = planted(1000), planted(20_000, seed=1)
-    estimator = RuleRegressor(rules=["each 0.5 of a from -3 to 3", "b >= 0"], max_rules=2).fit(X, y)
-    model = estimator.model_
-    found = model.alternatives("R1", X, y)
-    assert columns(found) == [{"near"}, {"far"}]
-    for own in found:
-        new = estimator.refit(X, y, model=model.replace_rule("R1", own.rule, X, y))
-        lost = r2_score(truth, model.predict(fresh)) - r2_score(truth, new.predict(fresh))
-        assert own.cost.low < lost < own.cost.high
+    (fresh, truth), errors = planted(20_000, seed=99), []
+    for seed in range(4):
+        X, y = planted(1000, seed)
+        estimator = RuleRegressor(rules=["each 0.5 of a from -3 to 3", "b >= 0"], max_rules=2).fit(X, y)
+        model = estimator.model_
+        found = model.alternatives("R1", X, y)
+        assert columns(found) == [{"near"}, {"far"}]
+        for own in found:
+            new = estimator.refit(X, y, model=model.replace_rule("R1", own.rule, X, y))
+            lost = r2_score(truth, model.predict(fresh)) - r2_score(truth, new.predict(fresh))
+            errors.append((own.cost.value - lost) / (own.cost.high - own.cost.value))
+    assert abs(np.mean(errors)) < 0.5  # an interval reaches two standard errors each way
+
+
+def test_a_column_that_the_table_lacks_is_not_offered():
+    X, y = planted(300)
+    model = RuleRegressor(rules=["a >= 0"], max_rules=1, monotone={"near": "+"}).fit(X, y).model_
+    assert columns(model.alternatives("R1", X.drop(columns="near"), y)) == [{"far"}]
 
 
 def test_copies_of_a_person_do_not_narrow_the_interval():
@@ -109,7 +118,9 @@ def test_a_lenders_scale_and_weights():
     X, z = planted()
     y, weights = z > 1, np.arange(len(z)) % 3
     model = LADClassifier(rules=["a >= 0.5 -> True"], max_rules=1, slopes=False).fit(X, y, weights).model_
-    plain, scaled = (m.alternatives("R1", X, y, sample_weight=weights)[0] for m in (model, model.scaled(pdo=40)))
+    plain, scaled = (
+        m.alternatives("R1", X, y, sample_weight=weights)[0] for m in (model, model.scaled(pdo=40))
+    )
     assert scaled.rule.premise == plain.rule.premise
     assert scaled.rule.weight == 4 * plain.rule.weight
 

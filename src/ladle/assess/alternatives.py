@@ -40,7 +40,7 @@ MOST_ROWS = 20_000
 
 
 class Alternative(NamedTuple):
-    """``cost`` is the main figure that is lost on held-out rows, and ``share`` how much of the old rule's work it does."""
+    """``cost`` is the main figure lost on held-out rows, and ``share`` the part of the old rule's work it does."""
 
     rule: Rule
     cost: Estimate
@@ -104,9 +104,7 @@ class _Rows:
 
     @classmethod
     def of(cls, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> "_Rows":
-        require(
-            model.link.is_fitted, f"Alternatives need {setting('vote', 'fitted')} and one set of rules."
-        )
+        require(model.link.is_fitted, f"Alternatives need {setting('vote', 'fitted')} and one set of rules.")
         model.read(X)  # names any column that the rules need and the table lacks
         estimator, table = estimator_of(model, X)
         estimator.monotone = {
@@ -229,7 +227,9 @@ def _held_out(rows: _Rows, rule: Rule, column_sets: Sequence[set[str]]) -> list[
     training = rows.training
     if training.weights is not None and training.counts_rows and training.table.person is None:
         origin, weights = divided(training.weights)
-        training = replace(training, weights=weights, table=training.table.take(origin), target=training.target.take(origin))
+        training = replace(
+            training, weights=weights, table=training.table.take(origin), target=training.target.take(origin)
+        )
     table, target = training.table, training.target
     units = Units.of(len(table), training.weights, table.person)
 

@@ -63,14 +63,16 @@ def edit(
         if has_change or output or data:
             raise LadleError("--alternatives only lists rules. Make the edit in a command of its own.")
         model = load(model_file)
-        X, y, weights = model_data(alternatives[1], model, target, reading, weight=weight)
-        found = model.alternatives(alternatives[0], X, y, sample_weight=weights)
+        table, labels, counts = model_data(alternatives[1], model, target, reading, weight=weight)
+        found = model.alternatives(alternatives[0], table, labels, sample_weight=counts)
         say_json(found.to_dict()) if as_json else say(found)
         if found:
             note(f'\nTo use one, give --replace "{found.rule.name}=RULE" with --refit and --output.')
         return
     if not has_change:
-        flags = "--add, --remove, --replace, --alternatives, --refit, --recalibrate, --scale, --cut or --reason"
+        flags = (
+            "--add, --remove, --replace, --alternatives, --refit, --recalibrate, --scale, --cut or --reason"
+        )
         raise LadleError(f"Give {flags}.")
     if output is None:
         raise LadleError("Give --output, the file in which to save the new model.")

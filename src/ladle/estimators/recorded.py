@@ -32,6 +32,6 @@ def estimator_of(model: RuleModel, X: Any) -> tuple[Any, Table]:
         estimator.group = table.index.get(group) if group and not model.column[group].kind else None
     declared = {table.index.get(column_name(name)): kind for name, kind in (estimator.kinds or {}).items()}
     estimator.kinds = {n: kind for n, kind in declared.items() if n} | kinds_of(
-        c for c in model.columns if c.kind and c.name != group
+        c for c in model.columns if c.kind and c.name != group and c.name in table.positions
     )
     return estimator, table
