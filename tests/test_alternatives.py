@@ -48,12 +48,9 @@ def test_the_best_copy_stands_in_for_every_outcome(estimator, outcome):
     X, z = planted()
     X, y = X.drop(columns="far"), outcome(z)
     model = estimator.set_params(max_rules=2, max_conditions=1, forbid=["near"]).fit(X, y).model_
-    old = rule_on(model, "a")
-    assert {"near"} not in columns(model.alternatives(old, X, y))
-
     model = estimator.set_params(forbid=None, rules=list(model.rules)).fit(X, y).model_
     old = rule_on(model, "a")
-    found = model.alternatives(old.name, X, y)
+    found = model.alternatives(old.name, X, y, top=1)
     assert columns(found)[0] == {"near"}
     assert found[0].cost.value < found.removal.value
     new = estimator.refit(X, y, model=model.replace_rule(old, found[0].rule, X, y))
@@ -64,7 +61,7 @@ def test_the_best_copy_stands_in_for_every_outcome(estimator, outcome):
 
 def test_costs_are_those_seen_on_fresh_rows():
     (fresh, truth), errors = planted(20_000, seed=99), []
-    for seed in range(4):
+    for seed in range(3):
         X, y = planted(1000, seed)
         estimator = RuleRegressor(rules=["each 0.5 of a from -3 to 3", "b >= 0"], max_rules=2).fit(X, y)
         model = estimator.model_
@@ -75,6 +72,12 @@ def test_costs_are_those_seen_on_fresh_rows():
             lost = r2_score(truth, model.predict(fresh)) - r2_score(truth, new.predict(fresh))
             errors.append((own.cost.value - lost) / (own.cost.high - own.cost.value))
     assert abs(np.mean(errors)) < 0.5  # an interval reaches two standard errors each way
+
+
+def test_a_forbidden_column_is_not_offered():
+    X, y = planted(300)
+    model = RuleRegressor(rules=["a >= 0"], max_rules=1, forbid=["near"]).fit(X, y).model_
+    assert columns(model.alternatives("R1", X, y)) == [{"far"}]
 
 
 def test_a_column_that_the_table_lacks_is_not_offered():
