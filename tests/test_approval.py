@@ -78,12 +78,8 @@ def test_recalibration(model):
 def test_every_declined_row_has_reasons_and_sql_gives_the_same(model, engine):
     X = loans(200, 1)[0][["income", "home", "late"]]
     card = model.scaled().with_cut(0.2).with_reason("R1", "It's 100% R1")
-    reasons, weight = card.reasons(X), {rule.name: rule.weight for rule in card.rules}
+    reasons = card.reasons(X)
     assert all(own for own, declined in zip(reasons, card.predict(X), strict=True) if declined)
-    assert all(
-        [weight[r.rule] for r in own] == sorted((weight[r.rule] for r in own), reverse=True)
-        for own in reasons
-    )
     assert any("It's 100% R1" in own for own in reasons)
     types = {"income": "DOUBLE PRECISION", "home": "TEXT", "late": "INTEGER"}
     answers = run_query(engine, card.to_sql(TABLE, engine, reasons=True), X.to_dict("records"), types)

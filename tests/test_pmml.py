@@ -23,8 +23,8 @@ def run(request):
     def plain(cell):
         return None if pd.isna(cell) else cell.isoformat() if hasattr(cell, "isoformat") else cell
 
-    def answers(model, rows, prefix=None):
-        text = model.to_pmml(prefix)
+    def answers(model, rows, prefix=None, **options):
+        text = model.to_pmml(prefix, **options)
         if backend:
             evaluate = make_evaluator(text.encode(), backend).verify().evaluate
         else:
@@ -88,7 +88,7 @@ def test_options_work_or_are_refused(cli):
     model = LADClassifier().fit(X, X.my_prediction > 20).model_
     model.save("m.json")
     assert 'name="a_prediction"' in cli("export", "m.json", "--to", "pmml", "--prefix", "a_").out
-    for to, *option in [("pmml", "--reasons"), ("pmml", "--rules"), ("python", "--prefix", "a_")]:
+    for to, *option in [("python", "--reasons"), ("pmml", "--rules"), ("python", "--prefix", "a_")]:
         assert option[0] in cli("export", "m.json", "--to", to, *option, status=2).err
     with pytest.raises(LadleError, match="my_prediction"):
         model.to_pmml("my_")

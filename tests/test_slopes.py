@@ -256,12 +256,11 @@ def test_a_slope_is_found_again_with_other_steps_but_not_the_other_sign():
 
 
 @pytest.mark.parametrize("engine", ENGINES)
-def test_a_slope_is_a_reason_as_one_cut(engine):
+def test_a_slope_is_a_reason_as_the_range_of_the_value(engine):
     model, X, _ = loans()
-    assert model.reasons({"age": 60, "income": 139, "job": "night"}) == [
-        ["income < 140 or missing", "age >= 60", "not (income is missing)", "job = night"]
+    assert model.reasons({"age": 76, "income": 79, "job": "night"}) == [
+        ["income is under 80", "age is at least 75", "job is night"]
     ]
-    assert model.reasons({"age": 59, "income": 140, "job": "farm"}) == [["not (income is missing)"]]
     types, rows = {"age": "DOUBLE PRECISION", "income": "DOUBLE PRECISION", "job": "TEXT"}, X[:150]
     answers = run_query(engine, model.to_sql(TABLE, engine, reasons=True), rows.to_dict("records"), types)
     given = answers.filter(regex=r"^reason_\d").to_numpy()

@@ -42,7 +42,7 @@ def edit(
     cut_points: Annotated[int | None, Option(help="Flag from this score.")] = None,
     flagged: Annotated[float | None, Option(help="Flag this share of the training rows.")] = None,
     reason: Annotated[
-        list[str] | None, Option(metavar="R3=TEXT", help="A rule's wording. Repeatable.")
+        list[str] | None, Option(metavar="NAME=TEXT", help="A column's or a rule's wording. Repeatable.")
     ] = None,
     target: options.ModelTarget = None,
     weight: options.Weight = None,

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from ladle.context.config import FittedRules
+from ladle.model.bin_counts import with_bin_counts
 from ladle.model.counting import block_size, counted, with_answer_note
 from ladle.model.data import History
 from ladle.model.model import RuleModel
@@ -33,4 +34,8 @@ def assemble(
     spans = batches(len(fitted.context), block_size(model))
     parts = (fitted.context.subset(slice(span.start, span.stop)) for span in spans)
     blocks = ((part.steps(fitted.conjunctions), part.target.actual, part.count) for part in parts)
-    return with_answer_note(counted(model, blocks))
+    weights = training.weights if training.counts_rows else None
+    model = with_bin_counts(
+        counted(model, blocks), training.table, training.target, weights, training.people_with
+    )
+    return with_answer_note(model)

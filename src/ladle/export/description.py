@@ -65,10 +65,10 @@ class Description:
 
 def describe(model: ModelData) -> Description:
     link, evaluator, parts = model.link, model.evaluator, [part.sums for part in model.parts]
-    tests = [_test(condition, model.column[condition.column]) for condition in evaluator.conditions]
+    tests = [described_test(condition, model.column[condition.column]) for condition in evaluator.conditions]
 
     def steps(slope: Slope | None) -> list[Test]:
-        return [_test(cut, model.column[cut.column]) for cut in slope.ladder] if slope else []
+        return [described_test(cut, model.column[cut.column]) for cut in slope.ladder] if slope else []
 
     winner = link.prediction_formula()
     points = (
@@ -93,7 +93,7 @@ def describe(model: ModelData) -> Description:
     )
 
 
-def _test(condition: Condition, column: Column) -> Test:
+def described_test(condition: Condition, column: Column) -> Test:
     condition = condition.ladder[0] if isinstance(condition, Slope) else condition
     passes = condition.test(column)
     about = str(condition), column, condition.subject[1], bool(passes(column.read_one(None)))

@@ -3,12 +3,17 @@
 import datetime
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 from xml.etree.ElementTree import Element, indent, tostring
 
+import numpy as np
+
 from ladle.errors import LadleError, excerpt, setting
-from ladle.export.description import Test, describe
+from ladle.explain.reasons import PARTS, REASONS, Factor, factors, first_of, harm_way, piece_texts
+from ladle.export.description import Test, describe, described_test
+from ladle.export.reasons import reason_formulas
 from ladle.model import printing
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
@@ -16,7 +21,16 @@ from ladle.rules.formula import Formula, Operators, translated
 from ladle.table.cells import EPOCH, spell
 from ladle.table.column import Column, fold, value_of
 
-_FUNCTIONS = {"add": "sum", "sub": "-", "mul": "*", "div": "/", "ge": "greaterOrEqual", "and": "and"}
+_FUNCTIONS = {
+    "add": "sum",
+    "sub": "-",
+    "mul": "*",
+    "div": "/",
+    "ge": "greaterOrEqual",
+    "and": "and",
+    "not": "not",
+    "eq": "equal",
+}
 _DATE = r"\A *\d{4}-\d\d-\d\d(?:(?:T| )\d\d:\d\d(?::\d\d(?:\.\d+)?)?Z?)? *\z"
 _SIGNS = {">=": "greaterOrEqual", ">": "greaterThan", "<=": "lessOrEqual", "<": "lessThan"}
 
@@ -144,19 +158,51 @@ def _holds(test: Test, dates: Mapping[str, str]) -> Element:
     return _apply("if", _apply("isMissing", cell()), test.blank, filled)
 
 
-def to_pmml(model: ModelData, prefix: str | None = None) -> str:
+def _characteristic(model: ModelData, factor: Factor, field: str, place: int) -> Element:
+    """A column's points in a Scorecard. ``field`` holds the number of the piece that the cell is in."""
+    column = model.column[factor.column]
+    alone = replace(model, rules=tuple(rule for rule in model.rules if rule.columns == [column.name]))
+    sums, way = replace(alone.sums, start=[0]), harm_way(model)
+    cells = {(column.name, None): np.array([piece.value for piece in factor.pieces])}
+    scores = sums.score(alone.evaluator.levels(cells), len(factor.pieces))[0].tolist()
+    average = sum(
+        round(own[0] * model.level_of(r).mean * PARTS)
+        for r, own in zip(alone.rules, sums.points, strict=True)
+    )
+    # Less than one part is added, more for later columns, so that engines settle ties as Ladle does.
+    baseline = (average + way * place / (len(model.needed) + 1)) / PARTS / sums.divisors[0]
+    attributes = (
+        _node(
+            "Attribute",
+            _node("SimplePredicate", field=field, operator="equal", value=str(number)),
+            partialScore=repr(score),
+            reasonCode=text,
+        )
+        for number, (score, text) in enumerate(zip(scores, piece_texts(model, factor), strict=True))
+    )
+    return _node("Characteristic", *attributes, name=column.name, baselineScore=repr(baseline))
+
+
+def to_pmml(model: ModelData, prefix: str | None = None, with_reasons: bool = False) -> str:
     described = describe(model)
+    is_additive = (
+        model.has_one_score and model.link.is_fitted and all(len(r.columns) == 1 for r in model.rules)
+    )
+    found = factors(model) if with_reasons or is_additive else []
+    reason_titles = [f"reason_{number + 1}" for number in range(REASONS * with_reasons)]
     own = prefix or "ladle_"
     while not prefix and any(name.startswith(own) for name in model.column):
         own += "_"
     if prefix is None:
-        prefix = own if {"prediction", *described.titles} & model.column.keys() else ""
+        prefix = own if {"prediction", *described.titles, *reason_titles} & model.column.keys() else ""
     dated = [*filter(_is_date, described.columns)]
     dates = {column.name: f"{own}date_{number}" for number, column in enumerate(dated, 1)}
     holds = partial(_holds, dates=dates)
 
     def case(test: Element, value: Element, *rest: Element) -> Element:
-        return _apply("if", test, value, case(*rest) if rest[1:] else rest[0])
+        otherwise = case(*rest) if rest[1:] else rest[0]
+        # An "if" without a third operand gives a missing value.
+        return _apply("if", test, value, *([] if otherwise is None else [otherwise]))
 
     def formula(part: Formula) -> Element:
         operators: Operators = {
@@ -166,6 +212,10 @@ def to_pmml(model: ModelData, prefix: str | None = None) -> str:
             "class": lambda k: _label(spell(model.classes[k]), f"{own}score_1"),
             "exp2": lambda power: _apply("pow", 2, _apply("min", power, 500)),
             "case": case,
+            "holds": lambda condition: holds(described_test(condition, model.column[condition.column])),
+            "field": _field,
+            "text": lambda text: _label(text, f"{own}score_1"),
+            "none": lambda: None,
         }
         return cast(Element, translated(part, operators, _constant))
 
@@ -222,10 +272,40 @@ def to_pmml(model: ModelData, prefix: str | None = None) -> str:
     answers += [
         (title, "double", part) for title, part in zip(described.titles, described.proba, strict=True)
     ]
+    if with_reasons:
+        shortfalls, ranks, reasons = reason_formulas(model, described, found, own)
+        derived += [typed("DerivedField", n, "double", formula(f)) for n, f in (shortfalls | ranks).items()]
+        # Where there can be no reason, the formula must still be an expression.
+        never = ("case", ("ge", 0, 1), ("text", "none"), ("none",))
+        answers += [
+            (title, "string", never if f == ("none",) else f)
+            for title, f in zip(reason_titles, reasons, strict=True)
+        ]
+    tag, about, coded = "RegressionModel", {}, []
+    body = _node(
+        "RegressionTable", _node("NumericPredictor", name=f"{own}score_1", coefficient="1"), intercept="0"
+    )
+    if is_additive and found:
+        tag, body = "Scorecard", _node("Characteristics")
+        about = {
+            "initialScore": repr(described.start[0] / described.divisors[0]),
+            "useReasonCodes": "true",
+            "reasonCodeAlgorithm": "pointsAbove" if harm_way(model) > 0 else "pointsBelow",
+            "baselineMethod": "mean",
+        }
+        for place, factor in enumerate(found, 1):
+            piece = first_of(((piece.test, at) for at, piece in enumerate(factor.pieces)), 0)
+            derived.append(typed("DerivedField", f"{own}bin_{place}", "double", formula(piece)))
+            body.append(_characteristic(model, factor, f"{own}bin_{place}", place))
+        coded = [typed("OutputField", f"{own}card_score", "double", feature="predictedValue")]
+        coded += [
+            typed("OutputField", f"{own}reason_code_{rank}", "string", feature="reasonCode", rank=str(rank))
+            for rank in range(1, min(len(reason_titles), len(found)) + 1)
+        ]
     answers = [(prefix + name, kind, part) for name, kind, part in answers]
     answers.append((f"{own}score", "double", ("score", 0)))
     target = f"{own}target"
-    made = {target, *(field.attrib["name"] for field in derived), *(name for name, _, _ in answers)}
+    made = {target, *(field.attrib["name"] for field in derived + coded), *(name for name, _, _ in answers)}
     if taken := made & model.column.keys():
         raise LadleError(f"The model has a column {excerpt(min(taken))}. Give another {setting('prefix')}.")
     document = _node(
@@ -243,7 +323,7 @@ def to_pmml(model: ModelData, prefix: str | None = None) -> str:
             typed("DataField", target, "double"),
         ),
         _node(
-            "RegressionModel",
+            tag,
             _node(
                 "MiningSchema",
                 *(
@@ -262,14 +342,12 @@ def to_pmml(model: ModelData, prefix: str | None = None) -> str:
                     typed("OutputField", name, kind, answer(part), feature="transformedValue")
                     for name, kind, part in answers
                 ),
+                *coded,
             ),
             _node("LocalTransformations", *derived),
-            _node(
-                "RegressionTable",
-                _node("NumericPredictor", name=f"{own}score_1", coefficient="1"),
-                intercept="0",
-            ),
+            body,
             functionName="regression",
+            **about,
         ),
         xmlns="http://www.dmg.org/PMML-4_4",
         version="4.4",

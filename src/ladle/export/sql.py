@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 
 from ladle.errors import LadleError, check_choice, excerpt
-from ladle.explain.reasons import NO_RULE, REASONS, ranked_reasons, with_plain_cuts
-from ladle.export.description import ARITHMETIC, Description, Term, branches, describe
+from ladle.explain.reasons import REASONS, factors
+from ladle.export.description import ARITHMETIC, Description, Term, branches, describe, described_test
+from ladle.export.reasons import reason_formulas
 from ladle.export.sql_conditions import Sql
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
@@ -74,9 +75,7 @@ def to_sql(
             {name: translated(f, syntax) for name, f in zip(scores[summed:], described.derived, strict=True)}
         )
     answers = (translated(formula, syntax) for formula in (described.winner, *described.proba))
-    reasons = (
-        _reasons(model, described, sql, steps[-1], sql.name(f"{own}reasons"), syntax) if with_reasons else []
-    )
+    reasons = _reasons(model, described, sql, steps, own, syntax) if with_reasons else []
     steps.append(dict(zip(names, [*answers, *reasons], strict=True)))
 
     source = f"{'.'.join(map(sql.name, parts))} AS t"
@@ -87,7 +86,7 @@ def to_sql(
         source += "\n  -- An error here means that the table has such a column: export with another prefix."
         source += f"\n  JOIN (SELECT 0 AS {first}) AS unused ON {first} = 0"
     # An engine would otherwise copy the long sums into each place that names them.
-    is_long = sum(rule.steps for rule in model.rules) > RUN or bool(described.derived)
+    is_long = sum(rule.steps for rule in model.rules) > RUN or bool(described.derived) or with_reasons
     once = "MATERIALIZED " if is_long and dialect not in ("spark", "mysql") else ""
     # MySQL has no MATERIALIZED, but does not copy from a query that has a LIMIT.
     every_row = f"\n  LIMIT {2**64 - 1}" if is_long and dialect == "mysql" else ""
@@ -181,25 +180,31 @@ def _listing(sql: Sql, words: Iterable[tuple[str, str]]) -> str:
 
 
 def _reasons(
-    model: ModelData, described: Description, sql: Sql, step: dict[str, str], codes: str, syntax: Operators
+    model: ModelData,
+    described: Description,
+    sql: Sql,
+    steps: list[dict[str, str]],
+    own: str,
+    syntax: Operators,
 ) -> list[str]:
-    """Each reason's expression. ``step`` gains the column ``codes``, with five digits for each reason that applies."""
-    ranked, terms, tests = ranked_reasons(model), describe(with_plain_cuts(model)).terms, []
-    for at, reason in ranked:
-        fires = " AND ".join(map(sql.holds, terms[at].tests)) or "TRUE"
-        tests.append((f"({fires}) IS NOT TRUE" if reason.missed else fires, f"{at:05}"))
-    step[codes] = _listing(sql, tests)
-    whens = (
-        "".join(f"\n      WHEN '{at:05}' THEN {sql.value(str(reason))}" for at, reason in ranked)
-        or " WHEN '-' THEN NULL"
-    )
-    first = "NULL"
-    if model.link.scale and isinstance(described.winner, tuple):
-        first = f"CASE WHEN {translated(described.winner[1], syntax)} THEN '{NO_RULE}' END"
-    return [
-        f"CASE SUBSTR({codes}, {5 * n + 1}, 5){whens} ELSE {'NULL' if n else first} END"
-        for n in range(REASONS)
+    """Each reason's expression. ``steps`` gains each column's shortfall and rank."""
+    zero = sql.cast("0", "double")  # a sum of integers could overflow
+    operators: Operators = {
+        **syntax,
+        "holds": lambda condition: sql.holds(described_test(condition, model.column[condition.column])),
+        "and": lambda *tests: " AND ".join(tests) or "TRUE",
+        "not": "(({}) IS NOT TRUE)".format,
+        "add": lambda *terms: f"({_chain(zero, zero, '+', [f' + {term}' for term in terms])})",
+        "eq": "{} = {}".format,
+        "field": sql.name,
+        "text": sql.value,
+        "none": lambda: "NULL",
+    }
+    shortfalls, ranks, reasons = reason_formulas(model, described, factors(model), own)
+    steps += [
+        {sql.name(n): translated(f, operators) for n, f in step.items()} for step in (shortfalls, ranks)
     ]
+    return [translated(reason, operators) for reason in reasons]
 
 
 def _chain(start: str, nothing: str, sign: str, terms: list[str]) -> str:

@@ -11,7 +11,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import require, setting
 from ladle.model.data import ModelData
-from ladle.rules.conditions import Condition, Interval, OneOf, Slope
+from ladle.rules.conditions import Interval, OneOf, range_starts
 from ladle.rules.rule import Rule
 from ladle.table.cells import spell
 from ladle.table.column import Column
@@ -58,7 +58,7 @@ def _bins(model: ModelData, column: Column) -> list[Bin]:
     if column.is_coded:
         filled = _sets(column, points(range(column.unseen + 1)))
     else:
-        starts = _starts(model.evaluator.conditions, column)
+        starts = range_starts(model.evaluator.conditions, column)
         filled = _intervals([*starts.values()], points([*starts]))
     return [*filled, Bin(BLANK, *points([column.read_one(None)]))]
 
@@ -72,18 +72,6 @@ def _sets(column: Column, points: list[tuple[float, ...]]) -> list[Bin]:
         if own != unseen or column.kind == "ordinal":
             sets.setdefault(own, []).append(category)
     return [*(Bin(OneOf(column.name, tuple(names)), own) for own, names in sets.items()), Bin(OTHER, unseen)]
-
-
-def _starts(conditions: Sequence[Condition], column: Column) -> dict[float, Interval]:
-    """Where the points may change: each least value of a bin, in rising order, with the condition to reach it."""
-    starts = [Interval(column.name)]
-    for condition in (cut for own in conditions for cut in (own.ladder if isinstance(own, Slope) else [own])):
-        if isinstance(condition, Interval):
-            ends = (condition.low, condition.low_closed), (condition.high, not condition.high_closed)
-            starts += [
-                Interval(column.name, end, low_closed=closed) for end, closed in ends if end is not None
-            ]
-    return dict(sorted({start.limits(column)[0]: start for start in starts}.items()))
 
 
 def _intervals(starts: list[Interval], points: list[tuple[float, ...]]) -> list[Bin]:

@@ -73,6 +73,14 @@ class History:
     validation: Mapping[str, int | float | str | None] | None = None
 
 
+class BinCount(NamedTuple):
+    """A bin's text, its training rows and the positives among them. Both are None where the privacy floor bars them."""
+
+    cells: str
+    rows: int | None
+    positives: int | None
+
+
 class Member(NamedTuple):
     """What a member of an ensemble has besides its rules: each class's starting points, and perhaps a cut."""
 
@@ -93,6 +101,7 @@ class ModelData(RuleSet):
     label_rows: tuple[int, ...] = field(default=(), compare=False)
     uncovered_rows: int | None = field(default=None, compare=False)
     bands: tuple[Band, ...] = field(default=(), compare=False)
+    bin_counts: Mapping[str, tuple[BinCount, ...]] = field(default_factory=dict, compare=False)
     history: History = field(default=History(), compare=False)
 
     def __post_init__(self) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from ladle.errors import LadleError, Note, excerpt, require, setting, suggestion, warn
+from ladle.model.bin_counts import with_bin_counts
 from ladle.model.counting import blocks_of, counted
 from ladle.model.data import Model, ModelData
 from ladle.model.votes import smoothed_frequencies
@@ -141,8 +142,17 @@ def remove_rule(model: Model, which: str | Rule, X: Any, y: Any) -> Model:
 
 
 def with_reason(model: Model, which: str | Rule, wording: str) -> Model:
+    require(
+        isinstance(wording, str) and wording.strip(), f"The reason for {excerpt(which)} must be some text."
+    )
+    name = str(which)
+    if name in model.column and name not in (rule.name for rule in model.rules):
+        require(
+            name in model.evaluator.columns, f"No rule uses column {excerpt(name)}, so it is never a reason."
+        )
+        worded = (replace(c, reason=wording.strip()) if c.name == name else c for c in model.columns)
+        return replace(model, columns=tuple(worded))
     rule = find_rule(model, which)
-    require(isinstance(wording, str) and wording.strip(), f"The reason for {rule.name} must be some text.")
     return replace(
         model, rules=tuple(replace(r, reason=wording.strip()) if r is rule else r for r in model.rules)
     )
@@ -181,11 +191,11 @@ def edited(
     after = replace(after, columns=as_stored(after.columns, after.rules))
     if after.bands is not before.bands:  # the edit has counted the rows itself
         return after
-    return (
-        counted(after, blocks_of(after, X, y))
-        if is_training
-        else replace(after, bands=(), uncovered_rows=None)
-    )
+    if not is_training:
+        return replace(after, bands=(), uncovered_rows=None)
+    # An edit is not told whose each row is, so where people have several rows it could not keep the privacy floor.
+    after = counted(after, blocks_of(after, X, y))
+    return replace(after, bin_counts={}) if history.people else with_bin_counts(after, X, y)
 
 
 def _figures(model: ModelData, X: Any, y: Any, sample_weight: Any) -> dict[str, float]:

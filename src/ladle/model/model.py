@@ -13,7 +13,7 @@ from ladle.explain.explanation import Explanation, explain_rows
 from ladle.explain.reasons import Reason, reasons_of
 from ladle.explain.unknown import WhatIf
 from ladle.explain.unusual import unusual_input
-from ladle.model import adjusting, bins, editing, printing, recalibration, store
+from ladle.model import adjusting, bin_counts, editing, printing, recalibration, store
 from ladle.model.data import ModelData
 from ladle.outcomes.bands import Band, coarse
 from ladle.rules.parse import Parser
@@ -109,8 +109,11 @@ class RuleModel(ModelData):
 
         A cell is in exactly one bin of its column. The score is the start, plus the points of those bins, plus those
         of the rules that look at several columns or at a structure. For a count they are factors, and multiply.
+
+        With two classes each bin also has its training ``rows``, their ``rate`` of the positive class, its weight of
+        evidence ``woe``, and its column's information value ``iv``. Bins of under five people have no figures.
         """
-        return bins.bin_frame(self)
+        return bin_counts.counted_frame(self)
 
     def plot_columns(self, figure: Any = None) -> Any:
         """Draw ``by_column`` with a small chart for each column, and return the Matplotlib figure."""
@@ -165,14 +168,13 @@ class RuleModel(ModelData):
         return recalibration.recalibrated(self, X, y, prevalence)
 
     def with_reason(self, rule: str | Rule, wording: str) -> Self:
-        """The model with the words that ``reasons`` gives for a rule, such as "R3"."""
+        """The model with the words that ``reasons`` gives for a column, such as "income", or a rule, such as "R3"."""
         return editing.with_reason(self, rule, wording)
 
     def reasons(self, X: Any, top: int = 4) -> list[list[Reason]]:
-        """For each row, what moved it most toward the positive class, or a higher outcome; the largest first.
+        """For each row, the columns that move it most toward the positive class or a higher outcome, in plain words.
 
-        A rule that would have helped the row, and did not fire, is a reason too. A slope is given as one cut near
-        its mean level, such as "age >= 60".
+        Each is measured against the average training row, and the largest comes first.
         """
         lists, inverse = reasons_of(self, *self.read(X), top)
         return [list(lists[at]) for at in inverse.tolist()]
@@ -225,11 +227,14 @@ class RuleModel(ModelData):
 
         return to_python(self)
 
-    def to_pmml(self, prefix: str | None = None) -> str:
-        """PMML 4.4, whose outputs are the prediction and the chances. ``prefix`` is as for ``to_sql``."""
+    def to_pmml(self, prefix: str | None = None, *, reasons: bool = False) -> str:
+        """PMML 4.4, whose outputs are the prediction and the chances. The options are as for ``to_sql``.
+
+        A model with one score, whose rules each look at one column, is a ``Scorecard`` with reason codes.
+        """
         from ladle.export.pmml import to_pmml
 
-        return to_pmml(self, prefix)
+        return to_pmml(self, prefix, reasons)
 
     def __str__(self) -> str:
         return printing.model_text(self)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from ladle.model.bin_counts import bin_figures
 from ladle.model.bins import column_bins, other_rules, score_titles
 from ladle.model.data import ModelData
 from ladle.numerals import grouped, rounded
@@ -92,6 +93,7 @@ def _closing(model: ModelData, listed: ModelData) -> list[str]:
     edits = [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)]
     edits += [f"Adjusted: {what}" for what in model.history.adjustments]
     notes += [f"Reason for {rule.name}: {rule.reason}" for rule in model.rules if rule.reason]
+    notes += [f"Reason for {word(c.name)}: {c.reason}" for c in model.evaluator.columns.values() if c.reason]
     return [*map(inert, _slope_note(listed) + _column_notes(model) + footnotes(model) + notes + edits)]
 
 
@@ -103,10 +105,17 @@ def bin_tables(model: ModelData) -> list[list[list[str]]]:
             return f"x{grouped(rounded(points, 6, (points - 1) / 10))}"
         return grouped(points, "+" if points else "", 12)
 
-    return [
-        [[word(name), *score_titles(model)], *([str(own.cells), *map(written, own.points)] for own in bins)]
-        for name, bins in column_bins(model).items()
-    ]
+    tables, counted = [], bin_figures(model)
+    for name, bins in column_bins(model).items():
+        head = [word(name), *score_titles(model)]
+        rows = [[str(own.cells), *map(written, own.points)] for own in bins]
+        if name in counted:
+            head = [f"{head[0]} (IV {counted[name][0, -1]:.3f})", *head[1:], "rows", "rate", "WoE"]
+            for row, figures in zip(rows, counted[name], strict=True):
+                forms = zip(figures, (",.0f", ".1%", "+.2f"), strict=False)
+                row += ["-" if pd.isna(figure) else format(figure, form) for figure, form in forms]
+        tables.append([head, *rows])
+    return tables
 
 
 def model_text(model: ModelData, by_column: bool = False) -> str:

@@ -14,7 +14,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ladle.atomic import write_text
 from ladle.errors import LadleError, excerpt, require, setting
 from ladle.limits import MAX_COLUMNS, MAX_MODEL_BYTES, MAX_MODEL_NESTING
-from ladle.model.data import History, Member, Model, ModelData
+from ladle.model.data import BinCount, History, Member, Model, ModelData
 from ladle.model.editing import edited, uncounted
 from ladle.model.migration import from_format_1, from_format_2
 from ladle.model.votes import Vote
@@ -60,6 +60,7 @@ class _File(_Strict, Generic[Kind]):
     uncovered_rows: Count | None
     members: tuple[Member, ...] = ()
     bands: tuple[Band, ...] = ()
+    bin_counts: dict[str, tuple[BinCount, ...]] = {}
     named: bool
     columns: tuple[Column, ...] = Field(max_length=MAX_COLUMNS)
     history: History
@@ -159,7 +160,7 @@ def _from_content(kind: type[Model], content: dict[str, Any]) -> Model:
     if is_intact:
         return model
     what = "the file was edited by hand, so its counts and validation figures were dropped"
-    return edited(model, replace(model, rules=uncounted(model.rules)), what, None, None)
+    return edited(model, replace(model, rules=uncounted(model.rules), bin_counts={}), what, None, None)
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import datetime
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
@@ -223,3 +223,15 @@ class Contains(Condition):
         else:
             amount = f"exactly {self.most} " if self.least == self.most else f"{self.least} to {self.most} "
         return f"{words.word(self.column)} contains {amount}{words.fragment(self.fragment)}"
+
+
+def range_starts(conditions: Sequence[Condition], column: Column) -> dict[float, Interval]:
+    """Where the points may change: each least value of a bin, in rising order, with the condition to reach it."""
+    starts = [Interval(column.name)]
+    for condition in (cut for own in conditions for cut in (own.ladder if isinstance(own, Slope) else [own])):
+        if isinstance(condition, Interval):
+            ends = (condition.low, condition.low_closed), (condition.high, not condition.high_closed)
+            starts += [
+                Interval(column.name, end, low_closed=closed) for end, closed in ends if end is not None
+            ]
+    return dict(sorted({start.limits(column)[0]: start for start in starts}.items()))

@@ -9,9 +9,10 @@ from ladle.arrays import Array
 
 # A number, or an operator with its operands: ("score", index), ("class", index), ("cell", column),
 # ("add", *terms), ("sub", a, b), ("mul", a, b), ("div", a, b), ("exp2", a), ("ge", a, b), ("and", *tests), or
-# ("case", test, value, test, value, ..., otherwise).
+# ("case", test, value, test, value, ..., otherwise). Reasons add ("holds", condition), ("field", name),
+# ("text", words), ("not", test), ("eq", a, b) and ("none",).
 Formula = float | tuple[Any, ...]
-# A function for each operator. The first three are given their operand as it is, and the others their results.
+# A function for each operator. Those that name a thing are given it as it is, and the others their operands' results.
 Operators = Mapping[str, Callable[..., Any]]
 
 _ARITHMETIC: Operators = {
@@ -30,7 +31,7 @@ def translated(formula: Formula, operators: Operators, number: Callable[[Any], A
     if not isinstance(formula, tuple):
         return number(formula)
     operator, *operands = formula
-    if operator not in ("score", "class", "cell"):
+    if operator not in ("score", "class", "cell", "holds", "field", "text"):
         operands = [translated(operand, operators, number) for operand in operands]
     return operators[operator](*operands)
 

@@ -89,6 +89,11 @@ class Rule:
         return next((condition for condition in self.conditions if isinstance(condition, Slope)), None)
 
     @property
+    def columns(self) -> list[str]:
+        """The columns that it looks at, each once."""
+        return [*dict.fromkeys(condition.column for condition in self.conditions)]
+
+    @property
     def steps(self) -> int:
         """The most times that the points can count."""
         return len(slope.cuts) if (slope := self.slope) else 1

@@ -11,7 +11,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.rules.evaluator import Evaluator, Values, blocks
 from ladle.rules.link import Link
-from ladle.rules.rule import Points, Rule
+from ladle.rules.rule import Level, Points, Rule
 from ladle.rules.sums import Sums
 from ladle.table.align import align
 from ladle.table.column import Column
@@ -30,6 +30,9 @@ class RuleSet:
 
     @property
     def link(self) -> Link:
+        raise NotImplementedError
+
+    def level_of(self, rule: Rule) -> Level:
         raise NotImplementedError
 
     @property

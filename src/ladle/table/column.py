@@ -105,6 +105,7 @@ class Column:
     folded words and codes, such as 999, that stood for a missing cell in the training file. ``direction`` is
     1 or -1 if the positive class's chance may only rise or fall as the column rises. ``label`` describes it, where
     its file did. ``coding`` has a number's value labels or a date's format; the codes of categories are ``aliases``.
+    ``reason`` is the user's wording for a filled cell that counts against a row.
     """
 
     name: str
@@ -117,6 +118,7 @@ class Column:
     notation: Notation = reading.PLAIN
     label: str = ""
     coding: Coding = Coding()
+    reason: str = ""
 
     @property
     def is_coded(self) -> bool:

@@ -18,9 +18,9 @@ def exported(
 ) -> str:
     if to == "sql":
         return model.to_sql(table, dialect, prefix, rules=rules, reasons=reasons) + ";\n"
-    unused = {"reasons": reasons, "rules": rules, "prefix": to == "python" and prefix is not None}
+    unused = {"rules": rules} | ({"reasons": reasons, "prefix": prefix is not None} if to == "python" else {})
     for name in filter(unused.get, unused):
         raise LadleError(
             f"{EXPORTS[to][0]} is written without {setting(name)}. Leave it out, or export to SQL."
         )
-    return model.to_pmml(prefix) if to == "pmml" else model.to_python()
+    return model.to_pmml(prefix, reasons=reasons) if to == "pmml" else model.to_python()
