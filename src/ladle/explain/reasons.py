@@ -60,7 +60,7 @@ class Factor(NamedTuple):
     causes: list[tuple[Formula, tuple[str, bool]]]
 
 
-def first_of(cases: Iterable[tuple[Formula, Any]], otherwise: Any) -> Any:
+def first_of(cases: Iterable[tuple[Formula, Formula]], otherwise: Formula) -> Formula:
     """A formula for the value of the first case whose test passes."""
     operands = [*chain.from_iterable(cases)]
     return ("case", *operands, otherwise) if operands else otherwise
@@ -105,7 +105,9 @@ def _share(rule: Rule, harm: int, mean: float, name: str) -> Formula:
 
 
 def _factor(model: RuleSet, name: str, harms: list[tuple[Rule, int]]) -> Factor:
-    shares, causes, texts = [], [], []
+    shares = []
+    causes: list[tuple[Formula, tuple[str, bool]]] = []
+    texts: list[tuple[Formula, str]] = []
     for rule, harm in harms:
         mean = model.level_of(rule).mean
         met = _met(rule, mean)

@@ -17,6 +17,7 @@ from ladle.export.reasons import reason_formulas
 from ladle.model import printing
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
+from ladle.rules.evaluator import Values
 from ladle.rules.formula import Formula, Operators, translated
 from ladle.table.cells import EPOCH, spell
 from ladle.table.column import Column, fold, value_of
@@ -163,7 +164,7 @@ def _characteristic(model: ModelData, factor: Factor, field: str, place: int) ->
     column = model.column[factor.column]
     alone = replace(model, rules=tuple(rule for rule in model.rules if rule.columns == [column.name]))
     sums, way = replace(alone.sums, start=[0]), harm_way(model)
-    cells = {(column.name, None): np.array([piece.value for piece in factor.pieces])}
+    cells: Values = {(column.name, None): np.array([piece.value for piece in factor.pieces])}
     scores = sums.score(alone.evaluator.levels(cells), len(factor.pieces))[0].tolist()
     average = sum(
         round(own[0] * model.level_of(r).mean * PARTS)

@@ -14,12 +14,14 @@ def reason_formulas(
     A rank is 0 where there is no shortfall. A reason is ``("none",)`` where the row has no more.
     """
     shortfalls = {f"{own}shortfall_{n}": factor.shortfall for n, factor in enumerate(factors, 1)}
-    fields, ranks = [("field", name) for name in shortfalls], {}
+    fields = [("field", name) for name in shortfalls]
+    ranks: dict[str, Formula] = {}
     for at, field in enumerate(fields):
         ahead = [("case", ("ge", earlier, field), 1, 0) for earlier in fields[:at]]
         ahead += [("case", ("ge", field, later), 0, 1) for later in fields[at + 1 :]]
         ranks[f"{own}rank_{at + 1}"] = ("case", ("ge", field, 1), ("add", 1, *ahead), 0)
-    nothing = unexplained = ("none",)
+    nothing = ("none",)
+    unexplained: Formula = nothing
     if model.link.scale and isinstance(described.winner, tuple):
         unexplained = ("case", described.winner[1], ("text", str(NO_RULE)), nothing)
     texts = [first_of(((test, ("text", text)) for test, text in f.texts), nothing) for f in factors]

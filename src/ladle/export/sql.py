@@ -1,7 +1,7 @@
 """A model as one SELECT."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.explain.reasons import REASONS, factors
@@ -189,7 +189,7 @@ def _reasons(
 ) -> list[str]:
     """Each reason's expression. ``steps`` gains each column's shortfall and rank."""
     zero = sql.cast("0", "double")  # a sum of integers could overflow
-    operators: Operators = {
+    operators: dict[str, Callable[..., str]] = {
         **syntax,
         "holds": lambda condition: sql.holds(described_test(condition, model.column[condition.column])),
         "and": lambda *tests: " AND ".join(tests) or "TRUE",
