@@ -154,3 +154,10 @@ def test_a_bin_of_few_people_has_no_figures_even_by_subtraction(rows_each):
     rows = model.by_column().loc["x"].rows
     assert np.isnan(rows["blank"])
     assert len(X) - rows.sum() >= 5 * rows_each
+
+
+def test_a_structure_is_described_by_a_fragment():
+    X = pd.DataFrame({"dna": ["ACGTTT", "CCCCGA"] * 30})
+    model = LADClassifier(kinds={"dna": "sequence"}).fit(X, [1, 0] * 30).model_
+    model = replace(model, rules=()).add_rule("dna contains CCC -> 0 +5")
+    assert model.with_cut(0.999).reasons(X[:2]) == [["dna contains no CCC"], []]

@@ -1,7 +1,7 @@
 """A model as one SELECT."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 from ladle.errors import LadleError, check_choice, excerpt
 from ladle.explain.reasons import REASONS, factors
@@ -10,6 +10,7 @@ from ladle.export.reasons import reason_formulas
 from ladle.export.sql_conditions import Sql
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
+from ladle.rules.conditions import Condition
 from ladle.rules.formula import Operators, translated
 from ladle.rules.rule import Rule
 from ladle.table.cells import PLAIN
@@ -189,16 +190,20 @@ def _reasons(
 ) -> list[str]:
     """Each reason's expression. ``steps`` gains each column's shortfall and rank."""
     zero = sql.cast("0", "double")  # a sum of integers could overflow
-    operators: dict[str, Callable[..., str]] = {
+
+    def holds(condition: Condition) -> str:
+        return sql.holds(described_test(condition, model.column[condition.column]))
+
+    operators: Operators = {
         **syntax,
-        "holds": lambda condition: sql.holds(described_test(condition, model.column[condition.column])),
+        "holds": holds,
         "and": lambda *tests: " AND ".join(tests) or "TRUE",
         "not": "(({}) IS NOT TRUE)".format,
         "add": lambda *terms: f"({_chain(zero, zero, '+', [f' + {term}' for term in terms])})",
         "eq": "{} = {}".format,
         "field": sql.name,
         "text": sql.value,
-        "none": lambda: "NULL",
+        "none": "NULL".format,
     }
     shortfalls, ranks, reasons = reason_formulas(model, described, factors(model), own)
     steps += [
