@@ -230,8 +230,8 @@ def test_a_slope_is_tried_changed_added_and_removed(person):
     person.press("Remove R2", "Last change: removed R2")
     person.press("Add a rule", "If all of these hold")
     person.pick("Column", "income")
-    person.pick("Test", "counts in steps")
-    for label, value in {"Each step of": 50, "From": 0, "To": 200, "Points": -7}.items():
+    person.pick("Test", "counts in steps up")
+    for label, value in {"Each step of": 50, "From": 0, "Up to": 200, "Points": -7}.items():
         person.type(label, value)
     person.press("Save the rule", "Last change: added")
     person.go("A case")
@@ -283,6 +283,7 @@ def test_a_saved_model_answers_a_case_and_a_file_without_its_data(person, clf):
     person.type("age", 71)
     person.pick("smoker", "yes")
     person.page.reload()
+    person.settled()
     row = dict.fromkeys(X.columns) | {"age": 71, "smoker": "yes"}
     assert person.text("#figure") == f"{model.predict_proba(row)[0, 0]:.1%}"
     assert person.text("#points") == str(model.points(row)[0])

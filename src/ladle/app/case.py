@@ -1,63 +1,63 @@
 """A case: one typed into a form, or a whole file of them."""
 
 from collections.abc import Callable
+from urllib.parse import quote, unquote
 
 from fastapi import APIRouter
 from fastapi.responses import FileResponse, Response
 from starlette.datastructures import QueryParams
 
 from ladle.app import jobs
-from ladle.app.state import Scored
-from ladle.app.web import Form, Here, OfVersion, Uploaded, picked
+from ladle.app.state import Scored, Version
+from ladle.app.web import Form, Here, OfVersion, Uploaded, Visit, picked
 from ladle.errors import LadleError, Note
-from ladle.export.form import to_form
 from ladle.files.read import file_format
-from ladle.model.model import RuleModel
 from ladle.table.cells import spell
-from ladle.workflows.case import judge_case
+from ladle.workflows.case import case_fields, judge_case, judge_lazily, lazy_classifier
 from ladle.workflows.monitor import monitor_file
 from ladle.workflows.predict import predict_file
 from ladle.workflows.preview import Reading
 
 router = APIRouter(prefix="/models/{number}")
-UNLISTED = "(something else)"
 
 
-def _typed(model: RuleModel, form: QueryParams) -> dict[str, str]:
-    typed = {}
-    for at, column in enumerate(model.columns):
-        if column.name in model.needed and (text := form.get(str(at), "")):
-            typed[column.name] = picked(text, [*column.categories, UNLISTED]) if column.is_coded else text
-    return typed
-
-
-@router.get("/case")
-def case(here: Here, version: OfVersion) -> Response:
-    model, draft = version.evidence.model, version.drafts.get("case", QueryParams())
-    answer, problem = None, ""
+def _page(here: Visit, version: Version, draft: QueryParams) -> Response:
+    """A field is named by its column's position. A choice is sent in percent codes, which keep its line ends."""
+    evidence, model = version.evidence, version.evidence.model
+    can_be_lazy = bool(model.classes and evidence.training)
+    is_lazy = can_be_lazy and "lazy" in draft
+    fields, answer, opinion, problem = case_fields(model), None, None, ""
     try:
-        typed = _typed(model, draft)
+        fields = case_fields(model, lazy_classifier(evidence)) if is_lazy else fields
+        given = ((field, draft.get(str(field.at), "")) for field in fields)
+        typed = {field.column.name: unquote(text) if field.choices else text for field, text in given if text}
         # An untouched form must not read as a verdict.
         answer = judge_case(model, typed) if typed or not model.rules else None
+        opinion = judge_lazily(lazy_classifier(evidence), typed) if is_lazy and typed else None
     except LadleError as error:
-        problem = str(error)
-    inputs = {field["title"]: field["kind"] for field in to_form(model)[0]["fields"]}
+        problem = error.problem
     return here.page(
         "case",
         version=version,
         draft=draft,
+        fields=fields,
         case=answer,
+        opinion=opinion,
         problem=problem,
-        inputs=inputs,
-        unlisted=UNLISTED,
+        can_be_lazy=can_be_lazy,
+        quote=quote,
         spell=spell,
     )
 
 
+@router.get("/case")
+def case(here: Here, version: OfVersion) -> Response:
+    return _page(here, version, QueryParams())
+
+
 @router.post("/case")
-def save_case(here: Here, version: OfVersion, form: Form) -> Response:
-    version.drafts["case"] = form
-    return here.go(f"/models/{version.number}/case")
+def answer_case(here: Here, version: OfVersion, form: Form) -> Response:
+    return _page(here, version, form)
 
 
 @router.post("/score")

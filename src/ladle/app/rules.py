@@ -8,10 +8,14 @@ from fastapi.responses import Response
 
 from ladle.app import jobs
 from ladle.app.state import Version
-from ladle.app.web import Form, Here, OfVersion, Visit, Window, number_in
+from ladle.app.web import Form, Here, OfVersion, Visit, Window, number_in, picked
+from ladle.app.words import LEFT_OUT
 from ladle.errors import LadleError
 from ladle.model import printing
+from ladle.model.bins import other_rules
 from ladle.model.editing import find_rule
+from ladle.outcomes.estimates import title
+from ladle.report import charts
 from ladle.workflows.preview import Reading, shown_rows
 from ladle.workflows.recipe import Change
 
@@ -19,23 +23,21 @@ router = APIRouter(prefix="/models/{number}")
 RULES, ROWS, OTHER_COLUMNS = 100, 25, 4
 
 
-def apply(here: Visit, version: Version, change: Change, title: str) -> Response:
+def apply(here: Visit, version: Version, change: Change, doing: str) -> Response:
     space = here.space
 
     def work(_: Reading) -> Callable[[], str]:
         evidence = version.evidence.changed(change)
-        # The case that is being looked at stays, to be seen under the new rules.
-        drafts = {name: draft for name, draft in version.drafts.items() if name == "case"}
 
         def make(number: int) -> Version:
             edit = 1 + max(other.edit for other in space.versions.values() if other.family == version.family)
             edited = Version(number, version.family, evidence, edit, version, version.dataset, version.origin)
-            edited.changes, edited.drafts = (*version.changes, change), drafts
+            edited.changes = (*version.changes, change)
             return edited
 
         return lambda: f"/models/{space.add(space.versions, make).number}"
 
-    return jobs.outcome(here, jobs.start(space, title, f"/models/{version.number}", work))
+    return jobs.outcome(here, jobs.start(space, doing, f"/models/{version.number}", work))
 
 
 @router.get("")
@@ -53,7 +55,30 @@ def rules(here: Here, version: OfVersion, rule: int = 1) -> Response:
         shown=Window.of(rule - 1, RULES, len(model.rules)),
         cuts=cuts,
         scale=scale,
+        left_out=LEFT_OUT,
     )
+
+
+@router.get("/by-column")
+def by_column(here: Here, version: OfVersion) -> Response:
+    model = version.evidence.model
+    tables = printing.bin_tables(model)
+    return here.page(
+        "by_column",
+        version=version,
+        sentences=printing.opening(model),
+        notes=printing.cell_notes(model),
+        tables=tables,
+        picture=charts.columns(model) if tables else None,
+        others=other_rules(model),
+    )
+
+
+@router.get("/card")
+def pocket(here: Here, version: OfVersion) -> Response:
+    model = version.evidence.model
+    notes = [*printing.cell_notes(model), *printing.footnotes(model)]
+    return here.page("pocket", version=version, sentences=printing.opening(model), notes=notes)
 
 
 @router.get("/rules/{name}/rows")
@@ -77,6 +102,38 @@ def rule_rows(here: Here, version: OfVersion, name: str, row: int = 1) -> Respon
         names=[*names, *model.outcome.columns],
         cells=shown_rows(table, covered[rows.span], names, *outcome),
     )
+
+
+@router.post("/rules/{name}/alternatives")
+def seek_alternatives(here: Here, version: OfVersion, name: str) -> Response:
+    model, rows, back = version.evidence.model, version.evidence.training, f"/models/{version.number}"
+    if rows is None:
+        raise LadleError("Alternatives are sought in the training table. Add it under Evidence.")
+
+    def work(_: Reading) -> Callable[[], str]:
+        found = model.alternatives(name, rows.table, rows.y, sample_weight=rows.weights)
+
+        def keep() -> str:
+            version.alternatives[found.rule.name] = found
+            return f"{back}/rules/{found.rule.name}/alternatives"
+
+        return keep
+
+    return jobs.outcome(here, jobs.start(here.space, f"Seeking alternatives to {name}", back, work))
+
+
+@router.get("/rules/{name}/alternatives")
+def alternatives(here: Here, version: OfVersion, name: str) -> Response:
+    if (found := version.alternatives.get(name)) is None:
+        return here.go(f"/models/{version.number}")
+    return here.page("alternatives", version=version, found=found, figure=title(found.figure))
+
+
+@router.post("/rules/{name}/alternatives/{at}")
+def take_alternative(here: Here, version: OfVersion, name: str, at: str) -> Response:
+    chosen = picked(at, [*version.alternatives.get(name, ())])
+    # The costs were measured with every rule's points fitted again.
+    return apply(here, version, Change(replace={name: str(chosen.rule)}, refit=True), f"Replacing {name}")
 
 
 @router.post("/rules/{name}/remove")

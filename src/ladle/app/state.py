@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 
+from ladle.assess.alternatives import Alternatives
 from ladle.assess.monitor import Monitoring
 from ladle.errors import LadleError
 from ladle.table.table import Table
@@ -67,7 +68,7 @@ class Version:
     untested: Evidence | None = None  # as it was before a test on other rows
     is_kept: bool = False
     is_undone: bool = False
-    drafts: dict[str, QueryParams] = field(default_factory=dict)
+    alternatives: dict[str, Alternatives] = field(default_factory=dict)  # by the rule's name
     scored: list[Scored] = field(default_factory=list)
 
     @property

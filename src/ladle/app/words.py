@@ -1,8 +1,10 @@
 """The app's words for each setting that a message names: the label of its control."""
 
+import re
 from typing import Any
 
 from ladle.outcomes.choosing import offered, task_of
+from ladle.table.column import LeftOut
 
 LABELS = {
     # Data
@@ -73,7 +75,17 @@ WITHOUT_CONTROL = {
     "by": "subgroups",
     "order": "validation in time order",
     "compare": "comparison with other learners",
+    "abstain": "declining to answer",
+    "binarizer__ranks": "cuts at ranks",
+    "keep_case": "keeping capitals",
+    "max_points": "most points for a rule",
+    "n_cuts": "number of cuts",
+    "n_features": "number of conditions",
+    "n_jobs": "number of processors",
+    "random_state": "random seed",
 }
+# Why a column was left out, where the library's own word is a parameter's.
+LEFT_OUT = {LeftOut.FORBIDDEN: "you chose to leave it out", LeftOut.GROUP: "it is the person's id"}
 
 
 def screen_word(name: str, value: Any) -> str:
@@ -83,7 +95,9 @@ def screen_word(name: str, value: Any) -> str:
         return "“no group” (an option of the ladle command)"
     if name not in LABELS:
         title = WITHOUT_CONTROL.get(name) or name.rpartition("__")[2].replace("_", " ")
-        return f"{title}{'' if value is None else f' {value}'} (an option of the ladle command)"
+        title = re.sub("^min ", "least ", re.sub("^max ", "most ", title))
+        plain = f" {value}" if type(value) in (str, int, float) else ""
+        return f"{title}{plain} (an option of the ladle command)"
     if value is None:
         return f"“{LABELS[name]}”"
     if name == "kinds" and isinstance(value, dict):  # the message names the column, which has its own control

@@ -126,7 +126,7 @@ class Explanation:
                 if self._agrees(rule) == agrees
             ]
             lines += ["", f"{heading}:", *grid(rows, "<<<<")] if rows else ["", f"{heading}: no rule."]
-        lines += ["", "Sum:", *grid([*self._sums()], "<<<")]
+        lines += ["", "Sum:", *grid([*self.workings()], "<<<")]
         if self.near_misses:
             rows = [
                 ["", m.name, str(m.rule), f"needs {m.needs} [{self._cells((m.failed,))}]"]
@@ -143,15 +143,15 @@ class Explanation:
         ]
         rows += [[m.name, "Missed", str(m.rule), f"needs {m.needs}"] for m in self.near_misses]
         closing = [
-            *(": ".join(line[1:]) for line in self._sums()),
+            *(": ".join(line[1:]) for line in self.workings()),
             *map(str, self.unknown.values()),
             *self.notes,
         ]
         table = html_table([["", "", "rule", "this row"], *rows])
         return html_text([f"Prediction: {self._headline()}"]) + table + html_text(closing)
 
-    def _sums(self) -> Iterator[list[str]]:
-        """A line for each score of the printout."""
+    def workings(self) -> Iterator[list[str]]:
+        """For each score of the printout, the cells of a line: an indent, its name and its sum."""
         fired = [*zip(self.rules, self.levels, strict=True)]
         yield from (["", *line] for line in self.link.workings(self.start, fired, self.scores))
         if name := self.link.exposed_by:
@@ -172,7 +172,7 @@ class EnsembleExplanation(Explanation):
     def votes(self) -> dict[Label, int]:
         return {label: sum(member.prediction == label for member in self.members) for label in self.scores}
 
-    def _sums(self) -> Iterator[list[str]]:
+    def workings(self) -> Iterator[list[str]]:
         for label, votes in self.votes.items():
             yield [
                 "",
@@ -183,7 +183,7 @@ class EnsembleExplanation(Explanation):
     def __str__(self) -> str:
         lines = [
             f"Prediction: {self._headline()}",
-            *grid([*self._sums()], "<<<"),
+            *grid([*self.workings()], "<<<"),
             *map(str, self.unknown.values()),
         ]
         return "\n\n".join(["\n".join(lines), *(f"Member {n}. {m}" for n, m in enumerate(self.members, 1))])

@@ -1,5 +1,6 @@
 """Adding and removing rules. Each edit gives a new model, which has it on record."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -53,6 +54,18 @@ def _with_unused_columns(model: ModelData, X: Any) -> tuple[Column, ...]:
     return tuple(found.get(column.name, column) for column in model.columns)
 
 
+def with_categories_in(model: ModelData, columns: Sequence[Column], X: Any) -> list[Column]:
+    """The columns, with the categories of the data that the model does not store."""
+    table = model.align_present(X, [column.name for column in columns if column.kind == "category"])
+    found = typed(table, dict.fromkeys(table.names, "category")).columns
+
+    def extended(column: Column) -> Column:
+        new = (text for text in found[column.name].categories if column.code(text) == column.unseen)
+        return replace(column, categories=(*column.categories, *new))
+
+    return [extended(column) if column.name in found else column for column in columns]
+
+
 def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = None) -> Model:
     """The new rule takes the place and number of ``old``. Without one it goes last, or first in a decision list."""
     if model.members:
@@ -60,7 +73,8 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
             f"An ensemble takes no new rule. Give it in {setting('rules')} and fit again, so that every member has it."
         )
     link, columns = model.link, model.columns if X is None else _with_unused_columns(model, X)
-    rule, has_points = _OpenParser(columns, link).rule(str(text))
+    known = columns if X is None else with_categories_in(model, columns, X)
+    rule, has_points = _OpenParser(known, link).rule(str(text))
     if (same := _same_rule(model, rule)) and same is not old:
         raise LadleError(
             f"The model already has that rule, as {same.name}. Remove it first to change its points."
@@ -88,7 +102,8 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
     except LadleError as error:
         raise LadleError(f"The model cannot take the rule '{rule}'. {error.template}") from error
     rules = (*earlier, rule, *(uncounted(later) if link.first_only else later))
-    what = f"changed {old.name} from {old} to {rule}" if old else f"added {rule}"
+    shown = link.signed(rule)
+    what = f"changed {old.name} from {link.signed(old)} to {shown}" if old else f"added {shown}"
     return edited(model, replace(model, rules=rules, columns=columns), what, X, y)
 
 
@@ -113,8 +128,12 @@ def uncounted(rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
 
 
 def _same_rule(model: ModelData, wanted: Rule) -> Rule | None:
-    key = set(wanted.conditions), wanted.label
-    return next((rule for rule in model.rules if (set(rule.conditions), rule.label) == key), None)
+    def key(rule: Rule) -> tuple[Any, ...]:
+        return set(rule.conditions), model.link.signed(rule).label
+
+    # The rule for the very class comes first, in case a model has one for each of two.
+    same = [rule for rule in model.rules if key(rule) == key(wanted)]
+    return min(same, key=lambda rule: rule.label != wanted.label, default=None)
 
 
 def find_rule(model: ModelData, which: str | Rule) -> Rule:
@@ -138,7 +157,8 @@ def remove_rule(model: Model, which: str | Rule, X: Any, y: Any) -> Model:
     later = model.rules[at + 1 :]
     # In a decision list, other rows now reach the later rules.
     rules = model.rules[:at] + (uncounted(later) if model.parts[0].link.first_only else later)
-    return edited(model, replace(model, rules=rules), f"removed {rule.name}, {rule}", X, y)
+    what = f"removed {rule.name}, {model.link.signed(rule)}"
+    return edited(model, replace(model, rules=rules), what, X, y)
 
 
 def with_reason(model: Model, which: str | Rule, wording: str) -> Model:

@@ -158,7 +158,7 @@ def model_html(model: ModelData) -> str:
 
 
 def rule_frame(model: ModelData) -> pd.DataFrame:
-    rules = model.rules
+    rules = [*map(model.link.signed, model.rules)]
     rows, own = (pd.array([getattr(rule, count) for rule in rules], "Int64") for count in ("rows", "right"))
     return pd.DataFrame(
         {

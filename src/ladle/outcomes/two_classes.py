@@ -162,8 +162,7 @@ class TwoClasses(Classes):
 
     @property
     def points_hint(self) -> str:
-        favoured = word(self.score_labels[0])
-        return f"{super().points_hint} The card shows them with a minus unless they are for {favoured}."
+        return f"{super().points_hint} As on the card, a minus counts against {word(self.score_labels[0])}."
 
     @property
     def ratio_name(self) -> str:
@@ -175,6 +174,13 @@ class TwoClasses(Classes):
 
     def effect(self, rule: Rule) -> str:
         return f"{self.vector(rule.points)[0]:+.0f}"
+
+    def signed(self, rule: Rule) -> Rule:
+        (label,) = self.score_labels
+        right = rule.right
+        if label != rule.label and rule.rows is not None and right is not None:
+            right = rule.rows - right
+        return replace(rule, points={label: self.vector(rule.points)[0]}, right=right)
 
     def hits(self, rule: Rule) -> int | None:
         if rule.label == self.classes[self.flagged] or rule.rows is None or rule.right is None:

@@ -202,6 +202,10 @@ class Link(ABC):
     def effect(self, rule: Rule) -> str:
         return f"x{spell(rule.weight)}" if self.multiplies else grouped(rule.weight, "+")
 
+    def signed(self, rule: Rule) -> Rule:
+        """The same rule, with its points written as the card shows them."""
+        return rule
+
     def hits(self, rule: Rule) -> int | None:
         """How many of the rule's training rows had the outcome in the heading, if the printout gives their share."""
         return rule.right

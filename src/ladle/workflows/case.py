@@ -1,18 +1,58 @@
 """One case, typed into a form: its answer, its reasons, and what each blank could change."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
+from ladle.estimators.lazy import LazyRuleClassifier
 from ladle.explain.explanation import Explanation
 from ladle.explain.reasons import Reason
 from ladle.explain.unknown import WhatIf
+from ladle.export.form import to_form
 from ladle.model.model import RuleModel
 from ladle.table.column import Column
+from ladle.table.kinds import kinds_of
+from ladle.table.profile import FAR
+from ladle.workflows.evidence import Evidence
+from ladle.workflows.fit import fit_quietly
+
+UNLISTED = "(something else)"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column to ask for, ``at`` this place among the model's. It has ``choices``, or else an input's ``kind``."""
+
+    at: int
+    column: Column
+    choices: Sequence[str]
+    kind: str
+
+
+def case_fields(model: RuleModel, lazy: LazyRuleClassifier | None = None) -> list[Field]:
+    """The columns that the rules use, and then any others that the lazy classifier does."""
+    searched = lazy.search_.columns if lazy else {}
+    dates = {field["title"]: field["kind"] for field in to_form(model)[0]["fields"]}
+    places, fields = {name: at for at, name in enumerate(model.column)}, []
+    for name in sorted({*model.needed, *searched}, key=lambda name: (name not in model.needed, places[name])):
+        column = model.needed.get(name) or searched[name]
+        known = dict.fromkeys([*column.categories, *searched.get(name, column).categories])
+        choices = (*known, UNLISTED) if column.is_coded else ("0", "1") if _is_flag(column) else ()
+        # A browser sends a mistyped number as a blank, so numbers are typed as text and checked here.
+        kind = dates.get(name, "date") if column.kind == "date" else "text"
+        fields.append(Field(places[name], column, choices, kind))
+    return fields
+
+
+def _is_flag(column: Column) -> bool:
+    """Whether training had only 0 and 1. Any 2 would have put the upper limit above ``FAR``."""
+    profile = column.profile
+    return profile.has_zeros and profile.usual == (1, 1) and max(profile.limits or ()) <= FAR
 
 
 @dataclass(frozen=True)
@@ -42,9 +82,9 @@ def judge_case(model: RuleModel, typed: Mapping[str, str]) -> Case:
     explanation = model.explain(row)[0]
 
     def figures(values: Mapping[Any, Any], size: int) -> tuple[str, str, Any]:
-        return link.main_figure(
-            model.sums.score(model.evaluator.levels(values), size), explanation.prediction
-        )
+        score = model.sums.score(model.evaluator.levels(values), size)
+        heading, form, figure = link.main_figure(score, explanation.prediction)
+        return heading, form, model.exposed(figure, row)
 
     own, spans = {subject: cells.item() for subject, cells in model.read(row)[0].items()}, {}
     for name in explanation.unknown:
@@ -54,6 +94,22 @@ def judge_case(model: RuleModel, typed: Mapping[str, str]) -> Case:
             spans[name] = float(found.min()), float(found.max())
     (heading, form, figure), reasons = figures(own, 1), model.reasons(row)[0] if model.has_one_score else []
     return Case(explanation, model.points(row).ravel().tolist(), heading, form, figure.item(), reasons, spans)
+
+
+@lru_cache(maxsize=1)
+def lazy_classifier(evidence: Evidence) -> LazyRuleClassifier:
+    """The default lazy classifier, on the training rows and the columns that the model was allowed."""
+    model, rows = evidence.model, evidence.training
+    assert rows is not None
+    table = model.align_present(rows.table, [column.name for column in model.columns if column.kind])
+    lazy = LazyRuleClassifier(kinds=kinds_of(model.column[name] for name in table.names))
+    fit_quietly(lazy, table, rows.y, rows.weights)
+    return lazy
+
+
+def judge_lazily(lazy: LazyRuleClassifier, typed: Mapping[str, str]) -> Explanation:
+    row = pd.DataFrame({c.name: [_cell(c, typed.get(c.name, ""))] for c in lazy.columns_}, [0])
+    return lazy.explain(row)[0]
 
 
 def _cell(column: Column, text: str) -> Any:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
+from ladle.limits import MIN_PEOPLE
+from ladle.model.editing import with_categories_in
 from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf, Slope
 from ladle.rules.rule import Rule
 from ladle.rules.words import bound, fragment, word
@@ -16,8 +18,8 @@ from ladle.workflows.evidence import Evidence
 GAPS = "is missing", "is not missing"
 SETS = "in", "not in"
 ORDERS = ">=", "<", ">", "<=", "="
-# The values of a slope are its step and its two ends.
-SLOPE = "each"
+# The values of a slope are its step, and the ends at which it starts and stops.
+SLOPES = "each", "each down"
 
 
 class Clause(NamedTuple):
@@ -28,19 +30,29 @@ class Clause(NamedTuple):
     values: Sequence[str] = ()
 
 
-def relations(column: Column) -> tuple[str, ...]:
+def relations(column: Column, has_slopes: bool) -> tuple[str, ...]:
     if column.is_structured:
         return "contains", "contains no", *GAPS
-    orders = () if column.kind == "category" else (*ORDERS, SLOPE) if column.kind == "number" else ORDERS
-    return *(SETS if column.is_coded else ()), *orders, *GAPS
+    orders = () if column.kind == "category" else ORDERS
+    slopes = SLOPES if has_slopes and column.kind == "number" else ()
+    return *(SETS if column.is_coded else ()), *orders, *slopes, *GAPS
 
 
 def categories(evidence: Evidence, column: Column) -> Sequence[str]:
-    """The categories that the model knows or, for a column that no rule has used, those in the training table."""
-    training = evidence.training
-    if column.is_coded and not column.categories and training and column.name in training.table.positions:
-        return sorted(training.table.spellings(column.name)[1], key=str.casefold)
-    return column.categories
+    """The categories that the model stores, and any others that enough people in the training table have."""
+    model, training = evidence.model, evidence.training
+    if training is None or not column.is_coded or (column.kind == "ordinal" and column.categories):
+        return column.categories
+    table = model.align_present(training.table, filter(None, [column.name, model.history.group]))
+    if column.name not in table.positions:
+        return column.categories
+    if column.kind == "ordinal":
+        return sorted(table.spellings(column.name)[1], key=str.casefold)
+    (wider,) = with_categories_in(model, [column], table)
+    person = table[model.history.group] if model.history.group in table.positions else range(len(table))
+    people = pd.Series(person).groupby(table.read(wider)).nunique()
+    common = (name for at, name in enumerate(wider.categories) if people.get(at, 0) >= MIN_PEOPLE)
+    return sorted({*column.categories, *common}, key=lambda name: (name.casefold(), name))
 
 
 def clauses_of(rule: Rule) -> Iterator[Clause]:
@@ -55,7 +67,7 @@ def clauses_of(rule: Rule) -> Iterator[Clause]:
             yield Clause(name, amount.strip(), [condition.fragment])
         elif isinstance(condition, Slope):
             span = (condition.high, condition.low) if condition.falls else (condition.low, condition.high)
-            yield Clause(name, SLOPE, [*map(bound, (condition.step, *span))])
+            yield Clause(name, SLOPES[condition.falls], [*map(bound, (condition.step, *span))])
         elif isinstance(condition, Interval):
             ends = {">=" if condition.low_closed else ">": condition.low}
             ends["<=" if condition.high_closed else "<"] = condition.high
@@ -73,10 +85,10 @@ def rule_text(clauses: Sequence[Clause], effects: Sequence[tuple[str, str]], is_
         if relation not in GAPS and not "".join(values).strip():
             raise LadleError(f"Give a value for {excerpt(name)}.")
         listed = "" if relation in GAPS else ", ".join(map(word, values))
-        if relation == SLOPE:
-            step, low, high = map(word, [*values, "", ""][:3])
-            to = "down to" if pd.to_numeric(low, "coerce") > pd.to_numeric(high, "coerce") else "to"
-            parts.append(f"each {step} of {word(name)} from {low} {to} {high}")
+        if relation in SLOPES:
+            step, start, stop = map(word, [*values, "", ""][:3])
+            to = "to" if relation == SLOPES[0] else "down to"
+            parts.append(f"each {step} of {word(name)} from {start} {to} {stop}")
         else:
             parts.append(f"{word(name)} {relation} " + (f"{{{listed}}}" if relation in SETS else listed))
     sign = "x" if is_factor else "+"

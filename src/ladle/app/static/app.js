@@ -91,10 +91,12 @@ for (const kind of ["input", "change"]) {
   });
 }
 
-document.addEventListener("reset", ({ target: form }) => {
+document.addEventListener("reset", (event) => {
+  const form = event.target;
   if (!("clear" in form.dataset)) return;
+  event.preventDefault();
   setTimeout(() => {
-    for (const control of form.querySelectorAll("input, select")) control.value = "";
+    for (const control of form.querySelectorAll("input:not([type=checkbox]), select")) control.value = "";
     saveLive(form);
   });
 });
@@ -141,6 +143,30 @@ document.addEventListener("click", async ({ target }) => {
     if (answer) swap(answer.page, ["unsaved"]);
   }
 });
+
+// A draft stays in the browser, so that tabs do not share it. A named one lasts as long as its tab. Any other
+// belongs to this visit to the page, so it outlives a reload and is not there when the page is opened anew.
+const drafted = document.querySelector("[data-draft]");
+if (drafted) {
+  const name = drafted.dataset.draft;
+  drafted.addEventListener("formdata", ({ formData }) => {
+    const draft = new URLSearchParams(formData).toString();
+    if (name) sessionStorage.setItem(name, draft);
+    else history.replaceState(draft, "");
+  });
+  const draft = name ? sessionStorage.getItem(name) : history.state;
+  if (draft) {
+    drafted.inert = true;
+    document.body.setAttribute("aria-busy", "true");
+    ask(location.href, { method: "POST", body: new URLSearchParams(draft) }).then((answer) => {
+      if (answer) swap(answer.page, [drafted.id, "answer-box"]);
+      drafted.inert = false;
+      document.body.setAttribute("aria-busy", "false");
+    });
+  }
+}
+
+document.querySelector("[data-print]")?.addEventListener("click", () => print());
 
 const slider = document.querySelector("[data-cuts]");
 function showCut() {
