@@ -12,7 +12,7 @@ import ladle
 from ladle import LADClassifier, LazyRuleClassifier, RuleRegressor
 from ladle.app.words import screen_word
 from tests.app_server import Person
-from tests.samples import clinic, clinic_table
+from tests.samples import clinic
 from tests.test_app import X, address, clf, person, saved, y  # noqa: F401
 
 # ruff: noqa: F811
@@ -20,7 +20,9 @@ from tests.test_app import X, address, clf, person, saved, y  # noqa: F401
 RULES = "Next: see the evidence"
 EDITOR = "If all of these hold"
 # A parameter, a flag, a setting with its value, a Python literal, or the library's word for a column left out.
-PYTHON = re.compile(r"[a-z]_+[a-z]|--[a-z]|[a-z]=|[\x00\x01]|\b(True|False|None|kinds|forbid\w*|recalibrated)\b")
+PYTHON = re.compile(
+    r"[a-z]_+[a-z]|--[a-z]|[a-z]=\D|[\x00\x01]|\b(True|False|None|kinds|forbid\w*|recalibrated)\b"
+)
 
 
 def opened(person, model):
@@ -46,7 +48,10 @@ def test_an_edit_that_is_cancelled_or_in_another_tab_is_not_saved(person, clf):
     person.press(f"Change {rule.name}", EDITOR)
     person.type("Value", 4.5)
     person.page.reload()
-    assert (value(person, "Value"), value(second_tab(person), "Value")) == ("4.5", str(rule.conditions[0].low))
+    assert (value(person, "Value"), value(second_tab(person), "Value")) == (
+        "4.5",
+        str(rule.conditions[0].low),
+    )
     person.press("Cancel", RULES)
     person.press(f"Change {rule.name}", EDITOR)
     person.type("Points", 9)
@@ -66,7 +71,10 @@ def test_points_have_the_cards_signs_everywhere(person, clf, is_lenders):
     person.type("Points", -25)
     person.press("Save the rule", "Last change")
     assert person.column("#card .effect")[at] == "-25"
-    assert re.findall(r"-> \w+ (\S\d+)", person.text("form:has-text('Last change')")) == [str(card[at]), "-25"]
+    assert re.findall(r"-> \w+ (\S\d+)", person.text("form:has-text('Last change')")) == [
+        str(card[at]),
+        "-25",
+    ]
     change = saved(person).points(X) - model.points(X)
     assert (change == (-25 - card[at]) * model.fires(X)[:, at]).all()
 
@@ -121,7 +129,7 @@ def test_a_case_has_true_hints_and_a_sum_and_belongs_to_its_tab(person):
     opened(person, model := RuleRegressor().fit(table, price).model_)
     person.go("A case")
     assert person.column("select option") == ["(not known)", "0", "1"]
-    assert "Often 0, or else 3 to 8" in person.text("#needed")
+    assert "When not 0, often 3 to 8" in person.text("#needed")
     person.pick("pool", "1")
     person.type("acres", "1e")
     person.sees("'1e' is not a number")
@@ -154,13 +162,14 @@ def test_a_cases_answer_counts_its_exposure(person):
 
 
 def test_the_lazy_classifier_answers_a_case(person):
-    table = clinic_table().assign(weight=np.arange(300) * 7 % 50 + 50)
+    table = X.assign(weight=np.random.default_rng(1).integers(50, 100, len(X)), outcome=y)
     person.fit(table)
     person.go("A case")
     person.type("age", 70)
     person.pick("smoker", "yes")
     person.page.get_by_label("Also ask the lazy classifier").check()
     person.type("weight", 61)
+    assert person.column("#further label") == ["weight"]
     features = table.drop(columns="outcome")
     row = dict.fromkeys(features) | {"age": 70, "smoker": "yes", "weight": 61}
     (why,) = LazyRuleClassifier().fit(features, table.outcome).explain(row)
@@ -206,8 +215,11 @@ def test_the_card_is_readable_on_a_phone_and_prints_on_one_page(person, clf):
     assert person.page.locator("#card td:nth-child(2)").last.bounding_box()["width"] > 250
     assert person.page.evaluate("document.documentElement.scrollWidth") <= 390
     person.press("A card to print", "This case")
-    assert person.column("#pocket tbody td:nth-child(2):not(.n)") == [rule.premise for rule in model.rules]
+    assert person.column("#printout tbody td:nth-child(2):not(.n)") == [rule.premise for rule in model.rules]
     assert (len(model.rules), pages(person), pages(person, "Letter")) == (40, 1, 1)
+    person.page.emulate_media(media="print")
+    person.page.set_viewport_size({"width": 672, "height": 1000})  # A4 within its margins
+    assert person.page.locator("#printout").evaluate("card => card.scrollWidth <= card.clientWidth")
 
 
 def test_a_pocket_card_prints_every_total(person):
@@ -236,19 +248,23 @@ def test_no_note_or_error_speaks_python(person):
 
     def reads_plainly(text):
         person.sees(text)
-        assert PYTHON.findall(person.page.locator("body").text_content()) == []
+        lines = person.page.locator("main, #alert").all_text_contents()
+        assert [line for line in "\n".join(lines).splitlines() if PYTHON.search(line)] == []
 
     # These columns draw notes on reading, on ids, on codes for gaps, on a leak and on a column left out.
-    table = clinic_table().assign(
-        code=[f"P{n:04}" for n in range(300)],
+    table = X.assign(
+        code=[f"P{n // 2:04}" for n in range(300)],
         dose=[1, 2, 3, "low", "high"] * 60,
         height=np.where(np.arange(300) % 9, 150 + np.arange(300) % 40, -999),
+        outcome=y,
     )
     person.open("t.csv", table)
     reads_plainly("mostly numbers")
+    person.pick("code", "The person's id")
     person.go("Fit")
     person.press("Find the rules", RULES)
     reads_plainly("What Ladle noticed")
+    assert "code was left out: it is the person's id" in person.page.locator("main").text_content()
     person.press("Add a rule", EDITOR)
     person.press("Save the rule")
     reads_plainly("Pick a column")

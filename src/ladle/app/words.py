@@ -78,14 +78,13 @@ WITHOUT_CONTROL = {
     "abstain": "declining to answer",
     "binarizer__ranks": "cuts at ranks",
     "keep_case": "keeping capitals",
-    "max_points": "most points for a rule",
     "n_cuts": "number of cuts",
     "n_features": "number of conditions",
     "n_jobs": "number of processors",
     "random_state": "random seed",
 }
 # Why a column was left out, where the library's own word is a parameter's.
-LEFT_OUT = {LeftOut.FORBIDDEN: "you chose to leave it out", LeftOut.GROUP: "it is the person's id"}
+LEFT_OUT = {LeftOut.FORBIDDEN: "you set it aside", LeftOut.GROUP: "it is the person's id"}
 
 
 def screen_word(name: str, value: Any) -> str:

@@ -146,9 +146,9 @@ document.addEventListener("click", async ({ target }) => {
 
 // A draft stays in the browser, so that tabs do not share it. A named one lasts as long as its tab. Any other
 // belongs to this visit to the page, so it outlives a reload and is not there when the page is opened anew.
-const drafted = document.querySelector("[data-draft]");
+const drafted = document.querySelector("[data-remember]");
 if (drafted) {
-  const name = drafted.dataset.draft;
+  const name = drafted.dataset.remember;
   drafted.addEventListener("formdata", ({ formData }) => {
     const draft = new URLSearchParams(formData).toString();
     if (name) sessionStorage.setItem(name, draft);
