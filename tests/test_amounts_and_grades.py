@@ -200,10 +200,7 @@ def test_the_stage_of_pbc_is_as_well_calibrated_as_by_proportional_odds():
 
 
 def _fails_on_text(estimator):
-    return {
-        "check_classifiers_classes": "text labels have no order",
-        "check_classifiers_train": "blobs have no order",
-    }
+    return {"check_classifiers_classes": "text labels have no order"}
 
 
 @parametrize_with_checks([LADClassifier(ordered=True)], expected_failed_checks=_fails_on_text)

@@ -118,3 +118,36 @@ def test_the_command_and_its_refusals(cli):
     assert "must raise the risk" in cli(*flags, "--rule", "treated = 1 -> 0", status=2).err
     with pytest.raises(LadleError, match="two classes or ordered=True"):
         LADClassifier(max_points=5).fit(X, X.age % 3)
+
+
+def test_edits_keep_what_a_pocket_card_means():
+    estimator, X, y = task("rare", 3000)
+    model = estimator.fit(X, y).model_.with_cut(0.3)
+    fewer = ~y | (X.index % 4 == 0)
+    for moved in (model.recalibrated(X[fewer], y[fewer]), model.recalibrated(prevalence=y[fewer].mean())):
+        chances = moved.predict_proba(X)[:, 1]
+        assert (moved.points(X) == model.points(X)).all()
+        assert chances[fewer].mean() == pytest.approx(y[fewer].mean(), abs=0.01)
+        assert chances[moved.predict(X)].min() == pytest.approx(0.33, abs=0.08)
+    with pytest.raises(LadleError, match="must raise the risk"):
+        model.add_rule("age >= 33 -> False +3")
+
+
+def test_a_rule_that_is_put_back_treats_blanks_as_before():
+    estimator, X, y = task("rare", 600)
+    X.loc[::4, "age"] = np.nan
+    model = estimator.fit(X, y).model_
+    again, rules = model, [rule for rule in model.rules if "age" in rule.premise]
+    for rule in rules:
+        again = again.remove_rule(rule.name)
+    for rule in rules:
+        again = again.add_rule(rule, X, y)
+    assert rules
+    assert (again.points(X) == model.points(X)).all()
+
+
+def test_no_subgroup_is_one_person():
+    estimator, X, y = task("rare", 300)
+    site = np.where(X.index == 0, "isle", np.where(X.index < 40, "north", "south"))
+    parts = evaluate(estimator.fit(X[::-1][:200], y[::-1][:200]).model_, X, y, by=site).subgroups
+    assert {name: part.units.total for name, part in parts.items()} == {"(others)": 40, "south": 260}

@@ -55,4 +55,11 @@ def parts_of(result: Evaluation, codes: Array, names: Iterable[tuple[int, Any]])
     for code, name in names:
         if people := result.units[tested_codes == code].n_people:
             members.setdefault(name if people >= MIN_PEOPLE else OTHERS, []).append(code)
+
+    def size(name: Any) -> int:
+        return result.units[np.isin(tested_codes, members[name])].n_people
+
+    # The pool may be one person too. Dropping it would not do, since the totals would still give it away.
+    if OTHERS in members and size(OTHERS) < MIN_PEOPLE and len(members) > 1:
+        members[OTHERS] += members.pop(min((name for name in members if name != OTHERS), key=size))
     return {name: result.among(np.flatnonzero(np.isin(codes, own))) for name, own in members.items()}

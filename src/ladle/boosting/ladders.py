@@ -153,4 +153,6 @@ def _nearest(
         error = weight @ (line - steps * (sample.outcome.raw(points)[output] / raw[output])) ** 2
         if best is None or exceeds(least, error + margin):
             best, least = slope, error
+        if least <= margin:  # no finer ladder could do better by the margin
+            break
     return best

@@ -82,7 +82,10 @@ def with_cut(model: Model, probability: float | None, points: int | None, flagge
         asked = f"a chance of {probability:g}"
     elif flagged is not None:
         check_number("flagged", flagged, 0.001, 1)
-        require(model.bands, "This model does not know how its training scores were spread. Refit it first.")
+        require(
+            model.bands,
+            "This model does not know how its scores are spread. Give the data when you scale or edit it.",
+        )
         bands = sorted(model.bands, reverse=scale.way > 0)
         shares = np.cumsum([band.rows for band in bands]) / sum(band.rows for band in bands)
         at = int(np.abs(shares - flagged).argmin())

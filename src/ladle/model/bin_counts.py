@@ -29,11 +29,10 @@ def _places(bins: list[Bin], column: Column, values: Array) -> Array:
 def _withheld(bins: list[Bin], people: Array) -> Array:
     """The bins of too few people, and enough others that subtracting from the total does not give them away."""
     hidden = (people > 0) & (people < MIN_PEOPLE)
-    # A bin with the same points goes first, since a rule's own counts may not tell it from the small one.
+    # A rule's own counts give the sum of the bins that have the same points, so those are withheld together.
     alike = {own.points for own, is_hidden in zip(bins, hidden, strict=True) if is_hidden}
-    for at in sorted(
-        np.flatnonzero(people).tolist(), key=lambda at: (bins[at].points not in alike, people[at])
-    ):
+    hidden |= (people > 0) & [own.points in alike for own in bins]
+    for at in sorted(np.flatnonzero(people).tolist(), key=people.__getitem__):
         hidden[at] |= 0 < people[hidden].sum() < MIN_PEOPLE
     return np.asarray(hidden)
 

@@ -71,6 +71,7 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
             raise LadleError(f"Say what the rule adds, as in: -> {example}")
         rule = replace(rule, points={rule.label: -weight if rule.weight < 0 else weight})
     check_direction(rule, model.column, link.lean(rule))
+    require(not link.pocket or link.lean(rule) > 0, "On a pocket card every rule must raise the risk.")
     at = model.rules.index(old) if old else 0 if link.first_only else len(model.rules)
     earlier, later = model.rules[:at], model.rules[at + bool(old) :]
     rule, columns = replace(rule, number=old.number if old else None), with_categories_of([rule], columns)
@@ -81,7 +82,17 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
     if X is not None:
         new = {condition.column for condition in rule.conditions} - model.evaluator.columns.keys()
         table = model.align_present(X, new)
-        columns = tuple(profiled(c, table.read(c)) if c.name in table.names else c for c in columns)
+        # As in a fit with slopes, a blank in a number column counts as its typical value however many there are.
+        settings = model.history.settings
+        fills = (
+            {"number": True}
+            if settings.get("slopes") and settings.get("patterns", "residual") == "residual"
+            else {}
+        )
+        columns = tuple(
+            profiled(c, table.read(c), fills=fills.get(str(c.kind))) if c.name in table.names else c
+            for c in columns
+        )
         rule = _tried(rule, replace(model, rules=earlier, columns=columns), X, y)
     try:
         link.check(rule)

@@ -56,6 +56,7 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     drift = slope_drift(model, factor * raws[:, 0], rounded[:, 0], levels.mean(axis=0))
     start = outcome.start(line.coefficients[-1:] - drift, noise)
     after = replace(model, rules=rules, start=start, outcome=outcome.finished(target, weight, moved))
+    after = _with_cut_of(model, after)
     known = (*model.history.earlier_hashes, *filter(None, [model.hash_of(X, y)]))
     shares = np.round([(levels > 0).mean(axis=0), levels.mean(axis=0)], 4).T.tolist()
     population = Population(
@@ -70,6 +71,16 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     return with_bands(edited(model, after, "recalibrated the start and the scale", X, y), X, y)
 
 
+def _with_cut_of(before: Model, after: Model) -> Model:
+    """Recalibration changes the chance at each total of a pocket card, so its cut moves to keep its chance."""
+    old, new = before.link.scale, after.link.scale
+    if not (old and new and before.outcome.pocket) or before.cut is None:
+        return after
+    return after.with_outcome(
+        cut=math.ceil(new.origin + (old.threshold - 0.5 - old.origin) * new.doubling / old.doubling)
+    )
+
+
 def _at_prevalence(model: Model, prevalence: float) -> Model:
     scale = scale_of(model, "A prevalence")
     check_number("prevalence", prevalence, 1e-6, 1 - 1e-6)
@@ -79,13 +90,16 @@ def _at_prevalence(model: Model, prevalence: float) -> Model:
     # Class weights or an earlier recalibration may already have multiplied the odds. Find by what factor.
     factors = np.exp2(np.linspace(-20, 20, 4001))[:, None]
     factor = factors[np.abs((odds / (odds + factors)) @ rows / rows.sum() - seen).argmin(), 0]
-    shift = round(scale.score_at(prevalence) - scale.score_at(seen) - scale.doubling * math.log2(factor))
-    odds *= 2 ** (shift / scale.doubling)
+    lead = scale.score_at(prevalence) - scale.score_at(seen) - scale.doubling * math.log2(factor)
+    # A pocket card keeps its start of 0, and the total at which the odds are even moves.
+    shift, moved = (0, round(lead, 2)) if model.outcome.pocket else (round(lead), 0)
+    odds *= 2 ** ((shift + moved) / scale.doubling)
     bands = tuple(
         band._replace(low=band.low + shift, high=band.high + shift, expected=float(f"{own / (1 + own):.4g}"))
         for band, own in zip(model.bands, odds, strict=True)
     )
     after = replace(with_start(model, model.sums.start[0] + shift), bands=bands)
+    after = _with_cut_of(model, after.with_outcome(even=round(scale.origin - moved, 2))) if moved else after
     after = after.with_history(class_weighted=False)
     return with_answer_note(
         edited(model, after, f"recalibrated to a prevalence of {prevalence:g}", None, None)
