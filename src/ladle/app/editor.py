@@ -51,7 +51,7 @@ def _read(version: Version, name: str, form: QueryParams | None) -> tuple[list[L
     model = version.evidence.model
     classes = _labels(model.link)
     if form is None and name == NEW:
-        return [], [(classes[(model.positive or 0) if classes[1:] else 0], "")]
+        return [], [(spell(model.link.labels[model.positive or 0]), "")]
     if form is None:
         rule = model.link.signed(find_rule(model, name))
         effects = [(spell(label), spell(points)) for label, points in rule.points.items()]
