@@ -49,7 +49,8 @@ def categories(evidence: Evidence, column: Column) -> Sequence[str]:
     if column.kind == "ordinal":
         return sorted(table.spellings(column.name)[1], key=str.casefold)
     (wider,) = with_categories_in(model, [column], table)
-    person = table[model.history.group] if model.history.group in table.positions else range(len(table))
+    group = model.history.group
+    person = table[group] if group and group in table.positions else range(len(table))
     people = pd.Series(person).groupby(table.read(wider)).nunique()
     common = (name for at, name in enumerate(wider.categories) if people.get(at, 0) >= MIN_PEOPLE)
     return sorted({*column.categories, *common}, key=lambda name: (name.casefold(), name))
