@@ -379,4 +379,6 @@ def test_long_and_wide_tables_can_be_browsed(person):
     person.page.keyboard.press("Enter")
     person.sees("499.75")
     person.go("Fit")
-    assert person.page.get_by_label("The column with the outcome").input_value() == "1999"
+    assert (
+        person.page.get_by_label("The column with the outcome").locator(":checked").inner_text() == "gene1999"
+    )

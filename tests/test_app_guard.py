@@ -64,7 +64,7 @@ def test_an_upload_past_the_limit_is_refused_before_it_is_sent(served):
     assert (status, "limit of 1,024 MB" in page) == (400, True)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT])
 def test_uploads_are_removed_on_exit_and_the_users_own_file_is_not(tmp_path, stop):
     (own := tmp_path / "own.csv").write_bytes(TABLE)
     (scratch := tmp_path / "scratch").mkdir()

@@ -8,7 +8,7 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from ladle.app.state import Job, Workspace, found
+from ladle.app.state import Dataset, Job, Workspace, found
 from ladle.app.web import Form, Here, Visit, number_in, picked
 from ladle.errors import LadleError, excerpt
 from ladle.progress import watched
@@ -26,21 +26,27 @@ def start(
     work: Callable[[Reading], Callable[[], str]],
     reading: Reading | None = None,
     for_model: bool = False,
+    dataset: Dataset | None = None,
+    change: Callable[[Reading], Reading] = lambda reading: reading,
 ) -> Job:
-    job = space.add(space.jobs, Job, title, back, work, reading or Reading(), for_model)
-    threading.Thread(target=_run, args=(space, job), daemon=True).start()
+    with space.lock:
+        changing = [job for job in space.running if dataset and job.dataset is dataset and not job.for_model]
+        job = space.add(space.jobs, Job, title, back, work, reading or Reading(), for_model, dataset, change)
+    threading.Thread(target=_run, args=(space, job, changing), daemon=True).start()
     return job
 
 
-def _run(space: Workspace, job: Job) -> None:
+def _run(space: Workspace, job: Job, earlier: list[Job]) -> None:
     def watch(step: str, share: float) -> None:
         if job.is_cancelled:
             raise InterruptedError
         job.step, job.share = step, share
 
     try:
+        for other in earlier:
+            other.ended.wait()
         with watched(watch):
-            keep = job.work(job.reading)
+            keep = job.work(job.change(job.dataset.reading if job.dataset else job.reading))
         with space.lock:
             job.result = None if job.is_cancelled else keep()
             job.ended.set()
@@ -61,6 +67,7 @@ def outcome(here: Visit, job: Job) -> Response:
     """The result of quick work, or else the job's own page."""
     job.ended.wait(PATIENCE)
     if job.error and not job.error.remedies:
+        job.is_told = True
         raise job.error
     return here.go(job.result or f"/jobs/{job.number}")
 
@@ -90,6 +97,7 @@ def progress(here: Here, number: int) -> Response:
     job.ended.wait(0.25)
     if job.result or job.is_cancelled:
         return here.go(job.result or job.back)
+    job.is_told = job.error is not None
     return here.page("job", job=job, remedy_label=remedy_label)
 
 
@@ -109,5 +117,9 @@ def settle(here: Here, number: int, form: Form) -> Response:
     if value is None:
         text = form.get(option, "")
         value = number_in(text, "The year") if option == "last_year" else text or None
-    reading = job.reading.remedied(option, value)
-    return outcome(here, start(here.space, job.title, job.back, job.work, reading, job.for_model))
+
+    def change(reading: Reading) -> Reading:
+        return job.change(reading).remedied(option, value)
+
+    again = start(here.space, job.title, job.back, job.work, job.reading, job.for_model, job.dataset, change)
+    return outcome(here, again)

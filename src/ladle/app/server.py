@@ -3,6 +3,7 @@
 import secrets
 import socket
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable
 from importlib.resources import files
@@ -21,6 +22,7 @@ from ladle.app.web import Visit
 from ladle.app.words import screen_word
 from ladle.errors import LadleError, LadleWarning, setting, wording
 from ladle.files.read import copy_stream
+from ladle.workflows.rehearsal import rehearse
 
 HOST = "127.0.0.1"
 STATIC = {
@@ -80,6 +82,7 @@ def serve(path: str | None, port: int, announce: Callable[[str], None]) -> None:
             timeout_graceful_shutdown=1,
         )
         announce(f"http://{host}/{token}{page}")
+        threading.Thread(target=rehearse, daemon=True).start()  # so that a first fit need not wait to compile
         uvicorn.Server(config).run([listener])
 
 

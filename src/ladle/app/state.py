@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
@@ -18,6 +18,7 @@ from ladle.workflows.evidence import Evidence
 from ladle.workflows.fit import Fit
 from ladle.workflows.predict import Predicted
 from ladle.workflows.preview import Reading
+from ladle.workflows.proposal import Proposal
 from ladle.workflows.recipe import Change, Recipe
 
 T = TypeVar("T")
@@ -33,15 +34,30 @@ class Upload:
 
 @dataclass
 class Dataset:
-    """A table, with what the user has said of it. ``draft`` is its fit's form."""
+    """A table, with what the user has said of it. Columns go by name, so a choice outlasts a change of sheet.
+
+    ``group`` is the person's id, False if each row is its own case, or None until the user says.
+    """
 
     number: int
     upload: Upload
     reading: Reading
     table: Table
     ignore: tuple[str, ...] = ()
-    group: str | None = None
-    draft: QueryParams = field(default_factory=QueryParams)
+    group: str | Literal[False] | None = None
+    proposal: Proposal = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.propose()
+
+    def propose(self) -> None:
+        self.proposal = Proposal(self.table, self.reading.kinds, (*self.ignore, self.group))
+
+    @property
+    def absent(self) -> list[str]:
+        """The columns that the user has said something of, and that the table now lacks."""
+        named = dict.fromkeys([*self.reading.kinds_aside, *self.ignore, self.group])
+        return [name for name in named if name and name not in self.table.positions]
 
 
 @dataclass
@@ -79,7 +95,8 @@ class Version:
 class Job:
     """Work on a thread of its own. It keeps nothing until it calls the function that it returns, for an address.
 
-    Work that reads a file can be tried again with another ``reading``.
+    The work is given the ``reading`` after a ``change``, and can be tried again with a further one. Work on a
+    ``dataset`` waits for the earlier changes to it, and then starts from its reading.
     """
 
     number: int
@@ -88,11 +105,14 @@ class Job:
     work: Callable[[Reading], Callable[[], str]]
     reading: Reading
     for_model: bool = False  # whether a model's own kinds apply to the file
+    dataset: Dataset | None = None
+    change: Callable[[Reading], Reading] = lambda reading: reading
     step: str = ""
     share: float | None = None
     result: str | None = None
     error: LadleError | None = None
     is_cancelled: bool = False
+    is_told: bool = False  # whether its error has been shown
     ended: threading.Event = field(default_factory=threading.Event)
 
 
@@ -124,6 +144,10 @@ class Workspace:
     @property
     def running(self) -> list[Job]:
         return [job for job in [*self.jobs.values()] if not job.ended.is_set()]
+
+    @property
+    def failed_unseen(self) -> list[Job]:
+        return [job for job in [*self.jobs.values()] if job.error and not (job.is_told or job.is_cancelled)]
 
 
 def found(kept: dict[int, T], number: int) -> T:

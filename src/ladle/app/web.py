@@ -1,6 +1,8 @@
 """What every page shares: its form, its workspace, and how it answers."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from hashlib import sha256
 from typing import Annotated, Any
 
 from fastapi import Depends, Request
@@ -28,6 +30,7 @@ class Visit:
 
     def page(self, name: str, status: int = 200, **content: Any) -> Response:
         shared = {"root": self.root, "space": self.space, "screen": name, "dataset": None, "version": None}
+        shared["key_of"] = key_of
         text = render("ladle.app", f"{name}.html.jinja", **shared | content, upload_limit=MAX_UPLOAD_BYTES)
         return HTMLResponse(text.encode(errors="replace"), status)
 
@@ -95,6 +98,18 @@ def picked(text: str, choices: list[Any]) -> Any:
     if not text.isdecimal() or int(text) >= len(choices):
         raise LadleError("That choice is no longer there. Reload the page.")
     return choices[int(text)]
+
+
+def key_of(name: str) -> str:
+    """What stands for a name in a form or an address. It gives nothing away at a glance, and outlasts a new order."""
+    return sha256(name.encode(errors="backslashreplace")).hexdigest()[:12]
+
+
+def named(key: str, names: Iterable[str]) -> str:
+    for name in names:
+        if key_of(name) == key:
+            return name
+    raise LadleError("The table no longer has a column or a value that this page shows. Reload the page.")
 
 
 @dataclass(frozen=True)

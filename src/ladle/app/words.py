@@ -22,6 +22,12 @@ LABELS = {
     # Fit
     "task": "It holds",
     "event": "The column that says whether the event happened",
+    "start": "The time at which each row's follow-up began",
+    "horizons": "Give the risk by these times",
+    "exposure": "It is in proportion to",
+    "sample_weight": "Each row is weighted by",
+    "slopes": "A smooth effect is written",
+    "max_points": "The points",
     "pos_label": "The class of interest",
     "max_rules": "The model's size",
     "max_conditions": "Most conditions in a rule",
@@ -69,7 +75,6 @@ WITHOUT_CONTROL = {
     "recalibrated": "recalibration",
     "rules": "rules to keep",
     "n_rules": "number of rules",
-    "sample_weight": "row weights",
     "by": "subgroups",
     "order": "validation in time order",
     "compare": "comparison with other learners",
@@ -80,7 +85,9 @@ def screen_word(name: str, value: Any) -> str:
     if task := task_of(name, value):
         name, value = "task", task
     if name in ("group", "groups") and value is False:
-        return "“no group” (an option of the ladle command)"
+        return "“Each row is its own case”"
+    if name == "date_order" and "=" in str(value):  # the message names the column, which has its own control
+        return f"“{CHOICES[name][value[-3:]]} first” beside that column"
     if name not in LABELS:
         title = WITHOUT_CONTROL.get(name) or name.rpartition("__")[2].replace("_", " ")
         return f"{title}{'' if value is None else f' {value}'} (an option of the ladle command)"

@@ -64,11 +64,12 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    # Exit by an exception, so that scratch files are removed. SIGHUP is passed on as SIGTERM, because the app's
+    # Exit by an exception, so that scratch files are removed. Others are passed on as SIGTERM, because the app's
     # server handles SIGTERM itself and would swallow a SystemExit raised during a response.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:
-        signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+    for stop in (getattr(signal, name, None) for name in ("SIGHUP", "SIGQUIT", "SIGBREAK")):
+        if stop and signal.getsignal(stop) != signal.SIG_IGN:
+            signal.signal(stop, lambda *_: signal.raise_signal(signal.SIGTERM))
     # Imports make many objects and no garbage. Collecting as they load, and at exit, only slows a short run.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

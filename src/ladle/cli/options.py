@@ -162,7 +162,9 @@ def reading(
         str | None, Option(help="The separator, if not comma, semicolon, tab or bar.")
     ] = None,
     decimal: Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")] = None,
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy", help="Day or month first.")] = None,
+    date_order: Annotated[
+        list[str] | None, Option(metavar="[COL=]dmy|mdy", help="Day or month first. Repeatable.")
+    ] = None,
     last_year: Annotated[int | None, Option(help="The latest year that two digits can stand for.")] = None,
     header_row: Annotated[
         list[int] | None,

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt, setting
+from ladle.errors import LadleError, Note, excerpt, setting
 from ladle.files.source import ReadOptions, Source
 from ladle.table import notation
 from ladle.table.cells import PLAIN, refuse_cell, wanted_number
@@ -100,6 +100,7 @@ class Conventions:
         # For each column, the first cell that gives each sort of evidence.
         self.seen: dict[str, dict[str, str]] = defaultdict(dict)
         self.in_file: set[str] = set()
+        self.notes: dict[str, Note] = {}
 
     def observe(self, written: DistinctStrings, kind: str) -> None:
         seen, texts = self.seen[written.name], written.texts
@@ -168,8 +169,8 @@ class Conventions:
                 f"is stored as a date, and {seen.get('dmy') or seen['mdy']} as text. A spreadsheet converted just "
                 "those that it could read, and may have turned their day and month round. Import them again as text.",
             )
-        if self.options.date_order:
-            return self.options.date_order
+        if given := self.options.date_orders.get(name) or self.options.date_orders.get(""):
+            return "mdy" if given == "mdy" else "dmy"
         give = f"Give {_either('date_order')}"
         if "short year" in seen and not trained.last_year:
             advice = f"{give}, and see {setting('last_year')} for its century."
@@ -177,7 +178,18 @@ class Conventions:
         order = self._settled(name, "date_order") or trained.date_order
         if order is None and "doubt" in seen:
             self._refuse(name, "doubt", "could have the day or the month first.", "date_order", f"{give}.")
+        if "doubt" in seen and not seen.keys() & _ORDERS and order != trained.date_order:
+            self._note_borrowed(name, str(order))
         return "mdy" if order == "mdy" else "dmy"
+
+    def _note_borrowed(self, name: str, order: str) -> None:
+        proof = next(other for other, seen in self.seen.items() if order in seen)
+        first, other = ("day", "mdy") if order == "dmy" else ("month", "dmy")
+        self.notes[name] = Note(
+            "file",
+            f"Column {excerpt(name)} could have the day or the month first. It is read with the {first} first, as "
+            f"{excerpt(proof)} is. If that is wrong, give {setting('date_order', f'{name}={other}')}.",
+        )
 
     def notation(self, written: DistinctStrings, kind: str) -> Notation:
         """A column's notation, with only those conventions that its own cells depend on."""

@@ -5,6 +5,7 @@ import codecs
 import csv
 import gzip
 import io
+import itertools
 import lzma
 import re
 import zipfile
@@ -37,6 +38,11 @@ _BYTE_ORDER_MARKS = {
 }
 BLOCK_BYTES = 2**23
 _END = "\x03end"  # put after a block's last line, to tell whether a quote was left open
+# How PNG, JPEG, GIF, TIFF, BMP, WebP or WAV, HEIC or MP4, PDF and Word files begin.
+_NO_TABLE = re.compile(
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}W[EA]|\0{3}.ftyp|%PDF-|PK\3\4.{26,4000}word/",
+    re.DOTALL,
+)
 
 
 def text_blocks(path: Path, options: ReadOptions, size: int | None = None) -> Iterator[str]:
@@ -51,7 +57,12 @@ def text_blocks(path: Path, options: ReadOptions, size: int | None = None) -> It
         else:
             raw = stack.enter_context(DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb"))
         codec = codecs.lookup(options.encoding or "utf-8")
-        chunks = iter(lambda: raw.read(size or BLOCK_BYTES), b"")
+        if _NO_TABLE.match(first := raw.read(size or BLOCK_BYTES)):
+            raise LadleError(
+                "It is a picture, a recording or a document, and not a table. Ladle reads Excel, CSV, SPSS, Stata, "
+                "SAS, Parquet and ARFF files."
+            )
+        chunks = itertools.chain([first], iter(lambda: raw.read(size or BLOCK_BYTES), b""))
         line_ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
         try:
             for text in webencodings.iter_decode(chunks, webencodings.Encoding("", codec), "strict")[0]:

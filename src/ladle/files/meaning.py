@@ -98,7 +98,12 @@ def interpret(
             columns[name] = _categorical(column, cells) if kind == "category" or is_declared else column
     meant = pd.DataFrame(columns, index=frame.index, copy=False)
     found = FileNotes(
-        tuple(notes), spellings, marks, notations=notations, labels=source.labels, codings=source.codings
+        (*notes, *measures.conventions.notes.values()),
+        spellings,
+        marks,
+        notations=notations,
+        labels=source.labels,
+        codings=source.codings,
     )
     meant.attrs["ladle"] = found
     return meant

@@ -25,7 +25,7 @@ from ladle.files.meaning import interpret, interpreted_pieces
 from ladle.files.source import ReadOptions, Source
 from ladle.table.column import Column
 from ladle.table.kinds import declared_kinds, listed
-from ladle.table.notation import DateOrder, Mark
+from ladle.table.notation import Mark
 from ladle.table.table import NameIndex
 
 # The module that reads each format. ``files.weka`` has the function ``open_weka``, and so on.
@@ -47,7 +47,7 @@ def read_table(
     encoding: str | None = None,
     separator: str | None = None,
     decimal: Mark | None = None,
-    date_order: DateOrder | None = None,
+    date_order: str | Sequence[str] | None = None,
     header_row: int | Sequence[int] | None = None,
     skip_rows: Sequence[int] = (),
     missing: Sequence[Any] | Mapping[str, Any] = (),
@@ -69,7 +69,8 @@ def read_table(
     encoding, separator : str
         The default encoding is UTF-8, or what a byte-order mark says. Comma, semicolon, tab and bar are recognized.
     decimal : {".", ","}
-    date_order : {"dmy", "mdy"}
+    date_order : {"dmy", "mdy"} or list of str
+        "COL=dmy" gives the order of one column.
     last_year : int
         The latest year that two digits can stand for.
     header_row : int or list of int

@@ -14,7 +14,7 @@ from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, check_number, excerpt, setting
 from ladle.table.column import Coding, Column, fold
 from ladle.table.kinds import listed
-from ladle.table.notation import DateOrder, Mark
+from ladle.table.notation import Mark
 from ladle.table.table import NameIndex, name_key
 
 PIECE_CELLS = 1_500_000
@@ -28,7 +28,7 @@ class ReadOptions:
     encoding: str | None = None
     separator: str | None = None
     decimal: Mark | None = None
-    date_order: DateOrder | None = None
+    date_order: str | Sequence[str] | None = None
     header_row: int | Sequence[int] | None = None
     skip_rows: Sequence[int] = ()
     missing: Sequence[str] = ()
@@ -39,7 +39,8 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
-        check_choice("date_order", self.date_order, (None, "dmy", "mdy"))
+        for order in self.date_orders.values():
+            check_choice("date_order", order, ("dmy", "mdy"))
         check_number("last_year", self.last_year, 1100, 9999, whole=True, optional=True)
         for number in self.header_rows:
             check_number("header_row", number, 0 if len(self.header_rows) == 1 else 1, whole=True)
@@ -54,20 +55,33 @@ class ReadOptions:
     def header_rows(self) -> list[int]:
         return listed(self.header_row)
 
+    @cached_property
+    def date_orders(self) -> dict[str, str]:
+        """The order given for each column, as ``COL=dmy``. That for all the others has the name ""."""
+        pairs = (str(item).rpartition("=") for item in listed(self.date_order))
+        return {name: order for name, _, order in pairs}
+
+    def with_date_order(self, name: str, order: str | None) -> "ReadOptions":
+        orders = {**self.date_orders, name: order}
+        given = [f"{column}={way}" if column else way for column, way in orders.items() if way]
+        return replace(self, date_order=given or None)
+
     def with_gaps_of(self, columns: Iterable[Column]) -> "ReadOptions":
         """The options with the gap marks of a model's training file added."""
         marks = ((column.name, mark) for column in columns for mark in column.gap_marks)
         return replace(self, missing_in=(*self.missing_in, *marks))
 
     def for_columns(self, names: Sequence[str]) -> "ReadOptions":
-        """The options with each ``COL=WORD`` in ``missing`` assigned to its column."""
+        """The options with each ``COL=WORD`` in ``missing`` and ``date_order`` assigned to its column."""
         index, everywhere, in_one = NameIndex(names), [], [*self.missing_in]
         for mark in self.missing:
             if pair := re.fullmatch(r"(.*\w.*?)=(.+)", mark):
                 in_one.append((index.require(pair[1], f"for {setting('missing')}"), pair[2]))
             else:
                 everywhere.append(mark)
-        return replace(self, missing=everywhere, missing_in=in_one)
+        purpose = f"for {setting('date_order')}"
+        orders = [f"{name and index.require(name, purpose)}={way}" for name, way in self.date_orders.items()]
+        return replace(self, missing=everywhere, missing_in=in_one, date_order=orders or None)
 
     @cached_property
     def _marks(self) -> dict[str, list[str]]:

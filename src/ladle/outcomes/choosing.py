@@ -1,17 +1,28 @@
 """Which outcome a target holds, where the user has not said."""
 
+import re
 from typing import Any
 
 import pandas as pd
 
-from ladle.errors import Note, check_choice, excerpt, setting
+from ladle.errors import LadleError, Note, check_choice, excerpt, setting
+from ladle.outcomes import follow_up
 from ladle.outcomes.classes import Classes
 from ladle.outcomes.number import Number
 from ladle.outcomes.outcome import Outcome, outcome_kinds
 from ladle.outcomes.time import Time
+from ladle.table.cells import spell
+from ladle.table.table import Table
 
 # A target with more distinct whole numbers than this is a measurement.
 MEASUREMENT_VALUES = 20
+# The usual names of a time and of its event, in lower case and with spaces between their words.
+_NAMES_TIME = re.compile(
+    r"(fu|surv|survival|os|pfs|rfs|event)? ?time|(follow ?up|survival|os|pfs|rfs|time to)( .*)?"
+)
+_NAMES_SPAN = re.compile(r"duration|tenure|days|weeks?|months|years|aval|(time|days|months|years) .*")
+_NAMES_EVENT = re.compile(r"(.* )?(event|died|dead|death|relapsed?|cnsr|cens|censor(ed)?)( .*)?")
+_NAMES_STATE = re.compile(r"(fu|vital|os|pfs|rfs|survival)? ?stat(us)?")
 
 
 def offered() -> dict[str, type[Outcome]]:
@@ -52,6 +63,42 @@ def guessed(y: pd.Series) -> tuple[type[Outcome], Note | None]:
     grade, count = setting("task", "ordered"), setting("task", "count")
     text = f"Target {name} is taken for classes. If it is a grade, give {grade}; if a count, {count}."
     return Classes, Note("file", text) if could_count and distinct > 2 else None
+
+
+def time_and_event(table: Table) -> tuple[str, str] | None:
+    """Two columns of a typed table whose names and values suggest a time and how it ended."""
+    words = {column.name: " ".join(re.findall("[a-z]+", column.name.lower())) for column in table.usable}
+
+    def called(pattern: re.Pattern[str]) -> list[str]:
+        return [name for name in words if pattern.fullmatch(words[name])]
+
+    def is_time(name: str) -> bool:
+        return table.columns[name].kind == "number" and table[name].min() >= 0 and table[name].nunique() > 5
+
+    def is_event(name: str) -> bool:
+        values = {spell(value).lower() for value in table[name].dropna().unique()[:5]}
+        has_no_event = bool(values & {*follow_up.CENSORING_MARKS, "alive"}) or values == {"1", "2"}
+        return has_no_event and 2 <= len(values) <= 4
+
+    # A bare "status" beside "months" is as often that of a loan, so one of the two names must be plain.
+    for times, events in (
+        (called(_NAMES_TIME), called(_NAMES_STATE) + called(_NAMES_EVENT)),
+        (called(_NAMES_SPAN), called(_NAMES_EVENT)),
+    ):
+        time, event = next(filter(is_time, times), None), next(filter(is_event, events), None)
+        if time and event:
+            return time, event
+    return None
+
+
+def names_its_event(marks: pd.Series) -> bool:
+    """Whether it is plain which value of a column is the event."""
+    try:
+        follow_up.check_not_censoring(marks)
+        follow_up.found_states(marks, len(marks), None)
+    except LadleError:
+        return False
+    return True
 
 
 def for_other_estimator(y: Any, is_regressor: bool) -> type[Outcome]:

@@ -10,7 +10,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import LadleError
 from ladle.files.labelled import read_columns
-from ladle.files.read import naming
+from ladle.files.read import naming, opened
 from ladle.files.source import ReadOptions
 from ladle.limits import MAX_CLASSES
 from ladle.table.audit import gap_code_notes
@@ -23,15 +23,29 @@ from ladle.table.table import Table
 
 @dataclass(frozen=True)
 class Reading:
-    """The options and declared kinds by which a file is read."""
+    """The options and declared kinds by which a file is read.
+
+    ``kinds_aside`` are for columns that the file lacks under these options, such as those of another sheet.
+    """
 
     options: ReadOptions = field(default_factory=ReadOptions)
     kinds: Mapping[str, Declared] = field(default_factory=dict)
+    kinds_aside: Mapping[str, Declared] = field(default_factory=dict)
+
+    def for_file(self, path: str) -> "Reading":
+        """The reading with each kind in force or set aside, by whether the file has its column."""
+        if not (kinds := {**self.kinds_aside, **self.kinds}):
+            return self
+        with opened(path, self.options) as source:
+            aside = {name: kinds.pop(name) for name in [*kinds] if name not in source.names}
+        return Reading(self.options, kinds, aside)
 
     def remedied(self, option: str, value: Any) -> "Reading":
         """The reading with one of a ``LadleError``'s remedies applied."""
         if option == "kinds":
             return replace(self, kinds={**self.kinds, value[0]: value[1]})
+        if option == "date_order":
+            return replace(self, options=self.options.with_date_order("", value))
         if option in ("missing", "skip_rows"):
             added = "=".join(map(str, value)) if option == "missing" else int(value)
             value = [*getattr(self.options, option), added]
@@ -46,6 +60,7 @@ class ColumnPreview:
     gaps: int
     notes: tuple[str, ...]
     ranks: tuple[str, ...]
+    date_order: str | None
 
 
 def preview(path: str, reading: Reading) -> Table:
@@ -62,7 +77,8 @@ def describe_column(table: Table, name: str) -> ColumnPreview:
     notes += gap_code_notes(column, table.read(column)) if column.kind == "number" else ()
     ranks = column.categories if column.kind == "ordinal" else ()
     gaps = int(cells.isna().sum())
-    return ColumnPreview(name, column.kind, table.left_out.get(name), gaps, tuple(notes), ranks)
+    order = column.notation.date_order
+    return ColumnPreview(name, column.kind, table.left_out.get(name), gaps, tuple(notes), ranks, order)
 
 
 def shown_rows(

@@ -1,9 +1,11 @@
 """The choices behind a fit: to carry out, and to write as the command and the Python that repeat it."""
 
 import json
+import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any
 
 from ladle.estimators.classifier import LADClassifier
@@ -31,22 +33,24 @@ class Recipe:
     name: str
     reading: Reading
     target: str
-    task: str | None = None
-    event: str | None = None
+    goal: Goal = field(default_factory=Goal)
     ignore: Sequence[str] = ()
     settings: Mapping[str, Any] = field(default_factory=dict)
     cv: int = 5
+    weight: str | None = None
 
     def fit(self, path: str) -> Fit:
         estimator = LADClassifier(**self.settings, kinds=dict(self.reading.kinds) or None)
-        about = self.reading.options, estimator, [*self.ignore], Goal(self.task, self.event)
+        about = self.reading.options, estimator, [*self.ignore], self.goal, self.weight
         return Fit.of(*training_data(path, self.target, *about))
 
-    def commands(self, changes: Sequence[Change]) -> str:
-        given = {"target": self.target, "task": self.task, "event": self.event, "ignore": self.ignore}
+    def commands(self, changes: Sequence[Change], for_windows: bool = os.name == "nt") -> str:
+        """They save under another name than the app's download has, so as not to overwrite that."""
+        goal = {name.removesuffix("s"): value for name, value in asdict(self.goal).items()}
+        given = {"target": self.target, **goal, "weight": self.weight, "ignore": self.ignore}
         reading = {name.removesuffix("s"): value for name, value in _changed(self.reading.options).items()}
         kinds = {n: kind if isinstance(kind, str) else _order(kind) for n, kind in self.reading.kinds.items()}
-        path, saved = f"./{self.name}" if self.name.startswith("-") else self.name, "model.json"
+        path, saved = f"./{self.name}" if self.name.startswith("-") else self.name, "repeated.json"
         cv = {"cv": self.cv} if self.cv != 5 else {}
         lines = [
             ["fit", path, *_flags({**given, **reading, "kinds": kinds, **self.settings, **cv}), "-o", saved]
@@ -59,8 +63,9 @@ class Recipe:
                 "cut_points": change.cut,
             }
             data = {"refit" if change.refit else "data": path, **reading} if change.cut is None else {}
-            lines.append(["edit", saved, *_flags(flags | data), "-o", saved := f"model{number}.json"])
-        return "\n".join(shlex.join(["ladle", *line]) for line in lines)
+            lines.append(["edit", saved, *_flags(flags | data), "-o", saved := f"repeated{number}.json"])
+        quote = _quoted_for_cmd if for_windows else shlex.quote
+        return "\n".join(" ".join(map(quote, ["ladle", *line])) for line in lines)
 
     def python(self, fit: Fit, changes: Sequence[Change]) -> str:
         kind, target, model = type(fit.estimator), self.target, fit.model
@@ -71,6 +76,9 @@ class Recipe:
         unread = [name for name in self.ignore if name not in fit.table.positions]
         kinds = {**self.reading.kinds, **({} if model.classes else {target: "number"})}
         kinds |= {name: "category" for name in self.ignore if name not in unread}
+        weights = [self.weight] if self.weight else []
+        kinds |= dict.fromkeys(weights, "number")
+        rows, weighted = ("X, y, weights", ", sample_weight=weights") if weights else ("X, y", "")
         reading = {**_changed(self.reading.options), "kinds": kinds, "ignore": unread}
         labelled = f"isin({[*model.classes]!r})" if model.classes else "notna()"
         outcome = [*model.outcome.columns]
@@ -79,9 +87,10 @@ class Recipe:
             "",
             f"table = read_table({_arguments(reading, self.name)})",
             f"table = table[table[{target!r}].{labelled}]",
-            f"X = table.drop(columns={outcome!r})",
+            *(f"table = table[table[{name!r}] > 0]\nweights = table[{name!r}]" for name in weights),
+            f"X = table.drop(columns={outcome + weights!r})",
             f"y = table[{outcome if outcome[1:] else target!r}]",
-            f"estimator = {kind.__name__}({_arguments(settings)}).fit(X, y)",
+            f"estimator = {kind.__name__}({_arguments(settings)}).fit({rows})",
             "model = estimator.model_",
         ]
         for change in changes:
@@ -90,16 +99,25 @@ class Recipe:
             )
             lines += (f"model = model.remove_rule({name!r}, X, y)" for name in change.remove)
             lines += (f"model = model.add_rule({text!r}, X, y)" for text in change.add)
-            lines += ["model = estimator.refit(X, y, model=model)"] if change.refit else []
+            lines += [f"model = estimator.refit({rows}, model=model)"] if change.refit else []
             lines += [] if change.cut is None else [f"model = model.with_cut(points={change.cut})"]
         seed = {"random_state": settings.get("random_state")}
         return "\n".join(
             [
                 *lines,
                 "print(model)",
-                f"print(evaluate(model, X, y, {_arguments({'cv': self.cv or 5, **seed})}))",
+                f"print(evaluate(model, X, y, {_arguments({'cv': self.cv or 5, **seed})}{weighted}))",
             ]
         )
+
+
+def _quoted_for_cmd(word: str) -> str:
+    """An argument as Windows' Command Prompt takes it."""
+    if re.fullmatch(r"[\w./+-]+", word):
+        return word
+    # Backslashes before a quote are doubled. A percent sign can be escaped only outside the quotes.
+    parts = (re.sub(r'(\\+)(?="|\Z)', r"\1\1", part).replace('"', '""') for part in word.split("%"))
+    return "^%".join(f'"{part}"' for part in parts)
 
 
 def _order(ranks: Sequence[str]) -> str:
@@ -118,7 +136,8 @@ def _flags(values: Mapping[str, Any]) -> Iterator[str]:
     for name, value in values.items():
         items = [f"{k}={v}" for k, v in value.items()] if isinstance(value, Mapping) else value
         for item in items if isinstance(items, list | tuple) else [] if items is None else [items]:
-            yield from (f"--{name.replace('_', '-')}", str(item))
+            flag = name.replace("_", "-")
+            yield from [f"--no-{flag}"] if item is False else [f"--{flag}", str(item)]
 
 
 def _arguments(named: Mapping[str, Any], *positional: Any) -> str:

@@ -1,5 +1,5 @@
 "use strict";
-// Forms are sent in the background, so that a refusal leaves the page as it was. All work stays on the server.
+// Forms are sent in the background, so that a refusal leaves the page as it was. Saved work stays on the server.
 
 const alertBox = document.getElementById("alert");
 const GONE = "Ladle is not answering. If it was stopped, start it again and open the new address.";
@@ -40,14 +40,27 @@ function swap(page, ids) {
 // Requests go one at a time, so that the server sees them in order.
 let queue = Promise.resolve();
 let waiting = 0;
+// Whether a choice was refused since the queue was last empty. Later answers must not hide that.
+let refused = false;
 function send(form, address, submitter, then) {
   const body = new URLSearchParams(new FormData(form, submitter));
+  if ("changes" in form.dataset) [...form.elements].filter(isUnchanged).forEach(({ name }) => body.delete(name));
+  const options = { method: "POST", body, keepalive: body.toString().length < 60000 };
+  enqueue(address, options, then);
+}
+
+function isUnchanged(control) {
+  return control.options ? control.selectedOptions[0]?.defaultSelected : control.value === control.defaultValue;
+}
+
+function enqueue(address, options, then) {
+  if (!waiting) refused = false;
   waiting += 1;
   document.body.setAttribute("aria-busy", "true");
   queue = queue.then(async () => {
-    const answer = await ask(address, { method: "POST", body, keepalive: body.toString().length < 60000 });
+    const answer = await ask(address, options);
     waiting -= 1;
-    if (answer) say("");
+    if (answer && !refused) say("");
     then(answer);
     document.body.setAttribute("aria-busy", String(waiting > 0));
   });
@@ -55,20 +68,71 @@ function send(form, address, submitter, then) {
 
 // A live form is saved at each change, and the parts of the page that it names are drawn again.
 let stale = new Set();
+let elsewhere = null;
 function saveLive(form, control) {
   const named = control?.dataset.swap ?? form.dataset.swap ?? "";
   named.split(" ").filter(Boolean).forEach((id) => stale.add(id));
-  send(form, form.dataset.live || form.action, null, (answer) => {
-    if (!answer) {
-      if ("revert" in form.dataset) form.reset();
-    } else if (new URL(answer.url).pathname !== location.pathname) {
-      location.assign(answer.url);
-    } else if (!waiting) {
+  const then = (answer) => {
+    if (answer && new URL(answer.url).pathname !== location.pathname) elsewhere = answer.url;
+    if (!answer && "revert" in form.dataset) {
+      form.reset();
+      refused = true;
+    }
+    // Leaving or redrawing the page now would lose the choices that are not sent yet.
+    if (waiting || browsed) return;
+    if (elsewhere) {
+      if (!refused) location.assign(elsewhere);
+      elsewhere = null;
+    } else if (answer) {
       swap(answer.page, stale);
       stale = new Set();
     }
-  });
+  };
+  if (!("draft" in form.dataset)) return send(form, form.dataset.live || form.action, null, then);
+  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
+  rememberDraft();
+  enqueue(location.href, {}, then);
 }
+
+// A draft is kept in its page's address. Links in the same tab lead back to it.
+function rememberDraft() {
+  if (document.querySelector("form[data-draft]")) sessionStorage.setItem(location.pathname, location.search);
+  for (const link of document.querySelectorAll("header a, a.button")) {
+    link.search = sessionStorage.getItem(link.pathname) ?? link.search;
+  }
+}
+rememberDraft();
+
+// A link waits for the choices that are on their way.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("a[href]");
+  if (!link || !waiting || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  queue = queue.then(() => refused || location.assign(link.href));
+});
+addEventListener("beforeunload", (event) => waiting > 1 && document.querySelector("[data-revert]") && event.preventDefault());
+
+// Each key press in a closed list is a change to the browser. It is saved only on Enter, or on leaving the list.
+let browsed = null;
+let isKeyDown = false;
+function saveBrowsed() {
+  const list = browsed;
+  browsed = null;
+  if (list) saveLive(list.form, list);
+}
+document.addEventListener("focusout", saveBrowsed);
+document.addEventListener("keydown", (event) => {
+  if (browsed && event.key === "Enter") {
+    event.preventDefault();
+    saveBrowsed();
+  } else if (browsed && event.key === "Escape") {
+    browsed.form.reset();
+    browsed = null;
+  } else if (event.key !== "Enter" && event.key !== "Tab") {
+    isKeyDown = true;
+    setTimeout(() => (isKeyDown = false));
+  }
+});
 
 document.addEventListener("submit", (event) => {
   const form = event.target;
@@ -87,7 +151,9 @@ document.addEventListener("submit", (event) => {
 for (const kind of ["input", "change"]) {
   document.addEventListener(kind, ({ target }) => {
     const form = target.form;
-    if (form && "live" in form.dataset && ("revert" in form.dataset) === (kind === "change")) saveLive(form, target);
+    if (!form?.matches("[data-live], [data-draft]") || ("revert" in form.dataset) !== (kind === "change")) return;
+    browsed = kind === "change" && isKeyDown && target.matches("select") ? target : null;
+    if (!browsed) saveLive(form, target);
   });
 }
 
