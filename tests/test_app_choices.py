@@ -1,4 +1,4 @@
-"""The choices before a fit, in Chromium: none is lost, what the data cannot settle is asked, and each gives Python's model."""
+"""The choices before a fit, in Chromium: none is lost, and each gives Python's model."""
 
 import io
 import random
@@ -24,7 +24,7 @@ DATES = "born,seen,y\n25/03/1970,01/02/2020,a\n04/05/1980,03/04/2020,b\n"
 rng = np.random.default_rng(0)
 X = pd.DataFrame({"age": rng.integers(20, 90, 200), "smoker": rng.choice(["yes", "no"], 200)})
 RISK = (X.age - 55) / 20 + 1.5 * (X.smoker == "yes")
-TIMES = np.ceil(rng.exponential(50 * np.exp(-RISK / 2))) + 2
+TIMES = np.ceil(rng.exponential(50 * np.exp(-RISK))) + 2
 SICK = pd.Series(np.where(RISK + rng.logistic(size=200) / 2 > 1, "sick", "well"), name="y")
 
 
@@ -126,13 +126,13 @@ def test_a_time_and_its_event_are_proposed(person):
 
 def test_rival_events_a_start_and_horizons(person, cli):
     y = pd.DataFrame(
-        {"time": TIMES, "status": np.array(["censored", "relapse", "relapse", "death"])[X.index % 4]}
+        {"time": TIMES, "status": np.array(["censored", "death", *["relapse"] * 6])[X.index % 8]}
     )
     y["joined"] = X.index % 3
     person.open("t.csv", table := X.join(y))
     person.go("Fit")
     person.press("Find the rules", "Choose the value of 'status'")
-    person.pick("The value that means it happened", "relapse (100 rows)")
+    person.pick("The value that means it happened", "relapse (150 rows)")
     person.pick("The time at which each row's follow-up began", "joined")
     person.type("Give the risk by these times", "12, 30")
     check_fit(person, cli, RuleSurvival(pos_label="relapse", horizons=[12, 30]).fit(X, y), table)
@@ -300,6 +300,6 @@ def test_random_steps_in_two_tabs_lose_no_choice_and_break_no_page(person):
         tab.page.goto(data)
         assert {name: use_of(tab, name).input_value() for name in uses} == uses
         draft(tab)
-    for address, rules in models:
-        assert all(person.page.goto(address + page).ok for page in ("/evidence", "/case", "/keep", ""))
+    for place, rules in models:
+        assert all(person.page.goto(place + page).ok for page in ("/evidence", "/case", "/keep", ""))
         assert person.column("#card td:nth-child(2)") == rules

@@ -40,7 +40,8 @@ BLOCK_BYTES = 2**23
 _END = "\x03end"  # put after a block's last line, to tell whether a quote was left open
 # How PNG, JPEG, GIF, TIFF, BMP, WebP or WAV, HEIC or MP4, PDF and Word files begin.
 _NO_TABLE = re.compile(
-    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}W[EA]|\0{3}.ftyp|%PDF-|PK\3\4.{26,4000}word/",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\0|MM\0\*|BM.{4}\0{4}|RIFF.{4}W[EA]|\0{3}.ftyp"
+    rb"|%PDF-|PK\x03\x04.{26,4000}word/",
     re.DOTALL,
 )
 

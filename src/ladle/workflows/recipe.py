@@ -82,6 +82,11 @@ class Recipe:
         reading = {**_changed(self.reading.options), "kinds": kinds, "ignore": unread}
         labelled = f"isin({[*model.classes]!r})" if model.classes else "notna()"
         outcome = [*model.outcome.columns]
+        order = ""
+        if (
+            isinstance(self.reading.kinds.get(target), list) and model.classes
+        ):  # read_table does not order a column's categories
+            order = f".astype('category').cat.set_categories({fit.y.cat.categories.tolist()!r}, ordered=True)"
         lines = [
             f"from ladle import {kind.__name__}, evaluate, read_table",
             "",
@@ -89,7 +94,7 @@ class Recipe:
             f"table = table[table[{target!r}].{labelled}]",
             *(f"table = table[table[{name!r}] > 0]\nweights = table[{name!r}]" for name in weights),
             f"X = table.drop(columns={outcome + weights!r})",
-            f"y = table[{outcome if outcome[1:] else target!r}]",
+            f"y = table[{outcome if outcome[1:] else target!r}]{order}",
             f"estimator = {kind.__name__}({_arguments(settings)}).fit({rows})",
             "model = estimator.model_",
         ]
