@@ -60,6 +60,7 @@ def check_fit(person, cli, expected, table):
     person.pick("Validation", "None")
     person.press("Find the rules", "Next: see the evidence")
     assert expected.model_.rules
+    assert all(person.page.request.get(person.page.url + page).ok for page in ("/evidence", "/case"))
     for model in (saved(person), *repeated(person, cli)):
         assert (str(model), model.outcome) == (str(expected.model_), expected.model_.outcome)
         assert model.predict(table).tolist() == expected.model_.predict(table).tolist()
@@ -74,6 +75,19 @@ def test_quick_choices_on_a_slow_workbook_all_stand(person):
     person.press("Find the rules", "Next: see the evidence")
     person.go("Keep")
     assert "--ignore b --kinds a=category --kinds c=category" in person.text("#command")
+
+
+def test_a_choice_that_fails_is_refused_out_loud(person):
+    person.open("t.xlsx", workbook(one=X.assign(y=SICK)))
+    person.pick("age", "Dates")
+    person.sees("is not a date")
+    expect(use_of(person, "age")).to_have_value("number")
+    # The user has moved on, and so never sees the answer to this one.
+    action = use_of(person, "smoker").evaluate("list => list.form.action")
+    person.page.request.post(action, form={"use": "date"}, max_redirects=0)
+    person.go("Fit")
+    person.press("See why", "Column 'smoker'")
+    assert "Not done" not in person.text("body")
 
 
 def test_choices_go_by_name_through_another_sheet_and_an_older_tab(person):

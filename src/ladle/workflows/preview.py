@@ -68,7 +68,13 @@ def preview(path: str, reading: Reading) -> Table:
     with naming(path):
         if not len(table):
             raise LadleError("It has no rows.")
-        return typed(table, reading.kinds)
+        table = typed(table, reading.kinds)
+        for (
+            name
+        ) in reading.kinds:  # so that a kind that the cells cannot have is refused now, and not by the fit
+            if (column := table.columns[name]).kind in ("number", "date"):
+                table.read(column)
+        return table
 
 
 def describe_column(table: Table, name: str) -> ColumnPreview:
