@@ -24,6 +24,12 @@ LABELS = {
     # Fit
     "task": "It holds",
     "event": "The column that says whether the event happened",
+    "start": "The time at which each row's follow-up began",
+    "horizons": "Give the risk by these times",
+    "exposure": "It is in proportion to",
+    "sample_weight": "Each row is weighted by",
+    "slopes": "A smooth effect is written",
+    "max_points": "The points",
     "pos_label": "The class of interest",
     "max_rules": "The model's size",
     "max_conditions": "Most conditions in a rule",
@@ -71,7 +77,6 @@ WITHOUT_CONTROL = {
     "recalibrated": "recalibration",
     "rules": "rules to keep",
     "n_rules": "number of rules",
-    "sample_weight": "row weights",
     "by": "subgroups",
     "order": "validation in time order",
     "compare": "comparison with other learners",
@@ -91,7 +96,9 @@ def screen_word(name: str, value: Any) -> str:
     if task := task_of(name, value):
         name, value = "task", task
     if name in ("group", "groups") and value is False:
-        return "“no group” (an option of the ladle command)"
+        return "“Each row is its own case”"
+    if name == "date_order" and "=" in str(value):  # the message names the column, which has its own control
+        return f"“{CHOICES[name][value[-3:]]} first” beside that column"
     if name not in LABELS:
         title = WITHOUT_CONTROL.get(name) or name.rpartition("__")[2].replace("_", " ")
         title = re.sub("^min ", "least ", re.sub("^max ", "most ", title))
