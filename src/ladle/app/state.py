@@ -19,6 +19,7 @@ from ladle.workflows.fit import Fit
 from ladle.workflows.predict import Predicted
 from ladle.workflows.preview import Reading
 from ladle.workflows.recipe import Change, Recipe
+from ladle.workflows.reduct import Reducts
 
 T = TypeVar("T")
 
@@ -65,6 +66,7 @@ class Version:
     origin: tuple[Recipe, Fit] | None = None
     changes: tuple[Change, ...] = ()
     untested: Evidence | None = None  # as it was before a test on other rows
+    reducts: Reducts | None = None
     is_kept: bool = False
     is_undone: bool = False
     drafts: dict[str, QueryParams] = field(default_factory=dict)

@@ -41,6 +41,16 @@ LABELS = {
     "with_cut": "Use this cut",
     "points": "The cut, as a score",
     "dialect": "Database, for SQL",
+    # Evidence
+    "by": "Subgroups by",
+    "order": "Split by time in",
+    "compare": "Compare with the score in",
+    "scaled": "Put it on this scale",
+    "base": "This score",
+    "odds": "Stands for odds against of",
+    "pdo": "Points that double the odds",
+    "recalibrated": "Recalibrate it",
+    "prevalence": "Percentage of cases where it will be used",
 }
 # The titles of a control's choices, where they are not the values themselves.
 CHOICES = {
@@ -66,13 +76,9 @@ CHOICES = {
 }
 # What to call the settings that have no control, where their names would not do.
 WITHOUT_CONTROL = {
-    "recalibrated": "recalibration",
     "rules": "rules to keep",
     "n_rules": "number of rules",
     "sample_weight": "row weights",
-    "by": "subgroups",
-    "order": "validation in time order",
-    "compare": "comparison with other learners",
 }
 
 

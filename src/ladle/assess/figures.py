@@ -242,7 +242,10 @@ class Figures:
     def operating_points(self) -> pd.DataFrame:
         """The sensitivity, specificity and share flagged with the cut at each score; empty without one score."""
         way, lead, is_positive = self._leads or (1, np.zeros(0, int), np.zeros(0, bool))
-        cuts = np.arange(lead.min(), lead.max() + 2) if len(lead) else lead
+        chosen = [way * self.chosen_cut] if len(lead) and self.chosen_cut is not None else []
+        cuts = (
+            np.arange(min([lead.min(), *chosen]), max([lead.max() + 1, *chosen]) + 1) if len(lead) else lead
+        )
         sides = np.flatnonzero(is_positive), np.flatnonzero(~is_positive)
         missed, cleared = (self.units[rows].below(lead[rows], cuts) for rows in sides)
         positives, negatives = (self.units[rows].total for rows in sides)
@@ -251,6 +254,9 @@ class Figures:
             "specificity": cleared / negatives,
             "flagged": 1 - (missed + cleared) / self.units.total,
         }
+        # Each fold may have chosen its own cut. The summary's figures allow for that, so the model's cut has those.
+        for name, column in shares.items() if chosen else ():
+            column[cuts == chosen[0]] = self.metrics[name].value
         return pd.DataFrame(shares, pd.Index(way * cuts, name="cut")).sort_index()
 
     def at_cut_of(self, model: RuleModel) -> Self:

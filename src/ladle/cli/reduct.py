@@ -7,7 +7,6 @@ from typer import Option
 
 from ladle.cli import options
 from ladle.cli.output import note, say, say_json
-from ladle.errors import LadleError
 from ladle.text import first_few, grid
 
 
@@ -33,22 +32,17 @@ def reduct(
     from ladle import ReductSelector
     from ladle.rules.words import word
     from ladle.workflows.inputs import training_data
-    from ladle.workflows.reduct import accuracy_of_reduct, short_lists, shortest_adequate
+    from ladle.workflows.reduct import Reducts
 
     settings = options.parsed({"fuzzy": fuzzy, "tolerance": tolerance, "kinds": kinds})
     selector = ReductSelector(method, **settings, n_jobs=n_jobs, random_state=random_state, verbose=True)
     options.apply_settings(selector, nested)
     _, X, y, _ = training_data(data, target, reading, selector, ignore)
     note(*X.file.notes)
-    selector.fit(X, y)
+    reducts = Reducts.of(selector, X, y, cv)
+    note(*reducts.notes)
     contradictions = y.index[selector.contradictions_].tolist()
-    accuracy = {}
-    try:
-        accuracy = accuracy_of_reduct(selector, X, y, cv) if cv else {}
-    except LadleError as error:
-        note(f"Not cross-validated. {error}")
-    lists = short_lists(selector, X, y, cv if accuracy else 0)
-    adequate = shortest_adequate(lists, accuracy)
+    accuracy, lists, adequate = reducts.accuracy, reducts.lists, reducts.adequate
 
     if as_json:
         names = "reduct", "core", "dependency", "full_dependency", "optimal"

@@ -93,7 +93,13 @@ def with_cut(model: Model, probability: float | None, points: int | None, flagge
         cut, asked = int(points or 0), "that score"
     notes = tuple(note for note in model.history.notes if note.kind not in ("cut", "one answer"))
     what = f"moved the cut to {cut}, to flag from {asked}"
-    after = _on_record(model.with_outcome(cut=cut), what, notes=notes, validation=None, has_own_cut=True)
+    # Of the recorded figures, only the AUC does not depend on the cut.
+    kept = {
+        name: value for name, value in (model.history.validation or {}).items() if name in ("method", "auc")
+    }
+    after = _on_record(
+        model.with_outcome(cut=cut), what, notes=notes, validation=kept or None, has_own_cut=True
+    )
     return with_answer_note(after)
 
 

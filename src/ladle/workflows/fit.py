@@ -46,11 +46,7 @@ class Fit:
             )
         except LadleError as error:
             return replace(self, notes=(Note("data", f"Not cross-validated. {error.template}"),))
-        figures = {
-            name: figure.value for name, figure in found.leading.items() if not math.isnan(figure.value)
-        }
-        model = self.model.with_history(validation={"method": found.method, **figures})
-        return replace(self, model=model, validation=found)
+        return replace(self, model=with_validation(self.model, found), validation=found)
 
     @property
     def evaluation(self) -> Evaluation:
@@ -78,6 +74,12 @@ class Fit:
                 evaluation=self.evaluation,
                 **workers,
             )
+
+
+def with_validation(model: RuleModel, found: Evaluation) -> RuleModel:
+    """The model with the main figures of its cross-validation on record."""
+    figures = {name: figure.value for name, figure in found.leading.items() if not math.isnan(figure.value)}
+    return model.with_history(validation={"method": found.method, **figures})
 
 
 def running(estimator: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ladle.estimators.classifier import LADClassifier
 from ladle.files.source import ReadOptions
+from ladle.table.cells import spell
 from ladle.workflows.fit import Fit
 from ladle.workflows.inputs import Goal, training_data
 from ladle.workflows.preview import Reading
@@ -15,13 +16,30 @@ from ladle.workflows.preview import Reading
 
 @dataclass(frozen=True)
 class Change:
-    """One edit of a model, as ``ladle edit`` takes it. ``cut`` is in points."""
+    """One edit of a model, as ``ladle edit`` takes it. ``cut`` is in points.
+
+    ``recount`` has a ``scale`` count its bands of score on the training rows. ``recalibrate`` is a file's name and how
+    it was read.
+    """
 
     remove: Sequence[str] = ()
     add: Sequence[str] = ()
     replace: Mapping[str, str] = field(default_factory=dict)
     refit: bool = False
     cut: int | None = None
+    scale: tuple[float, float, float] | None = None
+    recount: bool = False
+    prevalence: float | None = None
+    recalibrate: tuple[str, Reading] | None = None
+
+    @property
+    def is_adjustment(self) -> bool:
+        """Whether the model records it among its adjustments, and not among its edits."""
+        return self.cut is not None or self.scale is not None
+
+    @property
+    def uses_training_rows(self) -> bool:
+        return bool(self.remove or self.add or self.replace or self.refit or self.recount)
 
 
 @dataclass(frozen=True)
@@ -57,8 +75,15 @@ class Recipe:
                 "remove": change.remove,
                 "add": change.add,
                 "cut_points": change.cut,
+                "scale": change.scale and ",".join(map(spell, change.scale)),
+                "prevalence": change.prevalence,
             }
-            data = {"refit" if change.refit else "data": path, **reading} if change.cut is None else {}
+            data = {"refit" if change.refit else "data": path, **reading} if change.uses_training_rows else {}
+            if change.recalibrate:
+                other, how = change.recalibrate
+                data = {"recalibrate": other} | {
+                    n.removesuffix("s"): v for n, v in _changed(how.options).items()
+                }
             lines.append(["edit", saved, *_flags(flags | data), "-o", saved := f"model{number}.json"])
         return "\n".join(shlex.join(["ladle", *line]) for line in lines)
 
@@ -92,6 +117,18 @@ class Recipe:
             lines += (f"model = model.add_rule({text!r}, X, y)" for text in change.add)
             lines += ["model = estimator.refit(X, y, model=model)"] if change.refit else []
             lines += [] if change.cut is None else [f"model = model.with_cut(points={change.cut})"]
+            if change.scale:
+                numbers = ", ".join(map(spell, change.scale))
+                lines.append(f"model = model.scaled({numbers}{', X, y' * change.recount})")
+            if change.prevalence is not None:
+                lines.append(f"model = model.recalibrated(prevalence={change.prevalence})")
+            if change.recalibrate:
+                other, how = change.recalibrate
+                lines += [
+                    f"other = read_table({_arguments(_changed(how.options) | {'kinds': how.kinds}, other)})",
+                    f"other = other[other[{target!r}].{labelled}]",
+                    f"model = model.recalibrated(other, other[{outcome if outcome[1:] else target!r}])",
+                ]
         seed = {"random_state": settings.get("random_state")}
         return "\n".join(
             [
