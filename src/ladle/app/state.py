@@ -8,7 +8,6 @@ from itertools import count
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from starlette.datastructures import QueryParams
 from starlette.exceptions import HTTPException
 
 from ladle.assess.alternatives import Alternatives
@@ -21,6 +20,7 @@ from ladle.workflows.predict import Predicted
 from ladle.workflows.preview import Reading
 from ladle.workflows.proposal import Proposal
 from ladle.workflows.recipe import Change, Recipe
+from ladle.workflows.reduct import Reducts
 
 T = TypeVar("T")
 
@@ -82,6 +82,7 @@ class Version:
     origin: tuple[Recipe, Fit] | None = None
     changes: tuple[Change, ...] = ()
     untested: Evidence | None = None  # as it was before a test on other rows
+    reducts: Reducts | None = None
     is_kept: bool = False
     is_undone: bool = False
     alternatives: dict[str, Alternatives] = field(default_factory=dict)  # by the rule's name
