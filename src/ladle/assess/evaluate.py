@@ -65,6 +65,9 @@ def evaluate(
     Parameters
     ----------
     subject : estimator or RuleModel
+        What to test.
+    X, y : table and array
+        The rows, and the outcome of each.
     cv : int or splitter
         A number of stratified folds, or any scikit-learn splitter or list of splits.
     repeats : int
@@ -86,6 +89,13 @@ def evaluate(
         The class that sensitivity is about, when cross-validating. None takes the estimator's.
     max_rows : int or None
         A larger table is cross-validated on a sample of about this many rows. None uses them all.
+    n_jobs, random_state, verbose
+        The number of threads, the seed of the folds, and whether to show progress.
+
+    Returns
+    -------
+    Evaluation
+        It prints as a summary, and ``metrics`` has each figure with its interval.
     """
     y = as_vector(y)
     table, model = as_table(X), subject if isinstance(subject, RuleModel) else None

@@ -120,7 +120,22 @@ class _Sizes:
 
 
 def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
-    """Compare a batch with the model's record of its training rows. Alerts allow for the size of both."""
+    """Compare a batch with the model's record of its training rows. Alerts allow for the size of both.
+
+    Parameters
+    ----------
+    model : RuleModel or fitted estimator
+        The model in use.
+    X : table
+        The new rows.
+    y : array or None
+        Their outcomes, if known, to check the predictions too.
+
+    Returns
+    -------
+    Monitoring
+        It prints as a summary, and ``alerts`` has a sentence for each change.
+    """
     model = getattr(model, "model_", model)
     if not isinstance(model, RuleModel):
         raise LadleError("monitor takes a RuleModel, or an estimator that has one.")

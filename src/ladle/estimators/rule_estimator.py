@@ -55,8 +55,9 @@ class RuleEstimator(TableEstimator):
     __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": False}
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Whole sample weights are row counts; others are rescaled to a mean of 1.
+        """Learn ``model_`` from the table ``X`` and its outcomes ``y``, and return the estimator.
 
+        Whole sample weights are row counts; others are rescaled to a mean of 1.
         ``groups`` has each row's person, for a table that has no column to name as the ``group``.
         """
         stages = self.stages()

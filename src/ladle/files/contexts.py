@@ -25,6 +25,13 @@ def read_context(
 
     A cross table has the attributes in its first row. Its first column names the objects, unless it has
     a heading and holds only crosses. X, 1, true and yes are crosses; nothing, ".", 0, false and no are not.
+
+    Parameters
+    ----------
+    path : str or path
+        A Burmeister ``.cxt`` file, or a cross table.
+    encoding, sheet
+        As for ``read_table``.
     """
     options = ReadOptions(sheet=sheet, encoding=encoding)
     if Path(path).suffix.lower() == ".cxt":

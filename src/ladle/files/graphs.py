@@ -17,6 +17,11 @@ def read_graphs(folder: str | os.PathLike[str]) -> pd.DataFrame:
 
     Nodes and edges get the attribute ``label``. If the folder has ``NAME_legend.csv``, with the columns
     kind, label and name, names take the place of numbers.
+
+    Parameters
+    ----------
+    folder : str or path
+        Holds ``NAME_A.txt``, ``NAME_graph_indicator.txt`` and ``NAME_graph_labels.txt``.
     """
     networkx = import_extra("networkx", "graph")
     with naming(folder):

@@ -60,6 +60,8 @@ def read_table(
 
     Parameters
     ----------
+    path : str or path
+        The file, or a folder of Parquet files.
     kinds : dict
         Column kinds, as for ``LADClassifier``; for example to keep "1", "2", "more" as categories.
     ignore : list of str
@@ -69,6 +71,7 @@ def read_table(
     encoding, separator : str
         The default encoding is UTF-8, or what a byte-order mark says. Comma, semicolon, tab and bar are recognized.
     decimal : {".", ","}
+        The decimal mark.
     date_order : {"dmy", "mdy"} or list of str
         "COL=dmy" gives the order of one column.
     last_year : int
@@ -81,6 +84,11 @@ def read_table(
         Further words or numbers that mark a gap. A dict, or "COL=WORD", gives them for one column.
     keep_case : list of str
         Columns whose values differ by case alone.
+
+    Returns
+    -------
+    DataFrame
+        The table, with its numbers and dates read as such.
     """
     if isinstance(missing, Mapping):
         missing = [f"{name}={mark}" for name, marks in missing.items() for mark in listed(marks)]

@@ -67,6 +67,11 @@ def concepts(context: Any, *, max_intent: int | None = None, min_support: int = 
     min_support : int
         The fewest objects.
 
+    Returns
+    -------
+    iterator of Concept
+        Each has its objects as ``extent``, and the attributes that they share as ``intent``.
+
     Examples
     --------
     >>> list(concepts([[True, False], [True, True]]))

@@ -56,7 +56,10 @@ class RuleModel(ModelData):
     def predict(self, X: Any, *, abstain: bool = False) -> Array:
         """Each row's class, number or expected count; for a time, its points.
 
-        With ``abstain``, a row that is ``undecided`` gets None.
+        Parameters
+        ----------
+        abstain : bool
+            Whether a row that is ``undecided`` gets None.
         """
         predicted = self.link.answers(self.exposed(self.link.predict(self.checked_score(X)), X))
         return withheld(predicted, self.undecided(X)) if abstain else predicted
@@ -68,7 +71,13 @@ class RuleModel(ModelData):
         return np.asarray(model_abstentions(self, values, self.score(values, len(table)), unknown) > 0)
 
     def predict_survival(self, X: Any, times: Any) -> Array:
-        """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
+        """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up.
+
+        Parameters
+        ----------
+        times : number or list of numbers
+            In the unit of the training times.
+        """
         return self.link.survival(self.checked_score(X), np.atleast_1d(np.asarray(times, float)))
 
     def predict_median(self, X: Any) -> Array:
@@ -76,7 +85,7 @@ class RuleModel(ModelData):
         return self.link.median(self.checked_score(X))
 
     def predict_proba(self, X: Any) -> Array:
-        """Shape (rows, classes), in the order of ``classes_``."""
+        """Each row's chance of each class, in shape (rows, classes) and in the order of ``classes_``."""
         require(self.classes, "predict_proba needs a model of classes.")
         return self.link.chances(self.checked_score(X))
 
@@ -93,7 +102,7 @@ class RuleModel(ModelData):
         return self.is_covered(*self.read(X))
 
     def explain(self, X: Any) -> list[Explanation]:
-        """Why each row gets its answer."""
+        """An ``Explanation`` for each row, which prints the rules for and against its answer, and their sum."""
         return explain_rows(self, self.align(X))
 
     def parse_rule(self, text: str) -> Rule:
@@ -116,71 +125,148 @@ class RuleModel(ModelData):
         return bin_counts.counted_frame(self)
 
     def plot_columns(self, figure: Any = None) -> Any:
-        """Draw ``by_column`` with a small chart for each column, and return the Matplotlib figure."""
+        """Draw ``by_column`` with a small chart for each column, and return the Matplotlib figure.
+
+        Parameters
+        ----------
+        figure : Figure or None
+            The figure to draw in. None makes a new one.
+        """
         from ladle.report.columns import plot_columns
 
         return plot_columns(self, figure)
 
     def add_rule(self, rule: str | Rule, X: Any = None, y: Any = None) -> Self:
-        """A new model with one more rule, such as "age >= 60 -> die +12". Without points it gets 10.
+        """A new model with one more rule.
 
-        Given labelled rows, the record of the edit has figures from before and after it.
+        Parameters
+        ----------
+        rule : str or Rule
+            Such as "age >= 60 -> die +12". Without points it gets 10.
+        X, y : table and array, optional
+            Labelled rows, on which the record of the edit gives figures from before and after it.
         """
         return editing.add_rule(self, rule, X, y)
 
     def replace_rule(self, old: str | Rule, new: str | Rule, X: Any = None, y: Any = None) -> Self:
-        """A new model with another rule in the place, and under the name, of an old one."""
+        """A new model with another rule in the place, and under the name, of an old one.
+
+        Parameters
+        ----------
+        old : str or Rule
+            The rule to take out, by its name ("R3") or its text.
+        new : str or Rule
+            The rule to put in, as for ``add_rule``.
+        X, y : table and array, optional
+            As for ``add_rule``.
+        """
         return editing.add_rule(self, new, X, y, editing.find_rule(self, old))
 
     def alternatives(
         self, rule: str | Rule, X: Any, y: Any, *, sample_weight: Any = None, top: int = 5
     ) -> "Alternatives":
-        """Up to ``top`` rules on other columns that could stand in for one, each with its cost on held-out rows.
+        """Rules on other columns that could stand in for one, the cheapest first, with their costs on held-out rows.
 
         Give one's ``rule`` to ``replace_rule``, and then refit.
+
+        Parameters
+        ----------
+        rule : str or Rule
+            The rule to stand in for, by its name ("R3") or its text.
+        X, y : table and array
+            Labelled rows, usually the training table.
+        sample_weight : array or None
+            A weight for each row.
+        top : int
+            The most rules to list.
         """
         from ladle.assess.alternatives import alternatives
 
         return alternatives(self, rule, X, y, sample_weight, top)
 
     def remove_rule(self, rule: str | Rule, X: Any = None, y: Any = None) -> Self:
-        """A new model without a rule, given by its name ("R3") or its text. The others keep their names."""
+        """A new model without one rule. The others keep their names.
+
+        Parameters
+        ----------
+        rule : str or Rule
+            Its name ("R3") or its text.
+        X, y : table and array, optional
+            As for ``add_rule``.
+        """
         return editing.remove_rule(self, rule, X, y)
 
     def scaled(
         self, base: float = 600, odds: float = 50, pdo: float = 20, X: Any = None, y: Any = None
     ) -> Self:
-        """The model on a lender's scale: ``base`` points at ``odds`` to 1 against the positive class.
+        """A new model with the same rules, on a lender's scale.
 
-        Every ``pdo`` more double those odds. Points stay whole, so unless ``pdo`` is a multiple of 10 they are
-        rounded, and the bands of scores need ``X`` and ``y``.
+        Parameters
+        ----------
+        base, odds : float
+            A score of ``base`` stands for ``odds`` to 1 against the positive class.
+        pdo : float
+            The points that double those odds. Unless it is a multiple of 10, the rules' points are rounded.
+        X, y : table and array, optional
+            Labelled rows. After such rounding, the bands of scores are lost without them.
         """
         return adjusting.scaled(self, base, odds, pdo, X, y)
 
     def with_cut(
         self, probability: float | None = None, *, points: int | None = None, flagged: float | None = None
     ) -> Self:
-        """The model with its cut at a chance, at a score, or as near as can be to a share of its training rows."""
+        """A new model with another cut, the score from which a row is flagged. Give one of the three parameters.
+
+        Parameters
+        ----------
+        probability : float
+            The chance at which to flag.
+        points : int
+            The score at which to flag.
+        flagged : float
+            The share of the training rows to flag, which is met as nearly as the scores allow.
+        """
         return adjusting.with_cut(self, probability, points, flagged)
 
     def recalibrated(self, X: Any = None, y: Any = None, *, prevalence: float | None = None) -> Self:
-        """The same rules, with the start and the scale fitted to other rows, or the start moved to a prevalence."""
+        """A new model with the same rules, whose predictions suit another population.
+
+        Parameters
+        ----------
+        X, y : table and array, optional
+            Labelled rows, to which the start and the scale are fitted.
+        prevalence : float or None
+            In place of rows, the share of the positive class there. Only the start moves.
+        """
         return recalibration.recalibrated(self, X, y, prevalence)
 
     def with_reason(self, rule: str | Rule, wording: str) -> Self:
-        """The model with the words that ``reasons`` gives for a column, such as "income", or a rule, such as "R3"."""
+        """A new model in which ``reasons`` uses your own words.
+
+        Parameters
+        ----------
+        rule : str or Rule
+            A column, such as "income", or a rule, such as "R3".
+        wording : str
+            The words to give for it.
+        """
         return editing.with_reason(self, rule, wording)
 
     def reasons(self, X: Any, top: int = 4) -> list[list[Reason]]:
         """For each row, the columns that move it most toward the positive class or a higher outcome, in plain words.
 
         Each is measured against the average training row, and the largest comes first.
+
+        Parameters
+        ----------
+        top : int
+            The most reasons for a row.
         """
         lists, inverse = reasons_of(self, *self.read(X), top)
         return [list(lists[at]) for at in inverse.tolist()]
 
     def score_bands(self, most: int = 10) -> pd.DataFrame:
-        """The training rows in bands of score, with their observed and expected rates."""
+        """A table of the training rows in up to ``most`` bands of score, with their observed and expected rates."""
         return pd.DataFrame(coarse(self.bands, most), columns=Band._fields)
 
     @property
@@ -194,10 +280,19 @@ class RuleModel(ModelData):
         return {name: found[name] / total for name in sorted(found, key=found.__getitem__, reverse=True)}
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to ``path`` as JSON, whole or not at all. ``ladle.load`` opens it."""
         store.save(self, path)
 
     def plot_coverage(self, X: Any = None, y: Any = None, ax: Any = None) -> Any:
-        """Plot the rules by own and opposite rows covered, in training or in ``X``, and return the axes."""
+        """Plot each rule by the rows of its own class and of others that it covers, and return the Matplotlib axes.
+
+        Parameters
+        ----------
+        X, y : table and array, optional
+            The rows to count. By default they are the training rows.
+        ax : Axes or None
+            The axes to draw on. None makes new ones.
+        """
         from ladle.report.coverage import plot_coverage
 
         return plot_coverage(self, X, y, ax)
@@ -211,11 +306,19 @@ class RuleModel(ModelData):
         rules: bool = False,
         reasons: bool = False,
     ) -> str:
-        """A SELECT of ``table`` with its predictions, for "sqlite", "duckdb", "postgres", "mysql" or "spark".
+        """The text of a SELECT that gives a table's rows with their predictions.
 
-        ``prefix`` starts every name that the query makes, for a table that has a ``prediction`` already. By
-        default it is "ladle_" if the training table had one. ``rules`` adds the names of the rules that fired,
-        and ``reasons`` the first four reasons.
+        Parameters
+        ----------
+        table : str
+            The table's name in the database.
+        dialect : {"sqlite", "duckdb", "postgres", "mysql", "spark"}
+            The database that will run the query.
+        prefix : str or None
+            Starts every name that the query makes, for a table that has a ``prediction`` already. By
+            default it is "ladle_" if the training table had one.
+        rules, reasons : bool
+            Whether to add the names of the rules that fired, and the first four reasons.
         """
         from ladle.export.sql import to_sql
 
@@ -228,9 +331,14 @@ class RuleModel(ModelData):
         return to_python(self)
 
     def to_pmml(self, prefix: str | None = None, *, reasons: bool = False) -> str:
-        """PMML 4.4, whose outputs are the prediction and the chances. The options are as for ``to_sql``.
+        """The text of a PMML 4.4 file, whose outputs are the prediction and the chances.
 
         A model with one score, whose rules each look at one column, is a ``Scorecard`` with reason codes.
+
+        Parameters
+        ----------
+        prefix, reasons
+            As for ``to_sql``.
         """
         from ladle.export.pmml import to_pmml
 
@@ -247,5 +355,5 @@ class RuleModel(ModelData):
 
 
 def load(path: str | os.PathLike[str]) -> RuleModel:
-    """Open a model that ``RuleModel.save`` or ``ladle fit`` wrote. Nothing in the file is executed."""
+    """The ``RuleModel`` that ``save`` or ``ladle fit`` wrote to ``path``. Nothing in the file is executed."""
     return store.load(RuleModel, path)

@@ -55,11 +55,22 @@ def write_report(
     n_jobs: int | None = None,
     verbose: bool = False,
 ) -> Evaluation:
-    """Write the report for a model and a labelled table, and return the evaluation in it.
+    """Write the HTML report for a model and a labelled table, and return the evaluation in it.
 
-    By default that is ``evaluate(model, X, y)``: cross-validation for the training table, and otherwise a
-    test of the model as it stands. Pass an ``evaluation`` of the same rows for other folds or a comparison.
-    With ``sample_weight`` the figures are weighted. Give that ``evaluation`` the same weights.
+    Parameters
+    ----------
+    model : RuleModel
+        Such as a fitted classifier's ``model_``.
+    X, y : table and array
+        The training table is cross-validated. On other rows the model is tested as it stands.
+    path : str or path
+        The file to write.
+    sample_weight : array or None
+        Weights the figures. Give an ``evaluation`` the same weights.
+    evaluation : Evaluation or None
+        One of the same rows, for other folds or a comparison. None takes ``evaluate(model, X, y)``.
+    n_jobs, verbose
+        As for ``evaluate``.
     """
     if not isinstance(model, RuleModel):
         raise LadleError("write_report takes a RuleModel, such as a fitted classifier's model_.")
