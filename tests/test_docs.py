@@ -15,6 +15,8 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These two show settings in outline, and commands that take minutes.
 MEASURED = ("papers.md", "benchmarks.md")
+# On these, each text block is output of the example before it.
+WITH_OUTPUT = ("README.md", "deployment.md", "learners.md", "outcomes.md", "scale.md", "structures.md")
 
 
 def blocks(page):
@@ -30,7 +32,7 @@ def test_examples(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     printed = ""
     for language, code in blocks(page):
-        if language == "text" and page.name == "README.md":
+        if language == "text" and page.name in WITH_OUTPUT:
             assert code in printed
         elif language in ("sh", "python"):
             command = ["bash", "-e", "-c", code] if language == "sh" else [sys.executable, "-c", code]
