@@ -4,7 +4,7 @@ import pytest
 
 from ladle import CutpointBinarizer, SupportSetSelector
 from ladle.context.literals import pack, unpack
-from ladle.kernels.pairs import count_unmet, missed_entries
+from ladle.kernels.pairs import count_unmet, missed_entries, shared_features
 
 
 def random_pairs(seed):
@@ -22,9 +22,8 @@ def test_unmet_pairs_are_counted_as_by_brute_force(seed, separation):
     true, false, starts, differ, chosen = random_pairs(seed)
     rows = np.arange(0, 150, 2)
     unmet = ((differ[:, :, chosen].sum(axis=2) < separation) & (np.arange(150) < starts[:, None]))[rows]
-    by_feature, by_row = count_unmet(
-        pack(true.T).T.copy(), pack(false.T).T.copy(), starts, rows, chosen, separation
-    )
+    bits = pack(true.T).T.copy(), pack(false.T).T.copy()
+    by_feature, by_row = count_unmet(*bits, starts, rows, chosen, separation, shared_features(*bits, chosen))
     assert by_feature.tolist() == differ[rows][unmet].sum(axis=0).tolist()
     assert by_row.tolist() == unmet.sum(axis=1).tolist()
 

@@ -14,6 +14,18 @@ from ladle.kernels.hitting import feature_counts
 from ladle.parallel import interruptible
 
 ENTRIES_PER_ROUND = 300
+# Past this many distinct rows, a search starts from the pairs of a sample, and then adds the pairs that it missed.
+LARGE_ROWS = 10_000
+SAMPLE_ROWS = 300
+
+
+def is_large(n_rows: int) -> bool:
+    return n_rows > LARGE_ROWS
+
+
+def sample(rows: Array) -> Array:
+    """Some of the rows, evenly spaced. They come in an order of their own, so the input's order plays no part."""
+    return np.ascontiguousarray(rows[:: len(rows) // SAMPLE_ROWS + 1])
 
 
 @dataclass(frozen=True)

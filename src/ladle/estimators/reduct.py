@@ -104,13 +104,13 @@ class ReductSelector(SelectorMixin, TableEstimator):
             matrix = Matrix(table, self.fuzzy, self.tolerance, self.max_entries)
             rng = np.random.default_rng(draw_seed(self.random_state))
             chosen, self.optimal_ = Searches(matrix, self, rng).run()
-            core = set(names[matrix.core])
+            core = set(names[matrix.core_among(chosen)])
 
         self._record_columns(training)
         reduct = set(names[chosen])
         self.reduct_ = [name for name in training.table.names if name in reduct]
         self.core_ = [name for name in self.reduct_ if name in core]
-        self.dependency_ = float(table.dependency(table.to_classes(np.flatnonzero(chosen)))[0])
+        self.dependency_ = table.dependency_on(chosen)
         self.full_dependency_ = float(table.dependency(table.margins))
         self.contradictions_ = np.flatnonzero(table.margins[table.row_of] == 0)
         self.left_out_ = dict(training.table.left_out)

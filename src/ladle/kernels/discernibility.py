@@ -55,21 +55,20 @@ def collect(
     max_size: int,
     entries: Array,
     count: int,
-    first: int,
-    last: int,
+    rows: Array,
 ) -> tuple[int, int]:
-    """Append the entries of rows from ``first`` on that miss ``chosen`` and contain none already there.
+    """Append the entries of ``rows`` that miss ``chosen`` and contain none already there.
 
     Row x's entry with y is the attributes in which they are at least ``reach[x]`` apart. Empty entries
-    and those over ``max_size`` are passed over. Returns the new count and the next row, which is short
-    of ``last`` if ``entries`` has no room for another row's.
+    and those over ``max_size`` are passed over. Returns the new count and how many rows are done, which is
+    not all if ``entries`` has no room for another row's.
     """
     n_rows, n_words = cells.shape[1], len(chosen)
     masks = np.zeros((n_words, n_rows), np.uint64)
     recent = 0
-    for x in range(first, last):
+    for done, x in enumerate(rows):
         if count + n_rows > len(entries):
-            return count, x
+            return count, done
         own = np.searchsorted(starts, x, side="right") - 1
         for low, high in ((0, starts[own]), (starts[own + 1], n_rows)):
             masks[:, low:high] = ZERO
@@ -96,7 +95,7 @@ def collect(
                     for w in range(n_words):
                         entries[count, w] = masks[w, y]
                     count += 1
-    return count, last
+    return count, len(rows)
 
 
 @kernel

@@ -8,17 +8,55 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.kernels.bits import FULL, ONE, ZERO, popcount
-from ladle.kernels.jit import kernel
+from ladle.kernels.jit import inline_kernel, kernel
+
+
+@kernel
+def shared_features(true: Array, false: Array, chosen: Array) -> Array:
+    """Which of the first 64 ``chosen`` features are true, and which false, of all the rows in a run of words.
+
+    The runs form a binary tree: node 1 is all words, node n has the halves 2n and 2n + 1, and the second half of the
+    nodes are single words.
+    """
+    leaves = 1
+    while leaves < len(true):
+        leaves *= 2
+    shared = np.zeros((2 * leaves, 2), np.uint64)
+    for w in range(len(true)):
+        for place, j in enumerate(chosen[:64]):
+            shared[leaves + w, 0] |= np.uint64(true[w, j] == FULL) << np.uint64(place)
+            shared[leaves + w, 1] |= np.uint64(false[w, j] == FULL) << np.uint64(place)
+    for node in range(leaves - 1, 0, -1):
+        for side in range(2):
+            shared[node, side] = shared[2 * node, side] & shared[2 * node + 1, side]
+    return shared
+
+
+@inline_kernel
+def _next_word(shared: Array, word: int, end: int, true: int, false: int, separation: int) -> int:
+    """The first word from this one on, or ``end`` or more, that ``shared`` does not show to be separated from a row."""
+    node, span = len(shared) // 2 + word, 1
+    while word < end:
+        if popcount((true & shared[node, 1]) | (false & shared[node, 0])) >= separation:
+            node, word = node + 1, word + span
+            while not node & 1:
+                node, span = node // 2, span * 2
+        elif span > 1:
+            node, span = node * 2, span // 2
+        else:
+            break
+    return word
 
 
 @kernel
 def count_unmet(
-    true: Array, false: Array, starts: Array, rows: Array, chosen: Array, separation: int
+    true: Array, false: Array, starts: Array, rows: Array, chosen: Array, separation: int, shared: Array
 ) -> tuple[Array, Array]:
     """Count the pairs of ``rows`` that differ in fewer than ``separation`` of the ``chosen`` features.
 
     ``true`` and ``false`` have shape (words, features), with a bit for each row, so that 64 pairs are
     compared at once. Returns how many such pairs differ in each feature, and how many each row has.
+    ``shared`` is from ``shared_features``.
     """
     n_features = true.shape[1]
     by_feature, by_row = np.zeros(n_features, np.int64), np.zeros(len(rows), np.int64)
@@ -32,7 +70,15 @@ def count_unmet(
         own_true, own_false, bit = true[x >> 6], false[x >> 6], np.uint64(x & 63)
         for j in range(n_features):
             is_true[j], is_false[j] = ZERO - (own_true[j] >> bit & ONE), ZERO - (own_false[j] >> bit & ONE)
-        for w in range((starts[x] + 63) >> 6):
+        first_true = first_false = ZERO
+        for place, j in enumerate(chosen[:64]):
+            first_true |= is_true[j] & ONE << np.uint64(place)
+            first_false |= is_false[j] & ONE << np.uint64(place)
+        w, end = -1, (starts[x] + 63) >> 6
+        while True:
+            w = _next_word(shared, w + 1, end, first_true, first_false, separation)
+            if w >= end:
+                break
             unmet = FULL >> np.uint64(max(64 * (w + 1) - starts[x], 0))
             for p in range(n_planes):
                 planes[p] = FULL if preset >> p & 1 else ZERO

@@ -10,10 +10,10 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.context.hitting import HittingProblem
-from ladle.context.literals import Literals, pack
+from ladle.context.hitting import HittingProblem, is_large, sample
+from ladle.context.literals import Literals, pack, unpack
 from ladle.errors import LadleError, check_choice, check_number, setting
-from ladle.kernels.pairs import count_unmet, missed_entries
+from ladle.kernels.pairs import count_unmet, missed_entries, shared_features
 from ladle.lad.maximum import MaximumPatterns
 from ladle.limits import MAX_ROW_PAIRS
 from ladle.parallel import batches
@@ -54,6 +54,11 @@ class SupportSet:
             return context.keeping([splits[j] for j in most_used]), None, False
 
         pairs = _Pairs(literals, int(self.separation))
+        if self.method == "exact" and pairs.starts.sum() > MAX_ROW_PAIRS:
+            raise LadleError(
+                f"An exact support set compares all pairs of rows, and these are over the limit of "
+                f"{MAX_ROW_PAIRS:,}. Use {setting('method', 'greedy')}."
+            )
         chosen, inseparable = pairs.greedy(usage)
         proved = False
         if self.method == "exact":
@@ -83,10 +88,6 @@ class _Pairs:
         order = np.argsort(literals.context.y, kind="stable")
         y = literals.context.y[order]
         self.starts = np.searchsorted(y, y)
-        if self.starts.sum() > MAX_ROW_PAIRS:
-            raise LadleError(
-                f"A support set compares pairs of rows, and these are over the limit of {MAX_ROW_PAIRS:,}."
-            )
         self.literals, self.order, self.separation = literals, order, separation
         self.rows, self.n_features = np.flatnonzero(self.starts), len(literals.terms) // 2
         self.true, self.false = self._packed(lambda truths: pack(truths.T).T)
@@ -105,8 +106,11 @@ class _Pairs:
     def _unmet(self, rows: Array, chosen: list[int], separation: int) -> tuple[Array, Array]:
         """The pairs that differ in fewer chosen features than ``separation``, counted by feature and by row."""
         features = np.array(chosen, np.int64)
-        parts = self._batches(rows)
-        counts = (count_unmet(self.true, self.false, self.starts, p, features, separation) for p in parts)
+        shared = shared_features(self.true, self.false, features)
+        counts = (
+            count_unmet(self.true, self.false, self.starts, part, features, separation, shared)
+            for part in self._batches(rows)
+        )
         by_feature, by_row = zip(*counts, strict=True)
         return np.sum(by_feature, axis=0), np.concatenate(by_row)
 
@@ -116,14 +120,28 @@ class _Pairs:
         Each step adds the feature in most unmet pairs, or the best by ``ranking`` that is in any.
         """
         chosen: list[int] = []
-        rows, ranks = self.rows, np.zeros(self.n_features) if ranking is None else ranking
+        ranks = np.zeros(self.n_features) if ranking is None else ranking
+        if is_large(len(self.order)):
+            chosen, _ = self._completed(chosen, sample(self.rows), ranks)
+            self._sort_by(chosen[:64])
+        chosen, inseparable = self._completed(chosen, self.rows, ranks)
+        return self._pruned(chosen), inseparable
+
+    def _completed(self, chosen: list[int], rows: Array, ranks: Array) -> tuple[list[int], int]:
+        """Add features until none helps a pair of these ``rows``, and count the pairs that are still unmet."""
         while True:
             counts, by_row = self._unmet(rows, chosen, self.separation)
             counts[chosen] = 0
             if not counts.any():
-                return self._pruned(chosen), int(by_row.sum())
-            chosen.append(int(np.lexsort((-counts, -ranks, counts == 0))[0]))
+                return chosen, int(by_row.sum())
+            chosen = [*chosen, int(np.lexsort((-counts, -ranks, counts == 0))[0])]
             rows = rows[by_row > 0]
+
+    def _sort_by(self, features: list[int]) -> None:
+        """Put like rows of a class side by side, so that a few features separate a row from whole runs of them."""
+        keys = [unpack(bits[:, j], len(self.order)) for j in features for bits in (self.true, self.false)]
+        self.order = self.order[np.lexsort([*keys[::-1], self.starts])]
+        self.true, self.false = self._packed(lambda truths: pack(truths.T).T)
 
     def _pruned(self, chosen: list[int]) -> list[int]:
         """Drop, the last chosen first, each feature whose pairs all differ in more features than they need."""

@@ -11,11 +11,12 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.features import as_numbers
+from ladle.context.hitting import is_large
 from ladle.errors import LadleError, excerpt
 from ladle.kernels.discernibility import nearest
-from ladle.limits import MAX_ROW_PAIRS
 from ladle.parallel import Workers, batches
 from ladle.progress import progress
+from ladle.reducts.neighbours import company, equal_rows, tree_distances
 from ladle.table.column import Column
 from ladle.training import Training
 
@@ -32,14 +33,15 @@ def dissimilarity(distance: Array) -> Array:
 class DecisionTable:
     """Distinct rows, sorted by class and then by their cells.
 
-    ``cells`` has shape (attributes, rows); a fuzzy attribute is in units of its Gaussian's width. Class k
-    has the rows from ``starts[k]``, each standing for ``count`` input rows, and ``row_of`` leads from
-    the input to them.
+    ``cells`` has shape (attributes, rows); a fuzzy attribute is in units of its Gaussian's width. ``ranks``
+    has each cell's place among its attribute's values. Class k has the rows from ``starts[k]``, each standing for
+    ``count`` input rows, and ``row_of`` leads from the input to them.
     """
 
     names: list[str]
     is_fuzzy: Array
     cells: Array
+    ranks: Array
     y: Array
     starts: Array
     count: Array
@@ -54,26 +56,30 @@ class DecisionTable:
         raw = np.column_stack([codes, *(_read(c, training) for c in columns)])
         # Use ranks, which do not depend on the order of the rows and make all NaNs equal.
         ranks = np.column_stack([np.unique(column, return_inverse=True)[1] for column in raw.T])
-        ranks, first, row_of = np.unique(ranks, axis=0, return_index=True, return_inverse=True)
-        y, count = ranks[:, 0], np.bincount(row_of, weights)
-        sizes = np.bincount(y)
-        if (len(y) ** 2 - (sizes**2).sum()) // 2 > MAX_ROW_PAIRS:
-            raise LadleError(
-                f"Rough sets compare pairs of rows, and these are over the limit of {MAX_ROW_PAIRS:,}."
-            )
-        cells = np.ascontiguousarray(ranks[:, 1:].T * APART)
+        row_of = np.zeros(len(ranks), np.int64)
+        for column in ranks.T:
+            _, first, row_of = np.unique(row_of * len(ranks) + column, return_index=True, return_inverse=True)
+            if len(first) == len(ranks):
+                break
+        ranks = ranks[first]
+        y, count = ranks[:, 0].copy(), np.bincount(row_of, weights)
+        ranks = np.ascontiguousarray(ranks[:, 1:].T, np.int32)
+        cells = ranks * APART
         for at in np.flatnonzero(is_fuzzy):
             cells[at] = _scaled(raw[first, at + 1], count)
-        starts = np.append(0, sizes.cumsum())
-        return cls([column.name for column in columns], is_fuzzy, cells, y, starts, count, row_of, workers)
+        starts = np.append(0, np.bincount(y).cumsum())
+        names = [column.name for column in columns]
+        return cls(names, is_fuzzy, cells, ranks, y, starts, count, row_of, workers)
 
-    def blocks(self, width: int) -> list[range]:
+    def blocks(self, n_rows: int, width: int) -> list[range]:
         """Runs of rows whose pairs, over ``width`` attributes, take a fraction of a second."""
-        return batches(len(self.y), 10**8 // (len(self.y) * max(width, 1)))
+        return batches(n_rows, 10**8 // (len(self.y) * max(width, 1)))
 
     def distances(self, base: Array, extras: Array, own_too: bool = False) -> Array:
         """The distance from each row to each class, over ``base`` plus each of ``extras``: (rows, extras, classes)."""
-        blocks = self.blocks(len(base) + len(extras))
+        if is_large(len(self.y)):
+            return np.stack([self.look_up(np.union1d(base, [extra]), own_too) for extra in extras], axis=1)
+        blocks = self.blocks(len(self.y), len(base) + len(extras))
 
         def measure(rows: range) -> Array:
             found = nearest(self.cells, self.starts, base, extras, rows.start, rows.stop, own_too)
@@ -86,6 +92,18 @@ class DecisionTable:
                 advance(1)
         return np.concatenate(parts)
 
+    def look_up(self, attributes: Array, own_too: bool = False, within: Array | float = APART) -> Array:
+        """As ``to_classes``, by hashing or by a tree. Distances are cut off at ``within``, for all rows or for each."""
+        groups, limits = equal_rows(self.ranks[attributes]), np.full(len(self.y), within)
+        if self.is_fuzzy[attributes].any():
+            return tree_distances(self.cells[attributes], groups, self.starts, limits, own_too, self.workers)
+        n_classes = len(self.starts) - 1
+        if own_too:
+            is_met = np.column_stack([np.isin(groups, groups[self.y == k]) for k in range(n_classes)])
+        else:
+            is_met = (company(groups) > company(groups * n_classes + self.y))[:, None]
+        return np.where(is_met, 0, limits[:, None])
+
     def to_classes(self, attributes: Array, own_too: bool = False) -> Array:
         """The distance from each row to each class or, unless ``own_too``, only to the nearest other class."""
         if not len(attributes):
@@ -96,6 +114,15 @@ class DecisionTable:
     def margins(self) -> Array:
         """Each row's distance, over all attributes, to the nearest row of another class."""
         return self.to_classes(np.arange(len(self.names)))[:, 0]
+
+    @cached_property
+    def twins(self) -> Array:
+        """How many rows, with itself, have all the cells of each row."""
+        return company(equal_rows(self.ranks))
+
+    def dependency_on(self, chosen: Array) -> float:
+        distances = self.margins if chosen.all() else self.to_classes(np.flatnonzero(chosen))[:, 0]
+        return float(self.dependency(distances))
 
     def dependency(self, distances: Array) -> Array:
         """The mean lower approximation, given each row's distance to another class down axis 0."""

@@ -14,6 +14,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.context.literals import unpack
 from ladle.errors import LadleError, check_number, setting
+from ladle.limits import MAX_ROW_PAIRS
 from ladle.parallel import SERIAL
 from ladle.reducts.decision_table import DecisionTable, dissimilarity
 from ladle.reducts.matrix import Matrix
@@ -103,11 +104,6 @@ def dependency(X: Any, y: Any, columns: Columns = None, *, fuzzy: bool = False) 
     return float(table.dependency(table.margins))
 
 
-def _matrix(X: Any, y: Any, columns: Columns, fuzzy: bool, tolerance: float, max_entries: int) -> Matrix:
-    check_number("tolerance", tolerance, 0, 1)
-    return Matrix(_table(X, y, columns, fuzzy)[0], fuzzy, tolerance, max_entries)
-
-
 def discernibility_matrix(
     X: Any,
     y: Any,
@@ -118,7 +114,14 @@ def discernibility_matrix(
     max_entries: int = 20_000,
 ) -> list[frozenset[str]]:
     """The minimal entries, smallest first. A reduct has a column of each, and none to spare."""
-    matrix = _matrix(X, y, columns, fuzzy, tolerance, max_entries)
+    check_number("tolerance", tolerance, 0, 1)
+    table, _ = _table(X, y, columns, fuzzy)
+    if table.starts[table.y].sum() > MAX_ROW_PAIRS:
+        raise LadleError(
+            f"The whole matrix compares all pairs of rows, and these are over the limit of {MAX_ROW_PAIRS:,}. "
+            "ReductSelector does not need it whole."
+        )
+    matrix = Matrix(table, fuzzy, tolerance, max_entries, all_pairs=True)
     if not matrix.is_whole:
         limit = setting("max_entries", int(max_entries))
         raise LadleError(f"The matrix outgrew {limit}. ReductSelector does not need it whole.")
@@ -130,5 +133,7 @@ def core(
     X: Any, y: Any, columns: Columns = None, *, fuzzy: bool = False, tolerance: float = 0.05
 ) -> list[str]:
     """The columns that are in every reduct."""
-    matrix = _matrix(X, y, columns, fuzzy, tolerance, max_entries=1000)
-    return [name for name, needed in zip(matrix.table.names, matrix.core, strict=True) if needed]
+    check_number("tolerance", tolerance, 0, 1)
+    table, _ = _table(X, y, columns, fuzzy)
+    in_core = Matrix(table, fuzzy, tolerance, max_entries=1000).core_among(np.ones(len(table.names), bool))
+    return [name for name, needed in zip(table.names, in_core, strict=True) if needed]

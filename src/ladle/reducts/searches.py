@@ -49,6 +49,9 @@ class Searches:
         while len(matrix.entries) and (not rounds or matrix.extend(chosen)):
             if proved:
                 chosen, proved = matrix.problem.exact(deadline)
+            elif matrix.is_sampled and rounds >= FRESH_ROUNDS:
+                # Pruning by the entries held undoes repairs, and could take hundreds of passes over the rows.
+                return matrix.settled(chosen), False
             elif settings.method != "exact" and rounds < FRESH_ROUNDS:
                 chosen = getattr(self, {"matrix": "greedy"}.get(settings.method, settings.method))(chosen)
             chosen = matrix.problem.pruned(matrix.problem.completed(chosen))
