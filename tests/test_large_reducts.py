@@ -74,6 +74,18 @@ def test_measures_are_those_of_all_pairs(columns, fuzzy, request):
         assert np.array_equal(measure(X, y, columns, fuzzy=fuzzy), answer)
 
 
+@pytest.mark.parametrize("fuzzy", [False, True])
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("tiny_samples")
+def test_a_wide_table_whose_every_sample_misses_pairs(seed, fuzzy):
+    rng = np.random.default_rng(seed)
+    X, y = pd.DataFrame(1.0 * rng.integers(0, 4, (300, 70))).add_prefix("c"), rng.integers(0, 2, 300)
+    reduct = ReductSelector("matrix", fuzzy=fuzzy, max_entries=1).fit(X, y).reduct_
+    kept = entries_of(X, y, fuzzy, 0.05)[:, X.columns.isin(reduct)]
+    assert kept.any(axis=1).all()
+    assert kept[kept.sum(axis=1) == 1].any(axis=0).all()
+
+
 def test_the_whole_matrix_is_never_sampled(request):
     X, y = awkward_table(2)
     expected = reducts.discernibility_matrix(X, y)

@@ -19,7 +19,8 @@ def build_tree(points: Array) -> tuple[Array, Array, Array]:
     in that order, and the first of its two children, or 0.
     """
     order, width = np.arange(len(points)), points.shape[1]
-    nodes, boxes = [(0, len(points), 0)], []
+    nodes = [(0, len(points), 0)]
+    boxes: list[tuple[Array, Array]] = []
     while len(boxes) < len(nodes):
         at = len(boxes)
         start, stop, _ = nodes[at]

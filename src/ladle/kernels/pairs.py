@@ -33,7 +33,7 @@ def shared_features(true: Array, false: Array, chosen: Array) -> Array:
 
 
 @inline_kernel
-def _next_word(shared: Array, word: int, end: int, true: int, false: int, separation: int) -> int:
+def _next_word(shared: Array, word: int, end: int, true: np.uint64, false: np.uint64, separation: int) -> int:
     """The first word from this one on, or ``end`` or more, that ``shared`` does not show to be separated from a row."""
     node, span = len(shared) // 2 + word, 1
     while word < end:
