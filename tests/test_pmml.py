@@ -31,7 +31,9 @@ def run(request):
             evaluate = pypmml.Model.fromString(text).predict
         return pd.DataFrame([dict(evaluate({k: plain(c) for k, c in row.items()})) for row in rows])
 
-    return answers
+    yield answers
+    # Each engine's Java process would outlive the tests.
+    backend.gateway.shutdown() if backend else pypmml.Model.close()
 
 
 @pytest.mark.parametrize("vote", ["fitted", "simple", "weighted", "first", *ENSEMBLES])

@@ -166,10 +166,14 @@ def _steps(
 def _points(sql: Sql, term: Term, k: int) -> str:
     """What a term that fires adds to score k. For a slope, the highest step that is reached decides."""
     points = term.points[k]
-    higher = [
-        f"\n        WHEN {sql.holds(step)} THEN {n * points}" for n, step in enumerate(term.steps[1:], 2)
-    ]
-    return f"CASE{''.join(reversed(higher))}\n        ELSE {points} END" if higher else str(points)
+    if not term.steps[1:]:
+        return str(points)
+    # The cell is checked once. Repeating that for each step would make a long model too large for MySQL.
+    column = term.steps[0].column
+    blank = f"WHEN {sql.measure(column)} IS NULL THEN {sum(step.blank for step in term.steps) * points}"
+    ends = ((n, *step.ends[0]) for n, step in enumerate(term.steps[1:], 2))
+    higher = [f"WHEN {sql.number(column)} {sign} {sql.value(end)} THEN {n * points}" for n, sign, end in ends]
+    return "\n        ".join(["CASE", blank, *reversed(higher), f"ELSE {points} END"])
 
 
 def _listing(sql: Sql, words: Iterable[tuple[str, str]]) -> str:

@@ -72,9 +72,13 @@ class Sql:
             return f"CAST({expression} AS DATETIME(6))"
         return f"JULIANDAY({expression})" if self.dialect == "sqlite" else self.cast(expression, "timestamp")
 
+    def number(self, column: Column) -> str:
+        """The cell as a number, which is right wherever ``measure`` is not NULL."""
+        return self.cast(self._cell(column), "double")
+
     def measure(self, column: Column) -> str:
         cell, is_date = self._cell(column), column.kind == "date"
-        value = self._moment(cell) if is_date else self.cast(cell, "double")
+        value = self._moment(cell) if is_date else self.number(column)
         if self.dialect == "sqlite":
             # Any column may hold text. Without digits it is a gap; "2,5" or "31/01/2024" must stop the query,
             # and SQLite has no way to raise an error in a SELECT but to misuse a function.
