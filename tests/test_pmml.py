@@ -33,7 +33,7 @@ def run(request):
 
     yield answers
     # Each engine's Java process would outlive the tests.
-    backend.gateway.shutdown() if backend else pypmml.Model.close()
+    backend.destroyGateway() if backend else pypmml.Model.close()
 
 
 @pytest.mark.parametrize("vote", ["fitted", "simple", "weighted", "first", *ENSEMBLES])
