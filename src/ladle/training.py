@@ -18,7 +18,7 @@ from ladle.table.column import Column
 from ladle.table.kinds import column_name, declared_kinds, typed
 from ladle.table.labels import class_factors, normalized_weights, read_weights
 from ladle.table.people import with_people
-from ladle.table.table import Table, checked_table
+from ladle.table.table import Table, checked_table, people_by_code
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ class Training:
         """How many people have each of a column's ``codes``, which start at 0."""
         if self.table.person is None:
             return np.bincount(codes, self.weights if self.counts_rows else None)
-        return np.bincount(np.unique(codes.astype(np.int64) << 32 | self.table.person) >> 32)
+        return people_by_code(codes, self.table.person)
 
     def take(self, rows: Array) -> "Training":
         """Some of the rows, with the kinds, class weights and preference of the whole table."""

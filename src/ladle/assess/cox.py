@@ -20,7 +20,7 @@ class CoxRegression(BaseEstimator):  # type: ignore[misc]
         # ``Outcome.as_y`` marks the event with 1 or True.
         target = RuleSurvival.outcome_kind.read(y, len(X), y["event"].dtype.type(1).item())
         outcome, weight = target.outcome, np.ones(len(X)) if sample_weight is None else sample_weight
-        sums = weight * np.vstack([np.asarray(outcome.exposure(target, weight)), outcome.targets(target)])
+        sums = outcome.row_sums(target, weight)
         line = Regression(outcome.moments, X.T[:, None], sums, np.zeros(X.shape[1] + 1), ridge=1.0)
         self.coef_ = renewed_line(line.solved(1e-3), outcome, target, weight, 1e-3)[0].coefficients[:-1]
         self.link_ = outcome.finished(target, weight, (X @ self.coef_)[None])

@@ -49,11 +49,7 @@ def with_ladders(solution: Solution, min_rows: int) -> Solution:
             place, steps = len(context.features), len(slope.cuts)
             feature = Given(column, False, slope if steps > 1 else Interval(column.name, slope.high))
             context = context.with_feature(feature, feature.encode(values))
-            rule = (
-                rule._replace(ramp=Ramp(place, 0, steps))
-                if steps > 1
-                else rule._replace(ramp=None, terms=((place, 2),))
-            )
+            rule = rule.on_ladder(place, steps)
         rules.append(rule)
         terms.append(term)
     sample = replace(solution.sample, context=context)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.boosting.ladders import round_ladders, within_floor
-from ladle.boosting.solver import ChosenRule, Ramp, Solution
+from ladle.boosting.solver import ChosenRule, Solution
 from ladle.context.features import Feature, Given, Ordered
 from ladle.errors import SettingError, setting
 from ladle.kernels.ties import descending, first_best
@@ -39,11 +39,7 @@ def as_risk_factors(solution: Solution, way: int, most: int, min_rows: int) -> S
     for rule, feature, levels in (form for form, own in zip(forms, points, strict=True) if own):
         if feature is not None:
             place, context = len(context.features), context.with_feature(feature, levels)
-            is_slope = feature.levels > 2
-            rule = rule._replace(
-                ramp=Ramp(place, 0, feature.levels - 1) if is_slope else None,
-                terms=() if is_slope else ((place, 2),),
-            )
+            rule = rule.on_ladder(place, feature.levels - 1)
         rules.append(rule._replace(signs=(way,), is_kept=True))
     return Solution.of(replace(sample, context=context), rules)
 

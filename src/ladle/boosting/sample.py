@@ -47,11 +47,7 @@ class Sample:
             rows, shares = draw_rows(np.divide(context.weight, totals, out=totals), size)
             context, copies = context.subset(rows), copies[rows]
             context = replace(context, weight=context.weight / shares, count=context.count / shares)
-        target = context.target
-        exposure = outcome.exposure(target, context.weight)
-        real = context.weight * np.vstack(
-            [np.ones(len(target)) if exposure is None else exposure, outcome.targets(target)]
-        )
+        real = outcome.row_sums(context.target, context.weight)
         totals = real.sum(axis=1, keepdims=True)
         errors = real[1:] - real[0] * (totals[1:] / totals[0])
         noise = np.sum(np.square(errors) / copies)

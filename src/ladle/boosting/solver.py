@@ -66,6 +66,12 @@ class ChosenRule(NamedTuple):
     def features(self) -> list[int]:
         return [at for at, _ in self.terms] + ([self.ramp.feature] if self.ramp else [])
 
+    def on_ladder(self, place: int, steps: int) -> "ChosenRule":
+        """The rule with the ladder that is the feature at ``place``. A ladder of one step is a plain condition."""
+        if steps > 1:
+            return self._replace(ramp=Ramp(place, 0, steps))
+        return self._replace(ramp=None, terms=((place, 2),))
+
     def bounds(self) -> list[list[float]]:
         low = [-math.inf if sign < 0 or sign == EITHER else sign * self.floor for sign in self.signs]
         return [low, [math.inf if sign > 0 else sign * self.floor for sign in self.signs]]

@@ -21,6 +21,7 @@ from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
 from ladle.table.column import Column
 from ladle.table.labels import Label
+from ladle.table.table import people_by_code
 from ladle.training import Training
 
 
@@ -131,7 +132,7 @@ class Context:
         """How many people have each code below ``length``."""
         if self.person is None:
             return np.bincount(codes, self._cases, length)
-        return np.bincount(np.unique(codes.astype(np.int64) << 32 | self.person) >> 32, minlength=length)
+        return people_by_code(codes, self.person, length)
 
     @cached_property
     def _cases(self) -> Array:

@@ -98,15 +98,13 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
         table = model.align_present(X, new)
         # As in a fit with slopes, a blank in a number column counts as its typical value however many there are.
         settings = model.history.settings
-        fills = (
-            {"number": True}
-            if settings.get("slopes") and settings.get("patterns", "residual") == "residual"
-            else {}
-        )
-        columns = tuple(
-            profiled(c, table.read(c), fills=fills.get(str(c.kind))) if c.name in table.names else c
-            for c in columns
-        )
+        has_slopes = settings.get("slopes") and settings.get("patterns", "residual") == "residual"
+
+        def with_profile(column: Column) -> Column:
+            fills = True if has_slopes and column.kind == "number" else None
+            return profiled(column, table.read(column), fills=fills)
+
+        columns = tuple(with_profile(c) if c.name in table.names else c for c in columns)
         rule = _tried(rule, replace(model, rules=earlier, columns=columns), X, y)
     try:
         link.check(rule)

@@ -33,8 +33,7 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     moved = (levels @ raws).T
     # Where every row has the same score, only the start can be fitted.
     columns, offset = (moved[None], 0.0) if np.ptp(moved) else (moved[None][:0], moved)
-    exposure = outcome.exposure(target, weight)
-    sums = np.vstack([weight if exposure is None else exposure, outcome.targets(target)])
+    sums = outcome.row_sums(target, weight)
     mean = sums[1].sum(keepdims=True) / sums[0].sum()
     intercept = outcome.raw_score(mean.clip(outcome.least + 1e-12)) - moved.mean()
     line = Regression(outcome.moments, columns, sums, np.append(np.ones(len(columns)), intercept), offset)

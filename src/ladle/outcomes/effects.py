@@ -18,10 +18,7 @@ def fitted_line(
     outcome: Outcome, target: Target, columns: Array, weight: Array, ridge: float
 ) -> tuple[Regression, Outcome]:
     """The outcome's own regression on ``columns``, of shape (columns, rows)."""
-    exposure = outcome.exposure(target, weight)
-    sums = weight * np.vstack(
-        [np.ones(len(weight)) if exposure is None else exposure, outcome.targets(target)]
-    )
+    sums = outcome.row_sums(target, weight)
     mean = sums[1].sum(keepdims=True) / (sums[0].sum() or 1)
     intercept = outcome.raw_score(mean.clip(1e-12)) if outcome.least >= 0 else 0.0
     first = np.append(np.zeros(len(columns)), intercept)

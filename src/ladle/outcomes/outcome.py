@@ -244,6 +244,12 @@ class Outcome(Link, Reporting):
         """What each row's mean is multiplied by, if anything."""
         return None
 
+    def row_sums(self, target: Target, weight: Array) -> Array:
+        """What a loss is given: each row's weight times its exposure, and then its weighted targets."""
+        exposure = self.exposure(target, weight)
+        per_row = [np.ones(len(target)) if exposure is None else exposure, self.targets(target)]
+        return np.asarray(weight * np.vstack(per_row))
+
     def renewed(self, target: Target, weight: Array, raw: Array) -> tuple[Self, Array] | None:
         """The outcome and each row's exposure at these raw scores, if either depends on them."""
         return None

@@ -45,6 +45,11 @@ class People:
     are_copies: bool = False  # whether a person is one row and its copies
 
 
+def people_by_code(codes: Array, person: Array, length: int = 0) -> Array:
+    """How many different people have each code, for at least ``length`` codes."""
+    return np.bincount(np.unique(codes.astype(np.int64) << 32 | person) >> 32, minlength=length)
+
+
 @dataclass(frozen=True)
 class Table:
     """Named columns of equal length. Nothing is copied until a column is asked for.
