@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ladle.context.config import FittedRules
-from ladle.model.bin_counts import with_bin_counts
+from ladle.model.bins import with_bin_counts
 from ladle.model.counting import block_size, counted, with_answer_note
 from ladle.model.data import History
 from ladle.model.model import RuleModel

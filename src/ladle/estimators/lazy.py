@@ -220,9 +220,9 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
             Explanation(
                 prediction=classes[answers.predicted[row]],
                 probabilities=dict(zip(classes, answers.proba[row].tolist(), strict=True)),
-                rules=verdict.rules,
-                names=tuple(f"R{number + 1}" for number in range(len(verdict.rules))),
-                scores=dict(zip(classes, scores[:, row].tolist(), strict=True)),
+                rules=tuple(replace(rule, number=number) for number, rule in enumerate(verdict.rules, 1)),
+                levels=(1,) * len(verdict.rules),
+                score=scores[:, row].tolist(),
                 link=self.vote_,
                 start=start,
                 values=cells[row],

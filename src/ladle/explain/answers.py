@@ -14,7 +14,7 @@ from ladle.errors import Note, excerpt, setting
 from ladle.explain.reasons import REASONS, reasons_of
 from ladle.explain.unknown import UnknownCells, WhatIf
 from ladle.explain.unusual import has_new_blanks
-from ladle.rules.evaluator import Values
+from ladle.rules.evaluator import Values, distinct_rows, take
 from ladle.rules.link import Link
 from ladle.rules.ruleset import RuleSet
 from ladle.table.cells import spell
@@ -109,10 +109,14 @@ class Answers:
         return pd.concat([written.rename(columns=renamed), pd.DataFrame(added, index=written.index)], axis=1)
 
 
-def _reason_columns(model: RuleSet, values: Values, n_rows: int) -> list[Any]:
-    lists, inverse = reasons_of(model, values, n_rows, REASONS)
-    padded = [[*own, *[""] * REASONS] for own in lists]
-    return [pd.array([str(own[at]) for own in padded], dtype="str").take(inverse) for at in range(REASONS)]
+def _fired(model: RuleSet, values: Values, n_rows: int) -> Any:
+    """For each row, the names of the rules that count, as in "R1 R4"."""
+    counting = model.sums.counting(model.evaluator.levels(values))
+    examples, kinds = distinct_rows((np.asarray(level, bool) for level in counting), n_rows)
+    firings = model.counted(take(values, examples), len(examples)) > 0
+    names = pa.array([rule.name for rule in model.rules], pa.string()).take(np.nonzero(firings)[1])
+    listed = pa.LargeListArray.from_arrays(np.append(0, firings.sum(axis=1).cumsum()), names)
+    return pd.array(pc.binary_join(listed, " "), dtype="str").take(kinds)
 
 
 def _score_columns(link: Link, score: Array) -> dict[str, Array]:
@@ -128,14 +132,15 @@ def answers_of(
     model: RuleSet, table: Table, values: Values, with_reasons: bool = False, abstain: bool = False
 ) -> Answers:
     """``values`` are what the model's evaluator read from ``table``."""
-    firings, inverse = model.distinct_firings(values, len(table))
-    link, names = model.link, pa.array([rule.name for rule in model.rules], pa.string())
-    score, starts = model.score(values, len(table)), np.append(0, firings.sum(axis=1).cumsum())
-    listed = pa.LargeListArray.from_arrays(starts, names.take(np.nonzero(firings)[1]))
-    fired = pd.array(pc.binary_join(listed, " "), dtype="str")
-    reasons = _reason_columns(model, values, len(table)) if with_reasons else []
-
-    answers = model.exposed(link.predict(score), table), link.chances(score), fired.take(inverse)
-    unknown = WhatIf(model).judged(table, values)
+    link, score = model.link, model.score(values, len(table))
+    unknown, reasons = WhatIf(model).judged(table, values), []
+    if with_reasons:
+        texts, chosen = reasons_of(model, values, len(table), REASONS)
+        reasons = [*map(pd.array([*map(str, texts), ""], dtype="str").take, chosen.T)]
+    answers = (
+        model.exposed(link.predict(score), table),
+        link.chances(score),
+        _fired(model, values, len(table)),
+    )
     abstained = model_abstentions(model, values, score, unknown) if abstain else None
     return Answers(link, *answers, unknown, reasons, _score_columns(link, score), abstained)

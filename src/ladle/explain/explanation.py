@@ -1,7 +1,9 @@
 """Why a row gets its answer."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -20,15 +22,19 @@ from ladle.table.table import Table
 from ladle.text import grid, html_table, html_text, plural
 
 NEAR_MISSES = 3
+FALLBACK = "No rule covers this row, so it gets the fallback class."
 
 
 @dataclass(frozen=True)
 class NearMiss:
     """A rule that did not fire because of one condition."""
 
-    name: str
     rule: Rule
     failed: Condition
+
+    @property
+    def name(self) -> str:
+        return self.rule.name
 
     @property
     def needs(self) -> Condition:
@@ -40,32 +46,57 @@ class NearMiss:
 class Explanation:
     """One row's answer and the reasons for it.
 
-    ``rules`` are those that fired, and ``names`` what the printout calls them. ``steps`` has, by name, the number of
-    steps reached by each that has a slope. ``scores`` are each class's sum, of which ``start`` is the part that no rule
-    gave. Where the printout has one signed score, ``positive`` is the class that it is for. ``values`` are the row's
-    own cells in the columns that the rules use, ``unknown`` those among them that could not be read, and ``typical``
-    what a blank counts as.
+    Attributes
+    ----------
+    prediction, probabilities
+        The answer, and the chances that go with it.
+    rules, levels : tuple
+        The rules that fired, and how many times the points of each count.
+    values, unknown, typical : dict
+        By column: the row's own cells, those among them that could not be read, and what a blank counts as.
+    start : dict
+        The part of ``scores`` that no rule gave.
     """
 
     prediction: Label
     probabilities: Mapping[Label, float]
     rules: tuple[Rule, ...]
-    names: tuple[str, ...]
-    scores: Mapping[Label, float]
+    levels: tuple[int, ...]
     values: Mapping[str, Any]
     unknown: Mapping[str, Unknown]
+    score: Sequence[float] = field(repr=False)  # as the link takes it
     link: Link = field(repr=False, compare=False)
     start: Mapping[Label, float] = field(default_factory=dict)
-    near_misses: tuple[NearMiss, ...] = ()
     notes: tuple[str, ...] = ()
-    positive: Label | None = None
     typical: Mapping[str, Any] = field(default_factory=dict)
-    steps: Mapping[str, int] = field(default_factory=dict)
+    misses: tuple[NearMiss, ...] = field(default=(), repr=False)  # all of them, the most points first
 
     @property
-    def levels(self) -> tuple[int, ...]:
-        """How many times the points of each of the ``rules`` count."""
-        return tuple(self.steps.get(name, 1) for name in self.names)
+    def names(self) -> tuple[str, ...]:
+        """What the printout calls each of the ``rules``."""
+        return tuple(rule.name for rule in self.rules)
+
+    @property
+    def steps(self) -> dict[str, int]:
+        """By name, the number of steps reached by each of the ``rules`` that has a slope."""
+        return {rule.name: level for rule, level in zip(self.rules, self.levels, strict=True) if rule.slope}
+
+    @cached_property
+    def scores(self) -> Mapping[Label, float]:
+        """Each class's sum."""
+        return self.link.totals(
+            self.start, [*map(Rule.times, self.rules, self.levels)], np.vstack(self.score)
+        )
+
+    @property
+    def positive(self) -> Label | None:
+        """The class that the printout's score is for, if it has one signed score."""
+        return self.link.score_labels[0] if self.link.scale else None
+
+    @property
+    def near_misses(self) -> tuple[NearMiss, ...]:
+        """A few rules that failed by one condition. Those that would have pulled the other way come first."""
+        return tuple(sorted(self.misses, key=lambda miss: self._agrees(miss.rule))[:NEAR_MISSES])
 
     @property
     def covered(self) -> bool:
@@ -87,8 +118,8 @@ class Explanation:
             "start": {spell(label): points for label, points in self.start.items()},
             "scores": {spell(label): score for label, score in self.scores.items()},
             "rules": [
-                {"name": n, "rule": str(r), "for": self._agrees(r), "level": level}
-                for n, r, level in zip(self.names, self.rules, self.levels, strict=True)
+                {"name": rule.name, "rule": str(rule), "for": self._agrees(rule), "level": level}
+                for rule, level in zip(self.rules, self.levels, strict=True)
             ],
             "near_misses": [
                 {"name": m.name, "rule": str(m.rule), "needs": str(m.needs)} for m in self.near_misses
@@ -102,64 +133,51 @@ class Explanation:
         return self.link.agrees(rule, self.prediction)
 
     def _headline(self) -> str:
-        return self.link.headline(self.prediction, self.probabilities)
+        return f"Prediction: {self.link.headline(self.prediction, self.probabilities)}"
 
     def _cell(self, name: str) -> str:
         blank = f"empty, counted as {word(self.typical[name])}" if name in self.typical else "empty"
         return f"{word(name)}: {blank if self.values[name] is None else word(self.values[name])}"
 
-    def _cells(self, conditions: tuple[Condition, ...]) -> str:
-        return ", ".join(map(self._cell, dict.fromkeys(condition.column for condition in conditions)))
-
-    def _fired(self) -> Iterator[tuple[str, Rule, str]]:
-        """Each rule that fired, after its name and before the row's cells with any steps that they reach."""
-        for name, rule in zip(self.names, self.rules, strict=True):
-            steps = f"; {plural(self.steps[name], 'step')}" if name in self.steps else ""
-            yield name, rule, self._cells(rule.conditions) + steps
+    def _sections(self) -> dict[str, list[list[str]]]:
+        """Under each heading, its lines as cells of text."""
+        sections: dict[str, list[list[str]]] = {side: [] for side in self.link.sides}
+        for rule, level in zip(self.rules, self.levels, strict=True):
+            cells = ", ".join(map(self._cell, rule.columns)) + (
+                f"; {plural(level, 'step')}" if rule.slope else ""
+            )
+            sections[self.link.sides[not self._agrees(rule)]].append([rule.name, str(rule), f"[{cells}]"])
+        sections["Sum"] = [*map(list, self.workings())]
+        if self.misses:
+            sections["Nearest misses"] = [
+                [miss.name, str(miss.rule), f"needs {miss.needs} [{self._cell(miss.failed.column)}]"]
+                for miss in self.near_misses
+            ]
+        return sections | (
+            {"Unknown": [[str(cell)] for cell in self.unknown.values()]} if self.unknown else {}
+        )
 
     def __str__(self) -> str:
-        lines = [f"Prediction: {self._headline()}"]
-        for heading, agrees in zip(self.link.sides, (True, False), strict=True):
-            rows = [
-                ["", name, str(rule), f"[{cells}]"]
-                for name, rule, cells in self._fired()
-                if self._agrees(rule) == agrees
-            ]
-            lines += ["", f"{heading}:", *grid(rows, "<<<<")] if rows else ["", f"{heading}: no rule."]
-        lines += ["", "Sum:", *grid([*self.workings()], "<<<")]
-        if self.near_misses:
-            rows = [
-                ["", m.name, str(m.rule), f"needs {m.needs} [{self._cells((m.failed,))}]"]
-                for m in self.near_misses
-            ]
-            lines += ["", "Nearest misses:", *grid(rows, "<<<<")]
-        if self.unknown:
-            lines += ["", "Unknown:", *(f"  {cell}" for cell in self.unknown.values())]
-        return "\n".join([*lines, *(["", *self.notes] if self.notes else [])])
+        parts = [
+            [f"{heading}:", *_indented(rows)] if rows else [f"{heading}: no rule."]
+            for heading, rows in self._sections().items()
+        ]
+        return "\n\n".join("\n".join(lines) for lines in ([self._headline()], *parts, self.notes) if lines)
 
     def _repr_html_(self) -> str:
-        rows = [
-            [name, self.link.sides[not self._agrees(r)], str(r), cells] for name, r, cells in self._fired()
-        ]
-        rows += [[m.name, "Missed", str(m.rule), f"needs {m.needs}"] for m in self.near_misses]
-        closing = [
-            *(": ".join(line[1:]) for line in self.workings()),
-            *map(str, self.unknown.values()),
-            *self.notes,
-        ]
-        table = html_table([["", "", "rule", "this row"], *rows])
-        return html_text([f"Prediction: {self._headline()}"]) + table + html_text(closing)
+        tables = (html_table([[heading], *rows]) for heading, rows in self._sections().items())
+        return html_text([self._headline()]) + "".join(tables) + html_text(self.notes)
 
-    def workings(self) -> Iterator[list[str]]:
-        """For each score of the printout, the cells of a line: an indent, its name and its sum."""
-        fired = [*zip(self.rules, self.levels, strict=True)]
-        yield from (["", *line] for line in self.link.workings(self.start, fired, self.scores))
+    def workings(self) -> Iterator[tuple[str, str]]:
+        """For each score of the printout, its name and its sum written out."""
+        yield from self.link.workings(self.start, [*zip(self.rules, self.levels, strict=True)], self.scores)
         if name := self.link.exposed_by:
-            yield [
-                "",
-                f"times {word(name)}",
-                f"x {word(self.values[name])} = {self.link.say(self.prediction)}",
-            ]
+            yield f"times {word(name)}", f"x {word(self.values[name])} = {self.link.say(self.prediction)}"
+
+
+def _indented(rows: Iterable[Sequence[str]]) -> list[str]:
+    cells = [["", *row] for row in rows]
+    return grid(cells, "<" * len(cells[0]))
 
 
 @dataclass(frozen=True)
@@ -172,20 +190,12 @@ class EnsembleExplanation(Explanation):
     def votes(self) -> dict[Label, int]:
         return {label: sum(member.prediction == label for member in self.members) for label in self.scores}
 
-    def workings(self) -> Iterator[list[str]]:
+    def workings(self) -> Iterator[tuple[str, str]]:
         for label, votes in self.votes.items():
-            yield [
-                "",
-                word(label),
-                f"{plural(votes, 'vote')} + a mean chance of {self.scores[label] - votes:.3f}",
-            ]
+            yield word(label), f"{plural(votes, 'vote')} + a mean chance of {self.scores[label] - votes:.3f}"
 
     def __str__(self) -> str:
-        lines = [
-            f"Prediction: {self._headline()}",
-            *grid([*self.workings()], "<<<"),
-            *map(str, self.unknown.values()),
-        ]
+        lines = [self._headline(), *_indented(self.workings()), *map(str, self.unknown.values())]
         return "\n\n".join(["\n".join(lines), *(f"Member {n}. {m}" for n, m in enumerate(self.members, 1))])
 
 
@@ -197,68 +207,49 @@ def row_cells(table: Table) -> list[dict[str, Any]]:
 
 def explain_rows(model: RuleSet, table: Table) -> list[Explanation]:
     values, cells = model.evaluator.read(table), row_cells(table)
-    explanations = _explained(model, table, values, cells)
-    if not model.member_models:
-        return explanations
-    members = zip(*(_explained(member, table, values, cells) for member in model.member_models), strict=True)
-    return [
-        EnsembleExplanation(**vars(whole), members=own)
-        for whole, own in zip(explanations, members, strict=True)
-    ]
+    whole, *members = ([*_explained(part, table, values, cells)] for part in (model, *model.member_models))
+    if not members:
+        return whole
+    rows = zip(whole, *members, strict=True)
+    return [EnsembleExplanation(**vars(why), members=tuple(own)) for why, *own in rows]
+
+
+def _misses(model: RuleSet, values: Values, n_rows: int) -> Iterator[tuple[NearMiss, ...]]:
+    """For each row, the rules that fail by just one condition, those with the most points first."""
+    evaluator = model.evaluator
+    rules = [*zip(model.rules, evaluator.slots, strict=True)]
+    rules.sort(key=lambda pair: -max(map(abs, model.link.vector(pair[0].points))))
+    misses = [NearMiss(rule, evaluator.conditions[slot]) for rule, slots in rules for slot in slots]
+    for rows, block in blocks(values, n_rows, size=1024):
+        fails = ~np.array(evaluator.held(block), bool).reshape(-1, rows.stop - rows.start)
+        is_near = [fails[slots] & (fails[slots].sum(axis=0) == 1) for _, slots in rules]
+        yield from (tuple(compress(misses, row)) for row in np.vstack([fails[:0], *is_near]).T.tolist())
 
 
 def _explained(
     model: RuleSet, table: Table, values: Values, cells: list[dict[str, Any]]
-) -> list[Explanation]:
-    evaluator, link = model.evaluator, model.link
-    score, unknown = model.score(values, len(table)), WhatIf(model).judged(table, values)
-    answers, chances, keys = (
-        link.answers(model.exposed(link.predict(score), table)).tolist(),
-        link.chances(score),
-        [*link.chance_names],
-    )
-    heaviest = np.argsort([-max(map(abs, link.vector(rule.points))) for rule in model.rules], kind="stable")
-    typical = {name: c.typical for name, c in evaluator.columns.items() if c.typical is not None}
-    cut = () if link.cut is None else (link.decision,)
-    fallback = (
-        () if model.parts[0].link.is_fitted else ("No rule covers this row, so it gets the fallback class.",)
-    )
-    explanations = []
-    for rows, block in blocks(values, len(table), size=1024):
-        size = rows.stop - rows.start
-        held = np.array(evaluator.held(block), bool).reshape(-1, size)
-        failures = np.array([(~held[slots]).sum(axis=0) for slots in evaluator.slots]).reshape(-1, size).T
-        counted = model.counted(block, size)
-        for at, row in enumerate(range(rows.start, rows.stop)):
-            fired = [model.rules[r] for r in np.flatnonzero(counted[at])]
-            levels = counted[at][counted[at] > 0].tolist()
-            close = heaviest[failures[at, heaviest] == 1].tolist()
-            # The misses worth knowing are those that would have pulled the other way.
-            close.sort(key=lambda r: link.agrees(model.rules[r], answers[row]))
-            misses = [
-                NearMiss(model.rules[r].name, model.rules[r], evaluator.conditions[slot])
-                for r in close[:NEAR_MISSES]
-                for slot in evaluator.slots[r]
-                if not held[slot, at]
-            ]
-            explanations.append(
-                Explanation(
-                    prediction=answers[row],
-                    probabilities=dict(zip(keys, chances[row].tolist(), strict=True)),
-                    rules=tuple(fired),
-                    names=tuple(rule.name for rule in fired),
-                    steps={rule.name: n for rule, n in zip(fired, levels, strict=True) if rule.slope},
-                    scores=link.totals(
-                        model.start, [*map(Rule.times, fired, levels)], score[:, row : row + 1]
-                    ),
-                    values=cells[row],
-                    unknown={cell.column: cell for cell in unknown[row]},
-                    link=link,
-                    start=model.start if link.is_fitted else {},
-                    near_misses=tuple(misses),
-                    notes=cut if fired else cut + fallback,
-                    positive=link.score_labels[0] if link.scale else None,
-                    typical=typical,
-                )
-            )
-    return explanations
+) -> Iterator[Explanation]:
+    link, n_rows = model.link, len(table)
+    score, counted = model.score(values, n_rows), model.counted(values, n_rows)
+    answers = link.answers(model.exposed(link.predict(score), table)).tolist()
+    scores, chances, keys = score.T.tolist(), link.chances(score).tolist(), [*link.chance_names]
+    unknown = WhatIf(model).judged(table, values)
+    typical = {name: c.typical for name, c in model.evaluator.columns.items() if c.typical is not None}
+    notes = () if link.cut is None else (link.decision,)
+    has_fallback = not model.parts[0].link.is_fitted
+    for row, misses in enumerate(_misses(model, values, n_rows)):
+        levels = counted[row].tolist()
+        yield Explanation(
+            prediction=answers[row],
+            probabilities=dict(zip(keys, chances[row], strict=True)),
+            rules=tuple(compress(model.rules, levels)),
+            levels=tuple(filter(None, levels)),
+            values=cells[row],
+            unknown={cell.column: cell for cell in unknown[row]},
+            score=scores[row],
+            link=link,
+            start=model.start if link.is_fitted else {},
+            notes=(*notes, FALLBACK) if has_fallback and not any(levels) else notes,
+            typical=typical,
+            misses=misses,
+        )

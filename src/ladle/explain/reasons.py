@@ -4,20 +4,19 @@ Each column's shortfall and wording are formulas, which Python, SQL and PMML all
 numbers, so that a tie is a tie in each of them.
 """
 
-from collections.abc import Iterable
-from functools import cache, reduce
-from itertools import chain
+from collections.abc import Callable, Iterable
+from functools import cache, partial
+from itertools import chain, product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import check_number, require
 from ladle.explain.wording import Piece, pieces
-from ladle.rules.conditions import Condition, IsMissing
+from ladle.rules.conditions import IsMissing
 from ladle.rules.evaluator import Values, blocks
-from ladle.rules.formula import Formula, Operators, translated
+from ladle.rules.formula import Formula, evaluated
 from ladle.rules.rule import Rule
 from ladle.rules.ruleset import RuleSet
 
@@ -129,7 +128,6 @@ def factors(model: RuleSet) -> list[Factor]:
     require(
         model.has_one_score, "Reasons need one score: two classes and the fitted vote, a number or a time."
     )
-    require(model.link.is_fitted, "Reasons need the fitted vote and one set of rules.")
     harms = [
         (rule, own[0] * harm_way(model)) for rule, own in zip(model.rules, model.sums.points, strict=True)
     ]
@@ -140,69 +138,39 @@ def factors(model: RuleSet) -> list[Factor]:
     return [_factor(model, name, own) for name, own in by_column.items() if own]
 
 
-def _operators(model: RuleSet, values: Values) -> Operators:
-    @cache
-    def holds(condition: Condition) -> Any:
-        return condition.test(model.column[condition.column])(values[condition.subject])
+def _evaluator(model: RuleSet, values: Values) -> Callable[[Formula], Array]:
+    """Gives a formula's value in each of these rows. Each condition is tested only once."""
+    holds = cache(lambda own: own.test(model.column[own.column])(values[own.subject]))
+    return partial(evaluated, holds=holds)
 
-    def case(*operands: Any) -> Any:
-        return np.select(operands[:-1:2], operands[1::2], operands[-1])
 
-    return {
-        "holds": holds,
-        "not": np.logical_not,
-        "and": lambda *tests: reduce(np.logical_and, tests, np.True_),
-        "add": lambda *terms: sum(terms),
-        "ge": np.greater_equal,
-        "case": case,
-    }
+def _first(cases: list[tuple[Formula, Any]]) -> Formula:
+    """A formula for the index of the first case whose test passes."""
+    return first_of(((test, at) for at, (test, _) in enumerate(cases)), 0)
 
 
 def piece_texts(model: RuleSet, factor: Factor) -> list[str]:
     """The wording for each piece of a column that no rule joins with another."""
-    operators = _operators(model, {(factor.column, None): np.array([p.value for p in factor.pieces])})
-    chosen = np.broadcast_to(_first(factor.texts, operators), len(factor.pieces))
-    return [factor.texts[at][1] for at in chosen]
+    value_of = _evaluator(model, {(factor.column, None): np.array([piece.value for piece in factor.pieces])})
+    return [factor.texts[int(at)][1] for at in value_of(_first(factor.texts))]
 
 
-def _first(cases: list[tuple[Formula, Any]], operators: Operators) -> Any:
-    """The index of the first case whose test passes."""
-    return translated(first_of(((test, at) for at, (test, _) in enumerate(cases)), 0), operators, int)
-
-
-def _ranked(model: RuleSet, found: list[Factor], values: Values, n_rows: int, top: int) -> Array:
-    """Shape (rows, top). A reason is one number for its text, its cause and its factor; -1 stands for none."""
-    operators = _operators(model, values)
-    shortfalls, codes = np.zeros((len(found), n_rows)), np.zeros((len(found), n_rows), np.int64)
-    for at, factor in enumerate(found):
-        shortfalls[at] = translated(factor.shortfall, operators, float)
-        text, cause = _first(factor.texts, operators), _first(factor.causes, operators)
-        codes[at] = (text * len(factor.causes) + cause) * len(found) + at
-    order = np.argsort(-shortfalls, axis=0, kind="stable")[:top]
-    return np.take_along_axis(np.where(shortfalls > 0, codes, -1), order, axis=0).T
-
-
-def reasons_of(model: RuleSet, values: Values, n_rows: int, top: int) -> tuple[list[list[Reason]], Array]:
-    """Lists of reasons, and the index of each row's list."""
+def reasons_of(model: RuleSet, values: Values, n_rows: int, top: int) -> tuple[list[Reason], Array]:
+    """Every possible reason, and in shape (rows, top) the indices of each row's own. -1 stands for none."""
     check_number("top", top, 1, whole=True)
-    found, scale = factors(model), model.link.scale
-    codes = np.empty((n_rows, min(top, len(found))), np.int64)
-    for rows, block in blocks(values, n_rows):
-        codes[rows] = _ranked(model, found, block, rows.stop - rows.start, top)
-
-    @cache
-    def reason(code: int) -> Reason:
-        factor = found[code % len(found)]
-        text, cause = divmod(code // len(found), len(factor.causes))
-        return Reason(factor.texts[text][1], *factor.causes[cause][1], factor.column)
-
-    inverse = np.zeros(n_rows, np.int64)
-    for place in codes.T:
-        inverse = pd.factorize(inverse * (place.max(initial=0) + 2) + place + 1)[0]
-    examples = np.empty(inverse.max(initial=-1) + 1, np.int64)
-    examples[inverse] = np.arange(n_rows)
-    lists = [[reason(code) for code in own if code >= 0] for own in codes[examples].tolist()]
-    if scale:
-        is_unexplained = scale.flags(model.score(values, n_rows)[0]) & (codes < 0).all(axis=1)
-        inverse = np.where(is_unexplained, len(lists), inverse)
-    return [*lists, [NO_RULE]], inverse
+    found, reasons, indices = factors(model), [NO_RULE], []
+    for factor in found:
+        text, cause = _first(factor.texts), _first(factor.causes)
+        indices.append(("add", len(reasons), ("mul", text, len(factor.causes)), cause))
+        pairs = product(factor.texts, factor.causes)
+        reasons += (Reason(said, *why, factor.column) for (_, said), (_, why) in pairs)
+    chosen = np.full((n_rows, min(top, max(len(found), REASONS))), -1)
+    for rows, block in blocks(values, n_rows if found else 0):
+        value_of = _evaluator(model, block)
+        shortfalls = np.array([value_of(factor.shortfall) for factor in found])
+        order = np.argsort(-shortfalls, axis=0, kind="stable")[:top]
+        given = np.where(shortfalls > 0, [*map(value_of, indices)], -1)
+        chosen[rows, : len(order)] = np.take_along_axis(given, order, axis=0).T
+    if scale := model.link.scale:
+        chosen[scale.flags(model.score(values, n_rows)[0]) & (chosen[:, 0] < 0), 0] = reasons.index(NO_RULE)
+    return reasons, chosen

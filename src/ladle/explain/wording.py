@@ -8,10 +8,10 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.rules import words
-from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf, range_starts
-from ladle.rules.evaluator import Evaluator
+from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Rule
+from ladle.rules.stretches import Stretches
 from ladle.table.column import Column
 
 ALWAYS = ("and",)
@@ -27,19 +27,14 @@ class Piece(NamedTuple):
 
 def pieces(column: Column, harms: Sequence[tuple[Rule, int]]) -> list[Piece]:
     """The blank first. ``harms`` has the rules that look at the column, each with its points against the row."""
-    if column.is_structured:
-        filled = [*_fragments(column, harms)]
-    else:
-        filled = [*(_categories if column.is_coded else _ranges)(column, harms)]
-    blank = Piece((("holds", IsMissing(column.name))), column.read_one(None), f"{column.name} was not given")
-    return [blank, *(piece._replace(text=column.reason or piece.text) for piece in filled)]
+    filled = _fragments if column.is_structured else _categories if column.is_coded else _ranges
+    blank = Piece(("holds", IsMissing(column.name)), column.read_one(None), f"{column.name} was not given")
+    return [blank, *(piece._replace(text=column.reason or piece.text) for piece in filled(column, harms))]
 
 
 def _harm(column: Column, harms: Sequence[tuple[Rule, int]], values: Array) -> Array:
     """A row for each value: its points from the column's own rules, and then what it lets each other rule give."""
-    parts = [Rule(tuple(c for c in rule.conditions if c.column == column.name)) for rule, _ in harms]
-    levels = Evaluator(parts, {column.name: column}).matrix({(column.name, None): values}, len(values), float)
-    points = levels * [harm for _, harm in harms]
+    points = np.column_stack([rule.level_in(column, values) * float(harm) for rule, harm in harms])
     is_own = np.array([len(rule.columns) == 1 for rule, _ in harms])
     return np.column_stack([points[:, is_own].sum(axis=1), points[:, ~is_own]])
 
@@ -55,15 +50,15 @@ def _categories(column: Column, harms: Sequence[tuple[Rule, int]]) -> Iterator[P
 
 def _ranges(column: Column, harms: Sequence[tuple[Rule, int]]) -> Iterator[Piece]:
     """From the highest down. Each is worded as the widest range around it in which no value does better."""
-    found = range_starts([c for rule, _ in harms for c in rule.conditions if c.column == column.name], column)
-    values, starts = [*found], [*found.values()]
-    harm = _harm(column, harms, np.array(values))
-    for at in reversed(range(len(starts))):
+    stretches = Stretches(
+        (c for rule, _ in harms for c in rule.conditions if c.column == column.name), column
+    )
+    harm, size = _harm(column, harms, stretches.values), len(stretches.values)
+    for at in reversed(range(size)):
         better = np.flatnonzero((harm < harm[at]).any(axis=1))
-        span = starts[better[better < at].max(initial=-1) + 1]
-        if len(above := better[better > at]):
-            span = replace(span, high=starts[above[0]].low, high_closed=not starts[above[0]].low_closed)
-        yield Piece(("holds", starts[at]) if at else ALWAYS, values[at], _said(span, column))
+        span = stretches.span(better[better < at].max(initial=-1) + 1, better[better > at].min(initial=size))
+        test = ("holds", stretches.span(at, size)) if at else ALWAYS
+        yield Piece(test, stretches.values[at], _said(span, column))
 
 
 def _said(span: Interval, column: Column) -> str:

@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 from xml.etree.ElementTree import Element, indent, tostring
@@ -17,7 +16,6 @@ from ladle.export.reasons import reason_formulas
 from ladle.model import printing
 from ladle.model.data import ModelData
 from ladle.model.store import model_hash
-from ladle.rules.evaluator import Values
 from ladle.rules.formula import Formula, Operators, translated
 from ladle.table.cells import EPOCH, spell
 from ladle.table.column import Column, fold, value_of
@@ -162,13 +160,12 @@ def _holds(test: Test, dates: Mapping[str, str]) -> Element:
 def _characteristic(model: ModelData, factor: Factor, field: str, place: int) -> Element:
     """A column's points in a Scorecard. ``field`` holds the number of the piece that the cell is in."""
     column = model.column[factor.column]
-    alone = replace(model, rules=tuple(rule for rule in model.rules if rule.columns == [column.name]))
-    sums, way = replace(alone.sums, start=[0]), harm_way(model)
-    cells: Values = {(column.name, None): np.array([piece.value for piece in factor.pieces])}
-    scores = sums.score(alone.evaluator.levels(cells), len(factor.pieces))[0].tolist()
+    sums, way = model.sums, harm_way(model)
+    scores = model.own_score(column, np.array([piece.value for piece in factor.pieces]))[0].tolist()
     average = sum(
-        round(own[0] * model.level_of(r).mean * PARTS)
-        for r, own in zip(alone.rules, sums.points, strict=True)
+        round(own[0] * model.level_of(rule).mean * PARTS)
+        for rule, own in zip(model.rules, sums.points, strict=True)
+        if rule.columns == [column.name]
     )
     # Less than one part is added, more for later columns, so that engines settle ties as Ladle does.
     baseline = (average + way * place / (len(model.needed) + 1)) / PARTS / sums.divisors[0]

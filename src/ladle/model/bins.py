@@ -1,95 +1,160 @@
-"""The rules of one column as a lender's table: bins that do not overlap, each with the points of all those rules."""
+"""The rules of one column as a lender's table: bins that do not overlap, with their points and their training rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import require, setting
-from ladle.model.data import ModelData
-from ladle.rules.conditions import Interval, OneOf, range_starts
+from ladle.limits import MIN_PEOPLE
+from ladle.model.data import BinCount, Model, ModelData
+from ladle.rules.conditions import Interval, OneOf
 from ladle.rules.rule import Rule
+from ladle.rules.stretches import Stretches
 from ladle.table.cells import spell
 from ladle.table.column import Column
 
 OTHER, BLANK = "any other value", "blank"
+FIGURES = "rows", "rate", "woe", "iv"
+# A condition on filled cells, ``OTHER`` or ``BLANK``.
+Cells = Interval | OneOf | str
 
 
 class Bin(NamedTuple):
-    """``cells`` is a condition on filled cells, ``OTHER`` or ``BLANK``. ``points`` has a figure for each score."""
+    """``points`` has a number for each score. If the bin's rows were counted, it also has the ``FIGURES``."""
 
-    cells: Interval | OneOf | str
+    cells: Cells
     points: tuple[float, ...]
+    figures: Sequence[float] = ()
 
 
-def _sole_column(model: ModelData, rule: Rule) -> str | None:
-    """The rule's column, if it has just one. A structure can hold many fragments at once, so it has no bins."""
-    names = {condition.column for condition in rule.conditions}
-    return name if len(names) == 1 and not model.column[name := min(names)].is_structured else None
+def _has_bins(model: ModelData, rule: Rule) -> bool:
+    """Whether the rule has just one column. A structure can hold many fragments at once, so it has no bins."""
+    return len(names := rule.columns) == 1 and not model.column[names[0]].is_structured
 
 
 def other_rules(model: ModelData) -> list[Rule]:
     """The rules that the bins leave out."""
-    return [rule for rule in model.rules if _sole_column(model, rule) is None]
+    return [rule for rule in model.rules if not _has_bins(model, rule)]
+
+
+class _Binning:
+    """The ``bins`` of one column. Each is made of the stretches that get the same points from the column's rules."""
+
+    def __init__(self, model: ModelData, column: Column, rules: list[Rule]) -> None:
+        stretches = Stretches((own for rule in rules for own in rule.conditions), column)
+        self.column, self._values = column, np.append(stretches.values, column.read_one(None))
+        *points, blank = map(tuple, model.link.printed(model.own_score(column, self._values)).T.tolist())
+        members = _sets(column, points) if column.is_coded else _intervals(stretches, points)
+        self.bins = [*(Bin(cells, points[own[0]]) for cells, own in members), Bin(BLANK, blank)]
+        places = {stretch: at for at, (_, own) in enumerate(members) for stretch in own}
+        self._places = np.array([*(places[stretch] for stretch in range(len(points))), len(members)])
+
+    def places(self, values: Array) -> Array:
+        """Each value's bin. A blank gets the last, since its code is -1 and NaN sorts after every number."""
+        stretch = values if self.column.is_coded else self._values.searchsorted(values, "right") - 1
+        return self._places.take(stretch)
+
+
+def _binnings(model: ModelData) -> dict[str, _Binning]:
+    rules: dict[str, list[Rule]] = {}
+    for rule in model.rules:
+        if _has_bins(model, rule):
+            rules.setdefault(rule.conditions[0].column, []).append(rule)
+    return {name: _Binning(model, model.column[name], own) for name, own in rules.items()}
+
+
+def _sets(column: Column, points: Sequence[object]) -> list[tuple[Cells, Sequence[int]]]:
+    """Each bin's cells and codes. Categories with the same points share a bin."""
+    sets: dict[object, list[int]] = {}
+    for code, own in enumerate(points[:-1]):
+        sets.setdefault(own, []).append(code)
+    # Ranks are few, and a reader expects to find each of them.
+    others = [] if column.kind == "ordinal" else sets.pop(points[-1], [])
+    listed = ((OneOf(column.name, tuple(column.categories[at] for at in own)), own) for own in sets.values())
+    return [*listed, (OTHER, [*others, column.unseen])]
+
+
+def _intervals(stretches: Stretches, points: Sequence[object]) -> list[tuple[Cells, Sequence[int]]]:
+    """Each bin's cells and stretches. A new bin starts wherever the points change."""
+    changes = [at for at in range(1, len(points)) if points[at] != points[at - 1]]
+    if not changes:
+        return [(OTHER, range(len(points)))]
+    if len(changes) == 2 and points[0] == points[-1]:
+        middle, (first, stop) = stretches.span(*changes), changes
+        if middle.low == middle.high in (0, 1):  # an equality, as for a column of 0 and 1
+            return [(middle, range(first, stop)), (OTHER, [*range(first), *range(stop, len(points))])]
+    return [(stretches.span(*ends), range(*ends)) for ends in pairwise([0, *changes, len(points)])]
+
+
+def with_bin_counts(
+    model: Model,
+    X: Any,
+    y: Any,
+    count: Array | None = None,
+    people_with: Callable[[Array], Array] = np.bincount,
+) -> Model:
+    """A model of two classes with these rows counted in its bins. A row stands for ``count`` rows.
+
+    ``people_with`` takes each row's bin, and gives the number of people in each bin.
+    """
+    if not model.link.scale:
+        return model
+    table, counts = model.align(X), {}
+    positives = (model.target_of(X, y).actual == model.positive) * (1.0 if count is None else count)
+    for name, binning in _binnings(model).items():
+        bins, places = binning.bins, binning.places(table.read(binning.column))
+        rows, hits = (np.bincount(places, own, len(bins)).tolist() for own in (count, positives))
+        hidden = _withheld(bins, people_with(places).tolist())
+        counts[name] = tuple(
+            BinCount(str(own.cells), *((None, None) if at in hidden else (round(rows[at]), round(hits[at]))))
+            for at, own in enumerate(bins)
+        )
+    return replace(model, bin_counts=counts)
+
+
+def _withheld(bins: list[Bin], people: list[float]) -> set[int]:
+    """The bins of too few people, and enough others that subtracting from the total does not give them away."""
+    filled = sorted((at for at, count in enumerate(people) if count), key=people.__getitem__)
+    # A rule's own counts give the sum of the bins that have the same points, so those are withheld together.
+    alike = {bins[at].points for at in filled if people[at] < MIN_PEOPLE}
+    hidden = {at for at in filled if bins[at].points in alike}
+    for at in filled:
+        if hidden and sum(people[own] for own in hidden) < MIN_PEOPLE:
+            hidden.add(at)
+    return hidden
+
+
+def _figures(model: ModelData, counts: tuple[BinCount, ...]) -> Array:
+    """A row of ``FIGURES`` for each bin. The withheld bins count toward the information value as one."""
+    rows, hits = np.array([own[1:] for own in counts], float).T
+    all_hits = model.label_rows[model.positive or 0]
+    totals = np.array([[model.n_rows - all_hits], [all_hits]])
+    classes = np.array([rows - hits, hits])
+    withheld = (totals - np.nansum(classes, axis=1, keepdims=True)) * np.isnan(rows).any()
+    classes = np.hstack([classes, withheld])
+    with np.errstate(all="ignore"):
+        classes[:, classes.sum(axis=0) <= 0] = np.nan
+        # A bin of one class gains half a row of each, or its weight would be infinite.
+        others, positives = (classes + 0.5 * (classes.min(axis=0) == 0)) / totals
+        woe = np.log(others / positives)
+        value = np.nansum((others - positives) * woe)
+        return np.column_stack([rows, hits / rows, woe[:-1], np.full(len(rows), value)])
 
 
 def column_bins(model: ModelData) -> dict[str, list[Bin]]:
-    """The bins of each column that has rules of its own."""
+    """The bins of each column that has rules of its own, with figures if they are still those that were counted."""
     require(model.link.is_fitted, f"Points by column need {setting('vote', 'fitted')} and one set of rules.")
-    rules: dict[str, list[Rule]] = {}
-    for rule in model.rules:
-        if (name := _sole_column(model, rule)) is not None:
-            rules.setdefault(name, []).append(rule)
-    return {name: _bins(replace(model, rules=tuple(own)), model.column[name]) for name, own in rules.items()}
-
-
-def _bins(model: ModelData, column: Column) -> list[Bin]:
-    """``model`` has only the rules of this column."""
-    sums = replace(model.sums, start=[0] * len(model.sums.start))
-
-    def points(values: Sequence[float] | Array) -> list[tuple[float, ...]]:
-        levels = model.evaluator.levels({(column.name, None): np.array(values)})
-        return [*map(tuple, model.link.printed(sums.score(levels, len(values))).T.tolist())]
-
-    if column.is_coded:
-        filled = _sets(column, points(range(column.unseen + 1)))
-    else:
-        starts = range_starts(model.evaluator.conditions, column)
-        filled = _intervals([*starts.values()], points([*starts]))
-    return [*filled, Bin(BLANK, *points([column.read_one(None)]))]
-
-
-def _sets(column: Column, points: list[tuple[float, ...]]) -> list[Bin]:
-    """Categories with the same points share a bin. ``points`` are each category's, and then an unseen one's."""
-    *known, unseen = points
-    sets: dict[tuple[float, ...], list[str]] = {}
-    for category, own in zip(column.categories, known, strict=True):
-        # Ranks are few, and a reader expects to find each of them.
-        if own != unseen or column.kind == "ordinal":
-            sets.setdefault(own, []).append(category)
-    return [*(Bin(OneOf(column.name, tuple(names)), own) for own, names in sets.items()), Bin(OTHER, unseen)]
-
-
-def _intervals(starts: list[Interval], points: list[tuple[float, ...]]) -> list[Bin]:
-    """Each bin runs from one of the ``starts`` to the next at which the points change."""
-    kept = [at for at, own in enumerate(points) if at == 0 or own != points[at - 1]]
-    if len(kept) == 1:
-        return [Bin(OTHER, points[0])]
-    ends = [starts[at].low for at in kept[1:]]
-    if ends in ([0, 0], [1, 1]) and points[0] == points[-1]:  # an equality, as for a column of 0 and 1
-        return [
-            Bin(replace(starts[kept[1]], high=ends[0], high_closed=True), points[kept[1]]),
-            Bin(OTHER, points[0]),
-        ]
-    closed = [
-        Bin(replace(starts[at], high=starts[to].low, high_closed=not starts[to].low_closed), points[at])
-        for at, to in pairwise(kept)
-    ]
-    return [*closed, Bin(starts[kept[-1]], points[-1])]
+    found = {name: binning.bins for name, binning in _binnings(model).items()}
+    for name, counts in model.bin_counts.items():
+        if name in found and [own.cells for own in counts] == [str(own.cells) for own in found[name]]:
+            figures = iter(_figures(model, counts).tolist())
+            found[name] = [own._replace(figures=next(figures)) for own in found[name]]
+    return found
 
 
 def score_titles(model: ModelData) -> list[str]:
@@ -102,4 +167,5 @@ def score_titles(model: ModelData) -> list[str]:
 def bin_frame(model: ModelData) -> pd.DataFrame:
     rows = [(name, own) for name, bins in column_bins(model).items() for own in bins]
     index = pd.MultiIndex.from_tuples([(name, str(own.cells)) for name, own in rows], names=["column", "bin"])
-    return pd.DataFrame([own.points for _, own in rows], index, score_titles(model))
+    titles = [*score_titles(model), *(FIGURES if any(own.figures for _, own in rows) else ())]
+    return pd.DataFrame([(*own.points, *own.figures) for _, own in rows], index, titles)

@@ -18,7 +18,7 @@ from ladle.model.votes import PAPER_VOTES, Vote
 from ladle.outcomes.bands import Band
 from ladle.outcomes.outcome import Outcome, Target
 from ladle.rules.link import Link
-from ladle.rules.rule import Level, Rule
+from ladle.rules.rule import Rule
 from ladle.rules.ruleset import RuleSet
 from ladle.table.align import align
 from ladle.table.column import Profile
@@ -90,15 +90,11 @@ class Member(NamedTuple):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class ModelData(RuleSet):
-    """An ensemble has ``members``, each of which decides by the ``vote``.
-
-    ``label_rows`` has the training rows of each of the outcome's labels, and ``bands`` those of each band of scores.
-    """
+    """An ensemble has ``members``, each of which decides by the ``vote``."""
 
     outcome: Outcome
     vote: Vote = "fitted"
     members: tuple[Member, ...] = ()
-    label_rows: tuple[int, ...] = field(default=(), compare=False)
     uncovered_rows: int | None = field(default=None, compare=False)
     bands: tuple[Band, ...] = field(default=(), compare=False)
     bin_counts: Mapping[str, tuple[BinCount, ...]] = field(default_factory=dict, compare=False)
@@ -133,11 +129,6 @@ class ModelData(RuleSet):
     def cut(self) -> int | None:
         return self.outcome.cut
 
-    @property
-    def n_rows(self) -> int:
-        """How many rows it was fitted on."""
-        return sum(self.label_rows)
-
     @cached_property
     def link(self) -> Link:
         if self.members:
@@ -160,15 +151,10 @@ class ModelData(RuleSet):
 
     def with_outcome(self, **changes: Any) -> Self:
         changes = {name: value for name, value in changes.items() if value != getattr(self.outcome, name)}
-        return replace(self, outcome=replace(self.outcome, **changes))
+        return replace(self, outcome=replace(self.outcome, **changes)) if changes else self
 
     def with_history(self, **changes: Any) -> Self:
         return replace(self, history=replace(self.history, **changes))
-
-    def level_of(self, rule: Rule) -> Level:
-        """A rule's level over the training rows. If its rows were not counted, it is taken to fire for half."""
-        share = 0.5 if rule.rows is None else min(rule.rows / max(self.n_rows, 1), 1)
-        return rule.slope_level if rule.slope else Level(share, math.sqrt(share * (1 - share)))
 
     @property
     def rule_importances(self) -> Array:

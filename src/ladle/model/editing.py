@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ladle.errors import LadleError, Note, excerpt, require, setting, suggestion, warn
-from ladle.model.bin_counts import with_bin_counts
+from ladle.model.bins import with_bin_counts
 from ladle.model.counting import blocks_of, counted
 from ladle.model.data import Model, ModelData
 from ladle.model.votes import smoothed_frequencies

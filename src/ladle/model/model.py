@@ -13,7 +13,7 @@ from ladle.explain.explanation import Explanation, explain_rows
 from ladle.explain.reasons import Reason, reasons_of
 from ladle.explain.unknown import WhatIf
 from ladle.explain.unusual import unusual_input
-from ladle.model import adjusting, bin_counts, editing, printing, recalibration, store
+from ladle.model import adjusting, bins, editing, printing, recalibration, store
 from ladle.model.data import ModelData
 from ladle.outcomes.bands import Band, coarse
 from ladle.rules.parse import Parser
@@ -122,7 +122,7 @@ class RuleModel(ModelData):
         With two classes each bin also has its training ``rows``, their ``rate`` of the positive class, its weight of
         evidence ``woe``, and its column's information value ``iv``. Bins of under five people have no figures.
         """
-        return bin_counts.counted_frame(self)
+        return bins.bin_frame(self)
 
     def plot_columns(self, figure: Any = None) -> Any:
         """Draw ``by_column`` with a small chart for each column, and return the Matplotlib figure.
@@ -262,8 +262,8 @@ class RuleModel(ModelData):
         top : int
             The most reasons for a row.
         """
-        lists, inverse = reasons_of(self, *self.read(X), top)
-        return [list(lists[at]) for at in inverse.tolist()]
+        reasons, chosen = reasons_of(self, *self.read(X), top)
+        return [[reasons[at] for at in row if at >= 0] for row in chosen.tolist()]
 
     def score_bands(self, most: int = 10) -> pd.DataFrame:
         """A table of the training rows in up to ``most`` bands of score, with their observed and expected rates."""

@@ -1,11 +1,11 @@
 """The printout, which is the model: a reader with a pencil gets the same answers."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
 
-from ladle.model.bin_counts import bin_figures
-from ladle.model.bins import column_bins, other_rules, score_titles
+from ladle.model.bins import Bin, column_bins, other_rules, score_titles
 from ladle.model.data import ModelData
 from ladle.numerals import grouped, rounded
 from ladle.outcomes.bands import Band, coarse
@@ -105,17 +105,17 @@ def bin_tables(model: ModelData) -> list[list[list[str]]]:
             return f"x{grouped(rounded(points, 6, (points - 1) / 10))}"
         return grouped(points, "+" if points else "", 12)
 
-    tables, counted = [], bin_figures(model)
-    for name, bins in column_bins(model).items():
-        head = [word(name), *score_titles(model)]
-        rows = [[str(own.cells), *map(written, own.points)] for own in bins]
-        if name in counted:
-            head = [f"{head[0]} (IV {counted[name][0, -1]:.3f})", *head[1:], "rows", "rate", "WoE"]
-            for row, figures in zip(rows, counted[name], strict=True):
-                forms = zip(figures, (",.0f", ".1%", "+.2f"), strict=False)
-                row += ["-" if pd.isna(figure) else format(figure, form) for figure, form in forms]
-        tables.append([head, *rows])
-    return tables
+    def row(own: Bin) -> list[str]:
+        forms = zip(own.figures, (",.0f", ".1%", "+.2f"), strict=False)
+        figures = ("-" if pd.isna(figure) else format(figure, form) for figure, form in forms)
+        return [str(own.cells), *map(written, own.points), *figures]
+
+    def heading(name: str, figures: Sequence[float]) -> list[str]:
+        if figures:
+            return [f"{word(name)} (IV {figures[-1]:.3f})", *score_titles(model), "rows", "rate", "WoE"]
+        return [word(name), *score_titles(model)]
+
+    return [[heading(name, bins[0].figures), *map(row, bins)] for name, bins in column_bins(model).items()]
 
 
 def model_text(model: ModelData, by_column: bool = False) -> str:

@@ -2,12 +2,10 @@
 
 import datetime
 import math
-import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from fractions import Fraction
-from functools import cached_property
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -64,11 +62,9 @@ class Interval(Condition):
         """The least and the greatest value that pass, on the scale of ``Column.read``."""
         low, high = (0.0, column.unseen - 1.0) if column.is_coded else (-math.inf, math.inf)
         if self.low is not None:
-            low = position(self.low, column)
-            low = low if self.low_closed else math.nextafter(low, math.inf)
+            low = position(self.low, column, None if self.low_closed else math.inf)
         if self.high is not None:
-            high = position(self.high, column)
-            high = high if self.high_closed else math.nextafter(high, -math.inf)
+            high = position(self.high, column, None if self.high_closed else -math.inf)
         return low, high
 
     def test(self, column: Column) -> Test:
@@ -94,10 +90,11 @@ class Interval(Condition):
         return f"{words.bound(self.low)} {'<=' if self.low_closed else '<'} {name}{below}"
 
 
-def position(bound: Bound, column: Column) -> float:
-    if isinstance(bound, str):
-        return column.exact[bound]
-    return seconds(bound) if isinstance(bound, datetime.datetime) else bound
+def position(bound: Bound, column: Column, toward: float | None = None) -> float:
+    """A bound on the scale of ``Column.read``. For an open end, it is the next float ``toward`` the inside."""
+    number = seconds(bound) if isinstance(bound, datetime.datetime) else bound
+    number = column.exact[number] if isinstance(number, str) else number
+    return number if toward is None else math.nextafter(number, toward)
 
 
 @dataclass(frozen=True)
@@ -112,9 +109,13 @@ class Slope(Condition):
     low: float
     high: float
     falls: bool = False
+    cuts: tuple[float, ...] = field(init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        step, low, high = self._decimals()
+        # The numbers are taken exactly as printed, so that the third step of 0.1 is the 0.3 that a reader would write.
+        ratios = [Decimal(repr(float(own))).as_integer_ratio() for own in (self.step, self.low, self.high)]
+        parts = math.lcm(*(denominator for _, denominator in ratios))
+        step, low, high = (numerator * parts // denominator for numerator, denominator in ratios)
         if step <= 0 or high <= low:
             raise LadleError(
                 f"The slope '{self}' needs a step above 0, and must run up to a higher number, or 'down to' a lower."
@@ -127,18 +128,8 @@ class Slope(Condition):
             raise LadleError(
                 f"The slope '{self}' is over the limit of {MAX_STEPS} steps. Take a larger step."
             )
-
-    def _decimals(self) -> list[Fraction]:
-        """The three numbers exactly as printed, so that the third step of 0.1 is the 0.3 that a reader would write."""
-        return [Fraction(repr(float(number))) for number in (self.step, self.low, self.high)]
-
-    @cached_property
-    def cuts(self) -> tuple[float, ...]:
-        step, low, high = self._decimals()
-        return tuple(
-            float(high - n * step if self.falls else low + n * step)
-            for n in range(1, (high - low) // step + 1)
-        )
+        cuts = range(high - step, low - 1, -step) if self.falls else range(low + step, high + 1, step)
+        object.__setattr__(self, "cuts", tuple(cut / parts for cut in cuts))
 
     @property
     def ladder(self) -> list[Interval]:
@@ -148,12 +139,14 @@ class Slope(Condition):
         return [Interval(self.column, low=cut) for cut in self.cuts]
 
     def test(self, column: Column) -> Test:
-        reaches = operator.le if self.falls else operator.ge
-        blank = np.uint8(sum(reaches(column.blank, cut) for cut in self.cuts))
+        reaches, cuts = np.less_equal if self.falls else np.greater_equal, np.array(self.cuts)
+        blank = reaches(column.blank, cuts).sum(dtype=np.uint8)
 
         def level(values: Any) -> Any:
-            # Comparing with every cut is 3 to 15 times as fast as a binary search, even at the most steps.
             reached = blank * (values != values)
+            if np.size(values) < 1000:  # for so few, the number of NumPy calls sets the time
+                return reached + reaches.outer(values, cuts).sum(axis=-1, dtype=np.uint8)
+            # Comparing with every cut is 3 to 15 times as fast as a binary search, even at the most steps.
             for cut in self.cuts:
                 reached += reaches(values, cut)
             return reached
@@ -223,15 +216,3 @@ class Contains(Condition):
         else:
             amount = f"exactly {self.most} " if self.least == self.most else f"{self.least} to {self.most} "
         return f"{words.word(self.column)} contains {amount}{words.fragment(self.fragment)}"
-
-
-def range_starts(conditions: Sequence[Condition], column: Column) -> dict[float, Interval]:
-    """Where the points may change: each least value of a bin, in rising order, with the condition to reach it."""
-    starts = [Interval(column.name)]
-    for condition in (cut for own in conditions for cut in (own.ladder if isinstance(own, Slope) else [own])):
-        if isinstance(condition, Interval):
-            ends = (condition.low, condition.low_closed), (condition.high, not condition.high_closed)
-            starts += [
-                Interval(column.name, end, low_closed=closed) for end, closed in ends if end is not None
-            ]
-    return dict(sorted({start.limits(column)[0]: start for start in starts}.items()))

@@ -1,6 +1,7 @@
 """Formulas: the arithmetic from scores to answers, as data that NumPy and every export can evaluate."""
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,13 +16,15 @@ Formula = float | tuple[Any, ...]
 # A function for each operator. Those that name a thing are given it as it is, and the others their operands' results.
 Operators = Mapping[str, Callable[..., Any]]
 
-_ARITHMETIC: Operators = {
+_NUMPY: Operators = {
     "add": lambda *terms: sum(terms),
     "sub": np.subtract,
     "mul": np.multiply,
     "div": np.divide,
     "exp2": np.exp2,
     "ge": np.greater_equal,
+    "not": np.logical_not,
+    "and": lambda *tests: reduce(np.logical_and, tests, np.True_),
     "case": lambda *parts: np.select(parts[:-1:2], parts[1::2], parts[-1]),
 }
 
@@ -36,6 +39,6 @@ def translated(formula: Formula, operators: Operators, number: Callable[[Any], A
     return operators[operator](*operands)
 
 
-def evaluated(formula: Formula, score: Array) -> Array:
-    """The value of an arithmetic formula for each row. ``score`` has shape (scores, rows)."""
-    return np.asarray(translated(formula, {**_ARITHMETIC, "score": score.__getitem__}, float))
+def evaluated(formula: Formula, **named: Callable[[Any], Any]) -> Array:
+    """A formula's value for each row. ``named`` has the operators that name a thing, such as ``score``."""
+    return np.asarray(translated(formula, {**_NUMPY, **named}, float))

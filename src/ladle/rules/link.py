@@ -114,11 +114,11 @@ class Link(ABC):
         return []
 
     def predict(self, score: Array) -> Array:
-        return evaluated(self.prediction_formula(), score)
+        return evaluated(self.prediction_formula(), score=score.__getitem__)
 
     def chances(self, score: Array) -> Array:
         """Shape (rows, chances)."""
-        found = [evaluated(formula, score) for formula in self.chance_formulas().values()]
+        found = [evaluated(formula, score=score.__getitem__) for formula in self.chance_formulas().values()]
         return np.reshape(found, (len(found), score.shape[1])).T
 
     def ties(self, score: Array) -> Array:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from ladle.errors import LadleError, excerpt
 from ladle.rules.words import BARE
 
-_TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*"|->|[<>!=]=|[<>={{}},]|{BARE}|\S')
+_TOKEN = re.compile(rf'"(?:[^"\\]|\\.)*"|->|[<>!=]=|[<>={{}},]|{BARE.pattern}|\S')
 SLOPE_FORM = "each 5 of age from 40 to 80"
 FORMS = f"Write it like: age >= 60, 40 <= age < 60, sex = male, job in {{a, b}}, protime is missing, {SLOPE_FORM}."
 

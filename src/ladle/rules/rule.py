@@ -1,13 +1,16 @@
 """A rule: a conjunction of conditions (LAD's pattern), with the points that it gives."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.rules import words
 from ladle.rules.conditions import Condition, Slope
+from ladle.table.column import Column
 from ladle.table.labels import Label
 
 # The papers' weights are fractions. They are rounded to this many decimals, so that they can be summed exactly.
@@ -98,10 +101,9 @@ class Rule:
         """The most times that the points can count."""
         return len(slope.cuts) if (slope := self.slope) else 1
 
-    @property
-    def slope_level(self) -> Level:
-        """``level`` or, if the training rows were not counted, roughly that of rows spread evenly over the steps."""
-        return self.level or Level(self.steps / 2, self.steps / 3)
+    def level_in(self, column: Column, values: Array) -> Any:
+        """Its level at these values of one column, if its conditions on other columns hold."""
+        return math.prod(own.test(column)(values) for own in self.conditions if own.column == column.name)
 
     def times(self, level: int) -> "Rule":
         """The rule with the points that it gives in all at this level."""

@@ -1,12 +1,12 @@
 """``RuleSet``: rules with their columns and their link, which is all that it takes to score a table."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 
 from ladle.arrays import Array
 from ladle.rules.evaluator import Evaluator, Values, blocks
@@ -27,13 +27,23 @@ class RuleSet:
     rules: tuple[Rule, ...]
     start: Points = field(hash=False)
     named: bool = field(default=True, compare=False)
+    label_rows: tuple[int, ...] = field(default=(), compare=False)  # the training rows of each label
 
     @property
     def link(self) -> Link:
         raise NotImplementedError
 
+    @property
+    def n_rows(self) -> int:
+        """How many rows it was fitted on."""
+        return sum(self.label_rows)
+
     def level_of(self, rule: Rule) -> Level:
-        raise NotImplementedError
+        """A rule's level over the training rows. If those were not counted, they are taken to be spread evenly."""
+        if rule.slope:
+            return rule.level or Level(rule.steps / 2, rule.steps / 3)
+        share = 0.5 if rule.rows is None else min(rule.rows / max(self.n_rows, 1), 1)
+        return Level(share, math.sqrt(share * (1 - share)))
 
     @property
     def member_models(self) -> tuple[Self, ...]:
@@ -106,21 +116,13 @@ class RuleSet:
                 covered[rows] |= np.asarray(level, bool)
         return covered
 
-    def distinct_firings(self, values: Values, n_rows: int) -> tuple[Array, Array]:
-        """Each distinct set of rules that count, in shape (sets, rules), and the index of each row's set.
-
-        Rows of one set may differ in the levels of their slopes, and so in their scores.
-        """
-        packed = np.zeros((n_rows, len(self.rules) // 64 + 1), np.uint64)
-        for span, block in blocks(values, n_rows):
-            for at, level in enumerate(self.sums.counting(self.evaluator.levels(block))):
-                packed[span, at // 64] |= np.asarray(level, bool) * np.uint64(1 << at % 64)
-        if packed.shape[1] == 1:
-            inverse, distinct = pd.factorize(packed[:, 0])
-        else:
-            distinct, inverse = np.unique(packed, axis=0, return_inverse=True)
-        octets = distinct.astype("<u8").view(np.uint8).reshape(len(distinct), 8 * packed.shape[1])
-        return np.unpackbits(octets, axis=1, count=len(self.rules), bitorder="little").view(bool), inverse
+    def own_score(self, column: Column, values: Array) -> Array:
+        """What the rules that look at this column alone add at each of these values, in shape (scores, values)."""
+        total = np.zeros((len(self.sums.start), len(values)))
+        for rule, points in zip(self.rules, self.sums.points, strict=True):
+            if rule.columns == [column.name]:
+                total += np.outer(points, rule.level_in(column, values))
+        return np.asarray(total / np.reshape(self.sums.divisors, (-1, 1)))
 
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the fields alone, since the evaluator holds closures."""

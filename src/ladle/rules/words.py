@@ -7,7 +7,7 @@ import re
 from ladle.table.cells import spell
 
 KEYWORDS = frozenset({"and", "in", "not", "is", "missing", "contains", "always"})
-BARE = r'(?:(?!->)[^\s"{},=<>!])+'
+BARE = re.compile(r'(?:(?!->)[^\s"{},=<>!])+')
 
 Bound = float | datetime.datetime | str
 
@@ -20,14 +20,14 @@ def quoted(text: str) -> str:
 
 def word(value: object) -> str:
     text = spell(value)
-    is_bare = re.fullmatch(BARE, text) and text.isprintable() and text.lower() not in KEYWORDS
+    is_bare = BARE.fullmatch(text) and text.isprintable() and text.lower() not in KEYWORDS
     return text if is_bare else quoted(text)
 
 
 def bound(value: Bound) -> str:
     if isinstance(value, datetime.datetime):
         return value.isoformat().removesuffix("T00:00:00")
-    return word(value)
+    return word(value) if isinstance(value, str) else spell(value)
 
 
 def fragment(text: str) -> str:
