@@ -81,7 +81,7 @@ class Training:
         return replace(self, table=self.table.take(rows), target=target, weights=weights, totals=totals)
 
     def with_outcome(self, **changes: Any) -> "Training":
-        return replace(self, target=replace(self.target, outcome=replace(self.outcome, **changes)))
+        return replace(self, target=self.target.with_outcome(**changes))
 
     def with_columns(self, columns: Iterable[Column]) -> "Training":
         return replace(self, table=self.table.with_columns(columns))
@@ -119,7 +119,8 @@ def prepare(
     totals = np.bincount(target.codes, weights).astype(float)
     factors = class_factors(class_weight, target.outcome.classes, totals)
     preference = np.lexsort((-totals, -factors))
-    target = replace(target, outcome=target.outcome.preferring(preference))
+    if target.outcome.classes:
+        target = target.with_outcome(preference=tuple(preference.tolist()))
     notes = [text if isinstance(text, Note) else Note("file", text) for text in table.file.notes]
     notes += (text if isinstance(text, Note) else Note("data", text) for text in of_target)
     declared = () if table.people else declared_kinds(kinds, table.index)

@@ -28,6 +28,7 @@ from ladle.outcomes.units import Units
 from ladle.parallel import Workers
 from ladle.rules.words import word
 from ladle.table.kinds import column_name, declared_kinds, kinds_of, typed
+from ladle.table.labels import positive_class
 from ladle.table.people import with_people
 from ladle.table.table import People, Table
 from ladle.text import plural
@@ -79,7 +80,7 @@ class CVPlan:
         y = target.outcome.as_y(target.actual)
         if target.outcome.is_measured and _is_ours(learner) and hasattr(learner, "pos_label"):
             # ``as_y`` has its own mark of an event. A model that is given the target itself keeps the user's own mark.
-            learner.set_params(pos_label=target.outcome.y_label)
+            learner.set_params(pos_label=1)
             y = target if learner is estimator else y
         with config_context(enable_metadata_routing=False):
             try:
@@ -160,8 +161,9 @@ def plan(
         raise LadleError(
             f"{setting('cv')} leaves a split with no rows to train or test on, once each person is kept to one side."
         )
-    totals = np.bincount(target.codes, weights, len(target.outcome.labels))
-    target = replace(target, outcome=target.outcome.with_positive(totals, pos_label))
+    if classes := target.outcome.classes:
+        totals = np.bincount(target.codes, weights, len(classes))
+        target = target.with_outcome(positive=positive_class(classes, totals, pos_label)[0])
     column, settled = table.people and table.people.column, dict[str, Any]()
     is_hidden = column in table.left_out
     if is_raw and not _is_ours(estimator):

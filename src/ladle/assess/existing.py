@@ -82,8 +82,9 @@ def _answers(part: Evaluation, values: Array) -> tuple[Tested, str]:
     # With the model's outcome, the score flags from the same chance as the model does.
     outcome = part.model.outcome if part.model and part.model.classes == part.classes else part.outcome
     if outcome.classes:
-        outcome = outcome.preferring(np.array(outcome.preference or range(len(outcome.classes))))
-        outcome = outcome.standardized(Target(outcome, actual), weight)
+        preference = outcome.preference or tuple(range(len(outcome.classes)))
+        target = Target(outcome, actual).with_outcome(preference=preference)
+        outcome = target.outcome.standardized(target, weight)
     target = Target(outcome, actual)
     require(
         outcome.least < 0 or outcome.targets(target).any(),
@@ -95,7 +96,7 @@ def _answers(part: Evaluation, values: Array) -> tuple[Tested, str]:
         chance = values.clip(1e-12, 1 - 1e-12)
         forms = [np.log(chance / (1 - chance))]
     elif outcome.multiplies and values.min() > 0:  # it may be points, a rate, or a rate times the exposure
-        sizes = outcome.exposure(target, weight)
+        sizes = outcome.exposure(actual)
         forms += [np.log(values), *([] if sizes is None else [np.log(values / sizes)])]
     columns = ((form - form.mean())[None] / (form.std() or 1) for form in forms)
     line, outcome = min(

@@ -122,7 +122,7 @@ class Figures:
     @cached_property
     def leading(self) -> dict[str, Estimate]:
         """The figures of a summary."""
-        return self.outcome.leading_figures(self.tested, self.influence)
+        return self.outcome.leading_figures(self.folds, self.influence)
 
     @cached_property
     def metrics(self) -> dict[str, Estimate]:

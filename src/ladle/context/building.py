@@ -45,7 +45,7 @@ def build_context(
     gaps = {name: int(table[name].isna().sum()) for name in table.left_out}
     reasons, notes = dict(table.left_out), training.notes
     row_hashes, keys = np.zeros(len(table), np.uint64), np.ones(len(table), np.uint64)
-    for per_row in (table.person, *training.outcome.measures(target.actual)):
+    for per_row in (table.person, *target.measures):
         if per_row is not None:
             hash_values(keys, read_only(np.ascontiguousarray(per_row, float)))
     for column, values, coded, found in workers.share(encode, table.usable, len(table) * len(table.names)):
@@ -149,7 +149,7 @@ def _distinct_rows(
 
 def _giveaways(context: Context, workers: Workers) -> set[str]:
     """The columns that alone all but give the outcome away."""
-    codes = context.outcome.coarse_codes(context.target, context.count)
+    codes = context.target.coarse_codes(context.count)
     counts = np.bincount(codes, context.count)
     allowed = GIVEAWAY_ERRORS * (counts.sum() - counts.max()) + len(counts)
 

@@ -1,15 +1,13 @@
 """``RuleRegressor`` and ``RuleSurvival``: the default learner, for numbers, counts, amounts and times to an event."""
 
 from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from sklearn.base import RegressorMixin
-from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, SettingError, check_choice, setting
-from ladle.estimators.curves import curves_of
 from ladle.estimators.rule_estimator import RuleEstimator
 from ladle.outcomes.concordance import concordance
 from ladle.outcomes.outcome import Outcome, outcome_kinds
@@ -113,8 +111,7 @@ class RuleSurvival(_Measured):
 
     def predict_survival(self, X: Any, times: Any) -> Array:
         """The chance of being free of the event, in shape (rows, times). It is NaN past the training follow-up."""
-        check_is_fitted(self)
-        return self.model_.predict_survival(X, times)
+        return self._model.predict_survival(X, times)
 
     def predict_median(self, X: Any) -> Array:
         """The time by which each row has an even chance of the event; ``inf`` if that is past the follow-up."""
@@ -129,13 +126,13 @@ class RuleSurvival(_Measured):
         return self._curves(X, return_array, is_hazard=True)
 
     def _curves(self, X: Any, return_array: bool, is_hazard: bool) -> Array:
-        curves = curves_of(self._model.link, self.predict(X), is_hazard)
+        curves = cast(Time, self._model.outcome).curves(self.predict(X), is_hazard)
         return np.array([curve.y for curve in curves] if return_array else curves)
 
     @property
     def unique_times_(self) -> Array:
         """The round times at which the model keeps its baseline hazard."""
-        return self._model.link.curve_times
+        return cast(Time, self._model.outcome).curves(np.zeros(1))[0].x
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Harrell's concordance, in which a pair of rows counts as the product of their weights."""

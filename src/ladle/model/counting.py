@@ -10,6 +10,7 @@ from ladle.arrays import Array
 from ladle.errors import Note, setting
 from ladle.model.data import Model, ModelData
 from ladle.outcomes.bands import banded, tally
+from ladle.outcomes.outcome import Target
 from ladle.rules.evaluator import blocks
 from ladle.rules.rule import Level, Rule
 
@@ -48,13 +49,13 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
         level_sums[has_slope] += np.einsum("ri,i->r", steps, count)
         level_squares[has_slope] += np.einsum("ri,i->r", steps**2, count)
         rows += np.einsum("ri,i->r", counting, count)
-        if (sizes := outcome.sizes(actual)) is not None:
+        if (sizes := outcome.exposure(actual)) is not None:
             exposed += np.einsum("ri,i->r", counting, count * sizes)
         for k in set(labels.tolist()):
             totals[labels == k] += np.einsum(
                 "ri,i->r", counting[labels == k], count * outcome.amounts(actual, k)
             )
-        label_rows += np.bincount(outcome.codes(actual), count, len(label_rows))
+        label_rows += np.bincount(Target(outcome, actual).codes, count, len(label_rows))
         uncovered += count[~counting.any(axis=0)].sum()
         score = model.sums.score(levels, len(count))
         tested = outcome.tested(actual, link.predict(score), link.chances(score))

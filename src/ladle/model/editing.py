@@ -234,5 +234,5 @@ def _figures(model: ModelData, X: Any, y: Any, sample_weight: Any) -> dict[str, 
     rows = outcome.tested(model.target_of(X, y).actual, model.link.predict(score), model.link.chances(score))
     units = Units.of(n_rows, read_weights(sample_weight, n_rows))
     rows = replace(rows, units=units).among(units.weight > 0)
-    figures = outcome.leading_figures(rows, outcome.main_estimate([rows]))
+    figures = outcome.leading_figures([rows], outcome.main_estimate([rows]))
     return {name: figure.value for name, figure in figures.items()}

@@ -11,16 +11,15 @@ from ladle.model.adjusting import scale_of, slope_drift, with_start
 from ladle.model.counting import with_answer_note, with_bands
 from ladle.model.data import Model, Population
 from ladle.model.editing import edited
-from ladle.outcomes.newton import Regression
-from ladle.outcomes.turns import renewed_line
+from ladle.outcomes.effects import fitted_line
 from ladle.table.profile import profiled
 
 
 def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Model:
-    require(
-        model.has_one_score,
-        "Recalibration needs one score: two classes and the fitted vote, a number or a time.",
-    )
+    if not model.has_one_score:
+        raise LadleError(
+            "Recalibration needs one score: two classes and the fitted vote, a number or a time."
+        )
     if (prevalence is None) == (X is None) or (X is None) != (y is None):
         raise LadleError(f"Give labelled rows, or else {setting('prevalence')}.")
     if prevalence is not None:
@@ -31,21 +30,15 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     outcome, levels = model.outcome.standardized(target, weight), model.counted(values, n_rows)
     raws = np.array([outcome.raw(rule.points) for rule in model.rules]).reshape(-1, 1)
     moved = (levels @ raws).T
-    # Where every row has the same score, only the start can be fitted.
-    columns, offset = (moved[None], 0.0) if np.ptp(moved) else (moved[None][:0], moved)
-    sums = outcome.row_sums(target, weight)
-    mean = sums[1].sum(keepdims=True) / sums[0].sum()
-    intercept = outcome.raw_score(mean.clip(outcome.least + 1e-12)) - moved.mean()
-    line = Regression(outcome.moments, columns, sums, np.append(np.ones(len(columns)), intercept), offset)
-    line, outcome = renewed_line(line.solved(), outcome, target, weight)
-    factor = line.coefficients[0] if len(columns) else 1.0
-    if not (line.has_optimum and factor > 0):
-        raise LadleError(
-            "The score cannot be recalibrated on these rows: it does not rank them, or parts them wholly."
-        )
-    noise = outcome.noise(float(line.errors.std()), sums[1])
+    is_varied = bool(np.ptp(moved))  # if every row has the same score, only the start can be fitted
+    line, outcome = fitted_line(outcome, target, moved if is_varied else moved[:0], weight, 0)
+    factor = line.coefficients[0] if is_varied else 1.0
+    origin = line.raw[:, 0] - factor * moved[:, 0]
+    problem = "The score cannot be recalibrated on these rows: it does not rank them, or parts them wholly."
+    require(line.has_optimum and factor > 0, problem)
+    noise = outcome.noise(float(line.errors.std()), line.sums[1])
     if outcome.pocket:  # its points stay, and their scale changes
-        outcome = outcome.in_pocket(factor * outcome.point, line.coefficients[-1])
+        outcome = outcome.in_pocket(factor * outcome.point, origin[0])
     rules = tuple(
         replace(rule, points=outcome.points(factor * raw, noise / rule.steps))
         for rule, raw in zip(model.rules, raws, strict=True)
@@ -53,19 +46,15 @@ def recalibrated(model: Model, X: Any, y: Any, prevalence: float | None) -> Mode
     rounded = np.array([outcome.raw(rule.points) for rule in rules]).reshape(-1, 1)
     moved = (levels @ rounded).T
     drift = slope_drift(model, factor * raws[:, 0], rounded[:, 0], levels.mean(axis=0))
-    start = outcome.start(line.coefficients[-1:] - drift, noise)
+    start = outcome.start(origin - drift, noise)
     after = replace(model, rules=rules, start=start, outcome=outcome.finished(target, weight, moved))
     after = _with_cut_of(model, after)
     known = (*model.history.earlier_hashes, *filter(None, [model.hash_of(X, y)]))
     shares = np.round([(levels > 0).mean(axis=0), levels.mean(axis=0)], 4).T.tolist()
-    population = Population(
-        n_rows,
-        {str(rule.premise): (fires, level) for rule, (fires, level) in zip(rules, shares, strict=True)},
-        {
-            name: profiled(c, values[name, None], fills=False).profile
-            for name, c in model.evaluator.columns.items()
-        },
-    )
+    by_rule = {rule.premise: (fires, level) for rule, (fires, level) in zip(rules, shares, strict=True)}
+    columns = model.evaluator.columns.values()
+    profiles = {c.name: profiled(c, values[c.name, None], fills=False).profile for c in columns}
+    population = Population(n_rows, by_rule, profiles)
     after = after.with_history(earlier_hashes=known, class_weighted=False, recalibrated_on=population)
     return with_bands(edited(model, after, "recalibrated the start and the scale", X, y), X, y)
 
@@ -75,9 +64,8 @@ def _with_cut_of(before: Model, after: Model) -> Model:
     old, new = before.link.scale, after.link.scale
     if not (old and new and before.outcome.pocket) or before.cut is None:
         return after
-    return after.with_outcome(
-        cut=math.ceil(new.origin + (old.threshold - 0.5 - old.origin) * new.doubling / old.doubling)
-    )
+    doublings = (old.threshold - 0.5 - old.origin) / old.doubling
+    return after.with_outcome(cut=math.ceil(new.origin + doublings * new.doubling))
 
 
 def _at_prevalence(model: Model, prevalence: float) -> Model:
@@ -99,7 +87,5 @@ def _at_prevalence(model: Model, prevalence: float) -> Model:
     )
     after = replace(with_start(model, model.sums.start[0] + shift), bands=bands)
     after = _with_cut_of(model, after.with_outcome(even=round(scale.origin - moved, 2))) if moved else after
-    after = after.with_history(class_weighted=False)
-    return with_answer_note(
-        edited(model, after, f"recalibrated to a prevalence of {prevalence:g}", None, None)
-    )
+    what = f"recalibrated to a prevalence of {prevalence:g}"
+    return with_answer_note(edited(model, after.with_history(class_weighted=False), what, None, None))

@@ -1,5 +1,6 @@
 """An amount, such as a price or a claim: rules multiply, as in Tweedie's regression with a log link."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -35,7 +36,7 @@ class Amount(Count):
         return float(4 * np.sqrt(sums[0] * sums[1]).sum())
 
     def standardized(self, target: Target, weight: Array) -> Self:
-        exposure = self.exposure(target, weight)
+        exposure = self.exposure(target.actual)
         mean = weight @ target.values / (weight.sum() if exposure is None else weight @ exposure)
         return replace(self, mean=float(f"{mean:.9g}") or 1.0)
 
@@ -51,8 +52,8 @@ class Amount(Count):
     def deviances(self, observed: Array, expected: Array) -> Array:
         return np.asarray(4 * (np.sqrt(observed) - np.sqrt(expected)) ** 2 / np.sqrt(expected))
 
-    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
-        figures = super().leading_figures(rows, main)
+    def leading_figures(self, folds: Sequence[Tested], main: tuple[float, Array]) -> dict[str, Estimate]:
+        rows, figures = Tested.pooled(folds), super().leading_figures(folds, main)
         if rows.observed.min() > 0:
             figures["mape"] = estimates.mean(np.abs(rows.expected / rows.observed - 1), rows.units, 0)
         return figures

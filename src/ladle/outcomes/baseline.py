@@ -1,6 +1,8 @@
 """The baseline hazard as a model keeps it: right at any time, and without any person's own time."""
 
 import math
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +13,28 @@ from ladle.table.profile import roundest
 
 # A jump in the hazard is stored as a rise that starts this share of its time earlier.
 JUMP = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """A row's survival or cumulative hazard, as the function of time that scikit-survival's scorers call."""
+
+    x: Array  # the times at which it bends
+    baseline: Array  # the cumulative hazard at those times, which the row's ``ratio`` multiplies
+    ratio: float
+    is_hazard: bool
+
+    def __call__(self, times: Any) -> Any:
+        hazard = self.ratio * np.interp(times, self.x, self.baseline, left=0, right=np.nan)
+        return hazard if self.is_hazard else np.exp(-hazard)
+
+    @property
+    def y(self) -> Array:
+        return np.asarray(self(self.x))
+
+    @property
+    def domain(self) -> tuple[float, float]:
+        return 0.0, float(self.x[-1])
 
 
 def baseline(sets: RiskSets, risks: Array, end: float) -> tuple[tuple[float, float], ...]:
@@ -42,9 +66,8 @@ def _round_times(events: Array, last: float) -> Array:
     even = [float(f"{step * n:.12g}") for n in range(math.floor(low / step), math.ceil(high / step) + 1)]
     top = math.floor(math.log10(last or 1))
     bottom = max(math.floor(math.log10(events[events > 0].min(initial=last or 1))), top - 8)
-    grid = np.array(
-        [*even, *(float(f"{n}e{power - 1}") for power in range(bottom, top + 1) for n in range(10, 101))]
-    )
+    two_digits = [float(f"{n}e{power - 1}") for power in range(bottom, top + 1) for n in range(10, 101)]
+    grid = np.array(even + two_digits)
     return np.asarray(grid[grid % 1 == 0] if (events % 1 == 0).all() else grid)
 
 

@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from ladle.rules.scale import POINT, POINTS_TO_DOUBLE
 from ladle.rules.sums import Sums
 from ladle.rules.words import word
 from ladle.table.cells import spell
-from ladle.table.labels import NO_LABEL, Label, column_title, find_label, positive_class, read_labels
+from ladle.table.labels import NO_LABEL, column_title, find_label, read_labels
 from ladle.table.table import Table
 
 
@@ -31,6 +31,12 @@ def binomial_moments(raw: Array) -> tuple[Array, Array, Array]:
     other = 1 / (1 + odds)
     mean = odds * other
     return -np.log(other[0]), mean, mean * other
+
+
+def logistic_line(rows: Tested) -> dict[str, Estimate]:
+    """The calibration slope and intercept of the ``expected`` chances."""
+    chance = rows.expected.clip(1e-12, 1 - 1e-12)
+    return estimates.line_figures(binomial_moments, np.log(chance / (1 - chance)), rows.observed, rows.units)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,9 +85,8 @@ class Classes(Voting, Outcome):
                 f"The order of the classes of {excerpt(self.name)} is not known. Make the target an ordered category "
                 f"or, for a file, give it as in {example}."
             )
-        own = {f.name: getattr(self, f.name) for f in fields(Classes)}
-        own["order"] = self.order or tuple(range(len(self.classes)))
-        return replace(target, outcome=outcome_kinds()["ordered"](**own))
+        ordered = Target(_named("ordered").like(self), target.actual)
+        return ordered.with_outcome(order=self.order or tuple(range(len(self.classes))))
 
     def as_y(self, actual: Array) -> Any:
         if self.order:
@@ -89,15 +94,6 @@ class Classes(Voting, Outcome):
             return pd.Series(pd.Categorical.from_codes(ranks, classes, ordered=True), name=self.name)
         dtype = object if self.label_dtype == "object" else None
         return pd.Series(self.answers(actual), name=self.name, dtype=dtype)
-
-    def codes(self, actual: Array) -> Array:
-        return actual
-
-    def measures(self, actual: Array) -> list[Array]:
-        return []
-
-    def coarse_codes(self, target: Target, count: Array) -> Array:
-        return target.actual
 
     def subset(self, target: Target, rows: Array) -> Target:
         present, codes = np.unique(target.actual[rows], return_inverse=True)
@@ -114,19 +110,11 @@ class Classes(Voting, Outcome):
         note = "The label {} is taken as a class. If it marks a gap, leave those rows out."
         return target, [note.format(excerpt(label)) for label in gaps[:1]]
 
-    def preferring(self, preference: Array) -> Self:
-        return replace(self, preference=tuple(preference.tolist()))
-
-    def with_positive(self, totals: Array, pos_label: Any) -> Self:
-        return replace(self, positive=positive_class(self.classes, totals, pos_label)[0])
-
     def check_saved(self, start: Points) -> None:
         every = list(range(len(self.classes)))
         require(len(set(self.classes)) == len(every), "It lists a class twice.")
-        require(
-            len(every) <= MAX_CLASSES and (len(every) == 2) == (type(self) is _kind_for(2)),
-            "Its classes do not fit its kind.",
-        )
+        fits_kind = len(every) <= MAX_CLASSES and (len(every) == 2) == (self.kind == "two classes")
+        require(fits_kind, "Its classes do not fit its kind.")
         is_known = re.fullmatch("object|str|bool|u?int(8|16|32|64)|float(16|32|64)", self.label_dtype)
         try:
             with np.errstate(all="ignore"):
@@ -155,9 +143,8 @@ class Classes(Voting, Outcome):
         return np.asarray(target.actual == np.array(self.preference)[-self.n_outputs :, None], float)
 
     def points(self, raw: Array, noise: float) -> Points:
-        return largest_first(
-            {self.classes[k]: round(r / POINT) for k, r in zip(self.preference, raw.tolist(), strict=True)}
-        )
+        labels = (self.classes[k] for k in self.preference)
+        return largest_first({label: round(r / POINT) for label, r in zip(labels, raw.tolist(), strict=True)})
 
     def raw(self, points: Points) -> Array:
         return np.asarray(np.array(self.vector(points))[[*self.preference]] * POINT)
@@ -177,16 +164,12 @@ class Classes(Voting, Outcome):
     # Answers
 
     def chances(self, score: Array) -> Array:
-        return normalized(
-            np.exp2((score - score.max(axis=0)) / POINTS_TO_DOUBLE), Voting.predict(self, score)
-        )
+        odds = np.exp2((score - score.max(axis=0)) / POINTS_TO_DOUBLE)
+        return normalized(odds, Voting.predict(self, score))
 
     def chance_formula(self, k: int) -> Formula:
         leads = (("sub", ("score", j), ("score", k)) for j in range(len(self.classes)) if j != k)
         return "div", 1, ("add", 1, *(("exp2", ("div", lead, POINTS_TO_DOUBLE)) for lead in leads))
-
-    def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
-        return max(round(self.doubling), 1)
 
     # Figures
 
@@ -195,18 +178,15 @@ class Classes(Voting, Outcome):
         if by is not None and by.classes != self.classes:  # a fold may lack a scarce class
             places = np.array([*map(self.classes.index, by.classes)])
             predicted, proba = places[predicted], proba @ np.eye(len(self.classes))[places]
-        units = Units.of(len(actual))
-        if self.positive is None:
-            confidence = proba[np.arange(len(actual)), predicted]
-            return Tested(actual, predicted, proba, actual == predicted, confidence, units)
-        return Tested(actual, predicted, proba, actual == self.positive, proba[:, self.positive], units)
+        judged = predicted if self.positive is None else self.positive
+        expected = proba[np.arange(len(actual)), judged]
+        return Tested(actual, predicted, proba, actual == judged, expected, Units.of(len(actual)))
 
     def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
         known = np.asarray(estimator.classes_)
         picked = None if follows_proba else np.asarray(estimator.predict(X))[:, None] == known
-        proba = np.asarray(
-            estimator.predict_proba(X) if hasattr(estimator, "predict_proba") else picked, float
-        )
+        has_proba = hasattr(estimator, "predict_proba")
+        proba = np.asarray(estimator.predict_proba(X) if has_proba else picked, float)
         predicted = (proba if picked is None else picked).argmax(axis=1)
         return self.tested(actual, predicted, proba, replace(self, classes=tuple(known.tolist())))
 
@@ -214,7 +194,8 @@ class Classes(Voting, Outcome):
         # Folds have different models, whose scores cannot be ranked together.
         return estimates.mean_of([estimates.mean_auc(fold) for fold in folds])
 
-    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
+    def leading_figures(self, folds: Sequence[Tested], main: tuple[float, Array]) -> dict[str, Estimate]:
+        rows = Tested.pooled(folds)
         sizes = [rows.units[rows.actual == k].effective_size for k in range(len(self.classes))]
         shares = estimates.class_figures(rows, self.positive)
         auc = estimates.area_estimate(main[0], np.array(sizes))
@@ -232,7 +213,7 @@ class Classes(Voting, Outcome):
             "gini": Estimate(2 * main.value - 1, 2 * main.low - 1, 2 * main.high - 1),
             "ks": estimates.ks(rows.observed, chance, units),
             "brier": brier,
-            **estimates.line_figures(binomial_moments, np.log(chance / (1 - chance)), rows.observed, units),
+            **logistic_line(rows),
             "observed_expected": estimates.ratio(rows.observed, chance, units),
         }
 
@@ -247,7 +228,7 @@ class Classes(Voting, Outcome):
 
     @property
     def points_hint(self) -> str:
-        return f"{spell(self.usual_weight('', ()))} points double the odds, and a blank gives that many."
+        return f"{self.usual_weight('', ())} points double the odds, and a blank gives that many."
 
     def rate(self, value: float) -> str:
         return f"{value:.1%}"
@@ -289,13 +270,12 @@ class Classes(Voting, Outcome):
         return {spell(self.classes[k]): actual == k for k in self.order or range(len(self.classes))}
 
 
-def _kind_for(n_classes: int) -> Any:
-    return outcome_kinds()["two classes"] if n_classes == 2 else Classes
+def _named(kind: str) -> Any:
+    """A subclass of ``Classes``, which cannot be imported here because it imports this file."""
+    return outcome_kinds()[kind]
 
 
 def _target(name: str, classes: Array, codes: Array, order: tuple[int, ...]) -> Target:
+    kind = _named("two classes") if len(classes) == 2 else Classes
     dtype = "str" if classes.dtype.kind == "U" else classes.dtype.name
-    outcome = _kind_for(len(classes))(
-        name=name, classes=tuple(classes.tolist()), label_dtype=dtype, order=order
-    )
-    return Target(outcome, codes)
+    return Target(kind(name=name, classes=tuple(classes.tolist()), label_dtype=dtype, order=order), codes)

@@ -13,7 +13,6 @@ from ladle.numerals import grouped, rounded
 from ladle.outcomes import estimates
 from ladle.outcomes.estimates import Estimate, Tested
 from ladle.outcomes.outcome import Outcome, Target
-from ladle.outcomes.units import Units
 from ladle.rules.formula import Formula
 from ladle.rules.rule import Points
 from ladle.rules.sums import Sums
@@ -24,13 +23,18 @@ from ladle.table.measurements import gap_codes, read_exposures
 from ladle.table.table import Table
 
 
-def poisson_moments(raw: Array) -> tuple[Array, Array, Array]:
-    mean = np.exp(np.minimum(raw, 300))
-    return mean[0], mean, mean
+class PoissonLoss:
+    """The loss of counts and of times to an event. The raw score is the logarithm of the mean."""
 
+    def moments(self, raw: Array) -> tuple[Array, Array, Array]:
+        mean = np.exp(np.minimum(raw, 300))
+        return mean[0], mean, mean
 
-def poisson_saturated(sums: Array) -> float:
-    return float(np.sum(sums[1] * (1 - np.log(sums[1] / sums[0] + 1e-300))))
+    def raw_score(self, mean: Array) -> Array:
+        return np.asarray(np.log(mean))
+
+    def saturated(self, sums: Array) -> float:
+        return float(np.sum(sums[1] * (1 - np.log(sums[1] / sums[0] + 1e-300))))
 
 
 def _decimals(noise: float) -> int:
@@ -39,7 +43,7 @@ def _decimals(noise: float) -> int:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Count(Outcome):
+class Count(PoissonLoss, Outcome):
     """A count. Its score is the logarithm, to base 2, of the product of the factors.
 
     ``per`` names the column of exposures, if there is one. The factors then give a rate, and ``actual`` has each row's
@@ -67,9 +71,8 @@ class Count(Outcome):
             return target
         exposure = read_exposures(table, name := table.index.require(name, "for the exposure"))
         if (faulty := (exposure == 0) & (target.actual > 0)).any():
-            refuse_cell(
-                table[name], name, faulty, f"is no exposure, and yet {excerpt(self.name)} is above 0."
-            )
+            problem = f"is no exposure, and yet {excerpt(self.name)} is above 0."
+            refuse_cell(table[name], name, faulty, problem)
         return Target(replace(self, per=self.per or name), np.column_stack([target.actual, exposure]))
 
     def as_y(self, actual: Array) -> Any:
@@ -78,27 +81,13 @@ class Count(Outcome):
     def amounts(self, actual: Array, label: int) -> Array:
         return actual[:, 0] if self.per else actual
 
-    def exposure(self, target: Target, weight: Array) -> Array | None:
-        return np.maximum(target.actual[:, 1], 1e-12 * target.actual[:, 1].max()) if self.per else None
+    def exposure(self, actual: Array) -> Array | None:
+        return np.maximum(actual[:, 1], 1e-12 * actual[:, 1].max()) if self.per else None
 
     def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
-        # A count may be huge only because its exposure is.
-        return (
-            (target, [*gap_codes(target.values, self.name)])
-            if self.per
-            else super().prepared(target, count, row_names)
-        )
-
-    def sizes(self, actual: Array) -> Array | None:
-        return actual[:, 1] if self.per else None
-
-    moments = staticmethod(poisson_moments)
-
-    def saturated(self, sums: Array) -> float:
-        return poisson_saturated(sums)
-
-    def raw_score(self, mean: Array) -> Array:
-        return np.asarray(np.log(mean))
+        if self.per:  # a count may be huge only because its exposure is, so none is winsorized
+            return target, [*gap_codes(target.values, self.name)]
+        return super().prepared(target, count, row_names)
 
     def noise(self, error: float, observed: Array, weight: Array | None = None) -> float:
         mean = float(np.average(observed, weights=weight))
@@ -126,27 +115,17 @@ class Count(Outcome):
     def prediction_formula(self) -> Formula:
         return "exp2", ("score", 0)
 
-    def tested(self, actual: Array, predicted: Array, proba: Array, by: Outcome | None = None) -> Tested:
-        expected = predicted * actual[:, 1] if self.per else predicted
-        return Tested(actual, predicted, proba, self.amounts(actual, 0), expected, Units.of(len(actual)))
-
-    def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
-        expected = np.asarray(estimator.predict(X), float)
-        return replace(self.tested(actual, expected, np.zeros((len(actual), 0))), expected=expected)
-
     def deviances(self, observed: Array, expected: Array) -> Array:
-        return np.asarray(
-            2 * (observed * np.log(np.maximum(observed, 1e-300) / expected) - observed + expected)
-        )
+        log_ratio = np.log(np.maximum(observed, 1e-300) / expected)
+        return np.asarray(2 * (observed * log_ratio - observed + expected))
 
     def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
         deviance = estimates.mean(self.deviances(rows.observed, rows.expected.clip(1e-12)), rows.units, 0)
         figures = {"deviance": deviance, **super().further_figures(rows, main)}
         if self.per:  # the line is fitted to the rates, since the exposure's own slope is 1 by definition
-            rates = np.log((rows.expected / rows.actual[:, 1].clip(1e-300)).clip(1e-12))
-            figures |= estimates.line_figures(
-                self.moments, rates, rows.observed, rows.units, rows.actual[:, 1]
-            )
+            exposure = rows.actual[:, 1]
+            rates = np.log((rows.expected / exposure.clip(1e-300)).clip(1e-12))
+            figures |= estimates.line_figures(self.moments, rates, rows.observed, rows.units, exposure)
         return figures
 
     @property

@@ -15,7 +15,7 @@ STEP = 0.01
 
 
 def fitted_line(
-    outcome: Outcome, target: Target, columns: Array, weight: Array, ridge: float
+    outcome: Outcome, target: Target, columns: Array, weight: Array, ridge: float, tolerance: float = 1e-12
 ) -> tuple[Regression, Outcome]:
     """The outcome's own regression on ``columns``, of shape (columns, rows)."""
     sums = outcome.row_sums(target, weight)
@@ -24,7 +24,7 @@ def fitted_line(
     first = np.append(np.zeros(len(columns)), intercept)
     ridges = np.append(np.full(len(columns), ridge), 0)
     line = Regression(outcome.moments, columns[:, None], sums, first, ridge=ridges)
-    return renewed_line(line.solved(), outcome, target, weight)
+    return renewed_line(line.solved(tolerance), outcome, target, weight, tolerance)
 
 
 def effects(outcome: Outcome, target: Target, columns: Array, units: Units) -> tuple[Array, Array]:

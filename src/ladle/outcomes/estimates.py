@@ -188,7 +188,7 @@ def linearized(
 
 
 def mean(values: Array, units: Units, low: float = -math.inf) -> Estimate:
-    value = units.mean(values)
+    value = units.mean(values) if len(values) else math.nan
     return linearized(value, (values - value) * units.weight / units.total, units, low)
 
 

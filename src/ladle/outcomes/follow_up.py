@@ -40,9 +40,7 @@ class Columns(NamedTuple):
                     return cls(frame[time], frame[event], *(frame[name] for name in start if name in frame))
             if frame.shape[1] in (2, 3):
                 columns = [cells for _, cells in frame.items()]
-                columns = sorted(
-                    columns, key=lambda cells: bool(columns[2:]) and name_key(cells.name) == "start"
-                )
+                columns.sort(key=lambda cells: frame.shape[1] == 3 and name_key(cells.name) == "start")
                 first = int(columns[0].dtype.kind == "b")  # scikit-survival has the event before the time
                 return cls(columns[first], columns[1 - first], *columns[2:])
         raise LadleError(
@@ -73,7 +71,8 @@ def found_states(marks: pd.Series, n_rows: int, pos_label: Any) -> tuple[Array, 
     values = [*map(spell, found.tolist())]
     which = f"Column {name} holds {', '.join(map(excerpt, found.tolist()))}. Say which is the event, with"
     if len(values) == 1 and (pos_label is not None or values[0].lower() in (*YES, *NO)):
-        is_event = values[0].lower() in (YES if pos_label is None else (spell(pos_label).lower(),))
+        mark = "1" if pos_label is None else spell(pos_label).lower()
+        is_event = values[0].lower() in (YES if mark in YES else (mark,))
         return np.full(n_rows, EVENT if is_event else CENSORED), values[0], ()
     event, is_guess = positive_class(found.tolist(), np.ones(2), pos_label)
     if event is None or is_guess:
@@ -94,20 +93,22 @@ def known_states(marks: pd.Series, n_rows: int, event: str, rivals: Sequence[str
     """Each row's state under a model that has rival events."""
     found, codes, _ = read_labels(marks, n_rows)
     meanings = {**dict.fromkeys(CENSORING_MARKS, CENSORED), **dict.fromkeys(map(name_key, rivals), RIVAL)}
-    states = np.array(
-        [(meanings | {name_key(event): EVENT}).get(name_key(spell(v)), -1) for v in found.tolist()]
-    )
-    if (unknown := states[codes] < 0).any():
+    meanings[name_key(event)] = EVENT
+    states = np.array([meanings.get(name_key(spell(value)), -1) for value in found.tolist()])[codes]
+    if (unknown := states < 0).any():
         known = ", ".join(map(excerpt, ("0", event, *rivals)))
         refuse_cell(marks, str(marks.name), unknown, f"is not a state that the model knows: {known}.")
-    return np.asarray(states[codes])
+    return np.asarray(states)
 
 
-def check_two_states(marks: pd.Series) -> None:
-    """Refuse a third value under a model that has no rival events."""
+def two_states(marks: pd.Series, n_rows: int, pos_label: Any) -> Array:
+    """Each row's state under a model that has no rival events."""
     if len(counts := marks.value_counts()) > 2 and counts.iloc[2]:
         third = (marks.notna() & ~marks.isin(counts.index[:2])).to_numpy()
         refuse_cell(marks, str(marks.name), third, "is a third state, and the model knows only two.")
+    # A mark such as "dead" or 2 cannot occur among booleans, where True is the event.
+    is_boolean = marks.dtype.kind == "b" and str(pos_label).lower() not in NO
+    return found_states(marks, n_rows, None if is_boolean else pos_label)[0]
 
 
 def check_not_censoring(marks: pd.Series) -> None:

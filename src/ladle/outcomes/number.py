@@ -41,13 +41,10 @@ class Number(Outcome):
         centred = values - np.average(values, weights=weights)
         variance, third = (np.average(centred**power, weights=weights) for power in (2, 3))
         if values.min() >= 0 and third > VERY_SKEWED * variance**1.5 and len(np.unique(values)) > 20:
-            notes.append(
-                Note(
-                    "data",
-                    f"Target {excerpt(self.name)} is very skewed and never negative. Rules that multiply often suit "
-                    f"such an amount better: {setting('loss', 'tweedie')}.",
-                )
-            )
+            advice = f"Rules that multiply often suit such an amount better: {setting('loss', 'tweedie')}."
+            notes += [
+                Note("data", f"Target {excerpt(self.name)} is very skewed and never negative. {advice}")
+            ]
         return target, notes
 
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:
@@ -80,10 +77,9 @@ class Number(Outcome):
     def start(self, raw: Array, noise: float) -> Points:
         # The start's error is in every prediction, so it gets up to two more digits to come within 1%.
         raw = raw + self.mean / self.deviation
-        starts = [self.points(raw, noise / finer) for finer in (1, 10, 100)]
-        return next(
-            (own for own in starts if abs(self.raw(own)[0] - raw[0]) <= abs(raw[0]) / 100), starts[-1]
-        )
+        starts = (self.points(raw, noise / finer) for finer in (1, 10))
+        near = (own for own in starts if abs(self.raw(own)[0] - raw[0]) <= abs(raw[0]) / 100)
+        return next(near, self.points(raw, noise / 100))
 
     def finished(self, target: Target, weight: Array, raw: Array) -> Self:
         return replace(self, mean=0.0, deviation=1.0, is_floored=bool(target.actual.min() >= 0))

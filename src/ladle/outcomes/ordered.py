@@ -4,16 +4,15 @@ The loss is the sum, over the thresholds, of the logistic loss of being above ea
 full likelihood does, and is linear in the rank of the class, as the learner needs.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, Note, excerpt, require, setting
+from ladle.errors import Note, excerpt, require, setting
 from ladle.limits import MIN_PEOPLE
 from ladle.outcomes import estimates
 from ladle.outcomes.classes import Classes
@@ -38,6 +37,25 @@ def _above(raw: Array, thresholds: Array) -> Array:
     return np.asarray(1 / (1 + np.exp(thresholds)[:, None] * np.exp(-raw.clip(-300, 300))))
 
 
+def _by_rank(raw: Array, thresholds: Array) -> Array:
+    """The chance of each class from the lowest up, in shape (classes, rows)."""
+    return -np.diff(_above(raw, thresholds), axis=0, prepend=1, append=0)
+
+
+def _misfit(ranks: Array, bins: Array, weight: Array, chances: Array) -> float:
+    """The loss, beyond chance, that could be saved by giving each of a column's bins its own shares of the classes."""
+    k, n_bins = len(chances), int(bins.max()) + 1
+    observed = np.bincount(ranks * n_bins + bins, weight, k * n_bins).reshape(k, n_bins)
+    expected = np.array([np.bincount(bins, own * weight, n_bins) for own in chances]) + 1
+    excess = observed + 1 - expected
+    centred = np.arange(k)[:, None] - np.arange(k) @ expected / expected.sum(axis=0)
+    # Pearson's statistic, less the part that a shift along the order would take up.
+    along = (centred * excess).sum(axis=0) ** 2 / (centred**2 * expected).sum(axis=0)
+    squares = ((excess**2 / expected).sum(axis=0) - along)[observed.sum(axis=0) >= MIN_PEOPLE]
+    freedom = len(squares) * (k - 2)
+    return float(squares.sum() - freedom - 4 * np.sqrt(2 * freedom)) / 2
+
+
 @dataclass(frozen=True, kw_only=True)
 class OrderedClasses(Classes):
     """``thresholds`` has, for each class but the lowest, the score at which that class or a higher has even odds.
@@ -56,26 +74,30 @@ class OrderedClasses(Classes):
     has_dispersion = True
     sides = "Up", "Down"
     charts = ("roc",)
+    ratio_name = "odds ratio"
+    headings = "points", "mean rank"
+
+    # There is one signed score, so these work as they do for a number, and not as for a vote among classes.
+    raw = Outcome.raw
+    to_keep = Outcome.to_keep
+    counted = Outcome.counted
+    ties = Link.ties
+    lean = Link.lean
+    agrees = Link.agrees
+    effect = Link.effect
 
     @property
     def score_labels(self) -> tuple[Label, ...]:
         return (self.classes[self.order[-1]],) if self.order else (self.name,)
-
-    def vector(self, points: Points) -> list[float]:
-        return [points.get(self.score_labels[0], 0)]
 
     def _ranks(self, actual: Array) -> Array:
         return np.asarray(np.argsort(self.order)[actual])
 
     def check_saved(self, start: Points) -> None:
         super().check_saved(start)
-        is_sound = len(self.thresholds) + 1 == len(self.order) and all(
-            abs(t) < 4000 and abs(t * self.point) < 300 for t in self.thresholds
-        )
-        require(
-            is_sound and all(a < b for a, b in pairwise(self.thresholds)),
-            "Its thresholds do not fit its classes.",
-        )
+        is_in_range = all(abs(t) < 4000 and abs(t * self.point) < 300 for t in self.thresholds)
+        rises = len(self.thresholds) + 1 == len(self.order) and all(np.diff(self.thresholds) > 0)
+        require(is_in_range and rises, "Its thresholds do not fit its classes.")
 
     # The loss and the rounding
 
@@ -98,10 +120,12 @@ class OrderedClasses(Classes):
                 break
         return raw.reshape(mean.shape)
 
+    def _passed(self, ranks: Array) -> Array:
+        """The sum of the raw thresholds below each rank, which is the part of a row's loss that no score changes."""
+        return np.asarray(np.append(0, self._raw_thresholds.cumsum())[ranks])
+
     def saturated(self, sums: Array) -> float:
-        return float(
-            -sums[0] @ np.append(0, self._raw_thresholds.cumsum())[np.round(sums[1] / sums[0]).astype(int)]
-        )
+        return float(-sums[0] @ self._passed(np.round(sums[1] / sums[0]).astype(int)))
 
     def targets(self, target: Target) -> Array:
         return self._ranks(target.actual)[None].astype(float)
@@ -116,11 +140,8 @@ class OrderedClasses(Classes):
 
     def renewed(self, target: Target, weight: Array, raw: Array) -> tuple[Self, Array]:
         """The thresholds at which the expected share above each is the observed share."""
-        shares, thresholds, weight = (
-            self._shares_above(target, weight),
-            self._raw_thresholds,
-            weight / weight.sum(),
-        )
+        shares = self._shares_above(target, weight)
+        thresholds, weight = self._raw_thresholds, weight / weight.sum()
         for _ in range(100):
             above = _above(raw[0], thresholds)
             step = ((above @ weight - shares) / ((above * (1 - above)) @ weight + 1e-12)).clip(-2, 2)
@@ -130,70 +151,38 @@ class OrderedClasses(Classes):
         return replace(self, thresholds=tuple((thresholds / self.point).tolist())), np.ones(len(weight))
 
     def losses(self, target: Target, weight: Array, raw: Array, exposure: Array) -> Array:
-        passed = np.append(0, self._raw_thresholds.cumsum())[self._ranks(target.actual)]
+        passed = self._passed(self._ranks(target.actual))
         return np.asarray(super().losses(target, weight, raw, exposure) + passed)
 
     def points(self, raw: Array, noise: float) -> Points:
         return {self.score_labels[0]: round(float(raw[0]) / self.point) or int(np.sign(raw[0]))}
 
-    def raw(self, points: Points) -> Array:
-        return np.asarray(np.array(self.vector(points)) * self.point)
-
     def start(self, raw: Array, noise: float) -> Points:
         return dict.fromkeys(self.classes, 0)  # the thresholds take up the intercept
 
     def finished(self, target: Target, weight: Array, raw: Array) -> Self:
-        parts = 10 if self.pocket else 1
-        exact, places = (
-            np.multiply(self.renewed(target, weight, raw)[0].thresholds, parts),
-            np.arange(len(self.thresholds)),
-        )
+        parts, places = 10 if self.pocket else 1, np.arange(len(self.thresholds))
+        nearest = np.multiply(self.renewed(target, weight, raw)[0].thresholds, parts).round()
         # Each is above the last, so that no class has a chance of 0.
-        return replace(
-            self,
-            thresholds=tuple(((np.maximum.accumulate(exact.round() - places) + places) / parts).tolist()),
-        )
+        rising = np.maximum.accumulate(nearest - places) + places
+        return replace(self, thresholds=tuple((rising / parts).tolist()))
 
     def in_pocket(self, point: float, origin: float) -> Self:
         outcome = super().in_pocket(point, origin)
         return replace(outcome, thresholds=tuple((self._raw_thresholds / outcome.point).tolist()))
 
-    def to_keep(self, rule: Rule, lean: int) -> Rule:
-        return Rule(rule.conditions, {self.score_labels[0]: rule.sign or lean})
-
     def amounts(self, actual: Array, label: int) -> Array:
         return self._ranks(actual) + 1
-
-    def counted(self, rule: Rule, rows: float, total: float) -> Rule:
-        return Outcome.counted(self, rule, rows, total)
 
     def misfits(
         self, target: Target, weight: Array, raw: Array, columns: Iterable[tuple[str, Array]]
     ) -> Iterator[Note]:
         """A note on the column whose bins' classes are furthest from what any one score could give them."""
-        fitted, ranks, k = self.renewed(target, weight, raw)[0], self._ranks(target.actual), len(self.classes)
-        chances = -np.diff(_above(raw[0], fitted._raw_thresholds), axis=0, prepend=1, append=0) * weight
-        savings = {}
-        for name, bins in columns:
-            n_bins = int(bins.max()) + 1
-            observed = np.bincount(ranks * n_bins + bins, weight, k * n_bins).reshape(k, n_bins)
-            expected = np.array([np.bincount(bins, own, n_bins) for own in chances]) + 1
-            excess, centred = (
-                observed + 1 - expected,
-                np.arange(k)[:, None] - np.arange(k) @ expected / expected.sum(0),
-            )
-            # Pearson's statistic, less the part that a shift along the order would take up.
-            along = (centred * excess).sum(axis=0) ** 2 / (centred**2 * expected).sum(axis=0)
-            is_used = observed.sum(axis=0) >= MIN_PEOPLE
-            squares, freedom = (
-                ((excess**2 / expected).sum(axis=0) - along)[is_used].sum(),
-                is_used.sum() * (k - 2),
-            )
-            savings[name] = (squares - freedom - 4 * np.sqrt(2 * freedom)) / 2
-        if (
-            savings
-            and savings[worst := max(savings, key=savings.__getitem__)] > CLEARLY_BETTER * weight.sum()
-        ):
+        chances = _by_rank(raw[0], self.renewed(target, weight, raw)[0]._raw_thresholds)
+        ranks = self._ranks(target.actual)
+        savings = ((_misfit(ranks, bins, weight, chances), name) for name, bins in columns)
+        saving, worst = max(savings, key=lambda pair: pair[0], default=(0, ""))
+        if saving > CLEARLY_BETTER * weight.sum():
             yield Note(
                 "data",
                 f"The order of the classes does not hold for column {excerpt(worst)}: it tells classes apart without "
@@ -203,18 +192,16 @@ class OrderedClasses(Classes):
     # Answers
 
     def chances(self, score: Array) -> Array:
-        by_rank = -np.diff(_above(score[0] * self.point, self._raw_thresholds), axis=0, prepend=1, append=0)
-        chances = by_rank[np.argsort(self.order)].T.copy()
-        chances[np.arange(len(chances)), self.predict(score)] *= (
-            1 + 1e-12
-        )  # so that the winner of a tie is the argmax
+        chances = _by_rank(score[0] * self.point, self._raw_thresholds)[np.argsort(self.order)].T.copy()
+        # So that the winner of a tie is the argmax.
+        chances[np.arange(len(chances)), self.predict(score)] *= 1 + 1e-12
         return chances
 
     @cached_property
     def _likeliest(self) -> tuple[list[int], list[int]]:
         """The classes that are the likeliest at some score, in order, and the least score of each but the first."""
         scores = np.arange(round(self.thresholds[0]) - 200, self.thresholds[-1] + 200)
-        by_rank = -np.diff(_above(scores * self.point, self._raw_thresholds), axis=0, prepend=1, append=0)
+        by_rank = _by_rank(scores * self.point, self._raw_thresholds)
         ranks, firsts = np.unique(by_rank.round(13).argmax(axis=0), return_index=True)
         return [self.order[rank] for rank in ranks], scores[firsts[1:]].astype(int).tolist()
 
@@ -222,16 +209,12 @@ class OrderedClasses(Classes):
         classes, cuts = self._likeliest
         return np.asarray(np.take(classes, np.searchsorted(cuts, score[0], "right")))
 
-    def ties(self, score: Array) -> Array:
-        return np.zeros(score.shape[1], bool)
-
     def prediction_formula(self) -> Formula:
         (lowest, *classes), cuts = self._likeliest
-        pairs = (
-            (("ge", ("score", 0), cut), ("class", k))
-            for k, cut in zip(classes[::-1], cuts[::-1], strict=True)
-        )
-        return "case", *(part for pair in pairs for part in pair), ("class", lowest)
+        branches: list[Formula] = []
+        for k, cut in zip(classes[::-1], cuts[::-1], strict=True):
+            branches += [("ge", ("score", 0), cut), ("class", k)]
+        return "case", *branches, ("class", lowest)
 
     def chance_formula(self, k: int) -> Formula:
         leads = (("div", ("sub", threshold, ("score", 0)), self.doubling) for threshold in self.thresholds)
@@ -242,17 +225,11 @@ class OrderedClasses(Classes):
         """The conclusion is signed points, the highest class with them, or the lowest class for the other way."""
         lowest, (highest,) = self.classes[self.order[0]], self.score_labels
         if conclusion is None or (len(conclusion.words) == 1 and conclusion.words[0][0] in "+-"):
-            rule, has_points = Link.read_rule(self, conditions, conclusion)
-            return Rule(conditions, {highest: rule.weight}), has_points
+            return Link.read_rule(self, conditions, conclusion)
         rule, has_points = super().read_rule(conditions, conclusion)
-        if [*rule.points] not in ([lowest], [highest]):
-            raise LadleError(
-                f"Ordered classes have one score. Give a rule's points alone, as in: -> +{POINTS_TO_DOUBLE}"
-            )
+        problem = f"Ordered classes have one score. Give a rule's points alone, as in: -> +{POINTS_TO_DOUBLE}"
+        require([*rule.points] in ([lowest], [highest]), problem)
         return Rule(conditions, {highest: rule.weight if rule.label == highest else -rule.weight}), has_points
-
-    def lean(self, rule: Rule) -> int:
-        return rule.sign
 
     # Figures
 
@@ -269,9 +246,8 @@ class OrderedClasses(Classes):
 
     def sentences(self, start: Points, sums: Sums) -> list[str]:
         order = " < ".join(map(self.say, self.order))
-        evens = ", ".join(
-            f"{self.say(k)} at {t:g}" for k, t in zip(self.order[1:], self.thresholds, strict=True)
-        )
+        higher = zip(self.order[1:], self.thresholds, strict=True)
+        evens = ", ".join(f"{self.say(k)} at {threshold:g}" for k, threshold in higher)
         return [
             f"A score for {word(self.name)}, in the order {order}. Start at 0 points; every {self.doubling:g} more "
             "double the odds of a higher class.",
@@ -286,20 +262,7 @@ class OrderedClasses(Classes):
 
     @property
     def points_hint(self) -> str:
-        return (
-            f"{self.doubling:g} points double the odds of a higher class, and a blank gives about that many."
-        )
-
-    @property
-    def ratio_name(self) -> str:
-        return "odds ratio"
-
-    @property
-    def headings(self) -> tuple[str, str]:
-        return "points", "mean rank"
-
-    def effect(self, rule: Rule) -> str:
-        return f"{rule.weight:+.0f}"
+        return f"{self.doubling:g} points double the odds of a higher class. A blank gives about that many."
 
     def legend(self, sums: Sums) -> list[list[str]]:
         if self.pocket:
@@ -311,9 +274,3 @@ class OrderedClasses(Classes):
         chances = self.chances(scores[None])
         rows = ([word(self.classes[k]), *(f"{chance:.0%}" for chance in chances[:, k])] for k in self.order)
         return [["score", *(f"{score:.0f}" for score in scores)], *rows]
-
-    def agrees(self, rule: Rule, answer: Any) -> bool:
-        return rule.sign > 0
-
-    def totals(self, start: Points, rules: Sequence[Rule], score: Array) -> Mapping[Label, float]:
-        return {self.score_labels[0]: score.item()}

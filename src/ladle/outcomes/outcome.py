@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, Note, excerpt, require
+from ladle.errors import Note, excerpt, require
 from ladle.limits import MIN_PEOPLE
 from ladle.numerals import rounded
 from ladle.outcomes import estimates
@@ -46,9 +46,10 @@ class Tuning(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """An outcome, and in ``actual`` what each row had. Only the outcome knows how that array is laid out.
+    """An outcome, and in ``actual`` what each row had: its class index, its number, or several numbers.
 
-    ``trimmed`` takes the place of ``actual`` in fitting, if gross outliers were winsorized.
+    Only the outcome knows what further numbers mean. ``trimmed`` replaces the first in fitting, if outliers were
+    winsorized.
     """
 
     outcome: "Outcome"
@@ -60,6 +61,9 @@ class Target:
 
     def take(self, rows: Array | slice) -> "Target":
         return Target(self.outcome, self.actual[rows], None if self.trimmed is None else self.trimmed[rows])
+
+    def with_outcome(self, **changes: Any) -> Self:
+        return replace(self, outcome=replace(self.outcome, **changes))
 
     @property
     def values(self) -> Array:
@@ -73,17 +77,28 @@ class Target:
 
     @property
     def codes(self) -> Array:
-        return self.outcome.codes(self.actual)
+        """Each row's index among the outcome's ``labels``."""
+        return self.actual if self.outcome.classes else np.zeros(len(self), np.uint8)
+
+    @property
+    def measures(self) -> list[Array]:
+        """The numbers that, with its code, make up each row's outcome."""
+        return [] if self.outcome.classes else [*self.actual.reshape(len(self), -1).T]
+
+    def coarse_codes(self, count: Array) -> Array:
+        """The outcome as a few classes, for the audit to see whether one column gives it away."""
+        if self.outcome.classes:
+            return self.actual
+        middle = np.quantile(self.values[:100_000], 0.5, weights=count[:100_000], method="inverted_cdf")
+        return np.asarray(self.values > middle).view(np.uint8)
 
     @property
     def strata(self) -> Array:
-        return self.outcome.strata(self.actual)
+        return self.outcome.strata(self)
 
     def hashed(self, row_hashes: Array) -> Array:
         """The hashes of the rows' features, with each row's outcome folded in."""
-        return fingerprint.labelled(
-            row_hashes, self.outcome.labels, self.codes, self.outcome.measures(self.actual)
-        )
+        return fingerprint.labelled(row_hashes, self.outcome.labels, self.codes, self.measures)
 
     def row_hashes(self, table: Table) -> Array:
         return self.hashed(fingerprint.row_hashes(table, table.usable))
@@ -106,8 +121,7 @@ class Outcome(Link, Reporting):
 
     name: str
 
-    # ``kind`` names the outcome in the model's file and for --task. Only one with a ``description`` is offered to
-    # users.
+    # ``kind`` names the outcome in the model's file and for --task. Users are offered those with a ``description``.
     kind: ClassVar[str]
     description: ClassVar[str] = ""
     # The estimator that fits it, with the settings that select it.
@@ -143,65 +157,37 @@ class Outcome(Link, Reporting):
         """Refuse a typed table whose columns show that the target is laid out otherwise than it was read."""
 
     def as_y(self, actual: Array) -> Any:
-        """``actual`` as a ``y`` that any scikit-learn estimator accepts."""
+        """``actual`` as a ``y`` that any scikit-learn estimator accepts. An event is marked by 1 or True."""
         return pd.Series(actual, name=self.name)
-
-    @property
-    def y_label(self) -> Any:
-        """The ``pos_label`` that an estimator of measurements needs to read what ``as_y`` gives."""
-        return None
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The user's names for the target and for each of the ``roles``."""
         return (self.name,)
 
-    def codes(self, actual: Array) -> Array:
-        """Each row's index among the ``labels``."""
-        return np.zeros(len(actual), np.uint8)
-
-    def strata(self, actual: Array) -> Array:
+    def strata(self, target: Target) -> Array:
         """Each row's stratum, for stratified folds and samples."""
-        return self.codes(actual)
-
-    def measures(self, actual: Array) -> list[Array]:
-        """The numbers that, with its code, make up each row's outcome."""
-        return [*actual.reshape(len(actual), -1).T]
-
-    def coarse_codes(self, target: Target, count: Array) -> Array:
-        """The outcome as a few classes, for the audit to see whether one column gives it away."""
-        middle = np.quantile(target.values[:100_000], 0.5, weights=count[:100_000], method="inverted_cdf")
-        return np.asarray(target.values > middle).view(np.uint8)
+        return target.codes
 
     def subset(self, target: Target, rows: Array) -> Target:
         """The target of some rows, without any class that those rows lack."""
         return target.take(rows)
 
     def check_learnable(self, target: Target) -> None:
-        if self.least >= 0 and not self.amounts(target.actual, 0).any():
-            raise LadleError(
-                f"Column {excerpt(self.columns[len(self.roles)])} has no events, so there is nothing to learn."
-            )
+        has_events = self.least < 0 or self.amounts(target.actual, 0).any()
+        name = excerpt(self.columns[len(self.roles)])
+        require(has_events, f"Column {name} has no events, so there is nothing to learn.")
 
     def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
         """The target as it is to be fitted, and notes on that. ``count`` is how many rows each stands for."""
         trimmed, notes = winsorized(target.values, count, self.name, row_names)
         return replace(target, trimmed=trimmed), [*notes, *gap_codes(target.values, self.name)]
 
-    def preferring(self, preference: Array) -> Self:
-        """The outcome with ties going to its classes in this order."""
-        return self
-
-    def with_positive(self, totals: Array, pos_label: Any) -> Self:
-        """The outcome with its positive class, if it has one. ``totals`` has the rows of each class."""
-        return self
-
     def check_saved(self, start: Points) -> None:
         """Refuse fields from a model's file that do not fit together."""
         require(self.pocket is None or self.pocket > 0, "Its points must raise the risk.")
         self.check(Rule((), start, is_factor=self.multiplies))
-        if self.multiplies and min(start.values()) <= 0:
-            raise LadleError("Its start must be above 0.")
+        require(not self.multiplies or min(start.values()) > 0, "Its start must be above 0.")
 
     # The loss: the negative log likelihood of an exponential family, cumulant(raw) - target * raw. It is linear in
     # the target, so it takes soft labels too. Raw scores and targets have shape (outputs, rows).
@@ -240,13 +226,13 @@ class Outcome(Link, Reporting):
     def targets(self, target: Target) -> Array:
         return target.values[None]
 
-    def exposure(self, target: Target, weight: Array) -> Array | None:
-        """What each row's mean is multiplied by, if anything."""
+    def exposure(self, actual: Array) -> Array | None:
+        """What each row's mean is multiplied by, such as its years at risk, if anything."""
         return None
 
     def row_sums(self, target: Target, weight: Array) -> Array:
         """What a loss is given: each row's weight times its exposure, and then its weighted targets."""
-        exposure = self.exposure(target, weight)
+        exposure = self.exposure(target.actual)
         per_row = [np.ones(len(target)) if exposure is None else exposure, self.targets(target)]
         return np.asarray(weight * np.vstack(per_row))
 
@@ -268,15 +254,15 @@ class Outcome(Link, Reporting):
         """The least loss that any scores could have. ``sums`` has the rows' weights, and their weighted targets."""
         return 0.0
 
-    # Rounding
+    # Rounding. By default points are whole, and ``doubling`` of them double the odds or the hazard.
 
-    @abstractmethod
     def points(self, raw: Array, noise: float) -> Points:
         """A rule's rounded points, from its raw score for each output. ``noise`` is as that method gives it."""
+        return {self.score_labels[0]: round(float(raw[0]) / self.point)}
 
-    @abstractmethod
     def raw(self, points: Points) -> Array:
         """The inverse of ``points``."""
+        return np.asarray(np.array(self.vector(points)) * self.point)
 
     def as_points(self, raw: Array) -> Array:
         """Effects on the raw score as the card would print them, unrounded. The outcome must have one score."""
@@ -313,13 +299,12 @@ class Outcome(Link, Reporting):
         """A user's rule with only the sign of its points. It takes ``lean`` if it has none."""
         return Rule(rule.conditions, self.points(np.array([rule.sign or lean]), 0), is_factor=self.multiplies)
 
+    def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float | None:
+        return max(round(self.doubling), 1) if self.is_whole else None
+
     def amounts(self, actual: Array, label: int) -> Array:
         """What is summed over the rows of a rule for this label."""
         return actual
-
-    def sizes(self, actual: Array) -> Array | None:
-        """What each row counts for in the mean of a rule's ``amounts``, if not 1."""
-        return None
 
     def counted(self, rule: Rule, rows: float, total: float) -> Rule:
         """The rule with its training rows and the ``total`` of their ``amounts``."""
@@ -348,11 +333,14 @@ class Outcome(Link, Reporting):
 
         Each row counts once, until the caller replaces the ``units``.
         """
-        return Tested(actual, predicted, proba, actual, predicted, Units.of(len(actual)))
+        exposure = self.exposure(actual)
+        expected = predicted if exposure is None else predicted * exposure
+        return Tested(actual, predicted, proba, self.amounts(actual, 0), expected, Units.of(len(actual)))
 
     def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
         """The answers of any fitted estimator. ``follows_proba`` says that it always predicts its likeliest class."""
-        return self.tested(actual, np.asarray(estimator.predict(X), float), np.zeros((len(actual), 0)))
+        expected = np.asarray(estimator.predict(X), float)  # which already allows for any exposure
+        return replace(self.tested(actual, expected, np.zeros((len(actual), 0))), expected=expected)
 
     def main_estimate(self, folds: Sequence[Tested]) -> tuple[float, Array]:
         """The ``main`` figure, and each tested row's influence on it."""
@@ -362,10 +350,11 @@ class Outcome(Link, Reporting):
         total = spread.sum() if np.ptp(rows.observed) else math.nan
         return 1 - errors.sum() / total, (errors.sum() / total * spread - errors) / total
 
-    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
+    def leading_figures(self, folds: Sequence[Tested], main: tuple[float, Array]) -> dict[str, Estimate]:
         """The figures of a summary."""
-        errors, units = np.abs(rows.observed - rows.expected), rows.units
-        return {"r2": estimates.linearized(*main, units, high=1), "mae": estimates.mean(errors, units, 0)}
+        rows = Tested.pooled(folds)
+        mae = estimates.mean(np.abs(rows.observed - rows.expected), rows.units, 0)
+        return {"r2": estimates.linearized(*main, rows.units, high=1), "mae": mae}
 
     def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
         raw = self.raw_score(rows.expected.clip(self.least + 1e-12))

@@ -17,8 +17,8 @@ from ladle.limits import MIN_PEOPLE
 from ladle.numerals import grouped
 from ladle.outcomes import follow_up
 from ladle.outcomes.bands import Band
-from ladle.outcomes.baseline import JUMP, baseline, card_times
-from ladle.outcomes.count import poisson_moments, poisson_saturated
+from ladle.outcomes.baseline import JUMP, Curve, baseline, card_times
+from ladle.outcomes.count import PoissonLoss
 from ladle.outcomes.estimates import CalibrationBin, Tested
 from ladle.outcomes.outcome import Outcome, Target, Tuning
 from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets, share_at_risk
@@ -41,7 +41,7 @@ OVERRUN = 1.25
 
 
 @dataclass(frozen=True, kw_only=True)
-class Time(TimeFigures, Outcome):
+class Time(TimeFigures, PoissonLoss, Outcome):
     """A right-censored time. ``actual`` has each row's time, its state as in ``risk_sets``, and perhaps its start.
 
     ``event`` names the column of states and ``entry`` that of starts. ``event_mark`` is the user's ``pos_label``,
@@ -69,6 +69,7 @@ class Time(TimeFigures, Outcome):
     is_whole = True
     unit = "points"
     points_prompt = "Points"
+    headings = "points", "events"
     tuning = Tuning(0.004)
     has_dispersion = False
 
@@ -96,19 +97,12 @@ class Time(TimeFigures, Outcome):
         if isinstance(y, Target):
             return Target(self, y.actual)
         columns = follow_up.Columns.of(y, self.columns)
-        require(
-            self.entry is None or columns.start is not None,
-            f"The model was fitted with late entry, so y needs its column {excerpt(self.entry)}.",
-        )
+        if self.entry is not None and columns.start is None:
+            raise LadleError(f"The model has late entry, so y needs its column {excerpt(self.entry)}.")
         if self.rivals:
-            return Target(
-                self,
-                columns.actual(follow_up.known_states(columns.event, n_rows, self.event_value, self.rivals)),
-            )
-        follow_up.check_two_states(columns.event)
-        # A mark such as "dead" or 2 cannot occur among booleans, where True is the event.
-        is_boolean = columns.event.dtype.kind == "b" and str(self.event_mark).lower() not in follow_up.NO
-        states = follow_up.found_states(columns.event, n_rows, None if is_boolean else self.event_mark)[0]
+            states = follow_up.known_states(columns.event, n_rows, self.event_value, self.rivals)
+        else:
+            states = follow_up.two_states(columns.event, n_rows, self.event_mark)
         return Target(self, columns.actual(states))
 
     def settled(self, target: Target, table: Table, options: Mapping[str, Any]) -> Target:
@@ -118,7 +112,7 @@ class Time(TimeFigures, Outcome):
         if (horizons := tuple(sorted(set(map(float, wanted))))) in ((), self.horizons):
             return target
         self._check_reach(horizons, target.values.max())
-        return replace(target, outcome=replace(self, times=horizons, horizons=horizons))
+        return target.with_outcome(times=horizons, horizons=horizons)
 
     def _check_reach(self, horizons: Sequence[float], end: float) -> None:
         if max(horizons, default=0) > end:
@@ -134,13 +128,8 @@ class Time(TimeFigures, Outcome):
     def as_y(self, actual: Array) -> Any:
         """A structured array, with True for the event or, if there are rivals, the state's number."""
         columns = {"event": actual[:, 1].astype(int if self.rivals else bool), "time": actual[:, 0]}
-        return pd.DataFrame(columns | dict(zip(["start"], actual.T[2:], strict=False))).to_records(
-            index=False
-        )
-
-    @property
-    def y_label(self) -> Any:
-        return EVENT if self.rivals else None
+        starts = {"start": actual[:, 2]} if actual.shape[1] > 2 else {}
+        return pd.DataFrame(columns | starts).to_records(index=False)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -150,25 +139,23 @@ class Time(TimeFigures, Outcome):
     def labels(self) -> tuple[Label, ...]:
         return ("hazard",)
 
-    def strata(self, actual: Array) -> Array:
-        return actual[:, 1].astype(np.uint8)
+    def strata(self, target: Target) -> Array:
+        return target.actual[:, 1].astype(np.uint8)
 
     def prepared(self, target: Target, count: Array | None, row_names: Any) -> tuple[Target, list[str]]:
-        states = np.bincount(target.strata, count, RIVAL + 1)
-        said = (
-            f"The event is {word(self.event)} = {word(self.event_value)}, in {plural(states[EVENT], 'row')}."
-        )
+        rows = [plural(n, "row") for n in np.bincount(target.strata, count, RIVAL + 1)]
+        said = f"The event is {word(self.event)} = {word(self.event_value)}, in {rows[EVENT]}."
         if self.rivals:
-            said += f" Its rivals are {', '.join(map(word, self.rivals))}, in {plural(states[RIVAL], 'row')}."
+            said += f" Its rivals are {', '.join(map(word, self.rivals))}, in {rows[RIVAL]}."
         told = [Note("positive class", f"{said} The other rows are censored.")] if self.event_value else []
         if self.entry is not None:
             sets = RiskSets(target.actual, np.ones(len(target)) if count is None else count, target.ranks)
             at_risk, events = sets.at_risk(sets.weight), sets.total(sets.weight, EVENT)
             if ((at_risk < MIN_PEOPLE) & (events > 0))[: at_risk.argmax()].any():
                 few = "Early events came while fewer than five rows were at risk, which makes all later chances unsure."
-                told.append(
+                told += [
                     Note("data", f"{few} Consider raising the earliest values of {excerpt(self.entry)}.")
-                )
+                ]
         # Only the order of the times is fitted, so an outlier does no harm.
         return target, [*told, *gap_codes(target.values, self.name)]
 
@@ -181,17 +168,12 @@ class Time(TimeFigures, Outcome):
 
     # The loss and the rounding
 
-    moments = staticmethod(poisson_moments)
-    saturated = staticmethod(poisson_saturated)
-
-    def raw_score(self, mean: Array) -> Array:
-        return np.asarray(np.log(mean))
-
     def targets(self, target: Target) -> Array:
         return self.amounts(target.actual, 0)[None]
 
-    def exposure(self, target: Target, weight: Array) -> Array:
-        return self.renewed(target, weight, np.zeros((1, len(target))))[1]
+    def row_sums(self, target: Target, weight: Array) -> Array:
+        exposure = self.renewed(target, weight, np.zeros((1, len(target))))[1]
+        return np.asarray(weight * np.vstack([exposure, self.targets(target)]))
 
     def renewed(self, target: Target, weight: Array, raw: Array) -> tuple[Self, Array]:
         exposure = RiskSets(target.actual, weight, target.ranks).exposure(_risks(raw))
@@ -207,12 +189,6 @@ class Time(TimeFigures, Outcome):
     def answered(self, target: Target, weight: Array, raw: Array) -> tuple[Array, Array, Self]:
         # Without horizons, since these rows' follow-up may end before them.
         return Outcome.answered(replace(self, horizons=()), target, weight, raw)
-
-    def points(self, raw: Array, noise: float) -> Points:
-        return {"hazard": round(float(raw[0]) / self.point)}
-
-    def raw(self, points: Points) -> Array:
-        return np.asarray(np.array(self.vector(points)) * self.point)
 
     def start(self, raw: Array, noise: float) -> Points:
         return {"hazard": 0}  # the baseline takes up the intercept
@@ -252,14 +228,13 @@ class Time(TimeFigures, Outcome):
         after = hazard.searchsorted(needed * (1 - 1e-6)).clip(1, len(known) - 1)
         share = (needed - hazard[after - 1]) / np.maximum(hazard[after] - hazard[after - 1], 1e-300)
         span = known[after] - known[after - 1]
-        times = np.where(
-            span < 2 * JUMP * known[after], known[after], known[after - 1] + span * share.clip(0, 1)
-        )
+        is_jump = span < 2 * JUMP * known[after]
+        times = np.where(is_jump, known[after], known[after - 1] + span * share.clip(0, 1))
         return np.where(needed * (1 - 1e-6) > hazard[-1], np.inf, times)
 
-    @property
-    def curve_times(self) -> Array:
-        return np.array([time for time, _ in self.baseline])
+    def curves(self, points: Array, is_hazard: bool = False) -> list[Curve]:
+        times, hazard = np.transpose(self.baseline)
+        return [Curve(times, hazard, ratio, is_hazard) for ratio in np.exp(points * self.point).tolist()]
 
     @property
     def _gives_risks(self) -> bool:
@@ -274,9 +249,6 @@ class Time(TimeFigures, Outcome):
             formulas[f"{name}_{spell(time)}"] = ("sub", 1, free) if self._gives_risks else free
         return formulas
 
-    def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
-        return max(round(self.doubling), 1)
-
     # Figures
 
     def tested(self, actual: Array, predicted: Array, proba: Array, by: Outcome | None = None) -> Tested:
@@ -285,15 +257,11 @@ class Time(TimeFigures, Outcome):
         expected, risks = np.full(len(actual), np.nan), np.full((len(actual), len(self.times)), np.nan)
         if model.baseline:
             sets, end = RiskSets.of(actual, units.weight), model.baseline[-1][0]
-            reached, just_before = (
-                model.hazard(np.minimum(sets.times * at, end)) for at in (1, 1 - 2 * JUMP)
-            )
+            reached, just_before = model.hazard(np.minimum(np.outer([1, 1 - 2 * JUMP], sets.times), end))
             before = just_before[sets.ranks] - model.hazard(np.minimum(actual[:, 2:], end)).sum(axis=1)
             last, ratios = (reached - just_before)[sets.ranks], np.exp(predicted * model.point)
             expected = ratios * sets.with_last(before, last, np.diff(reached, prepend=0), ratios)
             risks = 1 - model.survival(predicted[None], np.minimum(self.times, end))
-        _, places, counts = np.unique(predicted, return_inverse=True, return_counts=True)
-        risks = np.column_stack([risks, ((counts.cumsum() - counts / 2) / len(actual))[places]])
         return Tested(actual, predicted, risks, actual[:, 1] == EVENT, expected, units)
 
     def tested_with(self, estimator: Any, X: Any, actual: Array, follows_proba: bool) -> Tested:
@@ -305,8 +273,7 @@ class Time(TimeFigures, Outcome):
         if not (self.horizons and hasattr(estimator, "predict_survival_function")):
             return rows
         curves = estimator.predict_survival_function(X)
-        rows.proba[:, :-1] = 1 - np.vstack([curve(times.clip(*curve.domain)) for curve in curves])
-        return rows
+        return replace(rows, proba=1 - np.vstack([curve(times.clip(*curve.domain)) for curve in curves]))
 
     def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
         super().plot_calibration(ax, rows, bins) if bins else self.plot_curves(ax, rows)
@@ -315,14 +282,12 @@ class Time(TimeFigures, Outcome):
 
     def sentences(self, start: Points, sums: Sums) -> list[str]:
         hazard = "subdistribution hazard" if self.rivals else "hazard"
-        chance = (
-            "risk of the event by each time" if self._gives_risks else "chance of being free of the event"
-        )
+        given = "risk of the event by each time" if self._gives_risks else "chance of being free of the event"
         rivals = f", allowing for its rivals ({', '.join(map(word, self.rivals))})" if self.rivals else ""
         event = f"{word(self.event)} = {word(self.event_value)}" if self.event_value else "the event"
         return [
             f"The time to {event}, in the unit of {word(self.name)}. Start at 0 points; every {self.doubling:g} "
-            f"more double the {hazard}. The table gives the {chance}{rivals}."
+            f"more double the {hazard}. The table gives the {given}{rivals}."
         ]
 
     @property
@@ -332,10 +297,6 @@ class Time(TimeFigures, Outcome):
     @property
     def ratio_name(self) -> str:
         return "subdistribution hazard ratio" if self.rivals else "hazard ratio"
-
-    @property
-    def headings(self) -> tuple[str, str]:
-        return "points", "events"
 
     def legend(self, sums: Sums) -> list[list[str]]:
         """A column for each doubling that the rules can reach, as far as the chances are not all 0% or 100%."""
@@ -351,10 +312,8 @@ class Time(TimeFigures, Outcome):
         heads[first] = f"<={heads[first]}" if first else heads[first]
         if stop < len(heads):
             heads[stop - 1] = f">={heads[stop - 1]}"
-        return [
-            ["score", *heads[first:stop]],
-            *([name, *row] for name, *row in zip(names, *cells[first:stop], strict=True)),
-        ]
+        rows = map(list, zip(names, *cells[first:stop], strict=True))
+        return [["score", *heads[first:stop]], *rows]
 
     @property
     def chance_names(self) -> Mapping[Label, str]:

@@ -11,7 +11,7 @@ from ladle.errors import require
 from ladle.numerals import grouped
 from ladle.outcomes import estimates
 from ladle.outcomes.bands import banded, tally
-from ladle.outcomes.classes import binomial_moments
+from ladle.outcomes.classes import logistic_line
 from ladle.outcomes.concordance import concordance
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, at_time, in_100
 from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets
@@ -20,11 +20,7 @@ from ladle.text import plural
 
 
 class TimeFigures:
-    """A base of ``Time``. A ``Tested``'s ``proba`` has the risk by each of the ``times``, or NaN if that is unknown.
-
-    Its last column ranks the rows that one model answered from 0 to 1, since different folds' scores cannot be ranked
-    together.
-    """
+    """A base of ``Time``. A ``Tested``'s ``proba`` has the risk by each of the ``times``, or NaN."""
 
     times: tuple[float, ...]
     horizons: tuple[float, ...]
@@ -47,16 +43,17 @@ class TimeFigures:
         require(horizon in (None, *self.horizons), "The model has no such horizon.")
         return self._by(rows, horizon or self.horizons[-1]) if self.horizons else None
 
-    def leading_figures(self, rows: Tested, main: tuple[float, Array]) -> dict[str, Estimate]:
+    def leading_figures(self, folds: Sequence[Tested], main: tuple[float, Array]) -> dict[str, Estimate]:
+        # Different folds' scores cannot be ranked together, so each row is ranked within its own fold.
+        ranks = np.concatenate([_ranks(fold.predicted) for fold in folds])
+        rows = replace(Tested.pooled(folds), predicted=ranks)
         figures = {"concordance": estimates.linearized(*main, rows.units, 0, 1)}
         for time in self.horizons:
             known = self._by(rows, time)
-            area = estimates.auc(known.observed, known.proba[:, -1], known.units.weight)
+            area = estimates.auc(known.observed, known.predicted, known.units.weight)
             figures[at_time("auc", time)] = estimates.linearized(*area, known.units, 0, 1)
             errors = (known.observed - known.expected) ** 2
-            figures[at_time("brier", time)] = (
-                estimates.mean(errors, known.units, 0) if len(errors) else estimates.UNDEFINED
-            )
+            figures[at_time("brier", time)] = estimates.mean(errors, known.units, 0)
         return figures
 
     def further_figures(self, rows: Tested, main: Estimate) -> dict[str, Estimate]:
@@ -71,11 +68,7 @@ class TimeFigures:
             ratio = estimates.ratio(known.observed, expected * is_reached, known.units)
             figures[at_time("observed_expected", time)] = ratio
             if self.horizons and is_reached:
-                risk = known.expected.clip(1e-12, 1 - 1e-12)
-                line = estimates.line_figures(
-                    binomial_moments, np.log(risk / (1 - risk)), known.observed, known.units
-                )
-                figures[at_time("calibration_slope", time)] = line["calibration_slope"]
+                figures[at_time("calibration_slope", time)] = logistic_line(known)["calibration_slope"]
         return figures
 
     def calibration(self, rows: Tested, repeats: float) -> tuple[CalibrationBin, ...]:
@@ -100,24 +93,21 @@ class TimeFigures:
             shown = grid[grid <= sets.times[-1]]
             risk = np.append(0, sets.incidence())[sets.times.searchsorted(shown, "right")]
             ax.step(shown, risk if self.rivals else 1 - risk, where="post", label=f"score {name}")
-        ax.set(
-            xlabel="time", ylabel=f"share {'with' if self.rivals else 'free of'} the event", ylim=(0, 1.02)
-        )
+        share = f"share {'with' if self.rivals else 'free of'} the event"
+        ax.set(xlabel="time", ylabel=share, ylim=(0, 1.02))
         ax.legend(loc="best", fontsize=8.5)
 
     def rate(self, value: float) -> str:
         return f"{value:.1%}"
 
     def findings(self, subject: str, figures: Mapping[str, Estimate], rows: Tested) -> list[str]:
-        return [
-            f"{subject} told who would have the event sooner in {in_100(figures[self.main], ' of 100 pairs')}."
-        ]
+        pairs = in_100(figures[self.main], " of 100 pairs")
+        return [f"{subject} told who would have the event sooner in {pairs}."]
 
     def studied(self, actual: Array, units: Units) -> str:
         events, rivals = (units.cases @ (actual[:, 1] == state) for state in (EVENT, RIVAL))
-        return f", with {plural(events, 'event')}" + (
-            f" and {plural(rivals, 'rival event')}." if rivals else "."
-        )
+        others = f" and {plural(rivals, 'rival event')}" if rivals else ""
+        return f", with {plural(events, 'event')}{others}."
 
     def cohorts(self, actual: Array) -> dict[str, Array]:
         titles = ("No event", "Event", "Rival event")[: 2 + bool(self.rivals)]
@@ -131,6 +121,12 @@ class TimeFigures:
         times = [0.0, *self.times]
         counts = ([name, *(at_risk(own, time) for time in times)] for name, own in _by_band(rows).items())
         return {"Numbers at risk": [["score", *(f"at {grouped(time)}" for time in times)], *counts]}
+
+
+def _ranks(scores: Array) -> Array:
+    """Each score's rank from 0 to 1. Equal scores share their mean rank."""
+    _, places, counts = np.unique(scores, return_inverse=True, return_counts=True)
+    return np.asarray((counts.cumsum() - counts / 2)[places] / len(scores))
 
 
 def _by_band(rows: Tested) -> dict[str, Tested]:

@@ -43,6 +43,7 @@ class TwoClasses(Classes):
     kind = "two classes"
     description = ""
     tuning = Tuning(0.0044, last_ridge=1.0)
+    ratio_name = "odds ratio"
 
     @property
     def flagged(self) -> int:
@@ -51,6 +52,10 @@ class TwoClasses(Classes):
     @property
     def score_labels(self) -> tuple[Label, ...]:
         return (self.classes[1 - self.flagged if self.lender else self.flagged],)
+
+    @property
+    def doubling(self) -> float:
+        return self.lender[2] if self.lender else super().doubling
 
     @cached_property
     def scale(self) -> Scale:
@@ -102,10 +107,8 @@ class TwoClasses(Classes):
         return self.predict(way * np.ceil(way * score)), self.chances(score), self
 
     def start(self, raw: Array, noise: float) -> Points:
-        return {
-            **dict.fromkeys(self.classes, 0),
-            self.score_labels[0]: round(self.scale.origin + raw[0] / self._step),
-        }
+        score = round(self.scale.origin + raw[0] / self._step)
+        return {**dict.fromkeys(self.classes, 0), self.score_labels[0]: score}
 
     def in_pocket(self, point: float, origin: float) -> Self:
         outcome = super().in_pocket(point, origin)
@@ -133,9 +136,6 @@ class TwoClasses(Classes):
         lead = ("sub", ("score", 0), origin) if origin else ("score", 0)
         return "div", 1, ("add", 1, ("exp2", ("div", lead, -doubling if k == self.flagged else doubling)))
 
-    def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float:
-        return max(round(abs(self.scale.doubling)), 1)
-
     # Wording
 
     def sentences(self, start: Points, sums: Sums) -> list[str]:
@@ -146,14 +146,8 @@ class TwoClasses(Classes):
                 f"A score for {target}. Start at {first}. At {base:g} the odds against {name} are {odds:g} to 1, and "
                 f"every {pdo:g} more double them. {self.decision}"
             ]
-        if self.pocket:
-            return [
-                f"The chance that {target} is {name}. Start at {first}, and look up the total. {self.decision}"
-            ]
-        return [
-            f"The chance that {target} is {name}. Start at {first}; every {POINTS_TO_DOUBLE} more double the odds. "
-            + self.decision
-        ]
+        how = ", and look up the total" if self.pocket else f"; every {POINTS_TO_DOUBLE} more double the odds"
+        return [f"The chance that {target} is {name}. Start at {first}{how}. {self.decision}"]
 
     @property
     def decision(self) -> str:
@@ -165,10 +159,6 @@ class TwoClasses(Classes):
         return f"{super().points_hint} As on the card, a minus counts against {word(self.score_labels[0])}."
 
     @property
-    def ratio_name(self) -> str:
-        return "odds ratio"
-
-    @property
     def headings(self) -> tuple[str, str]:
         return "points", word(self.classes[self.flagged])
 
@@ -177,15 +167,10 @@ class TwoClasses(Classes):
 
     def signed(self, rule: Rule) -> Rule:
         (label,) = self.score_labels
-        right = rule.right
-        if label != rule.label and rule.rows is not None and right is not None:
-            right = rule.rows - right
-        return replace(rule, points={label: self.vector(rule.points)[0]}, right=right)
+        return replace(rule, points={label: self.vector(rule.points)[0]}, right=_rows_of_class(rule, label))
 
     def hits(self, rule: Rule) -> int | None:
-        if rule.label == self.classes[self.flagged] or rule.rows is None or rule.right is None:
-            return rule.right
-        return rule.rows - rule.right
+        return _rows_of_class(rule, self.classes[self.flagged])
 
     def legend(self, sums: Sums) -> list[list[str]]:
         """A score for each doubling of the odds that the rules can reach, between chances of 1% and 99%."""
@@ -200,3 +185,8 @@ class TwoClasses(Classes):
     def totals(self, start: Points, rules: Sequence[Rule], score: Array) -> Points:
         every = start, *(rule.points for rule in rules)
         return {label: float(sum(points.get(label, 0) for points in every)) for label in self.classes}
+
+
+def _rows_of_class(rule: Rule, label: Label) -> int | None:
+    is_own = rule.label == label
+    return rule.right if is_own or rule.rows is None or rule.right is None else rule.rows - rule.right

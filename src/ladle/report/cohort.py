@@ -22,7 +22,7 @@ def cohort(model: RuleModel, table: Table, target: Target, units: Units) -> list
     """A heading and rows of text."""
     groups = model.outcome.cohorts(target.actual)
     rows = [["", *groups], ["Rows", *(f"{units.cases[own].sum():,.0f}" for own in groups.values())]]
-    for values in model.outcome.measures(target.actual)[:1]:
+    for values in target.measures[:1]:
         rows.append([model.target, *(_middle(values[own], units[own], False) for own in groups.values())])
     for column in [c for c in model.evaluator.columns.values() if not c.is_structured][:MOST_COLUMNS]:
         rows += _described(column, table.read(column), [*groups.values()], units)

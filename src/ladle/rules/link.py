@@ -83,7 +83,7 @@ class Link(ABC):
 
     def vector(self, points: Points) -> list[float]:
         """What the points add to each score."""
-        return [points.get(label, 0) for label in self.labels]
+        return [points.get(label, 0) for label in self.score_labels]
 
     def divisor(self, vectors: list[list[float]]) -> int:
         """A power of ten that makes every figure a whole number."""
@@ -133,11 +133,6 @@ class Link(ABC):
         """The time by which each row has an even chance of the event."""
         raise LadleError("predict_median needs a model of times to an event.")
 
-    @property
-    def curve_times(self) -> Array:
-        """The times at which ``survival`` bends."""
-        return np.zeros(0)
-
     def answers(self, predicted: Array) -> Array:
         """Predictions as the user gets them."""
         return predicted
@@ -157,7 +152,7 @@ class Link(ABC):
         weight, is_factor = (float(figure[2]), bool(figure[1])) if figure else (0.0, False)
         if not math.fabs(weight) < 1e15 or (is_factor and weight <= 0):
             raise LadleError("A rule's points must be a number below 1e15, and a factor must be above 0.")
-        points = {self.labels[0]: int(weight) if weight.is_integer() else weight}
+        points = {self.score_labels[0]: int(weight) if weight.is_integer() else weight}
         return Rule(conditions, points, is_factor=is_factor), bool(figure)
 
     def usual_weight(self, label: Label, rules: Sequence[Rule]) -> float | None:
@@ -272,7 +267,7 @@ class Link(ABC):
 
         ``rules`` are those that count for the row, each with the points that it gives at its level there.
         """
-        return dict(zip(self.labels, self.printed(score)[:, 0].tolist(), strict=True))
+        return dict(zip(self.score_labels, self.printed(score)[:, 0].tolist(), strict=True))
 
     def workings(
         self, start: Points, fired: Sequence[tuple[Rule, int]], totals: Points
