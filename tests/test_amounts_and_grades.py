@@ -76,7 +76,7 @@ def test_the_exposure_reaches_every_answer(loss, cli):
         assert pd.read_sql(model.to_sql("t", "sqlite"), database).prediction.tolist() == pytest.approx(
             expected
         )
-    assert "cross-validation" in cli("evaluate", "t.csv", "--model", "m.json", "--compare").out
+    assert "cross-validation" in cli("evaluate", "t.csv", "--model", "m.json", "--compare", "--cv", 2).out
     cli("edit", "m.json", "--add", "age >= 70 -> x1.2", "--refit", "t.csv", "-o", "again.json")
     assert load("again.json").predict(X).sum() == pytest.approx(y.sum(), rel=0.03)
     assert model.recalibrated(X, 2 * y).predict(X).sum() == pytest.approx(2 * y.sum(), rel=0.03)

@@ -14,9 +14,9 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from ladle import LADClassifier, LadleError, RuleRegressor, RuleSurvival, evaluate, load, write_report
 from ladle.assess.influence import by_size, importance
-from ladle.outcomes.concordance import concordance
 from ladle.outcomes.estimates import Z
 from ladle.outcomes.risk_sets import RiskSets
+from ladle.outcomes.time_figures import concordance
 from ladle.outcomes.units import Units
 from ladle.table.table import People, as_table
 

@@ -9,9 +9,9 @@ from sklearn.base import RegressorMixin
 from ladle.arrays import Array
 from ladle.errors import LadleError, SettingError, check_choice, setting
 from ladle.estimators.rule_estimator import RuleEstimator
-from ladle.outcomes.concordance import concordance
 from ladle.outcomes.outcome import Outcome, outcome_kinds
 from ladle.outcomes.time import Time
+from ladle.outcomes.time_figures import concordance
 from ladle.outcomes.units import Units
 from ladle.table.labels import read_weights
 

@@ -52,15 +52,11 @@ def guessed(y: pd.Series) -> tuple[type[Outcome], Note | None]:
         return Classes, None
     distinct, name = y.nunique(), excerpt(y.name)
     could_count = y.dtype.kind != "f" and y.min() >= 0
+    grade, count, classes = (setting("task", task) for task in ("ordered", "count", "classes"))
     if y.dtype.kind == "f" or distinct > MEASUREMENT_VALUES or distinct > max(5, len(y) // 3):
-        others = (
-            f"{setting('task', 'count')} or {setting('task', 'classes')}" if could_count else setting("task")
-        )
-        text = (
-            f"Target {name} has {distinct:,} distinct numbers, and is taken for a measurement. See {others}."
-        )
-        return Number, Note("file", text)
-    grade, count = setting("task", "ordered"), setting("task", "count")
+        others = f"{count} or {classes}" if could_count else setting("task")
+        text = f"Target {name} has {distinct:,} distinct numbers, and is taken for a measurement."
+        return Number, Note("file", f"{text} See {others}.")
     text = f"Target {name} is taken for classes. If it is a grade, give {grade}; if a count, {count}."
     return Classes, Note("file", text) if could_count and distinct > 2 else None
 

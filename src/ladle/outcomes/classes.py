@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
@@ -53,6 +54,7 @@ class Classes(Voting, Outcome):
     tuning = Tuning(0.0003, own_label=0.6, soft_ridge=0.8, last_ridge=1.0, last_share=0.3)
     has_dispersion = False
     least_step = POINT
+    doubled = "the odds"
     main = "auc"
     baselines: ClassVar[Mapping[str, str]] = {
         "commonest class": "DummyClassifier",
@@ -115,12 +117,10 @@ class Classes(Voting, Outcome):
         require(len(set(self.classes)) == len(every), "It lists a class twice.")
         fits_kind = len(every) <= MAX_CLASSES and (len(every) == 2) == (self.kind == "two classes")
         require(fits_kind, "Its classes do not fit its kind.")
-        is_known = re.fullmatch("object|str|bool|u?int(8|16|32|64)|float(16|32|64)", self.label_dtype)
-        try:
-            with np.errstate(all="ignore"):
-                typed = self.typed_classes.tolist() if is_known else []
-        except (ValueError, OverflowError):
-            typed = []
+        typed = []
+        if re.fullmatch("object|str|bool|u?int(8|16|32|64)|float(16|32|64)", self.label_dtype):
+            with suppress(ValueError, OverflowError), np.errstate(all="ignore"):
+                typed = self.typed_classes.tolist()
         require(typed == list(self.classes) and len(typed) > 1, "Its classes do not fit its label_dtype.")
         require(sorted(self.preference) == every, "Its preference must list each class once.")
         require(sorted(self.order) in ([], every), "Its order must list each class once.")
@@ -225,13 +225,6 @@ class Classes(Voting, Outcome):
             f"Predicts {word(self.name)}. Starting points: {starts}.",
             f"A lead of {POINTS_TO_DOUBLE} points doubles the odds. {self.decision}",
         ]
-
-    @property
-    def points_hint(self) -> str:
-        return f"{self.usual_weight('', ())} points double the odds, and a blank gives that many."
-
-    def rate(self, value: float) -> str:
-        return f"{value:.1%}"
 
     def _is_rare(self, rows: Tested) -> bool:
         """Whether one of two classes is so rare that accuracy would say little."""

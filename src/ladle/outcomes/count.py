@@ -58,6 +58,7 @@ class Count(PoissonLoss, Outcome):
     options = ("exposure",)
     least = 0
     multiplies = True
+    doubling = 1
     unit = "log₂ of the rate"
     points_prompt = "It multiplies the count by"
 
@@ -74,9 +75,6 @@ class Count(PoissonLoss, Outcome):
             problem = f"is no exposure, and yet {excerpt(self.name)} is above 0."
             refuse_cell(table[name], name, faulty, problem)
         return Target(replace(self, per=self.per or name), np.column_stack([target.actual, exposure]))
-
-    def as_y(self, actual: Array) -> Any:
-        return super().as_y(self.amounts(actual, 0))
 
     def amounts(self, actual: Array, label: int) -> Array:
         return actual[:, 0] if self.per else actual
@@ -99,9 +97,6 @@ class Count(PoissonLoss, Outcome):
         # A factor near 1, as for each step of a slope, needs a third decimal to keep its effect.
         factor, digits = math.exp(raw[0]), max(_decimals(noise), 3 if abs(raw[0]) < 0.1 else 2)
         return {self.name: rounded(factor, digits + (factor > 1))}
-
-    def raw(self, points: Points) -> Array:
-        return np.asarray(np.log([points[self.name]]))
 
     def start(self, raw: Array, noise: float) -> Points:
         return {self.name: rounded(math.exp(raw[0]), max(3, _decimals(noise) + 1))}

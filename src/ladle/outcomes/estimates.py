@@ -13,6 +13,7 @@ from ladle.outcomes.units import Units
 from ladle.table.cells import spell
 
 Z = 1.959963984540054
+# Any other figure is called by its name.
 TITLES = {
     "auc": "AUC",
     "ppv": "PPV",
@@ -21,14 +22,11 @@ TITLES = {
     "mae": "mean absolute error",
     "mape": "mean relative error",
     "deviance": "mean deviance",
-    "log_loss": "log loss",
     "within_one": "within one class",
     "flagged": "share flagged",
     "gini": "Gini",
     "ks": "KS",
     "brier": "Brier score",
-    "calibration_slope": "calibration slope",
-    "calibration_intercept": "calibration intercept",
     "observed_expected": "observed over expected",
 }
 
@@ -38,7 +36,7 @@ def at_time(figure: str, time: float) -> str:
 
 
 def title(figure: str) -> str:
-    return " at ".join(TITLES.get(part, part) for part in figure.split("_at_"))
+    return " at ".join(TITLES.get(part, part.replace("_", " ")) for part in figure.split("_at_"))
 
 
 @dataclass(frozen=True)

@@ -91,9 +91,6 @@ class Number(Outcome):
     def prediction_formula(self) -> Formula:
         return ("case", ("ge", ("score", 0), 0), ("score", 0), 0) if self.is_floored else ("score", 0)
 
-    def printed(self, score: Array) -> Array:
-        return score
-
     def sentences(self, start: Points, sums: Sums) -> list[str]:
         floor = " A total below 0 counts as 0." if self.is_floored and sums.reach()[0] < 0 else ""
         return [

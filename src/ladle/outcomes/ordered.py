@@ -74,6 +74,7 @@ class OrderedClasses(Classes):
     has_dispersion = True
     sides = "Up", "Down"
     charts = ("roc",)
+    doubled = "the odds of a higher class"
     ratio_name = "odds ratio"
     headings = "points", "mean rank"
 
@@ -259,10 +260,6 @@ class OrderedClasses(Classes):
         (lowest, *classes), cuts = self._likeliest
         later = "".join(f", {self.say(k)} from {cut}" for k, cut in zip(classes, cuts, strict=True))
         return f"Predict the likeliest class: {self.say(lowest)}{later}."
-
-    @property
-    def points_hint(self) -> str:
-        return f"{self.doubling:g} points double the odds of a higher class. A blank gives about that many."
 
     def legend(self, sums: Sums) -> list[list[str]]:
         if self.pocket:

@@ -26,7 +26,6 @@ from ladle.outcomes.bands import Band
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested
 from ladle.outcomes.reporting import Reporting
 from ladle.outcomes.units import Units
-from ladle.rules.link import Link
 from ladle.rules.rule import Points, Rule
 from ladle.table import fingerprint
 from ladle.table.labels import Label, column_title
@@ -116,7 +115,7 @@ def outcome_kinds() -> Mapping[str, type["Outcome"]]:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcome(Link, Reporting):
+class Outcome(Reporting):
     """A kind of outcome. Its fields are what a model must remember of it, and are saved in the model's file."""
 
     name: str
@@ -158,7 +157,7 @@ class Outcome(Link, Reporting):
 
     def as_y(self, actual: Array) -> Any:
         """``actual`` as a ``y`` that any scikit-learn estimator accepts. An event is marked by 1 or True."""
-        return pd.Series(actual, name=self.name)
+        return pd.Series(self.amounts(actual, 0), name=self.name)
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -9,13 +9,26 @@ from ladle.arrays import Array
 from ladle.numerals import grouped
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, in_100
 from ladle.outcomes.units import Units
+from ladle.rules.link import Link
 
 
-class Reporting:
+class Reporting(Link):
     """A base of ``Outcome``, whose defaults suit one number for each row. Each outcome overrides what differs."""
 
     # The report's charts beside that of calibration.
     charts: ClassVar[tuple[str, ...]] = ()
+    # What ``doubling`` points double, such as "the odds".
+    doubled: ClassVar[str] = ""
+
+    @property
+    def points_hint(self) -> str:
+        many = "about that many" if self.doubling % 1 else "that many"
+        hint = f"{self.doubling:g} points double {self.doubled}, and a blank gives {many}."
+        return hint if self.doubled else ""
+
+    def rate(self, value: float) -> str:
+        """An observed or expected mean, as text. With whole points it is a share."""
+        return f"{value:.1%}" if self.is_whole else grouped(value, digits=4)
 
     @property
     def ratio_name(self) -> str:
@@ -38,10 +51,6 @@ class Reporting:
         ax.plot(ends, ends, color="#999", linestyle=":", linewidth=1, label="perfect")
         ax.set(xlabel="predicted", ylabel="observed")
         ax.legend(loc="upper left", fontsize=8.5)
-
-    def rate(self, value: float) -> str:
-        """An observed or expected mean, as text."""
-        return grouped(value, digits=4)
 
     def headline_figures(self, names: list[str], rows: Tested) -> list[str]:
         """The names of the leading figures that the report should open with."""

@@ -112,9 +112,8 @@ class RiskSets:
 
     def incidence(self) -> Array:
         """The share that has had the event after each time: Aalen and Johansen's, or 1 less Kaplan and Meier's."""
-        return np.asarray(
-            (self._unharmed[:-1] * self.total(self.weight, EVENT) / self.at_risk(self.weight)).cumsum()
-        )
+        hazards = self.total(self.weight, EVENT) / self.at_risk(self.weight)
+        return np.cumsum(self._unharmed[:-1] * hazards)
 
     def at_horizon(self, horizon: float) -> tuple[Array, Array]:
         """Whether each row had the event by the horizon, and its weight by the inverse chance of being observed.
@@ -125,7 +124,6 @@ class RiskSets:
         has_ended = (time <= horizon) & (state != CENSORED)
         is_followed = (time >= horizon) & ~has_ended & (self.actual[:, 2:] < horizon).all(axis=1)
         unharmed = self._unharmed[self.times.searchsorted(horizon, "right")]
-        shares = has_ended / self.observed[self.ranks] + is_followed * unharmed / (
-            self.weight @ is_followed or 1
-        )
+        followed = self.weight @ is_followed or 1
+        shares = has_ended / self.observed[self.ranks] + is_followed * unharmed / followed
         return has_ended & (state == EVENT), self.weight * shares * self.weight.sum()

@@ -65,10 +65,12 @@ class Time(TimeFigures, PoissonLoss, Outcome):
     estimator = "RuleSurvival", {}
     roles = ("event",)
     options = ("horizons",)
+    labels = ("hazard",)
     least = 0
     is_whole = True
     unit = "points"
     points_prompt = "Points"
+    doubled = "the hazard"
     headings = "points", "events"
     tuning = Tuning(0.004)
     has_dispersion = False
@@ -134,10 +136,6 @@ class Time(TimeFigures, PoissonLoss, Outcome):
     @property
     def columns(self) -> tuple[str, ...]:
         return self.name, self.event, *filter(None, [self.entry])
-
-    @property
-    def labels(self) -> tuple[Label, ...]:
-        return ("hazard",)
 
     def strata(self, target: Target) -> Array:
         return target.actual[:, 1].astype(np.uint8)
@@ -289,10 +287,6 @@ class Time(TimeFigures, PoissonLoss, Outcome):
             f"The time to {event}, in the unit of {word(self.name)}. Start at 0 points; every {self.doubling:g} "
             f"more double the {hazard}. The table gives the {given}{rivals}."
         ]
-
-    @property
-    def points_hint(self) -> str:
-        return f"{self.doubling:g} points double the hazard, and a blank gives about that many."
 
     @property
     def ratio_name(self) -> str:

@@ -1,5 +1,6 @@
 """The figures, charts and sentences in which a model of times is judged."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
@@ -12,11 +13,41 @@ from ladle.numerals import grouped
 from ladle.outcomes import estimates
 from ladle.outcomes.bands import banded, tally
 from ladle.outcomes.classes import logistic_line
-from ladle.outcomes.concordance import concordance
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, at_time, in_100
 from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets
 from ladle.outcomes.units import Units
 from ladle.text import plural
+
+
+def concordance(actual: Array, risks: Array, weight: Array) -> tuple[float, Array]:
+    """The concordance, with a tie counting half, and each row's influence on it. NaN if there is no pair.
+
+    An event is paired with each row that was at risk at its time. A row with a rival event never has the event, and so
+    outlasts them all. A pair counts as the product of its two weights. Over 500 distinct risks are taken in 500 bands.
+    """
+    levels = np.unique(risks, return_inverse=True)[1]
+    levels = levels * 500 // (levels.max() + 1) if levels.max() >= 500 else levels
+    is_event = actual[:, 1] == EVENT
+    times, ranks = np.unique(np.where(actual[:, 1] == RIVAL, np.inf, actual[:, 0]), return_inverse=True)
+    # Someone whose follow-up ends at the time of an event has outlasted it.
+    distinct, places = np.unique(2 * ranks + ~is_event, return_inverse=True)
+    entries = np.zeros(len(risks), int)  # the first place at which each row is at risk
+    if actual.shape[1] > 2:
+        entries = distinct.searchsorted(2 * times.searchsorted(actual[:, 2], "right"))
+    agreeing, pairs, size = np.zeros(len(risks)), np.zeros(len(risks)), len(distinct)
+    for level in range(levels.max() + 1):
+        own = np.flatnonzero(levels == level)
+        joined, left = (np.bincount(at[own], weight[own], size) for at in (entries, places))
+        events = np.append(0, np.bincount(places[own], weight[own] * is_event[own], size).cumsum())
+        later = (joined - left).cumsum()[places] * is_event
+        earlier = events[places] - events[entries]
+        higher = (np.sign(levels - level) + 1) / 2
+        agreeing += later * higher + earlier * (1 - higher)
+        pairs += later + earlier
+    agreeing, pairs = agreeing * weight, pairs * weight
+    total = pairs.sum() if pairs.sum() > 1e-9 * weight.min() ** 2 else math.nan
+    value = agreeing.sum() / total
+    return value, np.nan_to_num(2 * (agreeing - value * pairs) / total)
 
 
 class TimeFigures:
@@ -96,9 +127,6 @@ class TimeFigures:
         share = f"share {'with' if self.rivals else 'free of'} the event"
         ax.set(xlabel="time", ylabel=share, ylim=(0, 1.02))
         ax.legend(loc="best", fontsize=8.5)
-
-    def rate(self, value: float) -> str:
-        return f"{value:.1%}"
 
     def findings(self, subject: str, figures: Mapping[str, Estimate], rows: Tested) -> list[str]:
         pairs = in_100(figures[self.main], " of 100 pairs")

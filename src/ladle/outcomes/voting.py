@@ -87,9 +87,6 @@ class Voting(Link):
     def answers(self, predicted: Array) -> Array:
         return np.asarray(self.typed_classes[predicted])
 
-    def printed(self, score: Array) -> Array:
-        return score.astype(np.int64) if self.is_fitted else score
-
     def read_rule(self, conditions: tuple[Condition, ...], conclusion: Phrase | None) -> tuple[Rule, bool]:
         """The conclusion is a class, or classes with their points: ``insect +30, invertebrate +12``."""
         if conclusion is None:

@@ -139,7 +139,9 @@ class Link(ABC):
 
     def printed(self, score: Array) -> Array:
         """The scores as a reader of the printout would work them out."""
-        return score.astype(np.int64) if self.is_whole else self.predict(score)[None]
+        if self.multiplies:
+            return self.predict(score)[None]
+        return score.astype(np.int64) if self.is_whole and self.is_fitted else score
 
     # Typed rules
 
