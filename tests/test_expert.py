@@ -4,6 +4,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -151,3 +152,23 @@ def test_a_rule_replaced_by_itself_keeps_its_place_and_every_answer(settings):
         same = model.replace_rule(rule.name, str(rule), X, y)
         assert [own.name for own in same.rules] == [own.name for own in model.rules]
         assert (same.predict_proba(X) == model.predict_proba(X)).all()
+
+
+def test_a_rule_on_a_new_column_stores_no_rare_category(tmp_path):
+    table = pd.DataFrame({"x": np.arange(200) % 20, "town": [*"abc" * 66, "Named", "Secret"]})
+    labels = table.x >= 10
+    model = LADClassifier().fit(table, labels).model_
+    wider = model.add_rule("town in {a, Named} -> True", table, labels)
+    wider.save(tmp_path / "m.json")
+    assert set(wider.column["town"].categories) == {"a", "b", "c", "Named"}
+    assert "Secret" not in (tmp_path / "m.json").read_text()
+    assert wider.rules[-1].rows == 67
+    # Without the data, the categories are taken on trust.
+    assert model.add_rule("town != a and town != b -> True").rules[-1].premise == "town not in {a, b}"
+
+
+@pytest.mark.parametrize(("condition", "is_filled"), [("z >= 3", False), ("each 1 of z from 0 to 5", True)])
+def test_a_model_with_a_slope_fills_the_blanks_of_a_new_column(condition, is_filled):
+    table = pd.DataFrame({"x": np.arange(210) % 2, "z": [1, 2, 3, 4, 5, None, None] * 30})
+    model = LADClassifier().fit(table, table.x).model_.add_rule(f"{condition} -> 1 +2", table, table.x)
+    assert model.column["z"].typical == (3 if is_filled else None)

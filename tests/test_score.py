@@ -113,6 +113,14 @@ def test_a_blank_counts_as_the_typical_value_and_is_reported(gaps):
     assert asked.fires(pd.DataFrame([typical, dict.fromkeys(X)]))[:, -1].tolist() == [False, True]
 
 
+def test_a_gap_mark_among_categories_is_reported_as_a_blank():
+    X, y = clinic()
+    model = LADClassifier().fit(X, y).model_
+    model = replace(model, columns=tuple(replace(c, gap_marks=("refused",)) for c in model.columns))
+    marked, blank = (model.explain(X[:1].assign(job=cell))[0].unknown["job"] for cell in ("Refused", None))
+    assert marked == blank
+
+
 def test_a_few_gaps_that_tell_the_class_are_still_learned_from():
     X, y = clinic(2000, gaps=False)
     X.loc[:29, "age"], y[:30] = np.nan, "sick"

@@ -47,15 +47,14 @@ def blank_notes(count: int, n_rows: int, names: Iterable[str]) -> list[Note]:
 def new_blanks(model: RuleSet, X: Any, values: Values) -> list[Note]:
     """A note on the rows whose answer rests on a blank, if such a column has more blanks than in training."""
     columns = model.evaluator.columns.values()
-    if not (
-        emptier := {column.name for column in columns if has_new_blanks(column, values[column.name, None])}
-    ):
+    emptier = {column.name for column in columns if has_new_blanks(column, values[column.name, None])}
+    if not emptier:
         return []
     unknown = WhatIf(model).judged(model.align(X), {s: np.atleast_1d(own) for s, own in values.items()})
-    names = {name for own in unknown.open_blanks for name in own}
-    if not names & emptier:
-        return []
-    return blank_notes(int(unknown.has_open_blank.sum()), len(unknown.places), names)
+    names = set[str]().union(*unknown.open_blanks)
+    return (
+        blank_notes(int(unknown.has_open_blank.sum()), len(unknown.places), names) if names & emptier else []
+    )
 
 
 def withheld(predicted: Array, undecided: Array) -> Array:
@@ -137,10 +136,7 @@ def answers_of(
     if with_reasons:
         texts, chosen = reasons_of(model, values, len(table), REASONS)
         reasons = [*map(pd.array([*map(str, texts), ""], dtype="str").take, chosen.T)]
-    answers = (
-        model.exposed(link.predict(score), table),
-        link.chances(score),
-        _fired(model, values, len(table)),
-    )
+    predicted, fired = model.exposed(link.predict(score), table), _fired(model, values, len(table))
     abstained = model_abstentions(model, values, score, unknown) if abstain else None
-    return Answers(link, *answers, unknown, reasons, _score_columns(link, score), abstained)
+    scores = _score_columns(link, score)
+    return Answers(link, predicted, link.chances(score), fired, unknown, reasons, scores, abstained)

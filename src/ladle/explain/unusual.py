@@ -22,9 +22,9 @@ def count_unusual(column: Column, values: Array) -> Array:
     if column.is_coded:
         counts[2] = np.count_nonzero(values == column.unseen)
     elif profile.usual:
-        measured = values[(np.abs(values) > 0) | profile.is_far(values)]
+        measured = values[(np.abs(values) > 0) | (is_far := profile.is_far(values))]
         outside = (measured < profile.usual[0]) | (measured > profile.usual[1])
-        counts[3:] = len(measured), np.count_nonzero(outside), np.count_nonzero(profile.is_far(measured))
+        counts[3:] = len(measured), np.count_nonzero(outside), np.count_nonzero(is_far)
     return np.array(counts)
 
 
@@ -61,8 +61,8 @@ def describe_unusual(column: Column, counts: Array) -> list[Note]:
 
 def has_new_blanks(column: Column, values: Array) -> bool:
     """Whether there are more blanks than the training column's share of them explains."""
-    gaps = column.gaps(np.atleast_1d(values))
-    return _is_improbable(int(gaps.sum()), len(gaps), column.profile.gap_share or 0, 0, nats=9)
+    count = int(np.count_nonzero(column.gaps(values)))
+    return _is_improbable(count, np.size(values), column.profile.gap_share or 0, 0, nats=9)
 
 
 def unusual_input(columns: Iterable[Column], values: Values, n_rows: int) -> list[Note]:

@@ -167,5 +167,5 @@ def score_titles(model: ModelData) -> list[str]:
 def bin_frame(model: ModelData) -> pd.DataFrame:
     rows = [(name, own) for name, bins in column_bins(model).items() for own in bins]
     index = pd.MultiIndex.from_tuples([(name, str(own.cells)) for name, own in rows], names=["column", "bin"])
-    titles = [*score_titles(model), *(FIGURES if any(own.figures for _, own in rows) else ())]
-    return pd.DataFrame([(*own.points, *own.figures) for _, own in rows], index, titles)
+    figures = pd.DataFrame([dict(zip(FIGURES, own.figures, strict=False)) for _, own in rows], index)
+    return pd.DataFrame([own.points for _, own in rows], index, score_titles(model)).assign(**figures)

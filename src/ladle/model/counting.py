@@ -12,7 +12,7 @@ from ladle.model.data import Model, ModelData
 from ladle.outcomes.bands import banded, tally
 from ladle.outcomes.outcome import Target
 from ladle.rules.evaluator import blocks
-from ladle.rules.rule import Level, Rule
+from ladle.rules.rule import Level
 
 # Some rows: each rule's level, in shape (rules, rows); the rows' outcomes; and how many rows each stands for.
 Block = tuple[Array, Array, Array]
@@ -36,6 +36,11 @@ def band_keys(model: ModelData, score: Array) -> Array:
     )
 
 
+def _sums(per_rule: Array, per_row: Array) -> Array:
+    """``per_rule @ per_row``, without BLAS, whose last bits differ between processors."""
+    return np.asarray(np.einsum("ri,i->r", per_rule, per_row))
+
+
 def counted(model: Model, parts: Iterable[Block]) -> Model:
     """The model with the counts of these rows."""
     outcome, link = model.outcome, model.link
@@ -46,35 +51,31 @@ def counted(model: Model, parts: Iterable[Block]) -> Model:
     for levels, actual, count in parts:
         counting = np.array([*model.sums.counting(levels)], bool).reshape(levels.shape)
         steps = levels[has_slope].astype(float)
-        level_sums[has_slope] += np.einsum("ri,i->r", steps, count)
-        level_squares[has_slope] += np.einsum("ri,i->r", steps**2, count)
-        rows += np.einsum("ri,i->r", counting, count)
+        level_sums[has_slope] += _sums(steps, count)
+        level_squares[has_slope] += _sums(steps**2, count)
+        rows += _sums(counting, count)
         if (sizes := outcome.exposure(actual)) is not None:
-            exposed += np.einsum("ri,i->r", counting, count * sizes)
+            exposed += _sums(counting, count * sizes)
         for k in set(labels.tolist()):
-            totals[labels == k] += np.einsum(
-                "ri,i->r", counting[labels == k], count * outcome.amounts(actual, k)
-            )
+            totals[labels == k] += _sums(counting[labels == k], count * outcome.amounts(actual, k))
         label_rows += np.bincount(Target(outcome, actual).codes, count, len(label_rows))
         uncovered += count[~counting.any(axis=0)].sum()
         score = model.sums.score(levels, len(count))
         tested = outcome.tested(actual, link.predict(score), link.chances(score))
         tallies.append(tally(band_keys(model, score), count, tested.observed, tested.expected))
     totals *= np.divide(rows, exposed, out=np.ones(len(rows)), where=exposed > 0)
-    rules = map(outcome.counted, model.rules, rows.tolist(), totals.tolist())
-    means, mean_squares = np.array([level_sums, level_squares]) / (label_rows.sum() or 1)
+    rules = [*map(outcome.counted, model.rules, rows.tolist(), totals.tolist())]
+    for at in np.flatnonzero(has_slope):
+        mean, mean_square = (float(own[at] / (label_rows.sum() or 1)) for own in (level_sums, level_squares))
+        deviation = max(mean_square - mean**2, 0) ** 0.5
+        rules[at] = replace(rules[at], level=Level(round(mean, 2), round(deviation, 2)))
     return replace(
         model,
-        rules=tuple(map(_with_level, rules, means.tolist(), mean_squares.tolist())),
+        rules=tuple(rules),
         label_rows=tuple(map(round, label_rows.tolist())),
         uncovered_rows=round(uncovered),
         bands=tuple(map(outcome.stored_band, banded(tallies))),
     )
-
-
-def _with_level(rule: Rule, mean: float, mean_square: float) -> Rule:
-    deviation = max(mean_square - mean**2, 0) ** 0.5
-    return replace(rule, level=Level(round(mean, 2), round(deviation, 2))) if rule.slope else rule
 
 
 def with_bands(model: Model, X: Any, y: Any) -> Model:
@@ -84,15 +85,13 @@ def with_bands(model: Model, X: Any, y: Any) -> Model:
 
 def with_answer_note(model: Model) -> Model:
     """The model with a note, if it flags all of its training rows or none."""
-    scale = model.link.scale
-    flags = {
-        bool(scale.flags(np.array(key))) if scale else key == model.positive
-        for band in model.bands
-        for key in (band[:2] if model.has_one_score else range(int(band.low), int(band.high) + 1))
-    }
-    if model.positive is None or len(flags) != 1:
+    if model.positive is None or not model.bands:
         return model
-    who, how_many = ("everybody", "every") if True in flags else ("nobody", "no")
+    ends, scale = np.array([model.bands[0].low, model.bands[-1].high]), model.link.scale
+    first, last = scale.flags(ends) if scale else ends == model.positive
+    if first != last:
+        return model
+    who, how_many = ("everybody", "every") if first else ("nobody", "no")
     text = f"This model flags {who}: {how_many} training row is predicted {model.link.say(model.positive)}."
     if model.rules and model.cut is None:
         remedies = f"{setting('min_sensitivity')} and {setting('class_weight')}"

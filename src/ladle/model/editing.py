@@ -1,23 +1,26 @@
 """Adding and removing rules. Each edit gives a new model, which has it on record."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ladle.errors import LadleError, Note, excerpt, require, setting, suggestion, warn
+from ladle.limits import MIN_PEOPLE
 from ladle.model.bins import with_bin_counts
 from ladle.model.counting import blocks_of, counted
 from ladle.model.data import Model, ModelData
 from ladle.model.votes import smoothed_frequencies
 from ladle.outcomes.estimates import title
 from ladle.outcomes.units import Units
-from ladle.rules.expert import check_direction, with_categories_of
+from ladle.rules.expert import check_direction, named_categories, with_categories, with_categories_of
 from ladle.rules.parse import Parser
 from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Rule
 from ladle.rules.ruleset import as_stored
+from ladle.table.align import align
 from ladle.table.column import Column
 from ladle.table.kinds import kinds_of, typed
 from ladle.table.labels import read_weights
@@ -32,8 +35,9 @@ class _OpenParser(Parser):
         if column.categories:
             return super().category(column, text)
         name = excerpt(column.name)
-        if column.kind == "ordinal":
-            raise LadleError(f"The model does not store the order of column {name}. Give the data.")
+        require(
+            column.kind != "ordinal", f"The model does not store the order of column {name}. Give the data."
+        )
         unchecked = (
             f"The model stores no categories of column {name}, so {excerpt(text)} is unchecked, and every "
             "other value will be listed as unknown. Give the data to avoid that."
@@ -42,28 +46,37 @@ class _OpenParser(Parser):
         return text
 
 
-def _with_unused_columns(model: ModelData, X: Any) -> tuple[Column, ...]:
-    """The model's columns, with what the data knows of those that no rule has used."""
-    unused = [c for c in model.columns if c.kind and c.name not in model.evaluator.columns]
-    table = model.align_present(X, [column.name for column in unused])
-    table = typed(table, kinds_of(c for c in unused if c.name in table.positions))
-    found = {
-        name: replace(column, direction=model.column[name].direction, gap_marks=model.column[name].gap_marks)
-        for name, column in table.columns.items()
-    }
-    return tuple(found.get(column.name, column) for column in model.columns)
+def _as_in_data(model: ModelData, names: Iterable[str], X: Any) -> dict[str, Column]:
+    """These columns, with what ``X`` knows of them and the model does not store."""
+    columns, used = {name: model.column[name] for name in names}, model.evaluator.columns
+    partial = (c.name for c in columns.values() if c.kind == "category" or (c.kind and c.name not in used))
+    table = model.align_present(X, partial)
+    for name, found in typed(table, kinds_of(columns[name] for name in table.names)).columns.items():
+        stored = columns[name]
+        fresh = replace(found, direction=stored.direction, gap_marks=stored.gap_marks)
+        columns[name] = with_categories(stored, found.categories) if name in used else fresh
+    return columns
 
 
-def with_categories_in(model: ModelData, columns: Sequence[Column], X: Any) -> list[Column]:
-    """The columns, with the categories of the data that the model does not store."""
-    table = model.align_present(X, [column.name for column in columns if column.kind == "category"])
-    found = typed(table, dict.fromkeys(table.names, "category")).columns
+def common_categories(model: ModelData, name: str, X: Any) -> list[str]:
+    """The categories of a column that enough people in ``X`` share for them to be shown or stored."""
+    column, group = _as_in_data(model, [name], X)[name], model.history.group
+    table = model.align_present(X, filter(None, [name, group]))
+    person = table[group] if group and group in table.positions else range(len(table))
+    people = pd.Series(person).groupby(table.read(column)).nunique()
+    return [own for code, own in enumerate(column.categories) if people.get(code, 0) >= MIN_PEOPLE]
 
-    def extended(column: Column) -> Column:
-        new = (text for text in found[column.name].categories if column.code(text) == column.unseen)
-        return replace(column, categories=(*column.categories, *new))
 
-    return [extended(column) if column.name in found else column for column in columns]
+def _profiled(model: ModelData, column: Column, rule: Rule, X: Any) -> Column:
+    """A column that ``rule`` is the first to use, as a fit on ``X`` would store it."""
+    cells = align(X, list(model.column), model.named, [column.name], "the model")
+    if column.kind == "category":
+        column = column.keeping(
+            {*common_categories(model, column.name, X), *named_categories([rule])[column.name]}
+        )
+    # In a model with slopes, a blank number counts as the typical value however many blanks there are.
+    fills = column.kind == "number" and any(own.slope for own in (*model.rules, rule))
+    return profiled(column, cells.read(column), fills=fills or None)
 
 
 def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = None) -> Model:
@@ -72,9 +85,30 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
         raise LadleError(
             f"An ensemble takes no new rule. Give it in {setting('rules')} and fit again, so that every member has it."
         )
-    link, columns = model.link, model.columns if X is None else _with_unused_columns(model, X)
-    known = columns if X is None else with_categories_in(model, columns, X)
-    rule, has_points = _OpenParser(known, link).rule(str(text))
+    link, known = model.link, model.column if X is None else _as_in_data(model, model.column, X)
+    rule = _new_rule(model, _OpenParser(known.values(), link), str(text), old)
+    at = model.rules.index(old) if old else 0 if link.first_only else len(model.rules)
+    earlier, later = model.rules[:at], model.rules[at + bool(old) :]
+    first_used = [] if X is None else [name for name in rule.columns if name not in model.evaluator.columns]
+    stored = model.column | {name: _profiled(model, known[name], rule, X) for name in first_used}
+    after = replace(model, rules=(*earlier, rule), columns=with_categories_of([rule], stored.values()))
+    if X is not None:
+        rule = _tried(after, X, y)
+    elif link.first_only:
+        raise LadleError("A decision list needs the data to give a new rule its frequencies.")
+    try:
+        link.check(rule)
+    except LadleError as error:
+        raise LadleError(f"The model cannot take the rule '{rule}'. {error.template}") from error
+    rules = (*earlier, rule, *(uncounted(later) if link.first_only else later))
+    shown = link.signed(rule)
+    what = f"changed {old.name} from {link.signed(old)} to {shown}" if old else f"added {shown}"
+    return edited(model, replace(after, rules=rules), what, X, y)
+
+
+def _new_rule(model: ModelData, parser: Parser, text: str, old: Rule | None) -> Rule:
+    """The rule with its number and its points, unless it repeats another or goes the wrong way."""
+    link, (rule, has_points) = model.link, parser.rule(text)
     if (same := _same_rule(model, rule)) and same is not old:
         raise LadleError(
             f"The model already has that rule, as {same.name}. Remove it first to change its points."
@@ -86,48 +120,18 @@ def add_rule(model: Model, text: str | Rule, X: Any, y: Any, old: Rule | None = 
         rule = replace(rule, points={rule.label: -weight if rule.weight < 0 else weight})
     check_direction(rule, model.column, link.lean(rule))
     require(not link.pocket or link.lean(rule) > 0, "On a pocket card every rule must raise the risk.")
-    at = model.rules.index(old) if old else 0 if link.first_only else len(model.rules)
-    earlier, later = model.rules[:at], model.rules[at + bool(old) :]
-    rule, columns = replace(rule, number=old.number if old else None), with_categories_of([rule], columns)
-    require(
-        X is not None or not link.first_only,
-        "A decision list needs the data to give a new rule its frequencies.",
-    )
-    if X is not None:
-        new = {condition.column for condition in rule.conditions} - model.evaluator.columns.keys()
-        table = model.align_present(X, new)
-        # As in a fit with slopes, a blank in a number column counts as its typical value however many there are.
-        settings = model.history.settings
-        has_slopes = settings.get("slopes") and settings.get("patterns", "residual") == "residual"
-
-        def with_profile(column: Column) -> Column:
-            fills = True if has_slopes and column.kind == "number" else None
-            return profiled(column, table.read(column), fills=fills)
-
-        columns = tuple(with_profile(c) if c.name in table.names else c for c in columns)
-        rule = _tried(rule, replace(model, rules=earlier, columns=columns), X, y)
-    try:
-        link.check(rule)
-    except LadleError as error:
-        raise LadleError(f"The model cannot take the rule '{rule}'. {error.template}") from error
-    rules = (*earlier, rule, *(uncounted(later) if link.first_only else later))
-    shown = link.signed(rule)
-    what = f"changed {old.name} from {link.signed(old)} to {shown}" if old else f"added {shown}"
-    return edited(model, replace(model, rules=rules, columns=columns), what, X, y)
+    return replace(rule, number=old.number if old else model.last_number + 1)
 
 
-def _tried(rule: Rule, ahead: ModelData, X: Any, y: Any) -> Rule:
-    """Warn if the rule covers no row. In a decision list it gains the frequencies of the rows that reach it."""
-    values, n_rows = (longer := replace(ahead, rules=(*ahead.rules, rule))).read(X)
-    *before, fires = longer.evaluator.matrix(values, n_rows).T
-    if ahead.link.first_only and before:
-        fires = fires & ~np.any(before, axis=0)
-    if not fires.any():
+def _tried(model: ModelData, X: Any, y: Any) -> Rule:
+    """The last rule, with a warning if it covers no row. In a decision list it gains its rows' frequencies."""
+    rule, counts = model.rules[-1], model.counted(*model.read(X))[:, -1] > 0
+    if not counts.any():
         warn(Note("rule", f"The rule '{rule.premise}' covers no row."))
-    if not ahead.link.first_only:
+    if not model.link.first_only:
         return rule
-    counts = np.bincount(ahead.outcome.reread(y, n_rows).codes[fires], minlength=len(ahead.classes))
-    if (points := smoothed_frequencies(counts, ahead.classes, ahead.classes.index(rule.label))) is None:
+    rows = np.bincount(model.target_of(X, y).codes[counts], minlength=len(model.classes))
+    if (points := smoothed_frequencies(rows, model.classes, model.classes.index(rule.label))) is None:
         raise LadleError(f"A decision list cannot take '{rule.premise}': most rows that it covers disagree.")
     return replace(rule, points=points)
 
@@ -206,12 +210,8 @@ def edited(
         rows += "" if sample_weight is None else ", weighted"
         what += f"; on {len(as_table(X)):,} {rows}, {changes}"
     history = after.history
-    if (
-        after.cut is not None
-        and not notes
-        and history.settings.get("min_sensitivity")
-        and not history.has_own_cut
-    ):
+    is_for_sensitivity = history.settings.get("min_sensitivity") and not history.has_own_cut
+    if after.cut is not None and is_for_sensitivity and not notes:
         stale = "The cut was chosen before the edit, so its sensitivity is no longer known. Refit to choose it again."
         notes = (Note("cut", stale),)
     after = after.with_history(

@@ -42,9 +42,8 @@ class RuleModel(ModelData):
         """The score in shape (scores, rows), with a warning for each column that is unlike its training column."""
         row = self.evaluator.read_row(X)
         values, n_rows = self.read(X, owner) if row is None else (row, 1)
-        for note in unusual_input(self.evaluator.columns.values(), values, n_rows) + new_blanks(
-            self, X, values
-        ):
+        unusual = unusual_input(self.evaluator.columns.values(), values, n_rows)
+        for note in unusual + new_blanks(self, X, values):
             warn(note)
         return self.score(values, n_rows) if row is None else self.sums.score(self.evaluator.levels(row), 1)
 

@@ -1,7 +1,6 @@
 """The printout, which is the model: a reader with a pencil gets the same answers."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import pandas as pd
 
@@ -10,6 +9,7 @@ from ladle.model.data import ModelData
 from ladle.numerals import grouped, rounded
 from ladle.outcomes.bands import Band, coarse
 from ladle.rules.conditions import IsMissing
+from ladle.rules.rule import Rule
 from ladle.rules.words import quoted, word
 from ladle.text import grid, html_table, html_text, inert, plural
 
@@ -25,33 +25,25 @@ def opening(model: ModelData) -> list[str]:
     return lines
 
 
-def rule_rows(model: ModelData) -> list[list[str]]:
+def _rule_rows(model: ModelData, rules: Sequence[Rule]) -> list[list[str]]:
     """The heading and then each rule, as cells of text."""
     link = model.link
     rows = [["", "if", link.headings[0], "rows", link.headings[1]]]
-    for rule in model.rules:
+    for rule in rules:
         count = "-" if rule.rows is None else str(rule.rows)
         rows.append([rule.name, rule.premise, link.effect(rule), count, link.observed(rule)])
     return rows
 
 
-def _slope_note(model: ModelData) -> list[str]:
-    """How to count steps, with the model's first slope as the example."""
-    slope = next((rule.slope for rule in model.rules if rule.slope), None)
-    if slope is None:
-        return []
-    cuts = [*map(word, slope.cuts)]
-    listed = ", ".join([*cuts[:2], "...", cuts[-1]] if len(cuts) > 4 else cuts)
-    return [f'A rule with "each" counts once for every step reached: for {word(slope.column)}, at {listed}.']
-
-
-def cell_notes(model: ModelData) -> list[str]:
-    return _slope_note(model) + _column_notes(model)
-
-
-def _column_notes(model: ModelData) -> list[str]:
-    """How the columns that the rules use are read: blanks, marks of a gap, and the order of ranks."""
+def cell_notes(model: ModelData, rules: Sequence[Rule] | None = None) -> list[str]:
+    """How cells are read: the steps of the first slope in ``rules``, blanks, marks of a gap, and the order of ranks."""
     used, lines = model.evaluator.columns.values(), []
+    if slope := next((rule.slope for rule in (model.rules if rules is None else rules) if rule.slope), None):
+        cuts = [*map(word, slope.cuts)]
+        listed = ", ".join([*cuts[:2], "...", cuts[-1]] if len(cuts) > 4 else cuts)
+        lines.append(
+            f'A rule with "each" counts once for every step reached: for {word(slope.column)}, at {listed}.'
+        )
     typical = [f"{word(c.name)} {word(c.typical)}" for c in used if c.typical is not None]
     if typical:
         lines.append(f"A blank counts as: {', '.join(typical)}.")
@@ -87,14 +79,14 @@ def footnotes(model: ModelData) -> list[str]:
     return lines
 
 
-def _closing(model: ModelData, listed: ModelData) -> list[str]:
-    """``listed`` has those of the rules that are printed as rules."""
+def _closing(model: ModelData, listed: Sequence[Rule]) -> list[str]:
+    """``listed`` has the rules that are printed as rules, and not as bins."""
     notes = [f"Note: {note}" for note in model.history.notes]
     edits = [f"Edit {number}: {edit}" for number, edit in enumerate(model.history.edits, 1)]
     edits += [f"Adjusted: {what}" for what in model.history.adjustments]
     notes += [f"Reason for {rule.name}: {rule.reason}" for rule in model.rules if rule.reason]
     notes += [f"Reason for {word(c.name)}: {c.reason}" for c in model.evaluator.columns.values() if c.reason]
-    return [*map(inert, _slope_note(listed) + _column_notes(model) + footnotes(model) + notes + edits)]
+    return [*map(inert, cell_notes(model, listed) + footnotes(model) + notes + edits)]
 
 
 def bin_tables(model: ModelData) -> list[list[list[str]]]:
@@ -120,22 +112,27 @@ def bin_tables(model: ModelData) -> list[list[list[str]]]:
 
 def model_text(model: ModelData, by_column: bool = False) -> str:
     """With ``by_column``, tables of bins stand in for the rules of one column."""
-    parts, legend, listed = [opening(model)], model.link.legend(model.sums), model
-    if by_column:
-        parts += [grid(table, "<".ljust(len(table[0]), ">")) for table in bin_tables(model)]
-        listed = replace(model, rules=tuple(other_rules(model)))
-    if listed.rules:
-        parts.append(grid(rule_rows(listed), "<<>>>" if model.has_one_score else "<<<>>"))
-    if legend:
-        parts.append(grid(legend, "<".ljust(len(legend[0]), ">")))
-    if bands := _band_table(model):
-        parts.append(grid(bands, "<>>>"))
-    return "\n\n".join("\n".join(lines) for lines in [*parts, _closing(model, listed)] if lines)
+    listed, bins = (other_rules(model), bin_tables(model)) if by_column else (model.rules, [])
+
+    def laid_out(table: list[list[str]], n_left: int = 1) -> list[str]:
+        return grid(table, ("<" * n_left).ljust(len(table[0]), ">"))
+
+    rules = laid_out(_rule_rows(model, listed), 2 if model.has_one_score else 3) if listed else []
+    tables = *map(laid_out, bins), rules, *map(laid_out, _legends(model))
+    return "\n\n".join(
+        "\n".join(lines) for lines in (opening(model), *tables, _closing(model, listed)) if lines
+    )
 
 
-def _band_table(model: ModelData) -> list[list[str]]:
-    """A lender's score comes with its bands in training."""
-    return band_rows(model) if model.outcome.lender and model.bands else []
+def model_html(model: ModelData) -> str:
+    tables = "".join(map(html_table, [_rule_rows(model, model.rules), *_legends(model)]))
+    return f"<div>{html_text(opening(model))}{tables}{html_text(_closing(model, model.rules))}</div>"
+
+
+def _legends(model: ModelData) -> list[list[list[str]]]:
+    """The tables that turn a score into a chance. A lender's score also comes with its bands in training."""
+    bands = band_rows(model) if model.outcome.lender and model.bands else []
+    return [table for table in (model.link.legend(model.sums), bands) if table]
 
 
 def band_rows(model: ModelData) -> list[list[str]]:
@@ -150,11 +147,6 @@ def band_name(model: ModelData, band: Band) -> str:
     if model.has_one_score:
         return band.name
     return " to ".join(dict.fromkeys(model.link.say(int(end)) for end in band[:2]))
-
-
-def model_html(model: ModelData) -> str:
-    tables = map(html_table, (rule_rows(model), model.link.legend(model.sums), _band_table(model)))
-    return f"<div>{html_text(opening(model))}{''.join(tables)}{html_text(_closing(model, model))}</div>"
 
 
 def rule_frame(model: ModelData) -> pd.DataFrame:

@@ -21,15 +21,16 @@ def named_categories(rules: Iterable[Rule]) -> dict[str, list[str]]:
     return named
 
 
+def with_categories(column: Column, categories: Iterable[str]) -> Column:
+    """The column, with those of the ``categories`` that it does not know."""
+    new = dict.fromkeys(own for own in categories if column.code(own) == column.unseen)
+    return replace(column, categories=(*column.categories, *new)) if new else column
+
+
 def with_categories_of(rules: Iterable[Rule], columns: Iterable[Column]) -> tuple[Column, ...]:
     """The columns, with any category that only the rules know."""
     named = named_categories(rules)
-
-    def extended(column: Column) -> Column:
-        new = [value for value in named[column.name] if column.code(value) == column.unseen]
-        return replace(column, categories=tuple(dict.fromkeys([*column.categories, *new])))
-
-    return tuple(extended(c) if c.kind == "category" and c.name in named else c for c in columns)
+    return tuple(with_categories(c, named[c.name]) if c.kind == "category" else c for c in columns)
 
 
 def with_directions(monotone: Any, columns: Sequence[Column]) -> tuple[Column, ...]:

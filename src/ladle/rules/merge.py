@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ladle.errors import LadleError, excerpt, require
 from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Slope, Subject
+from ladle.rules.expert import with_categories
 from ladle.table.column import Column
 
 
@@ -50,6 +51,9 @@ def _both(a: Condition, b: Condition, column: Column) -> Condition | None:
         start = max(a, b, key=lambda c: c.limits(column)[0])
         end = min(a, b, key=lambda c: c.limits(column)[1])
         return Interval(a.column, start.low, end.high, start.low_closed, end.high_closed)
+    # A parser may take categories on trust, so the column need not have those that the conditions name.
+    named = (value for own in (a, b) if isinstance(own, OneOf) for value in own.values)
+    column = with_categories(column, named)
     tests = a.test(column), b.test(column)
     negated = all(test(column.unseen) for test in tests)
     values = (v for code, v in enumerate(column.categories) if all(t(code) for t in tests) != negated)

@@ -3,11 +3,8 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import pandas as pd
-
 from ladle.errors import LadleError, excerpt
-from ladle.limits import MIN_PEOPLE
-from ladle.model.editing import with_categories_in
+from ladle.model.editing import common_categories
 from ladle.rules.conditions import Contains, Interval, IsMissing, OneOf, Slope
 from ladle.rules.rule import Rule
 from ladle.rules.words import bound, fragment, word
@@ -43,16 +40,12 @@ def categories(evidence: Evidence, column: Column) -> Sequence[str]:
     model, training = evidence.model, evidence.training
     if training is None or not column.is_coded or (column.kind == "ordinal" and column.categories):
         return column.categories
-    table = model.align_present(training.table, filter(None, [column.name, model.history.group]))
+    table = model.align_present(training.table, [column.name])
     if column.name not in table.positions:
         return column.categories
     if column.kind == "ordinal":
         return sorted(table.spellings(column.name)[1], key=str.casefold)
-    (wider,) = with_categories_in(model, [column], table)
-    group = model.history.group
-    person = table[group] if group and group in table.positions else range(len(table))
-    people = pd.Series(person).groupby(table.read(wider)).nunique()
-    common = (name for at, name in enumerate(wider.categories) if people.get(at, 0) >= MIN_PEOPLE)
+    common = common_categories(model, column.name, training.table)
     return sorted({*column.categories, *common}, key=lambda name: (name.casefold(), name))
 
 
