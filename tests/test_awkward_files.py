@@ -365,7 +365,7 @@ def test_a_damaged_or_full_cache_only_costs_a_compilation(tmp_path):
 
 @pytest.mark.parametrize("decimal", [".", ","])
 def test_a_long_file_in_blocks_is_read_as_pandas_reads_it(monkeypatch, decimal):
-    monkeypatch.setattr(delimited, "BLOCK_BYTES", 30_000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 30_000)
     table = clinic_table(n=4000).assign(
         zip=[*map(str, range(10_000, 13_999)), "01234"], said=['a\n"b"', "c;d"] * 2000
     )

@@ -40,7 +40,7 @@ def test_parquet_by_column_gives_the_same_model_and_figures(cli, monkeypatch):
         table[300 * at : 300 * at + 300].to_parquet(f"parts/{at}.parquet", index=False, row_group_size=100)
     whole = cli("fit", "parts", "--target", "outcome", "--json").out
     monkeypatch.setattr(large, "LARGE_CELLS", 0)
-    monkeypatch.setattr("ladle.files.labelled.read_whole", None)
+    monkeypatch.setattr("ladle.files.meaning.Reader.whole", None)
     assert json.loads(
         cli("fit", "parts", "--target", "outcome", "--json", "--report", "r.html").out
     ) == json.loads(whole)

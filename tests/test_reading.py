@@ -352,7 +352,6 @@ def intact(tmp_path_factory):
 )
 def test_bare_numbers_give_the_evidence_that_any_text_would(cells):
     texts = pa.array(cells)
-    assert notation.matches(texts, notation.BARE_NUMBER).all()
     quick, full = (
         {sort: shown.tolist() for sort, shown in found.items() if shown.any()}
         for found in (notation.bare_evidence(texts), notation.evidence(texts, "number"))

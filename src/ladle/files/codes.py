@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -19,52 +18,48 @@ from ladle.table.kinds import Declared
 MOST_UNLABELLED = 0.05
 
 
-def decoded(source: Source, kinds: Mapping[str, Declared], trained: Mapping[str, Column]) -> Source:
-    """The source with its labels and formats applied. What a user should check is added to its ``notes``."""
+def decode(source: Source, kinds: Mapping[str, Declared], trained: Mapping[str, Column]) -> None:
+    """Apply the source's ``codings`` to its cells, and keep those that a model should remember."""
     if not source.codings:
-        return source
-    frame, codings, marks = pd.concat(source.pieces()), {}, [*source.options.missing_in]
-    for name, coding in source.codings.items():
-        cells, column, kind = frame[name], trained.get(name), kinds.get(name)
+        return
+    frame, codings = pd.concat(source.pieces()), source.codings
+    source.pieces, source.codings = lambda: iter([frame]), {}
+    for name, coding in codings.items():
+        cells, column, kind = source.without_gap_codes(frame[name]), trained.get(name), kinds.get(name)
         labels, format = dict(coding.labels), coding.format
         said: list[str] = []
+        # A date that has lost its format takes the one it had in training, if the same package wrote both.
         if (
             column
             and not formats.family(format)
             and column.coding.format.startswith(format.partition(" ")[0])
         ):
             format = format and column.coding.format
-        if formats.family(format) or labels:
-            cells = cells.mask(cells.isin(source.options.gap_numbers(name)))
         if formats.family(format):
-            frame[name], codings[name] = _timed(cells, format, labels, said), Coding(format=format)
+            frame[name], source.codings[name] = _timed(cells, format, labels, said), Coding(format=format)
         elif not labels:
             continue
         elif kind != "number" and (kind or _are_categories(cells, labels)):
-            known = (
-                column.categories if column else [*map(spell, kind)] if isinstance(kind, list | tuple) else ()
-            )
-            is_ordered = coding.is_ordered or kind == "ordinal"
+            ranks = [*map(spell, kind)] if isinstance(kind, list | tuple) else []
+            known, is_ordered = column.categories if column else ranks, coding.is_ordered or kind == "ordinal"
             frame[name] = _categories(cells, labels, known, is_ordered, [] if column else said)
-            codings[name] = Coding(coding.labels)
+            source.codings[name] = Coding(coding.labels)
         elif column:
-            codings[name] = column.coding
+            source.codings[name] = column.coding
             # A column that no rule uses has no profile, and has not kept its labels.
             if column.profile != Profile():
-                known = [*dict(column.coding.labels), *source.options.gap_marks(name)]
-                said += _kept_as_numbers(cells, {c: text for c, text in labels.items() if c not in known})
+                said += _kept_as_numbers(
+                    cells, labels, {*dict(column.coding.labels), *source.gap_marks[name]}
+                )
         elif cells.dtype.kind in "iuf":
-            gaps = _gap_codes(cells, labels)
-            marks += ((name, code) for code in gaps)
-            codings[name] = Coding(coding.labels)
-            if gaps:
+            source.codings[name] = Coding(coding.labels)
+            if gaps := _gap_codes(cells, labels):
+                source.gap_marks[name].update(gaps)
                 said.append(
                     f"labelled values outside the run of the others are gaps: {_listed(gaps.items())}."
                 )
-            said += _kept_as_numbers(cells, {c: text for c, text in labels.items() if c not in gaps})
+            said += _kept_as_numbers(cells, labels, gaps)
         source.notes += (f"Column {excerpt(name)}: {text}" for text in said)
-    options = replace(source.options, missing_in=marks)
-    return replace(source, pieces=lambda: iter([frame]), options=options, codings=codings)
 
 
 def _listed(labels: Iterable[tuple[str, str]]) -> str:
@@ -72,8 +67,9 @@ def _listed(labels: Iterable[tuple[str, str]]) -> str:
     return ", ".join(items[:8]) + (f" and {len(items) - 8} more" if len(items) > 8 else "")
 
 
-def _kept_as_numbers(cells: pd.Series, labels: Mapping[str, str]) -> list[str]:
-    present = {*map(spell, cells.dropna().unique())}
+def _kept_as_numbers(cells: pd.Series, labels: Mapping[str, str], known: Collection[str]) -> list[str]:
+    """A note on the labelled values in the cells, other than those that are ``known``."""
+    present = {*map(spell, cells.dropna().unique())} - {*known}
     kept = _listed(pair for pair in labels.items() if pair[0] in present)
     advice = f"If one marks a gap, give it to {setting('missing')}."
     return [f"labelled values are read as numbers: {kept}. {advice}"] if kept else []

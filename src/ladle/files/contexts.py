@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
-from ladle.files.codes import decoded
-from ladle.files.delimited import text_blocks
+from ladle.files.codes import decode
+from ladle.files.delimited import opened_text, whole_lines
 from ladle.files.read import naming, opened
 from ladle.files.source import ReadOptions
 from ladle.table.cells import refuse_cell, spell
@@ -35,11 +35,11 @@ def read_context(
     """
     options = ReadOptions(sheet=sheet, encoding=encoding)
     if Path(path).suffix.lower() == ".cxt":
-        with naming(path):
-            text = "".join(text_blocks(Path(path), options))
-            return _burmeister([line.strip() for line in text.split("\n")])
+        with naming(path), opened_text(Path(path), options) as file:
+            return _burmeister([*(line.strip() for line in whole_lines(file)), ""])
     with opened(path, options) as source:
-        table = pd.concat(decoded(source, {}, {}).pieces())
+        decode(source, {}, {})
+        table = pd.concat(source.pieces())
         cells = table.astype(object).where(table.notna(), "").map(lambda cell: spell(cell).strip())
         marks = cells.map(str.lower)
         is_mark = marks.isin(_CROSSES + _BLANKS)

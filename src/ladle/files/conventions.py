@@ -1,87 +1,24 @@
 """A file's decimal mark and order of day and month: settled once, from all its cells, and never guessed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping
-from functools import cached_property
 from typing import NoReturn
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, Note, excerpt, setting
-from ladle.files.source import ReadOptions, Source
+from ladle.errors import LadleError, excerpt, setting
+from ladle.files.source import Source
+from ladle.files.texts import Texts
 from ladle.table import notation
 from ladle.table.cells import PLAIN, refuse_cell, wanted_number
+from ladle.table.column import Column
 from ladle.table.notation import MARKS, DateOrder, Mark, Notation
 
+SAMPLED_CELLS = 50_000
 _ORDERS: tuple[DateOrder, DateOrder] = ("dmy", "mdy")
 _WAYS = {"decimal": MARKS, "date_order": _ORDERS}
-_USUAL_GAPS = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", "?", "."])
-
-
-class DistinctStrings:
-    """A column of text as its distinct spellings, so that each is examined once."""
-
-    def __init__(self, cells: pd.Series, name: str, options: ReadOptions) -> None:
-        self.cells, self.name = cells, name
-        is_coded = isinstance(cells.dtype, pd.ArrowDtype | pd.CategoricalDtype)
-        self.codes, distinct = (cells if is_coded else cells.astype("str")).array.factorize()
-        self.raw = pa.chunked_array(pa.array(distinct.astype("str"), pa.string())).combine_chunks()
-        self.texts = notation.plain(self.raw)
-        self.counts = np.bincount(self.codes + 1, minlength=len(distinct) + 1)[1:]
-        if marks := options.gap_marks(name):
-            is_gap = pc.is_in(pc.utf8_lower(self.texts), pa.array([mark.lower() for mark in marks]))
-            self.texts = pc.if_else(is_gap, "", self.texts)
-
-    @cached_property
-    def is_bare(self) -> bool:
-        """Whether every spelling is a bare number or blank, in which case most regular expressions can be skipped."""
-        return bool(notation.matches(self.texts, notation.BARE_NUMBER).all())
-
-    def per_row(self, per_text: Array, for_gaps: object) -> Array:
-        return np.asarray(np.append(per_text, np.array([for_gaps], per_text.dtype))[self.codes])
-
-    def first(self, chosen: Array) -> str:
-        """Where the first row with a chosen spelling is, and what it holds."""
-        at = int(np.argmax(self.per_row(chosen, False)))
-        return f"row {self.cells.index[at]}: {excerpt(self.cells.iloc[at])}"
-
-
-def plain_numbers(cells: pd.Series) -> tuple[Array, pd.Series] | None:
-    """The values of a long column that Arrow can cast, and enough of its cells to show how they are written.
-
-    None if it is not all plain numbers, or might be codes. This is only a faster way to the same result.
-    """
-    if len(cells) < 500 or not isinstance(cells.dtype, pd.StringDtype):
-        return None
-    texts = pa.chunked_array(pa.array(cells, pa.large_string()))
-    try:
-        pc.if_else(pc.is_in(texts[:50], _USUAL_GAPS), None, texts[:50]).cast(pa.float64())
-        parts = [_cast(chunk) for chunk in texts.chunks if len(chunk)]
-    except pa.ArrowInvalid:
-        return None
-    values = np.concatenate(parts)
-    fractions = np.flatnonzero(values > np.floor(values))
-    return values, cells.iloc[np.union1d(np.arange(200), fractions[:: len(fractions) // 200 + 1])]
-
-
-def _cast(texts: pa.Array) -> Array:
-    offsets = np.frombuffer(texts.buffers()[1], np.int64)[texts.offset : texts.offset + len(texts) + 1]
-    data, lengths = np.frombuffer(texts.buffers()[2] or b"0", np.uint8), np.diff(offsets)
-    zeros = offsets[:-1][(lengths > 1) & (data.take(offsets[:-1], mode="clip") == ord("0"))]
-    if (data[zeros + 1] >= ord("0")).any():
-        raise pa.ArrowInvalid("a leading zero")
-    try:
-        numbers = (texts if lengths.all() else pc.if_else(lengths > 0, texts, None)).cast(pa.float64())
-    except pa.ArrowInvalid:
-        numbers = pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts).cast(pa.float64())
-    values = np.asarray(numbers)
-    if (np.abs(values) >= 1e15).any():
-        raise pa.ArrowInvalid("a long code")
-    return values
 
 
 def _either(option: str) -> str:
@@ -95,19 +32,22 @@ class Conventions:
     ambiguous is settled by the ``trained`` notation of a model's columns, if there is one.
     """
 
-    def __init__(self, source: Source, trained: Mapping[str, Notation] | None = None) -> None:
-        self.options, self.separator, self.trained = source.options, source.separator, trained or {}
+    def __init__(self, source: Source, trained: Mapping[str, Column]) -> None:
+        self.source, self.options = source, source.options
+        self.separator = source.style and source.style.separator
+        self.trained = {name: column.notation for name, column in trained.items()}
+        self.given_orders = {
+            name and source.index.require(name, f"for {setting('date_order')}"): order
+            for name, order in self.options.date_orders.items()
+        }
         # For each column, the first cell that gives each sort of evidence.
         self.seen: dict[str, dict[str, str]] = defaultdict(dict)
         self.in_file: set[str] = set()
-        self.notes: dict[str, Note] = {}
+        self.notes: dict[str, str] = {}
 
-    def observe(self, written: DistinctStrings, kind: str) -> None:
-        seen, texts = self.seen[written.name], written.texts
-        is_bare = kind == "number" and written.is_bare
-        for sort, shown in (
-            notation.bare_evidence(texts) if is_bare else notation.evidence(texts, kind)
-        ).items():
+    def observe(self, written: Texts) -> None:
+        seen = self.seen[written.name]
+        for sort, shown in written.evidence().items():
             if sort not in seen and shown.any():
                 seen[sort] = written.first(shown)
         self.in_file.update(seen)
@@ -132,13 +72,10 @@ class Conventions:
         remedies = ((option, way) for way in _WAYS.get(option, ()))
         raise LadleError(f"Column {excerpt(name)}, {self.seen[name][sort]} {problem}", advice, remedies)
 
-    def _as_trained(self, name: str) -> Notation:
-        return self.trained.get(name, PLAIN)
-
     def mark(self, name: str) -> Mark:
         if self.options.decimal:
             return self.options.decimal
-        seen, trained = self.seen[name], self._as_trained(name)
+        seen, trained = self.seen[name], self.trained.get(name, PLAIN)
         mark = self._settled(name, "decimal") or trained.decimal
         is_usual = self.separator != ";" and "," not in self.in_file
         if mark is None and is_usual and not ("under 1000" in seen and name not in self.trained):
@@ -160,7 +97,7 @@ class Conventions:
         return "," if mark == "," else "."
 
     def order(self, name: str) -> DateOrder:
-        seen, trained = self.seen[name], self._as_trained(name)
+        seen, trained = self.seen[name], self.trained.get(name, PLAIN)
         is_mixed = "year first, early" in seen and seen.keys() & _ORDERS
         if is_mixed and not seen.keys() & {"year first, late", "doubt"}:
             self._refuse(
@@ -169,7 +106,7 @@ class Conventions:
                 f"is stored as a date, and {seen.get('dmy') or seen['mdy']} as text. A spreadsheet converted just "
                 "those that it could read, and may have turned their day and month round. Import them again as text.",
             )
-        if given := self.options.date_orders.get(name) or self.options.date_orders.get(""):
+        if given := self.given_orders.get(name) or self.given_orders.get(""):
             return "mdy" if given == "mdy" else "dmy"
         give = f"Give {_either('date_order')}"
         if "short year" in seen and not trained.last_year:
@@ -179,63 +116,86 @@ class Conventions:
         if order is None and "doubt" in seen:
             self._refuse(name, "doubt", "could have the day or the month first.", "date_order", f"{give}.")
         if "doubt" in seen and not seen.keys() & _ORDERS and order != trained.date_order:
-            self._note_borrowed(name, str(order))
+            proof = next(other for other, sorts in self.seen.items() if order in sorts)
+            first, opposite = ("day", "mdy") if order == "dmy" else ("month", "dmy")
+            self.notes[name] = (
+                f"Column {excerpt(name)} could have the day or the month first. It is read with the {first} first, as "
+                f"{excerpt(proof)} is. If that is wrong, give {setting('date_order', f'{name}={opposite}')}."
+            )
         return "mdy" if order == "mdy" else "dmy"
 
-    def _note_borrowed(self, name: str, order: str) -> None:
-        proof = next(other for other, seen in self.seen.items() if order in seen)
-        first, other = ("day", "mdy") if order == "dmy" else ("month", "dmy")
-        self.notes[name] = Note(
-            "file",
-            f"Column {excerpt(name)} could have the day or the month first. It is read with the {first} first, as "
-            f"{excerpt(proof)} is. If that is wrong, give {setting('date_order', f'{name}={other}')}.",
-        )
+    def convert(self, written: Texts) -> tuple[pd.Series, Notation]:
+        """Each row's number or date, and a notation with only those conventions that the column's cells depend on."""
+        values, style = self._dates(written) if written.kind == "date" else self._numbers(written)
+        cells = pd.Series(values, written.cells.index, name=written.name, copy=False)
+        return self.source.without_gap_codes(cells), style
 
-    def notation(self, written: DistinctStrings, kind: str) -> Notation:
-        """A column's notation, with only those conventions that its own cells depend on."""
-        name, seen, trained = written.name, self.seen[written.name], self._as_trained(written.name)
-        if kind == "date":
-            order = self.order(name)
-            last_year = self.options.last_year or trained.last_year or notation.LAST_YEAR
-            return Notation(
-                date_order=order if seen.keys() & {*_ORDERS, "doubt", "short year"} else None,
-                last_year=last_year if "short year" in seen else None,
-            )
-        mark = self.mark(name)
+    def _numbers(self, written: Texts) -> tuple[Array, Notation]:
+        name, seen, mark = written.name, self.seen[written.name], self.mark(written.name)
         thousands = bool(seen.keys() & {f"grouped {mark}", "doubt ," if mark == "." else "doubt ."})
         has_mark = (
             thousands
             or (mark == "," and bool(seen.keys() & {",", "doubt ,"}))
             or (mark == "." and "doubt ." in seen and self.options.decimal == ".")
         )
-        unit, bounds = ("", False) if written.is_bare else notation.unit_of(written.texts, written.counts)
-        unit = trained.unit if name in self.trained else unit
-        return Notation(unit, mark if has_mark else None, thousands, bounds)
+        if mark == "," and written.numbers is not None:
+            written = Texts(
+                written.cells, self.source, "category"
+            )  # Arrow took any point for a decimal point
+        unit, bounds = (
+            notation.unit_of(written.texts, written.counts) if written.numbers is None else ("", False)
+        )
+        unit = self.trained[name].unit if name in self.trained else unit
+        style = Notation(unit, mark if has_mark else None, thousands, bounds)
+        if written.numbers is not None:
+            return written.numbers, style
+        return _each_row(
+            written, notation.parse_numbers(written.texts, mark, unit), wanted_number(unit)
+        ), style
 
-    def convert(self, written: DistinctStrings, kind: str) -> Array:
-        """Each row's number or date. Text that does not mark a gap is refused."""
-        name, texts, style = written.name, written.texts, self.notation(written, kind)
-        if kind == "number" and written.is_bare and self.mark(name) == ".":
-            numbers = pc.if_else(pc.equal(texts, ""), None, texts).cast(pa.float64())
-            return written.per_row(np.asarray(numbers), np.nan)
-        if kind == "number":
-            values = notation.parse_numbers(texts, self.mark(name), style.unit)
-        else:
-            values = notation.parse_dates(texts, style.date_order, style.last_year)
-        stray = written.per_row(np.isnan(values) & ~notation.matches(texts, notation.GAP_WORDS), False)
-        if stray.any():
-            as_categories = setting("kinds", {name: "category"})
-            advice = f"Correct it, give {setting('missing')} if it marks a gap, or fit with {as_categories}."
-            if stray[[0, -1]].any():
-                advice += f" If the row holds units or a summary, give {setting('skip_rows')}."
-            wanted = wanted_number(style.unit) if kind == "number" else "a date"
-            row, cell = written.cells.index[stray.argmax()], written.cells.iloc[stray.argmax()]
-            remedies = ("missing", (name, cell)), ("kinds", (name, "category")), ("skip_rows", row)
-            refuse_cell(written.cells, name, stray, f"is not {wanted}.", advice, remedies)
+    def _dates(self, written: Texts) -> tuple[Array, Notation]:
+        name, seen, order = written.name, self.seen[written.name], self.order(written.name)
+        last_year = self.options.last_year or self.trained.get(name, PLAIN).last_year or notation.LAST_YEAR
+        style = Notation(
+            date_order=order if seen.keys() & {*_ORDERS, "doubt", "short year"} else None,
+            last_year=last_year if "short year" in seen else None,
+        )
+        dates = _each_row(written, notation.parse_dates(written.texts, style.date_order, last_year), "a date")
         if style.last_year and not self.options.last_year and name not in self.trained:
-            ahead = (values > np.datetime64("today")) & notation.matches(texts, notation.SHORT_YEAR_DATE)
-            if ahead.any():
+            is_short = written.per_row(notation.matches(written.texts, notation.SHORT_YEAR_DATE), False)
+            if (ahead := is_short & (dates > np.datetime64("today"))).any():
                 advice = f"Give {setting('last_year')}, the latest year that two digits can stand for."
-                faulty, remedy = written.per_row(ahead, False), ("last_year", None)
-                refuse_cell(written.cells, name, faulty, "could be in either century.", advice, [remedy])
-        return written.per_row(values, np.nan if kind == "number" else np.datetime64("NaT"))
+                refuse_cell(
+                    written.cells, name, ahead, "could be in either century.", advice, [("last_year", None)]
+                )
+        return dates, style
+
+    def usual_mark(self, piece: pd.DataFrame) -> Mark:
+        """The decimal mark that most numbers in a piece of delimited text have, for writing more like them."""
+        shown: Counter[str] = Counter()
+        for _, cells in piece.iloc[:: piece.size // SAMPLED_CELLS + 1].items():
+            written = Texts(cells, self.source, "number")
+            if notation.matches(written.texts, f"{notation.ANY_NUMBER}|{notation.GAP_WORDS}").all():
+                shown += Counter({sort: found.sum() for sort, found in written.evidence().items()})
+        proved = max(MARKS, key=shown.__getitem__) if shown.keys() & MARKS else None
+        trained = next((style.decimal for style in self.trained.values() if style.decimal), None)
+        settled = trained if shown.keys() & {"doubt .", "doubt ,"} else None
+        return self.options.decimal or proved or settled or ("," if self.separator == ";" else ".")
+
+
+def _each_row(written: Texts, values: Array, wanted: str) -> Array:
+    """The values of the spellings, row by row. A spelling without a value is refused, unless it marks a gap."""
+    stray = written.per_row(np.isnan(values) & ~notation.matches(written.texts, notation.GAP_WORDS), False)
+    if stray.any():
+        name, row, cell = (
+            written.name,
+            written.cells.index[stray.argmax()],
+            written.cells.iloc[stray.argmax()],
+        )
+        as_categories = setting("kinds", {name: "category"})
+        advice = f"Correct it, give {setting('missing')} if it marks a gap, or fit with {as_categories}."
+        if stray[[0, -1]].any():
+            advice += f" If the row holds units or a summary, give {setting('skip_rows')}."
+        remedies = ("missing", (name, cell)), ("kinds", (name, "category")), ("skip_rows", row)
+        refuse_cell(written.cells, name, stray, f"is not {wanted}.", advice, remedies)
+    return written.per_row(values, None)

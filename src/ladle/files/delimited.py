@@ -1,42 +1,34 @@
 """CSV, TSV and their kin, plain or compressed. Python reads the first rows, and Arrow all of them."""
 
 import bz2
-import codecs
 import csv
 import gzip
 import io
-import itertools
 import lzma
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
-import webencodings
 
 from ladle.errors import LadleError, setting
-from ladle.files.header import Block, Layout, Row, check_length, grid_source
-from ladle.files.source import ReadOptions, Source
+from ladle.files.header import Layout, Row, check_length
+from ladle.files.source import ReadOptions, Source, Style
 from ladle.limits import MAX_CELL_CHARACTERS, MAX_LINE_CHARACTERS
-from ladle.table.notation import BARE_NUMBER
+from ladle.table.column import PLAIN_NUMBER
 
-DECOMPRESSORS: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 SEPARATORS = "\t;,|"
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-BLOCK_BYTES = 2**23
+_BYTE_ORDER_MARKS = {b"\xef\xbb\xbf": "utf-8-sig", b"\xff\xfe": "utf-16", b"\xfe\xff": "utf-16"}
+BLOCK_CHARACTERS = 2**23
 _END = "\x03end"  # put after a block's last line, to tell whether a quote was left open
 # How PNG, JPEG, GIF, TIFF, BMP, WebP or WAV, HEIC or MP4, PDF and Word files begin.
 _NO_TABLE = re.compile(
@@ -46,37 +38,30 @@ _NO_TABLE = re.compile(
 )
 
 
-def text_blocks(path: Path, options: ReadOptions, size: int | None = None) -> Iterator[str]:
-    """The file in runs of whole lines, each ending in a line feed."""
-    with ExitStack() as stack:
-        if path.suffix.lower() == ".zip":
-            archive = stack.enter_context(zipfile.ZipFile(path))
-            members = [m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX"))]
-            if len(members) != 1 or members[0].flag_bits & 1:
-                raise LadleError("A zip archive must hold one file, without a password. Unpack it.")
-            raw = stack.enter_context(archive.open(members[0]))
-        else:
-            raw = stack.enter_context(DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb"))
-        codec = codecs.lookup(options.encoding or "utf-8")
-        if _NO_TABLE.match(first := raw.read(size or BLOCK_BYTES)):
+def _open_zip(path: Path, _mode: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        members = [m for m in archive.infolist() if not (m.is_dir() or m.filename.startswith("__MACOSX"))]
+        if len(members) != 1 or members[0].flag_bits & 1:
+            raise LadleError("A zip archive must hold one file, without a password. Unpack it.")
+        return archive.open(members[0])
+
+
+DECOMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open, ".zip": _open_zip}
+
+
+@contextmanager
+def opened_text(path: Path, options: ReadOptions) -> Iterator[io.TextIOWrapper]:
+    """The file as text, unpacked if need be. A byte-order mark overrules the ``encoding`` of the options."""
+    with DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as raw:
+        if _NO_TABLE.match(start := raw.read(2**13)):
             raise LadleError(
                 "It is a picture, a recording or a document, and not a table. Ladle reads Excel, CSV, SPSS, Stata, "
                 "SAS, Parquet and ARFF files."
             )
-        chunks = itertools.chain([first], iter(lambda: raw.read(size or BLOCK_BYTES), b""))
-        line_ends, rest = io.IncrementalNewlineDecoder(None, translate=True), ""
+        raw.seek(0)
+        marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if start.startswith(mark))
         try:
-            for text in webencodings.iter_decode(chunks, webencodings.Encoding("", codec), "strict")[0]:
-                text = rest + line_ends.decode(text)
-                if "\0" in text:
-                    raise UnicodeError
-                end = text.rfind("\n") + 1
-                if len(rest := text[end:]) > MAX_LINE_CHARACTERS:
-                    raise LadleError(f"A row is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
-                if end:
-                    yield text[:end]
-            if last := rest + line_ends.decode("", final=True):
-                yield last.removesuffix("\n") + "\n"
+            yield io.TextIOWrapper(raw, next(marked, options.encoding or "utf-8"))
         except UnicodeError as error:
             raise LadleError(
                 f"It is not {options.encoding or 'UTF-8'} text.",
@@ -86,10 +71,20 @@ def text_blocks(path: Path, options: ReadOptions, size: int | None = None) -> It
             ) from error
 
 
+def whole_lines(file: IO[str], size: int = 0) -> Iterator[str]:
+    """The text a line at a time, or in runs of lines of about ``size`` characters. Each ends in a line feed."""
+    while text := file.read(size) + file.readline(MAX_LINE_CHARACTERS + 1):
+        if "\0" in text:
+            raise UnicodeError
+        if len(text) - text.rfind("\n") - 1 > MAX_LINE_CHARACTERS:
+            raise LadleError(f"A row is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+        yield text if text.endswith("\n") else text + "\n"
+
+
 def open_delimited(path: Path, options: ReadOptions) -> Source:
-    with closing(text_blocks(path, options, 2**16)) as start:  # type: ignore[type-var]
-        lines, head = (f"{line}\n" for block in start for line in block[:-1].split("\n")), []
-        for line in lines:
+    with opened_text(path, options) as file:
+        head = []
+        for line in whole_lines(file):
             head.append(line)
             if len(head) >= 200 or (len(head) > 10 and len(line) * len(head) > 1e6):
                 break
@@ -97,29 +92,26 @@ def open_delimited(path: Path, options: ReadOptions) -> Source:
             raise LadleError("It is empty.")
         declared = re.fullmatch(r'"?sep=([^"\n])"?\s*', head[0])
         separator = options.separator or (declared[1] if declared else _separator(head))
-        is_padded = any(f'{separator} "' in line for line in head)
+        rows = _rows(chain(head, whole_lines(file)), separator)
+        layout = Layout(islice(rows, 1, None) if declared else rows, options)
+        line_end = "\r\n" if "\r\n" in (file.newlines or "") else "\n"
+    is_padded = any(f'{separator} "' in line for line in head)
 
-        def blocks(layout: Layout) -> Iterator[Block]:
-            first, pending = 1, ""
-            for text in text_blocks(path, options):
+    def blocks() -> Iterator[pd.DataFrame]:
+        first, pending = 1, ""
+        with opened_text(path, options) as file:
+            for text in whole_lines(file, BLOCK_CHARACTERS):
                 pending += text
-                block, count = _parsed(pending, first, separator, layout, is_padded)
-                if block is not None:
+                cells, count = _parsed(pending, first, separator, layout, is_padded)
+                if cells is not None:
                     first, pending = first + count, ""
-                    yield block
+                    yield cells
                 elif len(pending) > 2 * MAX_LINE_CHARACTERS:
                     break
-            if pending:
-                raise _open_quote(first + count - 1)
+        if pending:
+            raise _open_quote(first + count - 1)
 
-        rows = _rows(chain(head, lines), separator)
-        source = grid_source(islice(rows, 1, None) if declared else rows, blocks, options)
-    source.separator = separator
-    with DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rb") as file:
-        start_bytes = file.read(3)
-    marked = (name for mark, name in _BYTE_ORDER_MARKS.items() if start_bytes.startswith(mark))
-    source.encoding = next(marked, options.encoding or "utf-8")
-    return source
+    return layout.source(blocks, Style(separator, encoding=file.encoding, line_end=line_end))
 
 
 def _rows(lines: Iterator[str], separator: str, first: int = 1) -> Iterator[Row]:
@@ -140,7 +132,7 @@ def _open_quote(number: int) -> LadleError:
 
 def _parsed(
     text: str, first: int, separator: str, layout: Layout, is_padded: bool
-) -> tuple[Block | None, int]:
+) -> tuple[pd.DataFrame | None, int]:
     """The data in a text that starts with row ``first``, or None if it ends in a quote; and its count of rows."""
     width, odd = layout.usual_width, {}
     names, data = [*map(str, range(width))], (text + _END + separator * (width - 1) + "\n").encode()
@@ -178,20 +170,18 @@ def _parsed(
         columns = [pc.replace_substring_regex(column, r'^ +"(.*)" *$', r"\1") for column in columns]
     cells = pd.DataFrame(dict(enumerate(pd.array(c, dtype="str") for c in columns)), numbers, copy=False)
     if first <= max([layout.number, *layout.skipped]):
-        cells = cells.iloc[numbers.searchsorted(layout.number, "right") :]
-        cells = cells.drop(index=layout.skipped, errors="ignore") if layout.skipped else cells
+        cells = cells.loc[layout.number + 1 :].drop(index=layout.skipped, errors="ignore")
 
     # Arrow set aside the rows with another number of cells. They are cut or padded to fit.
-    misfits, padded = {}, {}
+    padded = {}
     for number in filter(layout.is_data, odd):
         _, row = next(_rows(iter([odd[number]]), separator, number))
         if len(row) < layout.width or "".join(row[width:]).strip():
-            misfits[number] = len(row)
-        if "".join(row).strip():
-            padded[number] = [*row, *[""] * width][:width]
+            layout.misfits[number] = len(row)
+        padded[number] = [*row, *[""] * width][:width]
     if padded:
         cells = pd.concat([cells, pd.DataFrame(padded.values(), [*padded], dtype="str")]).sort_index()
-    return Block(cells, misfits), count
+    return cells, count
 
 
 def _separator(head: list[str]) -> str:
@@ -212,7 +202,7 @@ def _separator(head: list[str]) -> str:
     if re.match('"[^"]*" "', head[0]):
         return " "
     rows = [line.split() for line in head if line.strip()]
-    has_numbers = any(re.fullmatch(BARE_NUMBER, cell) for row in rows[1:] for cell in row)
+    has_numbers = any(re.fullmatch(PLAIN_NUMBER, cell) for row in rows[1:] for cell in row)
     if has_numbers and len(rows[0]) > 1 and {*map(len, rows)} == {len(rows[0])}:
         raise LadleError(
             "Its cells seem to be separated by spaces.",

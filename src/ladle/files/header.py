@@ -3,18 +3,16 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice, pairwise, zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt, setting
-from ladle.files.source import ReadOptions, Source, piece_rows
+from ladle.files.source import ReadOptions, Source, Style, piece_rows
 from ladle.files.totals import totals_row
 from ladle.limits import MAX_CELL_CHARACTERS, MAX_COLUMNS
 from ladle.table import notation
@@ -27,60 +25,114 @@ SAMPLED_ROWS = 200
 SAMPLED_COLUMNS = 200
 
 
-class Block(NamedTuple):
-    """Rows below the header, with columns by position, and the number of cells in each row that has too few or many."""
+class Layout:
+    """Where the table lies, judged from a grid's first ``rows``. Those in ``spanning`` have cells merged across.
 
-    cells: pd.DataFrame
-    misfits: Mapping[int, int]
-
-
-def grid_source(
-    rows: Iterable[Row],
-    blocks: Callable[["Layout"], Iterator[Block]],
-    options: ReadOptions,
-    spanning: Collection[int] = (),
-) -> Source:
-    """A source whose layout is inferred from the first ``rows``, and whose data ``blocks`` then reads.
-
-    ``spanning`` has the numbers of the rows with cells that are merged across columns.
+    ``number`` is the last row of the header, ``names`` has each column's name by its position, and ``usual_width`` is
+    the usual number of cells in a row. The reader of the grid lists in ``misfits`` each row with too few or too many.
     """
-    wanted = options.header_rows
+
+    def __init__(self, rows: Iterable[Row], options: ReadOptions, spanning: Collection[int] = ()) -> None:
+        sample, wanted = _sample(rows, options), options.header_rows
+        headers = [row for row in sample if row[0] in wanted] if wanted else _header_rows(sample, spanning)
+        self.options, self.skipped = options, {*options.skip_rows}
+        self.number = headers[-1][0] if headers else 0
+        body = [row for row in sample if row[0] > self.number]
+        usual = Counter(len(cells) for _, cells in body).most_common(1)[0][0] if body else 0
+        self.names = _names(headers, [cells for _, cells in body], usual)
+        self.width = max(self.names) + 1
+        self.usual_width = max(usual, self.width)
+        self.misfits: dict[int, int] = {}
+        self.notes = []
+        if not wanted:
+            _check_first_rows(body, self)
+            if headers[0] != sample[0]:
+                self.notes.append(f"The header is row {headers[0][0]}; the rows above it were skipped.")
+
+    def is_data(self, number: int) -> bool:
+        return number > self.number and number not in self.skipped
+
+    def source(self, blocks: Callable[[], Iterator[pd.DataFrame]], style: Style | None = None) -> Source:
+        """The table as a source. ``blocks`` reads the rows of data, with their columns by position."""
+
+        def pieces() -> Iterator[pd.DataFrame]:
+            """Reading stays one block ahead, so that the last block can be checked for totals."""
+            held, end = None, 0
+            for block in blocks():
+                cells, end = _without_blank_rows(block), block.index[-1] + 1 if len(block) else end
+                if held is not None and len(cells) > SAMPLED_ROWS:
+                    yield self._checked(held)
+                    held = None
+                held = cells if held is None else pd.concat([held, cells])
+            assert held is not None
+            if number := totals_row(held, lambda: map(_without_blank_rows, blocks())):
+                note = f"Row {number} holds the totals or means of the rows above, so it and later rows were left out."
+                self.notes.extend({note} - {*self.notes})
+                held, end = held[held.index < number], number
+            source.rows = range(self.number + 1, end)
+            yield self._checked(held)
+
+        source = Source(
+            [*self.names.values()], pieces, self.options, self.notes, range(self.number + 1, 0), style
+        )
+        return source
+
+    def _checked(self, cells: pd.DataFrame) -> pd.DataFrame:
+        """The columns that have names. A row that does not fit them, or that repeats them, is refused."""
+        unnamed = [i for i in cells if i not in self.names and i > min(self.names)]
+        strays = {int(n): len(cells.columns) for i in unnamed for n in cells.index[~_are_blank(cells[i])][:1]}
+        if faulty := strays.items() | {(n, width) for n, width in self.misfits.items() if n in cells.index}:
+            row, width = min(faulty)
+            raise LadleError(
+                f"Row {row} has {width} cells, which do not fit the {len(self.names)} names in row {self.number}. "
+                "Look for a stray or missing separator or quote.",
+                f"To pass over it, give {setting('skip_rows', [int(row)])}.",
+                [("skip_rows", row), ("separator", None)],
+            )
+        cells = cells[list(self.names)].set_axis(list(self.names.values()), axis=1)
+        if len(self.names) > 1 and len(repeats := _rows_where(cells, _are_its_name)):
+            row = int(repeats[0])
+            advice = f"Give {setting('skip_rows', [row])}."
+            raise LadleError(f"Row {row} repeats the header.", advice, [("skip_rows", row)])
+        return cells
+
+
+def _rows_where(cells: pd.DataFrame, test: Callable[[pd.Series], pd.Series]) -> pd.Index:
+    """The rows in which every cell passes a test. Each column is tested only in the rows that are still left."""
+    rows = np.flatnonzero(test(cells.iloc[:, 0]))
+    for _, column in cells.items() if len(rows) else ():
+        rows = rows[test(column.iloc[rows])]
+    return cells.index[rows]
+
+
+def _are_blank(cells: pd.Series) -> pd.Series:
+    is_text = isinstance(cells.dtype, pd.StringDtype)
+    return (cells == "") | cells.str.isspace() if is_text else cells.isna()
+
+
+def _are_its_name(cells: pd.Series) -> pd.Series:
+    return (cells.str.strip() if isinstance(cells.dtype, pd.StringDtype) else cells) == cells.name
+
+
+def _without_blank_rows(cells: pd.DataFrame) -> pd.DataFrame:
+    blank = _rows_where(cells, _are_blank)
+    return cells.drop(index=blank) if len(blank) else cells
+
+
+def _sample(rows: Iterable[Row], options: ReadOptions) -> list[Row]:
+    """The first rows that are not empty or skipped, as text."""
     sample: list[Row] = []
     for number, cells in rows:
         if len(cells) > MAX_COLUMNS:
             raise LadleError(f"Row {number} has more columns than the limit of {MAX_COLUMNS:,}.")
-        if number >= min(wanted, default=0) and number not in options.skip_rows:
+        if number >= min(options.header_rows, default=0) and number not in options.skip_rows:
             texts = [spell(cell).strip() for cell in cells]
             sample += [(number, texts)] if any(texts) else []
         if len(sample) >= min(SAMPLED_ROWS, piece_rows(len(cells))):
             break
-    if not sample or (absent := {*wanted} - {0, *(number for number, _ in sample)}):
+    if not sample or (absent := {*options.header_rows} - {0, *(number for number, _ in sample)}):
         raise LadleError(f"Row {min(absent)} is empty." if sample else "It is empty.")
-    headers = [row for row in sample if row[0] in wanted] if wanted else _header_rows(sample, spanning)
-    layout = Layout.of(headers, sample, options)
-    if not wanted:
-        _check_first_rows([row for row in sample if row[0] >= layout.number], layout)
-    is_below = not wanted and headers[0] != sample[0]
-    notes = [f"The header is row {headers[0][0]}; the rows above it were skipped."] if is_below else []
-
-    def pieces() -> Iterator[pd.DataFrame]:
-        """The blocks as frames. Reading stays one block ahead, so that the last block can be checked for totals."""
-        held, misfits = None, dict[int, int]()
-        for block in blocks(layout):
-            cells = layout.tidied(block.cells)
-            if held is not None and len(cells) > SAMPLED_ROWS:
-                yield layout.checked(held, misfits)
-                held = None
-            held = cells if held is None else pd.concat([held, cells])
-            misfits |= block.misfits
-        assert held is not None
-        if number := totals_row(held, lambda: (layout.tidied(block.cells) for block in blocks(layout))):
-            note = f"Row {number} holds the totals or means of the rows above, so it and any after it were left out."
-            notes.extend({note} - {*notes})
-            held = held[held.index < number]
-        yield layout.checked(held, misfits)
-
-    return Source(list(layout.names.values()), pieces, notes, first_row=layout.number + 1)
+    return sample
 
 
 def _header_rows(sample: list[Row], spanning: Collection[int]) -> list[Row]:
@@ -95,11 +147,6 @@ def _header_rows(sample: list[Row], spanning: Collection[int]) -> list[Row]:
         if len(above) > 1 and below - above and is_needed and is_worded:
             return [upper, lower]
     return [sample[_header_index(sample)]]
-
-
-def _are_blank(cells: pd.Series) -> Array:
-    is_text = isinstance(cells.dtype, pd.StringDtype)
-    return np.asarray(cells.isna() | (is_text and cells.str.strip() == ""), bool)
 
 
 def _filled(cells: Sequence[str]) -> set[int]:
@@ -132,76 +179,26 @@ def _header_index(sample: list[Row]) -> int:
     return 0
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The last row of the header, the name of each column by position, and the usual number of cells in a row."""
-
-    number: int
-    names: dict[int, str]
-    usual_width: int
-    skipped: frozenset[int]
-
-    @classmethod
-    def of(cls, headers: list[Row], sample: list[Row], options: ReadOptions) -> "Layout":
-        number = headers[-1][0] if headers else 0
-        body = [cells for at, cells in sample if at > number]
-        in_use = set().union(*map(_filled, body))
-        usual = Counter(map(len, body)).most_common(1)[0][0] if body else 0
-        cells = _joined([row for _, row in headers]) if headers else [f"x{i}" for i in range(max(in_use) + 1)]
-        names = {i: cell or f"Unnamed: {i}" for i, cell in enumerate(cells) if cell or i in in_use}
-        firsts = [row[0] for row in body if len(row) == usual]
-        has_row_names = len({*firsts}) == len(firsts) == len(body) > 2
-        if has_row_names and usual == len(cells) + 1 and len(cells) in in_use:
-            names = {i + 1: name for i, name in names.items()}  # R gives its row names no heading
-        first: dict[str, int] = {}
-        for i, name in names.items():
-            check_length(name, number)
-            names[i] = name = unicodedata.normalize("NFC", re.sub(notation.DEFUSED, r"\1", name))
-            if first.setdefault(name, i) != i:
-                raise LadleError(
-                    f"Row {number}: columns {first[name] + 1} and {i + 1} are both called {excerpt(name)}.",
-                    f"Rename one, or give {setting('header_row')} for each row of the header.",
-                    [("header_row", [number, number + 1])],
-                )
-        return cls(number, names, max(usual, max(names) + 1), frozenset(options.skip_rows))
-
-    @property
-    def width(self) -> int:
-        return max(self.names) + 1
-
-    def is_data(self, number: int) -> bool:
-        return number > self.number and number not in self.skipped
-
-    def tidied(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """The cells without blank rows."""
-        blank = np.flatnonzero(_are_blank(cells[min(self.names)]))
-        for column in cells if len(blank) else ():
-            blank = blank[_are_blank(cells[column].iloc[blank])]
-        return cells.drop(index=cells.index[blank]) if len(blank) else cells
-
-    def checked(self, cells: pd.DataFrame, misfits: Mapping[int, int]) -> pd.DataFrame:
-        """The columns that have names. A row that does not fit them, or that repeats them, is refused."""
-        unnamed = [i for i in cells if i not in self.names and i > min(self.names)]
-        strays = {int(n): len(cells.columns) for i in unnamed for n in cells.index[~_are_blank(cells[i])][:1]}
-        if faulty := strays.items() | {(n, width) for n, width in misfits.items() if n in cells.index}:
-            row, width = min(faulty)
+def _names(headers: list[Row], body: list[Sequence[str]], usual_width: int) -> dict[int, str]:
+    """The name of each column that has a heading or a cell, by its position."""
+    in_use = set().union(*map(_filled, body))
+    if not headers:
+        return {i: f"x{i}" for i in range(max(in_use) + 1)}
+    number, cells = headers[-1][0], _joined([row for _, row in headers])
+    firsts = {row[0] for row in body if len(row) == usual_width}
+    # R writes each row's name in a first column, which has no heading.
+    shift = int(len(firsts) == len(body) > 2 and usual_width == len(cells) + 1 and len(cells) in in_use)
+    positions: dict[str, int] = {}
+    for i, cell in enumerate(cells):
+        check_length(cell, number)
+        name = unicodedata.normalize("NFC", re.sub(notation.DEFUSED, r"\1", cell)) or f"Unnamed: {i}"
+        if (cell or i in in_use) and positions.setdefault(name, i + shift) != i + shift:
             raise LadleError(
-                f"Row {row} has {width} cells, which do not fit the {len(self.names)} names in row {self.number}. "
-                "Look for a stray or missing separator or quote.",
-                f"To pass over it, give {setting('skip_rows', [int(row)])}.",
-                [("skip_rows", row), ("separator", None)],
+                f"Row {number}: columns {positions[name] + 1} and {i + shift + 1} are both called {excerpt(name)}.",
+                f"Rename one, or give {setting('header_row')} for each row of the header.",
+                [("header_row", [number, number + 1])],
             )
-        cells = cells[list(self.names)].set_axis(list(self.names.values()), axis=1)
-        last = cells.iloc[:, -1]
-        if len(self.names) > 1 and isinstance(last.dtype, pd.StringDtype):
-            alike = cells[last.str.strip() == last.name]
-            for column in alike if len(alike) else ():
-                alike = alike[alike[column].astype("str").str.strip() == column]
-            if len(alike):
-                row = int(alike.index[0])
-                advice = f"Give {setting('skip_rows', [row])}."
-                raise LadleError(f"Row {row} repeats the header.", advice, [("skip_rows", row)])
-        return cells
+    return {i: name for name, i in positions.items()}
 
 
 def _joined(rows: list[Sequence[str]]) -> list[str]:
@@ -218,10 +215,10 @@ def check_length(cell: str, number: int) -> None:
         raise LadleError(f"Row {number} has a cell over the limit of {MAX_CELL_CHARACTERS:,} characters.")
 
 
-def _check_first_rows(sample: list[Row], layout: Layout) -> None:
+def _check_first_rows(body: list[Row], layout: Layout) -> None:
     """Refuse a header that is data, and a first row of data that is a header or holds units."""
     header = [layout.names.get(i, "") for i in range(layout.width)]
-    rows: list[Row] = [(layout.number, header), *(row for row in sample[1:] if len(row[1]) >= layout.width)]
+    rows: list[Row] = [(layout.number, header), *(row for row in body if len(row[1]) >= layout.width)]
     if len(rows) < 3:
         return
     (top, _), (second, _) = rows[:2]

@@ -1,4 +1,4 @@
-"""A training file: its features, and the labels of the rows that have one."""
+"""A file's table split into its features, its outcomes and its weights."""
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
@@ -8,97 +8,80 @@ import numpy as np
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
-from ladle.files.large import is_large, large_table
 from ladle.files.meaning import narrowed
-from ladle.files.read import naming, opened, read_whole
-from ladle.files.source import ReadOptions
+from ladle.limits import MIN_PEOPLE
 from ladle.table.cells import read_numbers, refuse_cell, spell
 from ladle.table.column import Column
-from ladle.table.kinds import UNRANKED, Declared, declared_kinds
+from ladle.table.kinds import UNRANKED, Declared
 from ladle.table.labels import NO_LABEL, read_weights
-from ladle.table.table import NameIndex, Table, as_table
+from ladle.table.table import Table
 from ladle.text import plural
 
 
-def read_columns(
-    path: str,
-    options: ReadOptions,
-    kinds: Any = None,
-    ignore: Sequence[str] = (),
-    only: Sequence[str] | None = None,
-    trained: Sequence[Column] = (),
-    target: str | None = None,
+def split(
+    table: Table,
+    outcome: Sequence[str],
     weight: str | None = None,
-) -> Table:
-    """A file's table, with its own row numbers. With ``only``, just those columns and the ``target`` are read.
-
-    The file must have the ``target`` and ``weight`` columns, where they are given.
-    """
-    with opened(path, options) as source:
-        index = NameIndex(source.names)
-        target = None if target is None else index.require(target, "for the outcome")
-        if weight is not None:
-            index.require(weight, "for the weights")
-        if only is not None:
-            ignore = list(set(source.names) - {target, *map(index.get, only)})
-            kinds = {name: kind for name, kind in kinds.items() if index.get(name)}
-        if not is_large(source):
-            return as_table(read_whole(source, kinds, ignore, trained))
-        ignored = {index.require(name, "to ignore") for name in ignore}
-        names = [name for name in source.names if name not in ignored]
-        return large_table(path, source, declared_kinds(kinds, index), names)
-
-
-def split_labels(
-    path: str, table: Table, target: str, kind: Declared | None = None
-) -> tuple[Table, pd.Series]:
-    """The features and the target, without unlabelled rows, which get a note. ``kind`` is the target's, if declared."""
-    with naming(path):
-        target = table.index.require(target, "for the outcome")
-        y, table = table[target], table.select(name for name in table.names if name != target)
-        unlabelled = y.isna().to_numpy()
-        if kind is None and y.dtype.kind == "O":
-            words = [value for value in y.dropna().unique() if str(value).lower() in NO_LABEL]
-            unlabelled = unlabelled | y.isin(words).to_numpy()
-        if unlabelled.any():
-            count, first = plural(unlabelled.sum(), "row"), y.index[unlabelled.argmax()]
-            left_out = f"Left out {count} with no label; the first is row {first}."
-            file = replace(table.file, notes=(*table.file.notes, left_out))
-            table = replace(table.take(np.flatnonzero(~unlabelled)), file=file)
-            y = narrowed(y[~unlabelled])
-        if isinstance(kind, list | tuple):
-            y = _in_order(y, target, kind)
-        if not len(y):
-            raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
-        if y.dtype.kind == "M":
-            advice = "Give the time since a start, as a number."
-            raise LadleError(f"Target {excerpt(target)} holds dates. {advice}")
-        return table, y
-
-
-def split_weights(
-    path: str, table: Table, y: Any, column: str | None, keep: Container[str] = ()
+    kind: Declared | None = None,
+    keep: Container[str] = (),
 ) -> tuple[Table, Any, pd.Series | None]:
-    """The features, outcomes and weights of the rows that weigh over 0. The ``column`` stays only if in ``keep``."""
-    if column is None:
-        return table, y, None
-    with naming(path):
-        name = table.index.require(column, "for the weights")
-        cells = table[name]
-        weights = pd.Series(read_numbers(cells, name), cells.index, name=name)
-        if weights.isna().any():
-            place = f"Column {excerpt(name)}, row {weights.isna().idxmax()}"
-            raise LadleError(f"{place}: the weight is blank. Give every row one, or 0 to leave the row out.")
-        if (faulty := (np.isinf(weights) | (weights < 0)).to_numpy()).any():
-            refuse_cell(cells, name, faulty, "is not a weight, which must be a finite number of 0 or more.")
-        read_weights(weights, len(weights))  # checks their sum
-    table = table.select(other for other in table.names if other != name or name in keep)
-    if weights.all():
-        return table, y, weights
-    rows = np.flatnonzero(weights)
-    left_out = f"Left out {plural(len(weights) - len(rows), 'row')} of weight 0."
-    file = replace(table.file, notes=(*table.file.notes, left_out))
-    return replace(table.take(rows), file=file), y.iloc[rows], weights.iloc[rows]
+    """The features, outcomes and weights of the rows that have a label and weigh over 0.
+
+    ``outcome`` names the target, whose declared ``kind`` may be given, and any further columns such as the event.
+    The ``weight`` column stays among the features only if it is in ``keep``.
+    """
+    target, *further = outcome = [table.index.require(name, "for the outcome") for name in outcome]
+    y, weights = table[target], None
+    unlabelled = y.isna()
+    if further:
+        _check_blanks(unlabelled, table[further[0]])
+    if kind is None and y.dtype.kind == "O":
+        unlabelled |= y.isin([value for value in y.dropna().unique() if str(value).lower() in NO_LABEL])
+    if unlabelled.any():
+        note = f"Left out {plural(unlabelled.sum(), 'row')} with no label; the first is row {unlabelled.idxmax()}."
+        table, y = noted(table.take(np.flatnonzero(~unlabelled)), note), narrowed(y[~unlabelled])
+    if not len(y):
+        raise LadleError("It has no rows with a label." if unlabelled.any() else "It has no rows.")
+    if isinstance(kind, list | tuple):
+        y = _in_order(y, target, kind)
+    if y.dtype.kind == "M":
+        raise LadleError(f"Target {excerpt(target)} holds dates. Give the time since a start, as a number.")
+    if further:
+        y = pd.DataFrame({target: y, **{name: table[name] for name in further}})
+    if weight is not None:
+        weights = _weights(table[weight := table.index.require(weight, "for the weights")], weight)
+        if len(rows := np.flatnonzero(weights)) < len(y):
+            note = f"Left out {plural(len(y) - len(rows), 'row')} of weight 0."
+            table, y, weights = noted(table.take(rows), note), y.iloc[rows], weights.iloc[rows]
+    features = (name for name in table.names if name not in outcome and (name != weight or name in keep))
+    return table.select(features), y, weights
+
+
+def noted(table: Table, note: str) -> Table:
+    """The table with one more note for the audit."""
+    return replace(table, file=replace(table.file, notes=(*table.file.notes, note)))
+
+
+def _check_blanks(is_blank: pd.Series, states: pd.Series) -> None:
+    """Rows without a time are left out. That is refused if it would take most of the rows of one state."""
+    lost = is_blank.groupby(states, observed=True).mean()
+    if lost.max() > 0.5 and is_blank.sum() >= MIN_PEOPLE:
+        raise LadleError(
+            f"Column {excerpt(is_blank.name)} is blank in {lost.max():.0%} of the rows where {excerpt(states.name)} "
+            f"is {excerpt(spell(lost.idxmax()))}, first in row {is_blank.idxmax()}. Leaving them out would give "
+            "wrong chances. A row without the event needs the time at which it was last seen."
+        )
+
+
+def _weights(cells: pd.Series, name: str) -> pd.Series:
+    weights = pd.Series(read_numbers(cells, name), cells.index, name=name)
+    if weights.isna().any():
+        place = f"Column {excerpt(name)}, row {weights.isna().idxmax()}"
+        raise LadleError(f"{place}: the weight is blank. Give every row one, or 0 to leave the row out.")
+    if (faulty := (np.isinf(weights) | (weights < 0)).to_numpy()).any():
+        refuse_cell(cells, name, faulty, "is not a weight, which must be a finite number of 0 or more.")
+    read_weights(weights, len(weights))  # checks their sum
+    return weights
 
 
 def _in_order(y: pd.Series, target: str, ranks: Sequence[Any]) -> pd.Series:

@@ -1,29 +1,45 @@
-"""A file too large to hold, as a table that reads a column again whenever it is asked for."""
+"""A file as a ``Table``. One that is too large to hold has a column read again whenever it is asked for."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ladle.files.meaning import interpret
+from ladle.files.meaning import Reader
 from ladle.files.parquet import NULLABLE
 from ladle.files.read import naming
-from ladle.files.source import Source
 from ladle.table import identifiers, notation
 from ladle.table.column import LeftOut
-from ladle.table.kinds import Declared
-from ladle.table.table import FileNotes, Table
+from ladle.table.table import Table, as_table
 
 LARGE_CELLS = 30_000_000
 # The most distinct texts that are held for a column. With more it is an id or free text, and is held as hashes.
 MOST_TEXTS = 100_000
 
 
-def is_large(source: Source) -> bool:
-    return source.parts is not None and source.n_rows * len(source.names) > LARGE_CELLS
+def table_of(path: str, reader: Reader) -> Table:
+    """The table that the ``reader`` reads, with the file's own row numbers."""
+    source, parts = reader.source, reader.source.parts
+    if parts is None or source.n_rows * len(source.names) <= LARGE_CELLS:
+        return as_table(reader.whole())
+
+    def column(position: int) -> pd.Series:
+        name = source.names[position]
+        with naming(path):
+            cells = _joined(map(_hashed, parts(name)) if name in hashed else parts(name), source.n_rows)
+            return reader.converted(cells.to_frame(name))[name]
+
+    positions, hashed = {name: source.names.index(name) for name in reader.names}, dict[str, LeftOut]()
+    for name, position in positions.items():
+        first = next(parts(name))
+        if _is_text(first) and name not in reader.kinds and _is_endless(parts(name)):
+            hashed[name] = LeftOut.IDENTIFIER if identifiers.named_as_id(name) else LeftOut.FREE_TEXT
+        elif _is_text(first) or pa.types.is_dictionary(first.type):
+            column(position)  # so that the reader's findings cover it
+    return Table(column, positions, source.n_rows, file=replace(reader.findings(), hashed=hashed))
 
 
 def _is_text(part: pa.Array) -> bool:
@@ -60,42 +76,3 @@ def _joined(parts: Iterator[pa.Array], n_rows: int) -> pd.Series:
         cells = pa.chunked_array(parts, first.type).to_pandas(types_mapper=NULLABLE.get).array
     pa.default_memory_pool().release_unused()
     return pd.Series(cells, pd.RangeIndex(1, n_rows + 1), copy=False)
-
-
-@dataclass(frozen=True)
-class _Columns:
-    path: str
-    source: Source
-    parts: Callable[[str], Iterator[pa.Array]]
-    kinds: Mapping[str, Declared]
-    hashed: Mapping[str, LeftOut]
-
-    def frame(self, name: str) -> pd.DataFrame:
-        with naming(self.path):
-            parts = map(_hashed, self.parts(name)) if name in self.hashed else self.parts(name)
-            return interpret(_joined(parts, self.source.n_rows).to_frame(name), self.source, self.kinds)
-
-    def __call__(self, position: int) -> pd.Series:
-        return self.frame(self.source.names[position]).iloc[:, 0]
-
-
-def large_table(path: str, source: Source, kinds: Mapping[str, Declared], names: Sequence[str]) -> Table:
-    assert source.parts is not None
-    samples = {name: next(source.parts(name)) for name in names}
-    hashed = {
-        name: LeftOut.IDENTIFIER if identifiers.named_as_id(name) else LeftOut.FREE_TEXT
-        for name, part in samples.items()
-        if _is_text(part) and name not in kinds and _is_endless(source.parts(name))
-    }
-    worded = [name for name, part in samples.items() if _is_text(part) or pa.types.is_dictionary(part.type)]
-    columns = _Columns(path, replace(source, notes=[]), source.parts, kinds, hashed)
-    found = [columns.frame(name).attrs["ladle"] for name in worded if name not in hashed]
-    notes = FileNotes(
-        tuple(chain(source.notes, *(one.notes for one in found))),
-        {name: merged for one in found for name, merged in one.spellings.items()},
-        {name: source.options.gap_marks(name) for name in names}
-        | {name: marks for one in found for name, marks in one.gap_marks.items()},
-        hashed,
-        {name: style for one in found for name, style in one.notations.items()},
-    )
-    return Table(columns, {name: source.names.index(name) for name in names}, source.n_rows, file=notes)

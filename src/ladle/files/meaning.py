@@ -1,10 +1,9 @@
 """What a file's text stands for: numbers, dates, or categories with one spelling each."""
 
 import re
-import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping
-from functools import cache
+from collections.abc import Collection, Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,18 @@ import pyarrow.compute as pc
 
 from ladle.arrays import Array
 from ladle.errors import Note, excerpt, setting
-from ladle.files.conventions import Conventions, DistinctStrings, plain_numbers
-from ladle.files.source import ReadOptions, Source
+from ladle.files.codes import decode
+from ladle.files.conventions import Conventions
+from ladle.files.formats import is_duration
+from ladle.files.source import Source
+from ladle.files.texts import Texts
 from ladle.table import identifiers, notation
 from ladle.table.column import STRUCTURED, Column, fold
-from ladle.table.kinds import Declared
-from ladle.table.notation import Notation
-from ladle.table.table import FileNotes, NameIndex, name_key
+from ladle.table.kinds import declared_kinds
+from ladle.table.table import FileNotes, name_key
 from ladle.text import plural
 
+MEASURES = ("number", "date")
 # Upper and lower case tell alleles apart (Aa), and plain atoms from aromatic ones (c1ccccc1).
 _MEANINGFUL_CASE = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?i:(([a-z])/?\2)+)|.*c\d[cnos(].*")
 
@@ -34,107 +36,110 @@ def is_text(cells: pd.Series) -> bool:
     return isinstance(dtype, pd.StringDtype | pd.ArrowDtype)  # the second is how a large file holds text
 
 
-class _Measures:
-    """The columns of one frame that are written as text and stand for numbers or dates."""
+class Reader:
+    """Converts a source's cells by their declared ``kinds``. A model's ``trained`` columns settle what is left open."""
 
-    def __init__(self, conventions: Conventions) -> None:
-        self.conventions = conventions
-        self.found: dict[str, tuple[DistinctStrings, str, Array | None, pd.Series]] = {}
+    def __init__(
+        self, source: Source, kinds: Any, trained: Iterable[Column] = (), ignore: Iterable[str] = ()
+    ) -> None:
+        self.source, index = source, source.index
+        ignored = {index.require(name, "to ignore") for name in ignore}
+        self.names = [name for name in source.names if name not in ignored]
+        self.kinds = declared_kinds(kinds, index)
+        self.trained = {found: column for column in trained if (found := index.get(column.name))}
+        for name, column in self.trained.items():
+            source.gap_marks[name].update(column.gap_marks)
+        source.codings = {name: coding for name, coding in source.codings.items() if name not in ignored}
+        decode(source, self.kinds, {name: column for name, column in self.trained.items() if column.kind})
+        self.kinds = {
+            name: "number" for name, c in source.codings.items() if is_duration(c.format)
+        } | self.kinds
+        # What has been found out about each column.
+        self.notes: dict[str, list[str]] = {}
+        self.spellings: dict[str, dict[str, str]] = {}
+        self.notations: dict[str, notation.Notation] = {}
+        self.gap_signs: dict[str, set[str]] = defaultdict(set)
 
-    def add(self, cells: pd.Series, name: str, kind: Declared | None) -> DistinctStrings | None:
-        """Record a column of numbers or dates, or else return its strings. Without a ``kind``, its cells decide."""
-        options = self.conventions.options
-        values, shown = (plain_numbers(cells) if kind in (None, "number") else None) or (None, cells)
-        written = DistinctStrings(shown, name, options)
-        kind = kind or _kind(written)
-        if kind not in ("number", "date"):
-            return written if values is None else DistinctStrings(cells, name, options)
-        self.conventions.observe(written, str(kind))
-        self.found[name] = written, str(kind), values, cells
-        return None
+    def whole(self) -> pd.DataFrame:
+        """The table, indexed by the file's own row numbers, with the ``findings`` in its ``attrs``."""
+        frame = self.converted(pd.concat([piece[self.names] for piece in self.source.pieces()]))
+        frame.attrs["ladle"] = self.findings()
+        return frame
 
-    def convert(self, name: str) -> tuple[pd.Series, Notation]:
-        (written, kind, values, cells), options = self.found.pop(name), self.conventions.options
-        if values is not None and self.conventions.mark(name) == ",":
-            written, values = DistinctStrings(cells, name, options), None
-        values = self.conventions.convert(written, kind) if values is None else values
-        meant = _without_codes(pd.Series(values, cells.index, copy=False), name, options)
-        return meant, self.conventions.notation(written, kind)
+    def findings(self) -> FileNotes:
+        source = self.source
+        notes = tuple(Note("file", text) for text in chain(source.notes, *self.notes.values()))
+        marks = {name: tuple(sorted(source.gap_marks[name] | self.gap_signs[name])) for name in self.names}
+        return FileNotes(notes, self.spellings, marks, {}, self.notations, source.labels, source.codings)
 
+    def converted(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Whole columns as numbers, dates and categories. Their conventions are settled together."""
+        conventions, columns = Conventions(self.source, self.trained), {}
+        purpose = f"for {setting('keep_case')}"
+        keep_case = {self.source.index.require(name, purpose) for name in self.source.options.keep_case}
+        texts = {name: self._observed(cells, conventions) for name, cells in frame.items()}
+        for name, cells in frame.items():
+            if (written := texts.pop(name)) is None:
+                columns[name] = narrowed(self.source.without_gap_codes(cells))
+            elif written.kind in MEASURES:
+                values, self.notations[name] = conventions.convert(written)
+                columns[name] = narrowed(values)
+            else:
+                columns[name] = self._categories(written, name in keep_case)
+        self.notes |= {name: [note] for name, note in conventions.notes.items()}
+        return pd.DataFrame(columns, index=frame.index, copy=False)
 
-def interpret(
-    frame: pd.DataFrame,
-    source: Source,
-    kinds: Mapping[str, Declared],
-    trained: Mapping[str, Notation] | None = None,
-) -> pd.DataFrame:
-    """A whole file's cells converted to numbers, dates and categories, with notes for the audit in ``attrs``."""
-    measures, options = _Measures(Conventions(source, trained)), source.options
-    index = NameIndex(source.names)
-    keep_case = {index.require(name, f"for {setting('keep_case')}") for name in options.keep_case}
-    texts = {name: measures.add(c, name, kinds.get(name)) for name, c in frame.items() if is_text(c)}
-    columns: dict[str, Any] = {}
-    notes, spellings, notations = list(source.notes), {}, {}
-    marks = {name: options.gap_marks(name) for name in frame}
-    for name, cells in frame.items():
-        kind = kinds.get(name)
-        if name not in texts:
-            columns[name] = narrowed(_without_codes(cells, name, options))
-        elif (written := texts[name]) is None:
-            values, notations[name] = measures.convert(name)
-            columns[name] = narrowed(values)
-        else:
-            words = _words(written, kind in STRUCTURED)
-            is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
-            is_kept = name in keep_case or kind in STRUCTURED or is_declared
-            spellings[name] = {} if is_kept else _one_spelling(name, words, written.counts)
-            if spellings[name]:
-                words = pa.array([spellings[name].get(word, word) for word in words.to_pylist()], pa.string())
-            notes += [] if words.equals(written.raw) else _merge_notes(name, words)
-            notes += [] if kind else _nearly_numbers(written)
-            signs = {*map(fold, written.raw.filter(words.is_null()).to_pylist()), *marks[name]}
-            marks[name] = tuple(sorted(sign for sign in signs if sign.strip()))
-            column = _spread(written, words)
-            columns[name] = _categorical(column, cells) if kind == "category" or is_declared else column
-    meant = pd.DataFrame(columns, index=frame.index, copy=False)
-    found = FileNotes(
-        (*notes, *measures.conventions.notes.values()),
-        spellings,
-        marks,
-        notations=notations,
-        labels=source.labels,
-        codings=source.codings,
-    )
-    meant.attrs["ladle"] = found
-    return meant
+    def pieces(self, needed: Collection[str]) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """Each piece as written, and its ``needed`` columns under the names and spellings that they had in training."""
+        ours = {name: self.source.index.require(name, "in it, and the model needs one") for name in needed}
+        conventions, is_settled = Conventions(self.source, self.trained), False
+        for piece in self.source.pieces():
+            columns = {}
+            for name, found in ours.items():
+                if (written := self._observed(piece[found], conventions)) is None:
+                    columns[name] = self.source.without_gap_codes(piece[found])
+                elif written.kind in MEASURES:
+                    if not is_settled and not conventions.is_plain(found):
+                        self._observe_whole_file(conventions)
+                        is_settled = True
+                    columns[name] = conventions.convert(written)[0]
+                else:
+                    words = _as_stored(written.words(), self.trained[found])
+                    columns[name] = written.spread(words, as_categories=written.kind not in STRUCTURED)
+            yield piece, pd.DataFrame(columns, index=piece.index, copy=False)
 
+    def _observe_whole_file(self, conventions: Conventions) -> None:
+        for piece in self.source.pieces():
+            for name in (name for name, kind in self.kinds.items() if kind in MEASURES):
+                self._observed(piece[name], conventions)
 
-def interpreted_pieces(
-    source: Source, columns: Mapping[str, Column], needed: Collection[str]
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each piece as written, and its ``needed`` columns read as a model's ``columns``, by the file's names."""
-    kinds = {name: str(column.kind) for name, column in columns.items() if column.kind in ("number", "date")}
-    measures = _Measures(Conventions(source, {name: columns[name].notation for name in kinds}))
-
-    @cache
-    def observe_whole_file() -> None:
-        whole = _Measures(measures.conventions)
-        for piece in source.pieces():
-            for name in (name for name in kinds if is_text(piece[name])):
-                whole.add(piece[name], name, kinds[name])
-
-    def meant(cells: pd.Series, name: str) -> Any:
+    def _observed(self, cells: pd.Series, conventions: Conventions) -> Texts | None:
+        """A column's spellings, or None if it is not text. The ``conventions`` observe any numbers or dates."""
         if not is_text(cells):
-            return _without_codes(cells, name, source.options)
-        written = measures.add(cells, name, kinds.get(name, "category"))
-        if written is None:
-            if not measures.conventions.is_plain(name):
-                observe_whole_file()
-            return measures.convert(name)[0]
-        return _spread(written, _as_stored(_words(written, columns[name].is_structured), columns[name]))
+            return None
+        is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
+        written = Texts(cells, self.source, self.kinds.get(cells.name, "category" if is_declared else None))
+        if written.kind in MEASURES:
+            conventions.observe(written)
+        return written
 
-    for piece in source.pieces():
-        yield piece, pd.DataFrame({name: meant(piece[name], name) for name in needed}, index=piece.index)
+    def _categories(self, written: Texts, keep_case: bool) -> pd.Series:
+        name, cells, words = written.name, written.cells, written.words()
+        is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
+        is_kept = keep_case or written.kind in STRUCTURED or is_declared
+        merged = self.spellings[name] = {} if is_kept else _one_spelling(name, words, written.counts)
+        if merged:
+            words = pa.array([merged.get(word, word) for word in words.to_pylist()], pa.string())
+        self.notes[name] = [] if written.kind else _nearly_numbers(written)
+        if not words.equals(written.raw):
+            self.notes[name] += _merge_notes(name, words)
+            self.gap_signs[name] = {
+                fold(s) for s in written.raw.filter(words.is_null()).to_pylist() if s.strip()
+            }
+        elif isinstance(cells.dtype, pd.StringDtype) and written.kind != "category":
+            return cells
+        column = written.spread(words, as_categories=isinstance(cells.dtype, pd.ArrowDtype))
+        return _categorical(column, cells) if written.kind == "category" or is_declared else column
 
 
 def _key(word: str) -> str:
@@ -149,19 +154,7 @@ def _as_stored(words: pa.Array, column: Column) -> pa.Array:
     return pa.array([word and stored.get(_key(word), word) for word in words.to_pylist()], pa.string())
 
 
-def _kind(written: DistinctStrings) -> str | None:
-    if isinstance(written.cells.dtype, pd.CategoricalDtype):
-        return None
-    is_bare = written.is_bare and pc.any(pc.not_equal(written.texts, "")).as_py()
-    kind = "number" if is_bare else notation.text_kind(written.texts, written.counts)
-    if kind == "number" and not is_bare and notation.matches(written.texts, r"-?\d{16,}").any():
-        return None  # too long for a float, and so no measurement
-    if identifiers.named_as_id(written.name) and not notation.matches(written.texts, r"\d*").all():
-        return None
-    return kind
-
-
-def _nearly_numbers(written: DistinctStrings) -> list[str]:
+def _nearly_numbers(written: Texts) -> list[str]:
     texts = written.texts
     if len(texts) > 2000 and not notation.matches(texts[:2000], notation.ANY_NUMBER).any():
         return []
@@ -171,27 +164,10 @@ def _nearly_numbers(written: DistinctStrings) -> list[str]:
     if not is_mostly_numbers or identifiers.named_as_id(written.name):
         return []
     row = written.cells.index[written.per_row(others, False).argmax()]
-    text = (
+    return [
         f"Column {excerpt(written.name)} is mostly numbers, but is read as text because of cells such as row "
         f"{row}. If it is a measurement, correct them or see {setting('missing')} and {setting('kinds')}."
-    )
-    return [Note("file", text)]
-
-
-def _words(written: DistinctStrings, structured: bool) -> pa.Array:
-    """Each spelling trimmed and in one Unicode form, or null for a gap."""
-    words = pc.utf8_trim_whitespace(written.raw)
-    if pc.any(pc.starts_with(words, "'")).as_py():
-        words = pc.replace_substring_regex(words, notation.DEFUSED, r"\1")
-    if not structured and pc.all(pc.string_is_ascii(words)).as_py() is False:
-        words = pa.array([unicodedata.normalize("NFC", word) for word in words.to_pylist()], pa.string())
-    return pc.if_else(notation.matches(written.texts, notation.GAP_SIGNS), None, words)
-
-
-def _spread(written: DistinctStrings, words: pa.Array) -> pd.Series:
-    distinct = pd.array(words, dtype="str")
-    distinct = pd.Categorical(distinct) if isinstance(written.cells.dtype, pd.ArrowDtype) else distinct
-    return pd.Series(distinct.take(written.codes, allow_fill=True), written.cells.index)
+    ]
 
 
 def _categorical(column: pd.Series, original: pd.Series) -> pd.Series:
@@ -223,14 +199,6 @@ def _merge_notes(name: str, words: pa.Array) -> list[str]:
     others = len(words) - words.null_count - pc.count_distinct(words).as_py()
     how = "differed only in case, spaces, Unicode form or a last dot"
     return [f"Column {excerpt(name)}: merged {plural(others, 'spelling')} that {how}."] if others else []
-
-
-def _without_codes(cells: pd.Series, name: str, options: ReadOptions) -> pd.Series:
-    """The cells with gaps in place of the numbers, such as -999, that the user names as missing."""
-    if not options.gap_marks(name) or cells.dtype.kind not in "iuf":
-        return cells
-    codes = options.gap_numbers(name)
-    return cells.mask(cells.isin([*codes, *codes.astype(np.float32)]))  # as single precision holds them too
 
 
 def narrowed(cells: pd.Series) -> pd.Series:

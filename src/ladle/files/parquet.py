@@ -83,7 +83,7 @@ def open_parquet(path: Path, options: ReadOptions) -> Source:
         return (batch.column(0) for batch in _batches(data, [name], PART_ROWS))
 
     schema = pa.schema(map(data.schema.field, names))
-    return Source(names, pieces, parts=parts, n_rows=data.count_rows(), schema=schema)
+    return Source(names, pieces, options, parts=parts, n_rows=data.count_rows(), schema=schema)
 
 
 def _batches(data: Any, names: list[str], size: int) -> Iterator[pa.RecordBatch]:

@@ -7,9 +7,8 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -18,15 +17,11 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.errors import FileError, LadleError, setting
-from ladle.files.codes import decoded
 from ladle.files.delimited import DECOMPRESSORS
-from ladle.files.formats import is_duration
-from ladle.files.meaning import interpret, interpreted_pieces
+from ladle.files.meaning import Reader
 from ladle.files.source import ReadOptions, Source
-from ladle.table.column import Column
-from ladle.table.kinds import declared_kinds, listed
+from ladle.table.kinds import listed
 from ladle.table.notation import Mark
-from ladle.table.table import NameIndex
 
 # The module that reads each format. ``files.weka`` has the function ``open_weka``, and so on.
 _FORMATS = {
@@ -95,43 +90,13 @@ def read_table(
     lists = listed(skip_rows), [*map(str, listed(missing))], listed(keep_case)
     options = ReadOptions(sheet, encoding, separator, decimal, date_order, header_row, *lists, last_year)
     with opened(path, options) as source:
-        return read_whole(source, kinds, listed(ignore)).reset_index(drop=True)
-
-
-def read_whole(
-    source: Source, kinds: Any, ignore: Sequence[str], trained: Sequence[Column] = ()
-) -> pd.DataFrame:
-    """The table, indexed by the file's own row numbers. A model's ``trained`` columns settle what it leaves open."""
-    index = NameIndex(source.names)
-    ignored = [index.require(name, "to ignore") for name in ignore]
-    known = {found: column for column in trained if (found := index.get(column.name))}
-    declared = declared_kinds(kinds, index)
-    codings = {name: coding for name, coding in source.codings.items() if name not in ignored}
-    source = decoded(replace(source, codings=codings), declared, {n: c for n, c in known.items() if c.kind})
-    hours = {name: "number" for name, coding in source.codings.items() if is_duration(coding.format)}
-    frame = pd.concat([piece.drop(columns=ignored) for piece in source.pieces()])
-    return interpret(
-        frame, source, hours | declared, {name: column.notation for name, column in known.items()}
-    )
-
-
-def read_pieces(
-    source: Source, columns: Iterable[Column], needed: Collection[str]
-) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Each piece as written, and its ``needed`` columns by the kinds and names they had in training."""
-    index = NameIndex(source.names)
-    ours = {index.require(name, "in it, and the model needs one"): name for name in needed}
-    known = {found: column for column in columns if column.kind and (found := index.get(column.name))}
-    source = replace(source, options=source.options.with_gaps_of(known.values()))
-    source = decoded(source, {name: str(column.kind) for name, column in known.items()}, known)
-    for written, meant in interpreted_pieces(source, known, ours):
-        yield written, meant.rename(columns=ours)
+        return Reader(source, kinds, ignore=listed(ignore)).whole().reset_index(drop=True)
 
 
 def file_format(path: Path) -> str:
     """The module in ``files`` that reads a path."""
     suffix = ".parquet" if path.is_dir() else path.suffix.lower()
-    if suffix in (*DECOMPRESSORS, ".zip") and path.stem.lower().endswith(".arff"):
+    if suffix in DECOMPRESSORS and path.stem.lower().endswith(".arff"):
         suffix = ".arff"
     return _FORMATS.get(suffix, "delimited")
 
@@ -158,12 +123,14 @@ def opened(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Sourc
         if options.sheet is not None and module != "workbook":
             raise LadleError(f"It is not a workbook, so {setting('sheet')} does not apply.")
         source = getattr(import_module(f"ladle.files.{module}"), f"open_{module}")(file, options)
+        read_pieces = source.pieces
 
         def pieces() -> Iterator[pd.DataFrame]:
             with naming(path):  # or else an error in reading would be blamed on the file being written
-                yield from source.pieces()
+                yield from read_pieces()
 
-        yield replace(source, pieces=pieces, options=options.for_columns(source.names))
+        source.pieces = pieces
+        yield source
 
 
 @contextmanager

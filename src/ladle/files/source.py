@@ -1,21 +1,17 @@
 """What every file format offers: column names, and the cells as written, a piece at a time."""
 
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ladle.arrays import Array
 from ladle.errors import LadleError, check_choice, check_number, excerpt, setting
-from ladle.table.column import Coding, Column, fold
+from ladle.table.column import Coding, fold
 from ladle.table.kinds import listed
 from ladle.table.notation import Mark
-from ladle.table.table import NameIndex, name_key
+from ladle.table.table import NameIndex, check_names
 
 PIECE_CELLS = 1_500_000
 
@@ -34,8 +30,6 @@ class ReadOptions:
     missing: Sequence[str] = ()
     keep_case: Sequence[str] = ()
     last_year: int | None = None
-    # Pairs of a column's name and a mark of a gap in it alone.
-    missing_in: Sequence[tuple[str, str]] = ()
 
     def __post_init__(self) -> None:
         check_choice("decimal", self.decimal, (None, ".", ","))
@@ -55,9 +49,9 @@ class ReadOptions:
     def header_rows(self) -> list[int]:
         return listed(self.header_row)
 
-    @cached_property
+    @property
     def date_orders(self) -> dict[str, str]:
-        """The order given for each column, as ``COL=dmy``. That for all the others has the name ""."""
+        """The order given for each column, as ``COL=dmy``. The order for all the others is under ""."""
         pairs = (str(item).rpartition("=") for item in listed(self.date_order))
         return {name: order for name, _, order in pairs}
 
@@ -66,58 +60,58 @@ class ReadOptions:
         given = [f"{column}={way}" if column else way for column, way in orders.items() if way]
         return replace(self, date_order=given or None)
 
-    def with_gaps_of(self, columns: Iterable[Column]) -> "ReadOptions":
-        """The options with the gap marks of a model's training file added."""
-        marks = ((column.name, mark) for column in columns for mark in column.gap_marks)
-        return replace(self, missing_in=(*self.missing_in, *marks))
 
-    def for_columns(self, names: Sequence[str]) -> "ReadOptions":
-        """The options with each ``COL=WORD`` in ``missing`` and ``date_order`` assigned to its column."""
-        index, everywhere, in_one = NameIndex(names), [], [*self.missing_in]
-        for mark in self.missing:
-            if pair := re.fullmatch(r"(.*\w.*?)=(.+)", mark):
-                in_one.append((index.require(pair[1], f"for {setting('missing')}"), pair[2]))
-            else:
-                everywhere.append(mark)
-        purpose = f"for {setting('date_order')}"
-        orders = [f"{name and index.require(name, purpose)}={way}" for name, way in self.date_orders.items()]
-        return replace(self, missing=everywhere, missing_in=in_one, date_order=orders or None)
+@dataclass(frozen=True)
+class Style:
+    """How delimited text is written."""
 
-    @cached_property
-    def _marks(self) -> dict[str, list[str]]:
-        marks = defaultdict(list)
-        for name, mark in self.missing_in:
-            marks[name_key(name)].append(mark)
-        return marks
-
-    def gap_marks(self, name: str) -> tuple[str, ...]:
-        return tuple(sorted({*map(fold, [*self.missing, *self._marks.get(name_key(name), ())])} - {""}))
-
-    def gap_numbers(self, name: str) -> Array:
-        return np.asarray(pd.to_numeric(self.gap_marks(name), errors="coerce"), float)
+    separator: str = ","
+    decimal: Mark = "."
+    encoding: str = "utf-8"
+    line_end: str = "\n"
 
 
 @dataclass
 class Source:
     """An open file. Each piece is indexed by row numbers as its user would count them.
 
-    ``pieces`` starts again from the top each time, and yields at least one, which may be empty. A format that can
-    hand out the ``parts`` of one column also knows ``n_rows``.
+    ``pieces`` starts again from the top each time, and yields at least one, which may be empty.
     """
 
     names: list[str]
     pieces: Callable[[], Iterator[pd.DataFrame]]
+    options: ReadOptions
     notes: list[str] = field(default_factory=list)
-    separator: str | None = None
-    encoding: str = "utf-8"
-    # The number of the first row below the header, in a format whose pieces leave out empty rows.
-    first_row: int | None = None
+    # The numbers of the rows of data, counting the empty ones that delimited text and workbooks leave out of their
+    # pieces. In those formats the end is known once the last piece has been read.
+    rows: range = range(1, 0)
+    # In delimited text only.
+    style: Style | None = None
+    # In Parquet only, which can hand out the parts of one column without reading the others.
     parts: Callable[[str], Iterator[pa.Array]] | None = None
     n_rows: int = 0
     schema: pa.Schema | None = None
-    options: ReadOptions = field(default_factory=ReadOptions)
+    # In SPSS, Stata and SAS files only.
     labels: Mapping[str, str] = field(default_factory=dict)
-    codings: Mapping[str, Coding] = field(default_factory=dict)
+    codings: dict[str, Coding] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        check_names(self.names)
+        self.index = NameIndex(self.names)
+        self.gap_marks: dict[str, set[str]] = {name: set() for name in self.names}
+        for mark in filter(fold, self.options.missing):
+            pair = re.fullmatch(r"(.*\w.*?)=(.+)", mark)  # COL=WORD
+            for name in [self.index.require(pair[1], f"for {setting('missing')}")] if pair else self.names:
+                self.gap_marks[name].add(fold(pair[2] if pair else mark))
+
+    def without_gap_codes(self, cells: pd.Series) -> pd.Series:
+        """A column with gaps in place of the numbers, such as -999, that are among its ``gap_marks``."""
+        if not self.gap_marks[cells.name] or cells.dtype.kind not in "iuf":
+            return cells
+        codes = pd.to_numeric([*self.gap_marks[cells.name]], errors="coerce").astype(float)
+        return cells.mask(
+            cells.isin([*codes, *codes.astype("float32")])
+        )  # as single precision holds them too
 
 
 def piece_rows(n_columns: int) -> int:

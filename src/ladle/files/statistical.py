@@ -12,7 +12,6 @@ from ladle.files.read import naming
 from ladle.files.source import ReadOptions, Source
 from ladle.table.cells import spell
 from ladle.table.column import Coding
-from ladle.table.table import check_names
 
 _READERS = {".sav": "sav", ".zsav": "sav", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _PACKAGES = {"sav": "spss", "dta": "stata", "sas7bdat": "sas", "xport": "sas"}
@@ -24,7 +23,6 @@ def open_statistical(path: Path, options: ReadOptions) -> Source:
     reader = _READERS[path.suffix.lower()]
     # pyreadstat's own conversion drops whole days from a duration, and has no months, quarters or weeks.
     frame, about = _read(reader, path, options, disable_datetime_conversion=True)
-    check_names(names := [*frame.columns])
     frame.index += 1
     package, value_labels, notes = _PACKAGES[reader], about.variable_value_labels, []
     catalogs = path.with_suffix(".sas7bcat"), path.with_name("formats.sas7bcat")
@@ -37,7 +35,7 @@ def open_statistical(path: Path, options: ReadOptions) -> Source:
         }
         notes.append(f"Value labels were read from {catalog.name}.")
     codings = {}
-    for name in names:
+    for name in frame:
         is_text = about.readstat_variable_types[name] == "string"
         frame[name] = frame[name].astype("str") if is_text else pd.to_numeric(frame[name])
         # Labels on missing values, such as Stata's .a, have a key of the other type, or NaN.
@@ -50,7 +48,7 @@ def open_statistical(path: Path, options: ReadOptions) -> Source:
             about.variable_measure.get(name) == "ordinal",
         )
     labels = {name: label for name, label in about.column_names_to_labels.items() if label and label != name}
-    return Source(names, lambda: iter([frame]), notes, labels=labels, codings=codings)
+    return Source([*frame], lambda: iter([frame]), options, notes, labels=labels, codings=codings)
 
 
 def _read(reader: str, path: Path, options: ReadOptions, **settings: Any) -> Any:

@@ -9,10 +9,9 @@ import arff
 import pandas as pd
 
 from ladle.errors import LadleError, excerpt
-from ladle.files.delimited import text_blocks
+from ladle.files.delimited import opened_text, whole_lines
 from ladle.files.source import ReadOptions, Source
 from ladle.table.cells import refuse_cell
-from ladle.table.table import check_names
 
 _ATTRIBUTE = r"""@attribute\s+('[^']*'|"[^"]*"|\S+)\s+"""
 _DATE_ATTRIBUTE = re.compile(rf"(?i)\s*({_ATTRIBUTE})date\b\s*(.*?)\s*")
@@ -28,9 +27,9 @@ _JAVA_FIELDS |= {"a": "%p", "Z": "%z", "XXX": "%z"}
 def open_weka(path: Path, options: ReadOptions) -> Source:
     date_formats: dict[str, str] = {}
 
-    def declared() -> Iterator[str]:
+    def declared(lines: Iterator[str]) -> Iterator[str]:
         """The file as the parser knows it: without trailing comments, ranges, integers or dates."""
-        for line in (line for block in text_blocks(path, options) for line in block.split("\n")):
+        for line in (line[:-1] for line in lines):
             line = _COMMENT.sub(r"\1", line) if "%" in line else line
             if line.rstrip().endswith("}") and _ROW_WEIGHT.fullmatch(line):
                 raise LadleError("It gives row weights, such as {5}, which are not read. Make them a column.")
@@ -40,17 +39,17 @@ def open_weka(path: Path, options: ReadOptions) -> Source:
             yield f"{found[1]}string\n" if found else line
 
     try:
-        content = arff.load(declared())
+        with opened_text(path, options) as file:
+            content = arff.load(declared(whole_lines(file)))
     except LadleError:
         raise
     except (arff.ArffException, ValueError, TypeError, IndexError, OverflowError) as error:
         reason = f"{type(error).__name__} at line {error.line}" if hasattr(error, "line") else excerpt(error)
         raise LadleError(f"It is not valid ARFF: {reason}.") from error
     names = [name for name, _ in content["attributes"]]
-    check_names(names)
     cells = pd.DataFrame(content["data"], range(1, len(content["data"]) + 1), names, dtype=object)
     typed = {name: _typed(cells[name], kind, date_formats.get(name)) for name, kind in content["attributes"]}
-    return Source(names, lambda: iter([pd.DataFrame(typed)]))
+    return Source(names, lambda: iter([pd.DataFrame(typed)]), options)
 
 
 def _strptime_format(java: str) -> str:

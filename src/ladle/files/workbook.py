@@ -12,7 +12,7 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
 from ladle.errors import LadleError, excerpt, setting, suggestion
-from ladle.files.header import Block, Layout, grid_source
+from ladle.files.header import Layout
 from ladle.files.source import ReadOptions, Source
 from ladle.table.cells import spell
 from ladle.table.notation import AMBIGUOUS_NUMBER
@@ -48,14 +48,15 @@ def open_workbook(path: Path, options: ReadOptions) -> Source:
         if column == end and first >= top and 0 <= column - left < sheet.width:
             for row in grid[first - top + 1 : last - top + 1]:
                 row[column - left] = grid[first - top][column - left]
-
-    def blocks(layout: Layout) -> Iterator[Block]:
-        numbers = [n for n in range(top + 1, top + 1 + len(grid)) if layout.is_data(n)]
-        columns = [*zip(*(grid[n - top - 1] for n in numbers), strict=True)] or [()] * sheet.width
-        yield Block(pd.DataFrame(dict(enumerate(map(_column, columns))), index=numbers), {})
-
     spanning = {first + 1 for (first, column), (_, end) in merged if column < end}
-    return grid_source(enumerate(grid, top + 1), blocks, options, spanning)
+    layout = Layout(enumerate(grid, top + 1), options, spanning)
+    rows = {number: cells for number, cells in enumerate(grid, top + 1) if layout.is_data(number)}
+
+    def blocks() -> Iterator[pd.DataFrame]:
+        columns = [*zip(*rows.values(), strict=True)] or [()] * sheet.width
+        yield pd.DataFrame(dict(enumerate(map(_column, columns))), index=[*rows])
+
+    return layout.source(blocks)
 
 
 def _check_extent(path: Path) -> None:

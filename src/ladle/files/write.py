@@ -1,6 +1,5 @@
 """Writing a table a piece at a time, so that users' text stays text."""
 
-import codecs
 import datetime
 import gzip
 import math
@@ -8,8 +7,8 @@ import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
@@ -22,14 +21,15 @@ import pyarrow.compute as pc
 from ladle.arrays import Array
 from ladle.atomic import replacing, writing
 from ladle.errors import LadleError, excerpt
-from ladle.files.likeness import Style
+from ladle.files.source import Style
 from ladle.table import notation
 from ladle.table.cells import spell
 from ladle.text import inert, plural
 
+_FORMULA = f"({notation.FORMULA})(?s:.*)"
 # Text that starts like a formula, but is only a number or a sign.
 _HARMLESS = r"\s*[+-]([\d.,' \x{a0}]*([eE][+-]?\d+)?|inf)\s*"
-_IS_ALPHANUMERIC = np.array([bytes([byte]).isalnum() for byte in range(256)])
+_IS_SIGN = np.array([not bytes([byte]).isalnum() for byte in range(256)])
 _CONTROL = re.compile("[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069]")
 _WRITABLE = (".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet")
 WORKBOOK_ROWS, WORKBOOK_COLUMNS, WORKBOOK_CHARACTERS = 1_048_576, 16_384, 32_767
@@ -56,12 +56,11 @@ def write_pieces(
     style = style or Style()
     if path is None:
 
-        def show(data: Any) -> None:
-            text = str(data, "utf-8")
+        def show(text: str) -> None:
             sys.stdout.write(text if raw or not _CONTROL.search(text) else inert(text, keep_layout=True))
 
         with writing("to standard output"):
-            return _write_delimited(pieces, show, style, raw)
+            return _write_delimited(pieces, show, replace(style, line_end="\n"), raw)
     suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
     with replacing(path) as scratch:
         if suffixes[-1] == ".xlsx":
@@ -69,94 +68,79 @@ def write_pieces(
         elif suffixes[-1] in (".parquet", ".pq"):
             _write_parquet(pieces, scratch, schema.types if schema else [])
         else:
-            with gzip.open(scratch, "wb", 6) if suffixes[-1] == ".gz" else scratch.open("wb") as file:
+            opener: Any = partial(gzip.open, compresslevel=6) if suffixes[-1] == ".gz" else open
+            with opener(scratch, "wt", encoding=style.encoding, newline="") as file:
                 style = replace(style, separator="\t") if ".tsv" in suffixes[-2:] else style
-                return _write_delimited(pieces, _encoded(file.write, style.encoding), style, raw)
+                return _write_delimited(pieces, file.write, style, raw)
     return []
 
 
-def _encoded(write: Callable[[bytes], Any], encoding: str) -> Callable[[bytes], Any]:
-    """A function that takes UTF-8, and writes it in the ``encoding``."""
-    encoder = codecs.getincrementalencoder(encoding)()
+def _write_delimited(
+    pieces: Iterable[pd.DataFrame], write: Callable[[str], Any], style: Style, raw: bool
+) -> list[str]:
+    defused = 0
 
-    def recoded(data: bytes) -> None:
-        try:
-            write(encoder.encode(data.decode()))
-        except UnicodeEncodeError as error:
-            absent = excerpt(error.object[error.start])
-            raise LadleError(
-                f"The answers hold {absent}, which {encoding} lacks. Write a .xlsx file."
-            ) from error
+    def lines(piece: pd.DataFrame) -> str:
+        nonlocal defused
+        columns = []
+        for _, cells in piece.items():
+            texts = _texts(cells, style.decimal)
+            if not raw and cells.dtype.kind not in "iuf" and (runs := _would_run(texts)).any():
+                texts = pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
+                defused += runs.sum()
+            columns.append(_quoted(texts, style.separator))
+        columns[-1] = pc.binary_join_element_wise(columns[-1], style.line_end, "")
+        return str(_buffers(pc.binary_join_element_wise(*columns, style.separator))[1], "utf-8")
 
-    return write if encoding == "utf-8" else recoded
+    try:
+        for number, piece in enumerate(pieces):
+            write("" if number else lines(pd.DataFrame([piece.columns], dtype="str")))
+            write(lines(piece))
+    except UnicodeEncodeError as error:
+        absent = excerpt(error.object[error.start])
+        raise LadleError(
+            f"The answers hold {absent}, which {style.encoding} lacks. Write a .xlsx file."
+        ) from error
+    said = f"{plural(defused, 'cell')} that a spreadsheet would run got a leading ', which Ladle drops on reading."
+    return [said] if defused else []
 
 
-def _texts(cells: pd.Series) -> pa.Array:
+def _texts(cells: pd.Series, decimal: str) -> pa.Array:
     if isinstance(cells.dtype, pd.StringDtype) or cells.dtype.kind in "iu":
         return pa.chunked_array(pa.array(cells)).combine_chunks().cast(pa.string()).fill_null("")
     if cells.dtype == object:
-        return pa.array(
-            ["" if cell is None or cell is np.nan else spell(cell) for cell in cells], pa.string()
-        )
+        return pa.array(["" if c is None or c is np.nan else spell(c) for c in cells], pa.string())
     codes, distinct = cells.array.factorize()
-    if cells.dtype == float and len(distinct) > 1000:
-        return pa.array(cells).cast(pa.string()).fill_null("")
     values = distinct.to_numpy() if cells.dtype.kind == "f" else distinct.astype(object)
-    return pa.array([*map(spell, values), ""], pa.string()).take(codes % (len(values) + 1))
+    is_many = cells.dtype == float and len(values) > 1000
+    texts = pa.array(values if is_many else [*map(spell, values)]).cast(pa.string())
+    texts = pc.replace_substring(texts, ".", ",") if cells.dtype.kind == "f" and decimal == "," else texts
+    return pa.concat_arrays([pa.array([""]), texts]).take(codes + 1)
 
 
-def _buffers(texts: pa.Array) -> tuple[Array, bytes]:
+def _buffers(texts: pa.Array) -> tuple[Array, pa.Buffer]:
     """Arrow's offsets and the bytes of all the texts joined, which are far faster to search than each text apart."""
     offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset : texts.offset + len(texts) + 1]
-    return offsets - offsets[0], bytes(memoryview(texts.buffers()[2] or b"")[offsets[0] : offsets[-1]])
+    return offsets - offsets[0], texts.buffers()[2][offsets[0] : offsets[-1]]
 
 
-def _would_run(texts: pa.Array, offsets: Array, data: bytes) -> Array:
+def _would_run(texts: pa.Array) -> Array:
     """Which texts a spreadsheet would take for formulas. None that starts with an ASCII letter or digit is one."""
-    first_bytes = np.frombuffer(data + b"0", np.uint8)[offsets[:-1]]
-    runs = ~_IS_ALPHANUMERIC[first_bytes] & (offsets[1:] > offsets[:-1])
+    offsets, data = _buffers(texts)
+    first_bytes = np.frombuffer(data or b"0", np.uint8).take(offsets[:-1], mode="clip")
+    runs: Array = _IS_SIGN.take(first_bytes) & (offsets[1:] > offsets[:-1])
     if runs.any():
         doubtful = texts.filter(runs)
-        with suppress(pa.ArrowInvalid):  # negative numbers, which casting finds fastest
-            doubtful[:20].cast(pa.float64())
-            doubtful.cast(pa.float64())
-            return np.zeros(len(texts), bool)
-        is_formula = notation.matches(doubtful, f"({notation.FORMULA})(?s:.*)")
-        runs[runs] = is_formula & ~notation.matches(doubtful, _HARMLESS)
-    return np.asarray(runs)
+        runs[runs] = notation.matches(doubtful, _FORMULA) & ~notation.matches(doubtful, _HARMLESS)
+    return runs
 
 
-def _write_delimited(
-    pieces: Iterable[pd.DataFrame], write: Callable[[Any], Any], style: Style, raw: bool
-) -> list[str]:
-    defused, separator = 0, style.separator
-
-    def written(cells: pd.Series) -> pa.Array:
-        has_comma = style.decimal == "," and cells.dtype.kind == "f"
-        return pc.replace_substring(_texts(cells), ".", ",") if has_comma else _texts(cells)
-
-    def escaped(texts: pa.Array) -> pa.Array:
-        nonlocal defused
-        offsets, data = _buffers(texts)
-        if not raw and (runs := _would_run(texts, offsets, data)).any():
-            texts = pc.if_else(runs, pc.binary_join_element_wise("'", texts, ""), texts)
-            defused += runs.sum()
-        if any(sign.encode() in data for sign in ('"', "\r", "\n", separator)):
-            quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
-            needs_quotes = notation.matches(texts, rf'(?s:.*["\r\n\x{{{ord(separator):x}}}].*)')
-            texts = pc.if_else(needs_quotes, quoted, texts)
+def _quoted(texts: pa.Array, separator: str) -> pa.Array:
+    data = bytes(_buffers(texts)[1])
+    if not any(sign.encode() in data for sign in ('"', "\r", "\n", separator)):
         return texts
-
-    for number, piece in enumerate(pieces):
-        if not number:
-            names = escaped(pa.array([*piece.columns], pa.string())).to_pylist()
-            write(f"{separator.join(names)}\n".encode())
-        if len(piece):
-            *columns, last = (escaped(written(cells)) for _, cells in piece.items())
-            ends = pc.binary_join_element_wise(last, "\n", "")
-            write(_buffers(pc.binary_join_element_wise(*columns, ends, separator))[1])
-    said = f"{plural(defused, 'cell')} that a spreadsheet would run got a leading ', which Ladle drops on reading."
-    return [said] if defused else []
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    return pc.if_else(notation.matches(texts, rf'(?s:.*["\r\n\x{{{ord(separator):x}}}].*)'), quoted, texts)
 
 
 def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path, types: list[pa.DataType]) -> None:

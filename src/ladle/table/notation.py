@@ -23,8 +23,6 @@ GAP_WORDS = GAP_SIGNS + r"|(?i:n/?a|n\.a\.|[+-]?nan|nat|<na>|null|none|missing|-
 FORMULA = "\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\\t\\r]"
 DEFUSED = f"^'({FORMULA})"
 LEADING_ZERO = r"0\d+(\.\d*)?"
-# A number or blank as a program writes it: without a unit, and with too few digits to be a code.
-BARE_NUMBER = r"(-?(0|[1-9]\d{0,14})(\.\d+)?([eE][+-]?\d+)?)?"
 # A number such as 1,234, whose value depends on which character is the decimal mark.
 AMBIGUOUS_NUMBER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _CURRENCY = (
@@ -32,7 +30,8 @@ _CURRENCY = (
 )
 _AMOUNT = (
     rf"^(?P<open>\(?)(?P<bound>[<>]=?|≤|≥|)\s*(?P<sign>[+-]?)\s*(?P<before>{_CURRENCY}|)\s*(?P<inner>\(?)"
-    r"(?P<digits>[+-]?[\d.,](?:[\d.,' ]*\d)?)\s*(?P<after>%|\p{Sc}|[\pL°][\pL/²³]{0,9}[23]?\.?|)(?P<close>\)?)$"
+    r"(?P<digits>[+-]?[\d.,](?:[\d.,' ]*\d)?)\s*"
+    r"(?P<after>%|\p{Sc}|[\pL°](?:[a-zA-Z/]|[^[:ascii:]]){0,9}[23]?\.?|)(?P<close>\)?)$"
 )
 _CLOCK = r"(?P<sign>-?)(?P<h>\d{1,6}):(?P<m>[0-5]\d)(?::(?P<s>[0-5]\d(?:\.\d+)?))? ?(?P<half>(?i:[ap]m)?)"
 # The unit of a column of times of day, which are read as hours.
@@ -199,9 +198,13 @@ def unit_of(texts: pa.Array, counts: Array) -> tuple[str, bool]:
 
 
 def bare_evidence(texts: pa.Array) -> dict[str, Array]:
-    """``evidence`` for texts that all match ``BARE_NUMBER``, with far fewer patterns to compile."""
-    is_doubtful, has_point = matches(texts, AMBIGUOUS_NUMBER), np.asarray(pc.match_substring(texts, "."))
-    return {".": has_point & ~is_doubtful, "doubt .": is_doubtful, "under 1000": matches(texts, r"-?\d{2,3}")}
+    """``evidence`` for texts that are all plain numbers or gaps, with far fewer patterns to compile."""
+    is_doubtful, has_point = matches(texts, AMBIGUOUS_NUMBER), matches(texts, r".*(\d\.|\.\d).*")
+    return {
+        ".": has_point & ~is_doubtful,
+        "doubt .": is_doubtful,
+        "under 1000": matches(texts, r"[+-]?\d{2,3}"),
+    }
 
 
 def evidence(texts: pa.Array, kind: str) -> dict[str, Array]:

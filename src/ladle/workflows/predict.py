@@ -1,6 +1,6 @@
 """Apply a model, or a lazy classifier, to a file, a piece at a time."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -12,9 +12,10 @@ from ladle.errors import LadleError, Note
 from ladle.explain.answers import Answers, answers_of, blank_notes
 from ladle.explain.explanation import Explanation, explain_rows
 from ladle.explain.unusual import count_unusual, describe_unusual
-from ladle.files.likeness import style_of, with_empty_rows
-from ladle.files.read import opened, read_pieces
-from ladle.files.source import ReadOptions
+from ladle.files.conventions import Conventions
+from ladle.files.meaning import Reader
+from ladle.files.read import opened
+from ladle.files.source import ReadOptions, Source, Style
 from ladle.files.write import check_writable, write_pieces
 from ladle.model.model import RuleModel
 from ladle.table.column import Column
@@ -84,17 +85,50 @@ def write_answers(
             yield answers.beside(written)
 
     with opened(path, options) as source:
-        first = next(pieces := read_pieces(source, columns, needed))
-        style = style_of(source, path, first[0], columns)
-        notes = write_pieces(with_empty_rows(answered(), source), output, raw, source.schema, style)
+        reader, style = _reader(source, columns), source.style or Style()
+        first = next(pieces := reader.pieces(needed))
+        if source.style:
+            # Spaces could not show an empty cell, and the tabs of a .tsv file come with its name.
+            is_tsv = style.separator == "\t" and ".tsv" in Path(path.lower()).suffixes
+            separator = "," if is_tsv or style.separator == " " else style.separator
+            style = replace(
+                style, separator=separator, decimal=Conventions(source, reader.trained).usual_mark(first[0])
+            )
+        notes = write_pieces(_with_empty_rows(answered(), source), output, raw, source.schema, style)
         return replace(done, notes=[Note("file", text) for text in (*source.notes, *notes)])
+
+
+def _reader(source: Source, columns: Iterable[Column]) -> Reader:
+    """A reader of those of a model's columns that the file has."""
+    known = [column for column in columns if column.kind and source.index.get(column.name)]
+    return Reader(source, {column.name: column.kind for column in known}, known)
+
+
+def _with_empty_rows(pieces: Iterable[pd.DataFrame], source: Source) -> Iterator[pd.DataFrame]:
+    """The pieces, with an empty row in the place of each that reading passed over."""
+
+    def filled(piece: pd.DataFrame, start: int, stop: int) -> pd.DataFrame:
+        numbers = pd.RangeIndex(start, stop).difference(source.options.skip_rows)
+        if len(numbers) <= len(piece):
+            return piece
+        kinds = {"i": "Int64", "u": "UInt64", "b": "boolean"}  # these can hold a gap
+        nullable = {name: kinds[own.kind] for name, own in piece.dtypes.items() if own.kind in kinds}
+        return piece.astype(nullable).reindex(numbers)
+
+    start = source.rows.start
+    for piece in pieces:
+        stop = piece.index[-1] + 1 if len(piece) else start
+        yield filled(piece, start, stop)
+        start = stop
+    if start < source.rows.stop:
+        yield filled(piece[:0], start, source.rows.stop)
 
 
 def explain_row(model: RuleModel, path: str, options: ReadOptions, row: int) -> tuple[Explanation, int]:
     """The explanation of a row of data, counting from 1, and the file's own number for that row."""
     passed = 0
     with opened(path, options) as source:
-        for _, piece in read_pieces(source, (model.column | model.needed).values(), model.needed):
+        for _, piece in _reader(source, (model.column | model.needed).values()).pieces(model.needed):
             if row <= passed + len(piece):
                 chosen = piece.iloc[[row - passed - 1]]
                 return explain_rows(model, as_table(chosen))[0], chosen.index[0]

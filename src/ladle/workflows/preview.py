@@ -9,8 +9,9 @@ import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import LadleError
-from ladle.files.labelled import read_columns
-from ladle.files.read import naming, opened
+from ladle.files.large import table_of
+from ladle.files.meaning import Reader
+from ladle.files.read import opened
 from ladle.files.source import ReadOptions
 from ladle.limits import MAX_CLASSES
 from ladle.table.audit import gap_code_notes
@@ -64,8 +65,8 @@ class ColumnPreview:
 
 
 def preview(path: str, reading: Reading) -> Table:
-    table = read_columns(path, reading.options, reading.kinds)
-    with naming(path):
+    with opened(path, reading.options) as source:
+        table = table_of(path, Reader(source, reading.kinds))
         if not len(table):
             raise LadleError("It has no rows.")
         table = typed(table, reading.kinds)
