@@ -8,6 +8,7 @@ import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
+from functools import cache
 
 import duckdb
 import numpy as np
@@ -22,6 +23,7 @@ from ladle.rules.conditions import Contains, Interval, OneOf
 from ladle.table.column import Column
 from tests.random_models import DAYS, ENSEMBLES, random_model, random_rows
 from tests.samples import clinic, clinic_table
+from tests.test_outcomes import TASKS, learner, sample
 
 VOTES = ["fitted", "simple", "weighted", "first", *ENSEMBLES]
 ENGINES = ["sqlite", "duckdb", "postgres", "mysql"]
@@ -109,13 +111,52 @@ def test_random_models(agrees, vote, seed):
     agrees(model, *random_rows(model, seed))
 
 
-@pytest.mark.parametrize(
-    ("vote", "n_rules"),
-    [("fitted", 2500), ("simple", 2500), ("first", 1200), ("fitted", 0), ("first", 0), ("weighted", 0)],
-)
-def test_thousands_of_rules_or_none(agrees, vote, n_rules):
+@pytest.mark.parametrize(("vote", "n_rules"), [("fitted", 120), ("fitted", 0), ("first", 0), ("weighted", 0)])
+def test_many_rules_or_none(agrees, vote, n_rules):
     model = random_model(2, vote, n_rules)
     agrees(model, *random_rows(model, 2, 30))
+
+
+@pytest.mark.parametrize("vote", ["fitted", "simple", "first"])
+def test_more_rules_than_an_engine_can_nest(agrees, vote):
+    """One score has over 1,100 terms. The rules are short, since DuckDB takes long to plan long ones."""
+    points = [{0: 3} if at % 40 == 0 else {1: 1} for at in range(1160)]
+    rules = tuple(Rule((Interval("x", high=at + 1.0),), own) for at, own in enumerate(points))
+    model = replace(random_model(0, vote), columns=(Column("x", "number"),), rules=rules)
+    rows = [{"x": x} for x in (0.0, 49.0, 50.0, 1100.0, 1120.0, 1159.0, 1160.0, None)]
+    agrees(model, rows, pd.DataFrame(rows))
+
+
+@cache
+def model_of(task, settings):
+    X, y = sample(task, 400)
+    X["years"] = 1.0 + X.index % 3
+    X.loc[::17, "age"] = np.nan
+    return learner(task, **dict(settings)).fit(X, y).model_, X.head(40)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize(
+    ("task", "settings"),
+    [
+        *((task, ()) for task in TASKS),
+        ("count", (("exposure", "years"),)),
+        ("amount", (("exposure", "years"),)),
+        ("time", (("horizons", (30, 100)),)),
+    ],
+)
+def test_other_outcomes(engine, task, settings):
+    model, X = model_of(task, settings)
+    types = {"age": TYPES["number"], "ward": "TEXT", "dose": TYPES["number"], "years": TYPES["number"]}
+    answers = run_query(engine, model.to_sql(TABLE, engine), X.to_dict("records"), types)
+    assert model.rules
+    assert answers.prediction.astype(float).tolist() == pytest.approx(model.predict(X))
+    chances = answers.iloc[:, answers.columns.get_loc("prediction") + 1 :].astype(float)
+    if task == "ordered":
+        assert chances.to_numpy() == pytest.approx(model.predict_proba(X))
+    elif task == "time":
+        free = model.predict_survival(X, [float(name.rpartition("_")[2]) for name in chances])
+        assert chances.to_numpy() == pytest.approx(1 - free if settings else free)
 
 
 @pytest.mark.parametrize(

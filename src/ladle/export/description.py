@@ -1,19 +1,19 @@
 """The one plain description of a model, from which every export and page is written."""
 
-from dataclasses import dataclass
-from typing import Any
+import datetime
+from functools import cache
+from typing import Any, NamedTuple
 
+from ladle.explain.reasons import NO_RULE, REASONS, factors, first_of
 from ladle.model.data import ModelData
 from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, Slope
 from ladle.rules.formula import Formula, Operators
-from ladle.rules.rule import Rule
 from ladle.rules.words import Bound
-from ladle.table.column import Column
-from ladle.table.labels import Label
+from ladle.table.cells import EPOCH
+from ladle.table.column import Column, fold
 
 
-@dataclass(frozen=True)
-class Test:
+class Test(NamedTuple):
     """A condition. ``blank`` says whether a blank passes.
 
     A filled cell, or the count of ``fragment`` in it, must meet each of ``ends``, such as (">=", 60). If there
@@ -28,72 +28,45 @@ class Test:
     listed: tuple[str, ...] = ()
     negated: bool = False
 
-
-@dataclass(frozen=True)
-class Term:
-    """A rule, with a whole number of points for each output that it moves, by the output's index.
-
-    It fires if all its ``tests`` pass. With a slope, ``steps`` has a test for each cut, of which the first is also
-    among the ``tests``, and the points count once for each step that passes.
-    """
-
-    rule: Rule
-    tests: list[Test]
-    steps: list[Test]
-    points: dict[int, int]
+    def spellings(self) -> tuple[list[str], list[str]]:
+        """The spellings of the listed categories: those that a folded cell may have, and those that must be exact."""
+        codes = {self.column.exact[category] for category in self.listed}
+        texts = [text for text, code in self.column.exact.items() if code in codes]
+        folded = [text for text, code in self.column.folded.items() if code in codes]
+        return folded, [text for text in texts if fold(text) not in folded]
 
 
-@dataclass(frozen=True)
 class Description:
-    """Each output's score is its ``start``, plus the points of the terms that fire, over its divisor.
+    """Each score is its ``start``, plus each rule's points times its level, over its divisor.
 
-    With ``first_only`` just the first term that fires counts, or the first of each member. The ``derived`` formulas
-    give further scores, which are then the ones to show. ``winner`` and ``proba`` are formulas in all the scores.
+    ``terms`` pairs each rule with its whole points, by the index of the score. With ``first_only`` just the first rule
+    that fires counts, or the first of each member. The ``derived`` formulas give further scores, which are then the
+    ones to show. ``answers`` has the formula of each output, by its title. Reasons need ``working`` fields, which come
+    in stages: a formula may use the fields of earlier stages.
     """
 
-    classes: tuple[Label, ...]
-    columns: list[Column]
-    terms: list[Term]
-    first_only: bool
-    start: list[int]
-    divisors: list[int]
-    derived: list[Formula]
-    winner: Formula
-    proba: list[Formula]
-    titles: list[str]
+    def __init__(self, model: ModelData, with_reasons: bool = False) -> None:
+        link, parts = model.link, [part.sums for part in model.parts]
+        points = (
+            {at * len(own) + k: units for k, units in enumerate(own) if units}
+            for at, part in enumerate(parts)
+            for own in part.points
+        )
+        self.terms = [*zip(model.rules, points, strict=True)]
+        self.first_only = parts[0].first_only
+        self.start = [start for part in parts for start in part.start]
+        self.divisors = [divisor for part in parts for divisor in part.divisors]
+        self.derived = link.derived_formulas()
+        self.test = cache(lambda condition: _test(condition, model.column[condition.column]))
+        prediction = link.prediction_formula()
+        if link.exposed_by:
+            prediction = "mul", prediction, ("cell", model.needed[link.exposed_by])
+        self.working, reasons = _reasons(model, prediction) if with_reasons else ([], {})
+        self.answers = {"prediction": prediction, **link.chance_formulas(), **reasons}
 
 
-def describe(model: ModelData) -> Description:
-    link, evaluator, parts = model.link, model.evaluator, [part.sums for part in model.parts]
-    tests = [described_test(condition, model.column[condition.column]) for condition in evaluator.conditions]
-
-    def steps(slope: Slope | None) -> list[Test]:
-        return [described_test(cut, model.column[cut.column]) for cut in slope.ladder] if slope else []
-
-    winner = link.prediction_formula()
-    points = (
-        {at * len(own) + k: units for k, units in enumerate(own) if units}
-        for at, part in enumerate(parts)
-        for own in part.points
-    )
-    return Description(
-        classes=model.classes,
-        columns=list(model.needed.values()),
-        terms=[
-            Term(rule, [tests[slot] for slot in slots], steps(rule.slope), own)
-            for rule, slots, own in zip(model.rules, evaluator.slots, points, strict=True)
-        ],
-        first_only=parts[0].first_only,
-        start=[start for part in parts for start in part.start],
-        divisors=[divisor for part in parts for divisor in part.divisors],
-        derived=link.derived_formulas(),
-        winner=("mul", winner, ("cell", model.needed[link.exposed_by])) if link.exposed_by else winner,
-        proba=[*link.chance_formulas().values()],
-        titles=[*link.chance_formulas()],
-    )
-
-
-def described_test(condition: Condition, column: Column) -> Test:
+def _test(condition: Condition, column: Column) -> Test:
+    """A slope is described by its first cut, from which its rule fires."""
     condition = condition.ladder[0] if isinstance(condition, Slope) else condition
     passes = condition.test(column)
     about = str(condition), column, condition.subject[1], bool(passes(column.read_one(None)))
@@ -108,15 +81,45 @@ def described_test(condition: Condition, column: Column) -> Test:
         ends = {">=": condition.least, "<=": condition.most}
     else:
         assert isinstance(condition, Interval)
-        ends = {
-            ">=" if condition.low_closed else ">": condition.low,
-            "<=" if condition.high_closed else "<": condition.high,
-        }
+        above, below = ">=" if condition.low_closed else ">", "<=" if condition.high_closed else "<"
+        ends = {above: condition.low, below: condition.high}
     return Test(*about, ends=tuple((sign, end) for sign, end in ends.items() if end is not None))
+
+
+def _reasons(model: ModelData, prediction: Any) -> tuple[list[dict[str, Formula]], dict[str, Formula]]:
+    """The fields of each column's shortfall and of its rank, which is 0 without a shortfall, and then the reasons."""
+    found, nothing = factors(model), ("none",)
+    shortfalls = {f"shortfall_{n}": factor.shortfall for n, factor in enumerate(found, 1)}
+    fields = [("field", name) for name in shortfalls]
+    ranks: dict[str, Formula] = {}
+    for at, field in enumerate(fields):
+        ahead = [("case", ("ge", earlier, field), 1, 0) for earlier in fields[:at]]
+        ahead += [("case", ("ge", field, later), 0, 1) for later in fields[at + 1 :]]
+        ranks[f"rank_{at + 1}"] = ("case", ("ge", field, 1), ("add", 1, *ahead), 0)
+    # With two classes, the prediction's first operand tests whether the row is flagged.
+    unexplained = ("case", prediction[1], ("text", str(NO_RULE)), nothing) if model.link.scale else nothing
+    texts = [first_of(((test, ("text", text)) for test, text in f.texts), nothing) for f in found]
+    reasons = {}
+    for place in range(1, REASONS + 1):
+        cases = ((("eq", ("field", rank), place), text) for rank, text in zip(ranks, texts, strict=True))
+        reasons[f"reason_{place}"] = first_of(cases, unexplained if place == 1 else nothing)
+    return [shortfalls, ranks], reasons
+
+
+def blank_texts(column: Column) -> list[str]:
+    """The folded texts that stand for a blank."""
+    return [mark for mark in ("", *column.gap_marks) if mark not in column.folded]
+
+
+def blank_values(column: Column) -> list[Any]:
+    """The numbers or times that stand for a blank in a column of numbers or dates."""
+    is_date = column.kind == "date"
+    return [EPOCH + datetime.timedelta(seconds=gap) if is_date else gap for gap in column.gap_values]
 
 
 # How most languages write these operators.
 ARITHMETIC: Operators = {
+    "score": "score[{}]".format,
     "add": lambda *terms: f"({' + '.join(terms)})",
     "sub": "({} - {})".format,
     "mul": "({} * {})".format,

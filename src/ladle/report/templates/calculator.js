@@ -24,7 +24,7 @@ function judge(cells) {
   const levels = model.terms.map(({ steps }) => steps.filter(passes).length || 1);
   const fired = firing.filter((at, n) => !model.first_only || !n || model.terms[firing[n - 1]].member !== model.terms[at].member);
   const sums = model.start.map((start, k) => fired.reduce((sum, at) => sum + levels[at] * (model.terms[at].points[k] ?? 0), start) / model.divisors[k]);
-  const [winner, chances, scores] = link(sums, cells);
+  const [scores, winner, ...chances] = link(sums, cells);
   return { fired, levels, scores, winner, chances };
 }
 
