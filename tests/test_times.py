@@ -140,6 +140,13 @@ def test_challengers_run_on_the_same_folds():
         assert ours.metrics[name].value == pytest.approx(theirs.metrics[name].value, abs=0.005)
 
 
+def test_a_table_without_censoring_can_be_compared_with_coxs_regression():
+    X, y = followed(600)
+    found = evaluate(RuleSurvival(**LATE), X[["stage"]], y.assign(relapsed=1), cv=2, compare=True)
+    assert found.metrics["concordance"].value > 0.52
+    assert found.differences["Cox's regression"].value == pytest.approx(0)
+
+
 def test_the_scorers_of_scikit_survival_work_with_weights():
     X, y = followed(600)
     record, weights = Surv.from_arrays(y.relapsed, y.months), np.random.default_rng(0).uniform(0.5, 2, 600)

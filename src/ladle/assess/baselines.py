@@ -3,10 +3,11 @@
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 from sklearn.compose import ColumnTransformer
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import AdaBoostClassifier, RandomForestClassifier, RandomForestRegressor
@@ -16,14 +17,37 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from ladle.assess.cox import CoxRegression
+from ladle.arrays import Array
 from ladle.assess.crossval import CVPlan, last_step
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError, Note, warn
+from ladle.estimators.measured import RuleSurvival
+from ladle.outcomes.baseline import Curve
+from ladle.outcomes.effects import fitted_line
 from ladle.parallel import Workers
+from ladle.rules.scale import POINT
 from ladle.table.column import Column
 from ladle.table.kinds import listed
 from ladle.table.table import People, as_table
+
+
+class CoxRegression(BaseEstimator):  # type: ignore[misc]
+    """Cox's regression, or with rival events Fine and Gray's, on standardized numbers. It predicts points."""
+
+    def fit(self, X: Array, y: Any, sample_weight: Array | None = None) -> Self:
+        target = RuleSurvival.outcome_kind.read(y, len(X), pos_label=1)
+        weight = np.ones(len(X)) if sample_weight is None else sample_weight
+        line, outcome = fitted_line(target.outcome, target, X.T, weight, ridge=1.0, tolerance=1e-3)
+        self.coef_ = line.coefficients[:-1]
+        self.link_: Any = outcome.finished(target, weight, (X @ self.coef_)[None])
+        return self
+
+    def predict(self, X: Array) -> Array:
+        return np.asarray(X @ self.coef_ / POINT)
+
+    def predict_survival_function(self, X: Array) -> list[Curve]:
+        return list(self.link_.curves(self.predict(X)))
+
 
 # The built-in baselines by class name, to which ``Outcome.baselines`` refers.
 FAMILIAR = {

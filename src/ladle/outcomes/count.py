@@ -58,7 +58,7 @@ class Count(PoissonLoss, Outcome):
     options = ("exposure",)
     least = 0
     multiplies = True
-    doubling = 1
+    doubling = 1  # the score is a logarithm to base 2
     unit = "log₂ of the rate"
     points_prompt = "It multiplies the count by"
 

@@ -19,7 +19,7 @@ from ladle.outcomes import follow_up
 from ladle.outcomes.bands import Band
 from ladle.outcomes.baseline import JUMP, Curve, baseline, card_times
 from ladle.outcomes.count import PoissonLoss
-from ladle.outcomes.estimates import CalibrationBin, Tested
+from ladle.outcomes.estimates import Tested
 from ladle.outcomes.outcome import Outcome, Target, Tuning
 from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets, share_at_risk
 from ladle.outcomes.time_figures import TimeFigures
@@ -151,9 +151,8 @@ class Time(TimeFigures, PoissonLoss, Outcome):
             at_risk, events = sets.at_risk(sets.weight), sets.total(sets.weight, EVENT)
             if ((at_risk < MIN_PEOPLE) & (events > 0))[: at_risk.argmax()].any():
                 few = "Early events came while fewer than five rows were at risk, which makes all later chances unsure."
-                told += [
-                    Note("data", f"{few} Consider raising the earliest values of {excerpt(self.entry)}.")
-                ]
+                advice = f"Consider raising the earliest values of {excerpt(self.entry)}."
+                told.append(Note("data", f"{few} {advice}"))
         # Only the order of the times is fitted, so an outlier does no harm.
         return target, [*told, *gap_codes(target.values, self.name)]
 
@@ -272,9 +271,6 @@ class Time(TimeFigures, PoissonLoss, Outcome):
             return rows
         curves = estimator.predict_survival_function(X)
         return replace(rows, proba=1 - np.vstack([curve(times.clip(*curve.domain)) for curve in curves]))
-
-    def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
-        super().plot_calibration(ax, rows, bins) if bins else self.plot_curves(ax, rows)
 
     # Wording
 

@@ -14,6 +14,7 @@ from ladle.outcomes import estimates
 from ladle.outcomes.bands import banded, tally
 from ladle.outcomes.classes import logistic_line
 from ladle.outcomes.estimates import CalibrationBin, Estimate, Tested, at_time, in_100
+from ladle.outcomes.reporting import Reporting
 from ladle.outcomes.risk_sets import EVENT, RIVAL, RiskSets
 from ladle.outcomes.units import Units
 from ladle.text import plural
@@ -50,7 +51,7 @@ def concordance(actual: Array, risks: Array, weight: Array) -> tuple[float, Arra
     return value, np.nan_to_num(2 * (agreeing - value * pairs) / total)
 
 
-class TimeFigures:
+class TimeFigures(Reporting):
     """A base of ``Time``. A ``Tested``'s ``proba`` has the risk by each of the ``times``, or NaN."""
 
     times: tuple[float, ...]
@@ -116,7 +117,10 @@ class TimeFigures:
         curves = "Cumulative incidence" if self.rivals else "Kaplan-Meier curves"
         return f"{curves} by band of score", "Curves that lie far apart show a score that separates."
 
-    def plot_curves(self, ax: Any, rows: Tested) -> None:
+    def plot_calibration(self, ax: Any, rows: Tested, bins: Sequence[CalibrationBin]) -> None:
+        if bins:
+            super().plot_calibration(ax, rows, bins)
+            return
         # The curves are drawn on a grid, so that no step of one is a person's own time.
         grid = np.linspace(0, 1.5 * float(rows.units.quantiles(rows.actual[:, 0], 0.99)), 151)
         for name, own in _by_band(rows).items():

@@ -176,7 +176,7 @@ class TwoClasses(Classes):
         """A score for each doubling of the odds that the rules can reach, between chances of 1% and 99%."""
         if self.pocket:
             return self.pocket_legend(sums, {"chance": self.flagged})
-        step, middle = abs(self.scale.doubling), self.scale.origin
+        step, middle = self.doubling, self.scale.origin
         low, high = np.clip((sums.reach() - middle) / step, [-7, -1], [1, 7])
         scores = np.round(step * (round(middle / step) + np.arange(np.floor(low), np.ceil(high) + 1)))
         chances = self.chances(scores[None])[:, self.flagged]
@@ -188,5 +188,6 @@ class TwoClasses(Classes):
 
 
 def _rows_of_class(rule: Rule, label: Label) -> int | None:
+    """How many of the rule's training rows are of this class."""
     is_own = rule.label == label
     return rule.right if is_own or rule.rows is None or rule.right is None else rule.rows - rule.right
