@@ -197,3 +197,11 @@ def test_a_column_is_typed_once_in_a_fit_with_validation_and_report(cli, monkeyp
     clinic_table().to_csv("t.csv", index=False)
     cli("fit", "t.csv", "--target", "outcome", "--columns", "reduct", "--report", "r.html")
     assert sorted(seen) == ["age", "job", "marker", "seen", "smoker"]
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_a_positive_class_among_three_that_is_predicted_gets_no_note(ordered):
+    X = pd.DataFrame({"x": np.arange(300) % 30})
+    model = LADClassifier(pos_label=1, ordered=ordered).fit(X, X.x // 10).model_
+    assert (model.predict(X) == 1).any()
+    assert "one answer" not in [note.kind for note in model.history.notes]

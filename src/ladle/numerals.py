@@ -9,7 +9,7 @@ ALL_DIGITS = 15
 
 def digits_to_show(number: float, difference: float, fewest: int) -> int:
     """The significant digits at which a ``difference`` in ``number`` shows to two digits, and at least ``fewest``."""
-    if not (number and difference and math.isfinite(number) and math.isfinite(difference)):
+    if not 0 < abs(difference) * 10 ** (fewest - 2) < abs(number) < math.inf:
         return fewest
     needed = math.floor(math.log10(abs(number))) - math.floor(math.log10(abs(difference))) + 2
     return min(max(fewest, needed), ALL_DIGITS)

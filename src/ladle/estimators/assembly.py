@@ -1,9 +1,10 @@
 """From fitted rules to a ``RuleModel``."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from ladle.context.config import FittedRules
-from ladle.model.bins import with_bin_counts
+from ladle.model.bins import bin_counts
 from ladle.model.counting import block_size, counted, with_answer_note
 from ladle.model.data import History
 from ladle.model.model import RuleModel
@@ -35,7 +36,5 @@ def assemble(
     parts = (fitted.context.subset(slice(span.start, span.stop)) for span in spans)
     blocks = ((part.steps(fitted.conjunctions), part.target.actual, part.count) for part in parts)
     weights = training.weights if training.counts_rows else None
-    model = with_bin_counts(
-        counted(model, blocks), training.table, training.target, weights, training.people_with
-    )
-    return with_answer_note(model)
+    bins = bin_counts(model, training.table, training.target.actual, weights, training.people_with)
+    return with_answer_note(replace(counted(model, blocks), bin_counts=bins))

@@ -1,9 +1,8 @@
 """The rules of one column as a lender's table: bins that do not overlap, with their points and their training rows."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,12 +10,13 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import require, setting
 from ladle.limits import MIN_PEOPLE
-from ladle.model.data import BinCount, Model, ModelData
+from ladle.model.data import BinCount, ModelData
 from ladle.rules.conditions import Interval, OneOf
 from ladle.rules.rule import Rule
 from ladle.rules.stretches import Stretches
 from ladle.table.cells import spell
 from ladle.table.column import Column
+from ladle.table.table import Table
 
 OTHER, BLANK = "any other value", "blank"
 FIGURES = "rows", "rate", "woe", "iv"
@@ -91,21 +91,20 @@ def _intervals(stretches: Stretches, points: Sequence[object]) -> list[tuple[Cel
     return [(stretches.span(*ends), range(*ends)) for ends in pairwise([0, *changes, len(points)])]
 
 
-def with_bin_counts(
-    model: Model,
-    X: Any,
-    y: Any,
+def bin_counts(
+    model: ModelData,
+    table: Table,
+    actual: Array,
     count: Array | None = None,
     people_with: Callable[[Array], Array] = np.bincount,
-) -> Model:
-    """A model of two classes with these rows counted in its bins. A row stands for ``count`` rows.
+) -> dict[str, tuple[BinCount, ...]]:
+    """How these rows fall in the bins of a model of two classes. A row stands for ``count`` rows.
 
     ``people_with`` takes each row's bin, and gives the number of people in each bin.
     """
     if not model.link.scale:
-        return model
-    table, counts = model.align(X), {}
-    positives = (model.target_of(X, y).actual == model.positive) * (1.0 if count is None else count)
+        return {}
+    counts, positives = {}, (actual == model.positive) * (1.0 if count is None else count)
     for name, binning in _binnings(model).items():
         bins, places = binning.bins, binning.places(table.read(binning.column))
         rows, hits = (np.bincount(places, own, len(bins)).tolist() for own in (count, positives))
@@ -114,7 +113,7 @@ def with_bin_counts(
             BinCount(str(own.cells), *((None, None) if at in hidden else (round(rows[at]), round(hits[at]))))
             for at, own in enumerate(bins)
         )
-    return replace(model, bin_counts=counts)
+    return counts
 
 
 def _withheld(bins: list[Bin], people: list[float]) -> set[int]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -85,13 +86,17 @@ def with_bands(model: Model, X: Any, y: Any) -> Model:
 
 def with_answer_note(model: Model) -> Model:
     """The model with a note, if it flags all of its training rows or none."""
-    if model.positive is None or not model.bands:
+    if model.positive is None:
         return model
-    ends, scale = np.array([model.bands[0].low, model.bands[-1].high]), model.link.scale
-    first, last = scale.flags(ends) if scale else ends == model.positive
-    if first != last:
+    # With a cut, only the ends of a band matter. Otherwise a class could lie anywhere within one.
+    spans = (
+        band[:2] if model.link.scale else range(int(band.low), int(band.high) + 1) for band in model.bands
+    )
+    keys = np.array([*chain.from_iterable(spans)], float)
+    flags = (model.link.predict(keys[None]) if model.has_one_score else keys) == model.positive
+    if len(set(flags.tolist())) != 1:
         return model
-    who, how_many = ("everybody", "every") if first else ("nobody", "no")
+    who, how_many = ("everybody", "every") if flags[0] else ("nobody", "no")
     text = f"This model flags {who}: {how_many} training row is predicted {model.link.say(model.positive)}."
     if model.rules and model.cut is None:
         remedies = f"{setting('min_sensitivity')} and {setting('class_weight')}"

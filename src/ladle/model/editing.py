@@ -9,7 +9,7 @@ import pandas as pd
 
 from ladle.errors import LadleError, Note, excerpt, require, setting, suggestion, warn
 from ladle.limits import MIN_PEOPLE
-from ladle.model.bins import with_bin_counts
+from ladle.model.bins import bin_counts
 from ladle.model.counting import blocks_of, counted
 from ladle.model.data import Model, ModelData
 from ladle.model.votes import smoothed_frequencies
@@ -223,8 +223,8 @@ def edited(
     if not is_training:
         return replace(after, bands=(), uncovered_rows=None)
     # An edit is not told whose each row is, so where people have several rows it could not keep the privacy floor.
-    after = counted(after, blocks_of(after, X, y))
-    return replace(after, bin_counts={}) if history.people else with_bin_counts(after, X, y)
+    bins = {} if history.people else bin_counts(after, after.align(X), after.target_of(X, y).actual)
+    return replace(counted(after, blocks_of(after, X, y)), bin_counts=bins)
 
 
 def _figures(model: ModelData, X: Any, y: Any, sample_weight: Any) -> dict[str, float]:

@@ -38,21 +38,19 @@ def banded(tallies: Iterable[Array], most: int = STORED_BANDS) -> tuple[Band, ..
     """Neighbouring scores joined into bands of about equal size, none of under five rows."""
     table = np.vstack([*tallies])
     table = table[np.argsort(table[:, 0], kind="stable")]
-    reached, starts = table[:, 2].cumsum(), [0]
+    reached, starts = np.append(0, table[:, 2].cumsum()), [0]
     size = max(reached[-1] / most, MIN_PEOPLE)
-    while True:
-        before = reached[starts[-1] - 1] if starts[-1] else 0
-        last = min(reached.searchsorted(before + size - 1e-6), len(table) - 1)
-        start = int(table[:, 0].searchsorted(table[last, 0], "right"))
-        if reached[-1] - reached[start - 1] < max(size / 2, MIN_PEOPLE):
-            break
-        starts.append(start)
+    # Where the next band starts, if one starts at each line of the table. Equal scores stay together.
+    last = reached[1:-1].searchsorted(reached[:-1] + size - 1e-6)
+    following = table[:, 0].searchsorted(table[last, 0], "right")
+    while reached[-1] - reached[following[starts[-1]]] >= max(size / 2, MIN_PEOPLE):
+        starts.append(following[starts[-1]])
     lows, highs = table[starts, 0].tolist(), np.maximum.reduceat(table[:, 1], starts).tolist()
     sums = np.add.reduceat(table[:, 2:], starts)
     step = float(np.ptp(sums[:, 1:] / sums[:, :1])) / 10
     return tuple(
         Band(low, high, round(rows), *(rounded(total / rows, 4, step) for total in totals))
-        for low, high, (rows, *totals) in zip(lows, highs, sums, strict=True)
+        for low, high, (rows, *totals) in zip(lows, highs, sums.tolist(), strict=True)
     )
 
 

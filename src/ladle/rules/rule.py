@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, field, replace
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -86,12 +87,12 @@ class Rule:
         neutral = 1 if self.is_factor else 0
         return (self.weight > neutral) - (self.weight < neutral)
 
-    @property
+    @cached_property
     def slope(self) -> Slope | None:
         """The slope among the conditions. A rule has at most one."""
         return next((condition for condition in self.conditions if isinstance(condition, Slope)), None)
 
-    @property
+    @cached_property
     def columns(self) -> list[str]:
         """The columns that it looks at, each once."""
         return [*dict.fromkeys(condition.column for condition in self.conditions)]
