@@ -5,10 +5,10 @@ import gzip
 import lzma
 import unicodedata
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -345,15 +345,19 @@ def intact(tmp_path_factory):
     return {path.name[2:]: path.read_bytes() for path in folder.iterdir()}
 
 
-@given(
-    st.lists(
-        st.from_regex(r"(-?(0|[1-9][0-9]{0,3})([.][0-9]{1,4})?(e-?[0-9])?)?", fullmatch=True), min_size=1
-    )
-)
-def test_bare_numbers_give_the_evidence_that_any_text_would(cells):
-    texts = pa.array(cells)
-    quick, full = (
-        {sort: shown.tolist() for sort, shown in found.items() if shown.any()}
-        for found in (notation.bare_evidence(texts), notation.evidence(texts, "number"))
-    )
-    assert quick == full
+PLAIN_CELLS = r"(-?[0-9]{1,4}([.][0-9]{1,4})?(e-?[0-9])?)?|NA|0x1|[0-9][.]000"
+
+
+@given(st.lists(st.from_regex(PLAIN_CELLS, fullmatch=True), min_size=1), st.sampled_from(",;"))
+def test_casting_plain_numbers_changes_no_reading(tmp_path, cells, separator):
+    path = write(tmp_path, joined(f"n{separator}y", *(f"{cell}{separator}a" for cell in cells)))
+
+    def reading():
+        try:
+            return read_table(path, header_row=1).n.astype("str").replace("-0.0", "0.0").dropna().to_dict()
+        except LadleError as error:
+            return str(error)
+
+    with mock.patch.object(notation, "cast_numbers", return_value=None):
+        by_patterns = reading()
+    assert reading() == by_patterns

@@ -18,8 +18,11 @@ from ladle.table.kinds import Declared
 MOST_UNLABELLED = 0.05
 
 
-def decode(source: Source, kinds: Mapping[str, Declared], trained: Mapping[str, Column]) -> None:
-    """Apply the source's ``codings`` to its cells, and keep those that a model should remember."""
+def decode(source: Source, kinds: dict[str, Declared], trained: Mapping[str, Column]) -> None:
+    """Apply the source's ``codings`` to its cells, and keep those that a model should remember.
+
+    Times become text such as 18:30, and are added to ``kinds`` as numbers.
+    """
     if not source.codings:
         return
     frame, codings = pd.concat(source.pieces()), source.codings
@@ -37,6 +40,8 @@ def decode(source: Source, kinds: Mapping[str, Declared], trained: Mapping[str, 
             format = format and column.coding.format
         if formats.family(format):
             frame[name], source.codings[name] = _timed(cells, format, labels, said), Coding(format=format)
+            if formats.is_duration(format):
+                kinds.setdefault(name, "number")
         elif not labels:
             continue
         elif kind != "number" and (kind or _are_categories(cells, labels)):

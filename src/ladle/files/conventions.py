@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, excerpt, setting
@@ -16,7 +17,7 @@ from ladle.table.cells import PLAIN, refuse_cell, wanted_number
 from ladle.table.column import Column
 from ladle.table.notation import MARKS, DateOrder, Mark, Notation
 
-SAMPLED_CELLS = 50_000
+SAMPLED_CELLS, SAMPLED_ROWS = 20_000, 2000
 _ORDERS: tuple[DateOrder, DateOrder] = ("dmy", "mdy")
 _WAYS = {"decimal": MARKS, "date_order": _ORDERS}
 
@@ -28,8 +29,8 @@ def _either(option: str) -> str:
 class Conventions:
     """Infers a file's decimal mark and date order, and converts its columns by them.
 
-    Call ``observe`` on every piece before ``convert``, unless the column ``is_plain``. Whatever the file leaves
-    ambiguous is settled by the ``trained`` notation of a model's columns, if there is one.
+    Every piece must be observed before a column is converted, unless the column ``is_plain``. Whatever the file
+    leaves ambiguous is settled by the ``trained`` notation of a model's columns, if there is one.
     """
 
     def __init__(self, source: Source, trained: Mapping[str, Column]) -> None:
@@ -45,12 +46,27 @@ class Conventions:
         self.in_file: set[str] = set()
         self.notes: dict[str, str] = {}
 
-    def observe(self, written: Texts) -> None:
-        seen = self.seen[written.name]
-        for sort, shown in written.evidence().items():
-            if sort not in seen and shown.any():
-                seen[sort] = written.first(shown)
-        self.in_file.update(seen)
+    def observe(self, cells: pd.Series, sort: str, shown: Array) -> None:
+        """Record that the ``shown`` rows of a column give one sort of evidence."""
+        if shown.any():
+            at = shown.argmax()
+            self.seen[cells.name].setdefault(sort, f"row {cells.index[at]}: {excerpt(cells.iloc[at])}")
+            self.in_file.add(sort)
+
+    def observe_texts(self, written: Texts) -> None:
+        for sort, shown in notation.evidence(written.texts, str(written.kind)).items():
+            if sort not in self.seen[written.name] and shown.any():
+                self.observe(written.cells, sort, written.rows(shown))
+
+    def plain_numbers(self, cells: pd.Series, allow_fractions: bool) -> pd.Series | None:
+        """A column converted at once, if it has whole numbers or ones that prove their decimal point."""
+        texts = pa.chunked_array(pa.array(cells))
+        proof = notation.matches(texts[:SAMPLED_ROWS].cast(pa.string()), notation.PLAIN_FRACTION)
+        has_point = proof.any() and allow_fractions and self.options.decimal != ","
+        if (values := notation.cast_numbers(texts, pa.float64() if has_point else pa.int64())) is None:
+            return None
+        self.observe(cells, ".", proof)
+        return pd.Series(values, cells.index, name=cells.name, copy=False)
 
     def is_plain(self, name: str) -> bool:
         """Whether the column's cells so far read one way, whatever the rest of the file shows."""
@@ -124,13 +140,8 @@ class Conventions:
             )
         return "mdy" if order == "mdy" else "dmy"
 
-    def convert(self, written: Texts) -> tuple[pd.Series, Notation]:
-        """Each row's number or date, and a notation with only those conventions that the column's cells depend on."""
-        values, style = self._dates(written) if written.kind == "date" else self._numbers(written)
-        cells = pd.Series(values, written.cells.index, name=written.name, copy=False)
-        return self.source.without_gap_codes(cells), style
-
-    def _numbers(self, written: Texts) -> tuple[Array, Notation]:
+    def numbers(self, written: Texts) -> tuple[pd.Series, Notation]:
+        """A column's numbers, and a notation with only those conventions that its own cells depend on."""
         name, seen, mark = written.name, self.seen[written.name], self.mark(written.name)
         thousands = bool(seen.keys() & {f"grouped {mark}", "doubt ," if mark == "." else "doubt ."})
         has_mark = (
@@ -138,64 +149,38 @@ class Conventions:
             or (mark == "," and bool(seen.keys() & {",", "doubt ,"}))
             or (mark == "." and "doubt ." in seen and self.options.decimal == ".")
         )
-        if mark == "," and written.numbers is not None:
-            written = Texts(
-                written.cells, self.source, "category"
-            )  # Arrow took any point for a decimal point
-        unit, bounds = (
-            notation.unit_of(written.texts, written.counts) if written.numbers is None else ("", False)
-        )
+        unit, bounds = notation.unit_of(written.texts, written.counts)
         unit = self.trained[name].unit if name in self.trained else unit
-        style = Notation(unit, mark if has_mark else None, thousands, bounds)
-        if written.numbers is not None:
-            return written.numbers, style
-        return _each_row(
-            written, notation.parse_numbers(written.texts, mark, unit), wanted_number(unit)
-        ), style
+        numbers = written.measures(notation.parse_numbers(written.texts, mark, unit), wanted_number(unit))
+        return numbers, Notation(unit, mark if has_mark else None, thousands, bounds)
 
-    def _dates(self, written: Texts) -> tuple[Array, Notation]:
+    def dates(self, written: Texts) -> tuple[pd.Series, Notation]:
+        """A column's dates, and their notation."""
         name, seen, order = written.name, self.seen[written.name], self.order(written.name)
         last_year = self.options.last_year or self.trained.get(name, PLAIN).last_year or notation.LAST_YEAR
         style = Notation(
             date_order=order if seen.keys() & {*_ORDERS, "doubt", "short year"} else None,
             last_year=last_year if "short year" in seen else None,
         )
-        dates = _each_row(written, notation.parse_dates(written.texts, style.date_order, last_year), "a date")
+        values = notation.parse_dates(written.texts, style.date_order, last_year)
+        dates = written.measures(values, "a date")
         if style.last_year and not self.options.last_year and name not in self.trained:
-            is_short = written.per_row(notation.matches(written.texts, notation.SHORT_YEAR_DATE), False)
-            if (ahead := is_short & (dates > np.datetime64("today"))).any():
+            ahead = written.rows((values > np.datetime64("today")) & written.match(notation.SHORT_YEAR_DATE))
+            if ahead.any():
                 advice = f"Give {setting('last_year')}, the latest year that two digits can stand for."
-                refuse_cell(
-                    written.cells, name, ahead, "could be in either century.", advice, [("last_year", None)]
-                )
+                remedies = [("last_year", None)]
+                refuse_cell(written.cells, name, ahead, "could be in either century.", advice, remedies)
         return dates, style
 
     def usual_mark(self, piece: pd.DataFrame) -> Mark:
         """The decimal mark that most numbers in a piece of delimited text have, for writing more like them."""
         shown: Counter[str] = Counter()
         for _, cells in piece.iloc[:: piece.size // SAMPLED_CELLS + 1].items():
-            written = Texts(cells, self.source, "number")
-            if notation.matches(written.texts, f"{notation.ANY_NUMBER}|{notation.GAP_WORDS}").all():
-                shown += Counter({sort: found.sum() for sort, found in written.evidence().items()})
+            written = Texts(cells, set(), "number")
+            if written.match(f"{notation.ANY_NUMBER}|{notation.GAP_WORDS}").all():
+                evidence = notation.evidence(written.texts, "number")
+                shown += Counter({sort: found.sum() for sort, found in evidence.items()})
         proved = max(MARKS, key=shown.__getitem__) if shown.keys() & MARKS else None
         trained = next((style.decimal for style in self.trained.values() if style.decimal), None)
         settled = trained if shown.keys() & {"doubt .", "doubt ,"} else None
         return self.options.decimal or proved or settled or ("," if self.separator == ";" else ".")
-
-
-def _each_row(written: Texts, values: Array, wanted: str) -> Array:
-    """The values of the spellings, row by row. A spelling without a value is refused, unless it marks a gap."""
-    stray = written.per_row(np.isnan(values) & ~notation.matches(written.texts, notation.GAP_WORDS), False)
-    if stray.any():
-        name, row, cell = (
-            written.name,
-            written.cells.index[stray.argmax()],
-            written.cells.iloc[stray.argmax()],
-        )
-        as_categories = setting("kinds", {name: "category"})
-        advice = f"Correct it, give {setting('missing')} if it marks a gap, or fit with {as_categories}."
-        if stray[[0, -1]].any():
-            advice += f" If the row holds units or a summary, give {setting('skip_rows')}."
-        remedies = ("missing", (name, cell)), ("kinds", (name, "category")), ("skip_rows", row)
-        refuse_cell(written.cells, name, stray, f"is not {wanted}.", advice, remedies)
-    return written.per_row(values, None)

@@ -100,8 +100,8 @@ class Layout:
 def _rows_where(cells: pd.DataFrame, test: Callable[[pd.Series], pd.Series]) -> pd.Index:
     """The rows in which every cell passes a test. Each column is tested only in the rows that are still left."""
     rows = np.flatnonzero(test(cells.iloc[:, 0]))
-    for _, column in cells.items() if len(rows) else ():
-        rows = rows[test(column.iloc[rows])]
+    for name in cells:
+        rows = rows[test(cells[name].iloc[rows])] if len(rows) else rows
     return cells.index[rows]
 
 

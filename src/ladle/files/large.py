@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.files.meaning import Reader
-from ladle.files.parquet import NULLABLE
 from ladle.files.read import naming
+from ladle.files.source import NULLABLE
 from ladle.table import identifiers, notation
 from ladle.table.column import LeftOut
 from ladle.table.table import Table, as_table

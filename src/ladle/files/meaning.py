@@ -15,7 +15,6 @@ from ladle.arrays import Array
 from ladle.errors import Note, excerpt, setting
 from ladle.files.codes import decode
 from ladle.files.conventions import Conventions
-from ladle.files.formats import is_duration
 from ladle.files.source import Source
 from ladle.files.texts import Texts
 from ladle.table import identifiers, notation
@@ -29,7 +28,7 @@ MEASURES = ("number", "date")
 _MEANINGFUL_CASE = re.compile(r"(?=.*[A-Z])(?=.*[a-z])(?i:(([a-z])/?\2)+)|.*c\d[cnos(].*")
 
 
-def is_text(cells: pd.Series) -> bool:
+def _is_text(cells: pd.Series) -> bool:
     dtype = cells.dtype
     if isinstance(dtype, pd.CategoricalDtype):
         return not dtype.ordered and isinstance(dtype.categories.dtype, pd.StringDtype)
@@ -51,13 +50,10 @@ class Reader:
             source.gap_marks[name].update(column.gap_marks)
         source.codings = {name: coding for name, coding in source.codings.items() if name not in ignored}
         decode(source, self.kinds, {name: column for name, column in self.trained.items() if column.kind})
-        self.kinds = {
-            name: "number" for name, c in source.codings.items() if is_duration(c.format)
-        } | self.kinds
         # What has been found out about each column.
         self.notes: dict[str, list[str]] = {}
         self.spellings: dict[str, dict[str, str]] = {}
-        self.notations: dict[str, notation.Notation] = {}
+        self.notations = {name: column.notation for name, column in self.trained.items()}
         self.gap_signs: dict[str, set[str]] = defaultdict(set)
 
     def whole(self) -> pd.DataFrame:
@@ -77,15 +73,13 @@ class Reader:
         conventions, columns = Conventions(self.source, self.trained), {}
         purpose = f"for {setting('keep_case')}"
         keep_case = {self.source.index.require(name, purpose) for name in self.source.options.keep_case}
-        texts = {name: self._observed(cells, conventions) for name, cells in frame.items()}
-        for name, cells in frame.items():
-            if (written := texts.pop(name)) is None:
-                columns[name] = narrowed(self.source.without_gap_codes(cells))
-            elif written.kind in MEASURES:
-                values, self.notations[name] = conventions.convert(written)
-                columns[name] = narrowed(values)
+        observed = {name: self._observed(cells, conventions) for name, cells in frame.items()}
+        for name in frame:
+            cells = self._measured(observed.pop(name), conventions)
+            if isinstance(cells, Texts):
+                columns[name] = self._categories(cells, name in keep_case)
             else:
-                columns[name] = self._categories(written, name in keep_case)
+                columns[name] = narrowed(cells)
         self.notes |= {name: [note] for name, note in conventions.notes.items()}
         return pd.DataFrame(columns, index=frame.index, copy=False)
 
@@ -94,52 +88,58 @@ class Reader:
         ours = {name: self.source.index.require(name, "in it, and the model needs one") for name in needed}
         conventions, is_settled = Conventions(self.source, self.trained), False
         for piece in self.source.pieces():
-            columns = {}
+            columns = {name: self._observed(piece[found], conventions) for name, found in ours.items()}
+            if not is_settled and not all(map(conventions.is_plain, ours.values())):
+                measured = [name for name, kind in self.kinds.items() if kind in MEASURES]
+                for _, cells in chain.from_iterable(
+                    other[measured].items() for other in self.source.pieces()
+                ):
+                    self._observed(cells, conventions)
+                is_settled = True
             for name, found in ours.items():
-                if (written := self._observed(piece[found], conventions)) is None:
-                    columns[name] = self.source.without_gap_codes(piece[found])
-                elif written.kind in MEASURES:
-                    if not is_settled and not conventions.is_plain(found):
-                        self._observe_whole_file(conventions)
-                        is_settled = True
-                    columns[name] = conventions.convert(written)[0]
-                else:
-                    words = _as_stored(written.words(), self.trained[found])
-                    columns[name] = written.spread(words, as_categories=written.kind not in STRUCTURED)
+                cells = columns[name] = self._measured(columns[name], conventions)
+                if isinstance(cells, Texts):
+                    words = _as_stored(cells.words(), self.trained[found])
+                    columns[name] = cells.worded(words, as_categories=cells.kind not in STRUCTURED)
             yield piece, pd.DataFrame(columns, index=piece.index, copy=False)
 
-    def _observe_whole_file(self, conventions: Conventions) -> None:
-        for piece in self.source.pieces():
-            for name in (name for name, kind in self.kinds.items() if kind in MEASURES):
-                self._observed(piece[name], conventions)
-
-    def _observed(self, cells: pd.Series, conventions: Conventions) -> Texts | None:
-        """A column's spellings, or None if it is not text. The ``conventions`` observe any numbers or dates."""
-        if not is_text(cells):
-            return None
-        is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
-        written = Texts(cells, self.source, self.kinds.get(cells.name, "category" if is_declared else None))
+    def _observed(self, cells: pd.Series, conventions: Conventions) -> pd.Series | Texts:
+        """A column as ``Texts``, unless it is typed or has plain numbers. The ``conventions`` get its evidence."""
+        if not _is_text(cells):
+            return cells
+        kind = self.kinds.get(
+            cells.name, "category" if isinstance(cells.dtype, pd.CategoricalDtype) else None
+        )
+        if kind in (None, "number"):
+            is_code = kind is None and identifiers.named_as_id(cells.name)
+            if (numbers := conventions.plain_numbers(cells, allow_fractions=not is_code)) is not None:
+                return numbers
+        written = Texts(cells, self.source.gap_marks[cells.name], kind)
         if written.kind in MEASURES:
-            conventions.observe(written)
+            conventions.observe_texts(written)
         return written
+
+    def _measured(self, cells: pd.Series | Texts, conventions: Conventions) -> pd.Series | Texts:
+        """An observed column with its numbers or dates converted. Words stay as they are."""
+        if isinstance(cells, Texts) and cells.kind in MEASURES:
+            convert = conventions.dates if cells.kind == "date" else conventions.numbers
+            cells, self.notations[cells.name] = convert(cells)
+        return cells if isinstance(cells, Texts) else self.source.without_gap_codes(cells)
 
     def _categories(self, written: Texts, keep_case: bool) -> pd.Series:
         name, cells, words = written.name, written.cells, written.words()
-        is_declared = isinstance(cells.dtype, pd.CategoricalDtype)
-        is_kept = keep_case or written.kind in STRUCTURED or is_declared
+        is_kept = keep_case or written.kind in STRUCTURED or isinstance(cells.dtype, pd.CategoricalDtype)
         merged = self.spellings[name] = {} if is_kept else _one_spelling(name, words, written.counts)
         if merged:
             words = pa.array([merged.get(word, word) for word in words.to_pylist()], pa.string())
         self.notes[name] = [] if written.kind else _nearly_numbers(written)
-        if not words.equals(written.raw):
-            self.notes[name] += _merge_notes(name, words)
-            self.gap_signs[name] = {
-                fold(s) for s in written.raw.filter(words.is_null()).to_pylist() if s.strip()
-            }
-        elif isinstance(cells.dtype, pd.StringDtype) and written.kind != "category":
-            return cells
-        column = written.spread(words, as_categories=isinstance(cells.dtype, pd.ArrowDtype))
-        return _categorical(column, cells) if written.kind == "category" or is_declared else column
+        as_categories = written.kind == "category" or not isinstance(cells.dtype, pd.StringDtype)
+        if words.equals(written.raw):
+            return written.worded(words, as_categories) if as_categories else cells
+        self.notes[name] += _merge_notes(name, words)
+        signs = written.raw.filter(words.is_null()).to_pylist()
+        self.gap_signs[name] = {fold(sign) for sign in signs if sign.strip()}
+        return written.worded(words, as_categories)
 
 
 def _key(word: str) -> str:
@@ -155,31 +155,26 @@ def _as_stored(words: pa.Array, column: Column) -> pa.Array:
 
 
 def _nearly_numbers(written: Texts) -> list[str]:
-    texts = written.texts
-    if len(texts) > 2000 and not notation.matches(texts[:2000], notation.ANY_NUMBER).any():
+    if not notation.matches(written.texts[:2000], notation.ANY_NUMBER).any():
         return []
-    numbers = notation.matches(texts, notation.ANY_NUMBER) & ~notation.matches(texts, notation.LEADING_ZERO)
-    others = ~numbers & ~notation.matches(texts, notation.GAP_WORDS)
+    numbers = written.match(notation.ANY_NUMBER) & ~written.match(notation.LEADING_ZERO)
+    others = ~numbers & ~written.match(notation.GAP_WORDS)
     is_mostly_numbers = 0 < written.counts[others].sum() < written.counts[numbers].sum()
     if not is_mostly_numbers or identifiers.named_as_id(written.name):
         return []
-    row = written.cells.index[written.per_row(others, False).argmax()]
+    row = written.cells.index[written.rows(others).argmax()]
     return [
         f"Column {excerpt(written.name)} is mostly numbers, but is read as text because of cells such as row "
         f"{row}. If it is a measurement, correct them or see {setting('missing')} and {setting('kinds')}."
     ]
 
 
-def _categorical(column: pd.Series, original: pd.Series) -> pd.Series:
-    """Categories in the order the file declares them, if it does."""
-    declared = original.cat.categories if isinstance(original.dtype, pd.CategoricalDtype) else []
-    categories = dict.fromkeys([*declared, *sorted(column.dropna().unique())])
-    return column.astype(pd.CategoricalDtype(list(categories)))
-
-
 def _one_spelling(name: str, words: pa.Array, counts: Array) -> dict[str, str]:
     """Map each spelling that differs only in case from a commoner one to that one."""
     if len(words) > max(1000, counts.sum() / 2):  # free text, which is not worth a loop
+        return {}
+    rough = pc.ascii_lower(pc.replace_substring_regex(words, r"[^[:alnum:]]", ""))
+    if pc.all(pc.string_is_ascii(words)).as_py() and pc.count_distinct(rough) == pc.count(rough):
         return {}
     alike: dict[str, Counter[str]] = defaultdict(Counter)
     for word, count in zip(words.to_pylist(), counts.tolist(), strict=True):

@@ -14,6 +14,13 @@ from ladle.table.notation import Mark
 from ladle.table.table import NameIndex, check_names
 
 PIECE_CELLS = 1_500_000
+# Arrow's types as nullable dtypes. Without them one gap would turn integers into floats, and booleans into objects.
+NULLABLE = {
+    pa.int64(): pd.Int64Dtype(),
+    pa.int32(): pd.Int32Dtype(),
+    pa.uint64(): pd.UInt64Dtype(),
+    pa.bool_(): pd.BooleanDtype(),
+}
 
 
 @dataclass(frozen=True)

@@ -8,65 +8,54 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ladle.arrays import Array
-from ladle.errors import excerpt
-from ladle.files.source import Source
+from ladle.errors import setting
 from ladle.table import identifiers, notation
+from ladle.table.cells import refuse_cell
 from ladle.table.column import STRUCTURED
 from ladle.table.kinds import Declared
-
-_USUAL_GAPS = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", "?", "."])
 
 
 class Texts:
     """The spellings in a column's ``cells``: ``raw`` as written, and as ``texts`` made plain, with gap marks blank.
 
-    Without a ``kind``, the cells decide on "number", "date" or None. Plain numbers are mostly distinct, so Arrow casts
-    them to ``numbers`` at once, and only enough of them are examined to show how they are written.
+    Without a ``kind``, the cells decide on "number", "date" or None.
     """
 
-    def __init__(self, cells: pd.Series, source: Source, kind: Declared | None) -> None:
-        self.cells, self.name, self.marks = cells, str(cells.name), source.gap_marks[cells.name]
-        self._examine(_plain_numbers(cells) if kind in (None, "number") else None)
-        self.kind = kind or self._guessed_kind()
-        if self.kind is None and self.numbers is not None:
-            self._examine(None)
-
-    def _examine(self, numbers: Array | None) -> None:
-        self.numbers, self.examined = numbers, self.cells
-        if numbers is not None and len(numbers) > 500:
-            fractions = np.flatnonzero(numbers > np.floor(numbers))
-            self.examined = self.cells.iloc[
-                np.union1d(np.arange(500), fractions[:: len(fractions) // 200 + 1])
-            ]
-        self.codes, distinct = self.examined.array.factorize()
+    def __init__(self, cells: pd.Series, gap_marks: set[str], kind: Declared | None) -> None:
+        self.cells, self.name = cells, str(cells.name)
+        self.codes, distinct = cells.array.factorize()
+        self.counts = np.bincount(self.codes + 1, minlength=len(distinct) + 1)[1:]
         self.raw = pa.chunked_array(pa.array(distinct.astype("str"), pa.string())).combine_chunks()
         self.texts = notation.plain(self.raw)
-        self.counts = np.bincount(self.codes + 1, minlength=len(distinct) + 1)[1:]
-        if self.marks:
-            is_gap = pc.is_in(pc.utf8_lower(self.texts), pa.array([mark.lower() for mark in self.marks]))
+        if gap_marks:
+            is_gap = pc.is_in(pc.utf8_lower(self.texts), pa.array([mark.lower() for mark in gap_marks]))
             self.texts = pc.if_else(is_gap, "", self.texts)
+        self.kind = kind or self._guessed_kind()
 
     def _guessed_kind(self) -> str | None:
-        kind = notation.text_kind(self.texts, self.counts) if self.numbers is None else "number"
-        if kind == "number" and self.numbers is None and notation.matches(self.texts, r"-?\d{16,}").any():
+        kind = notation.text_kind(self.texts, self.counts)
+        if kind == "number" and self.match(r"-?\d{16,}").any():
             return None  # too long for a float, and so no measurement
-        is_code = (
-            kind and identifiers.named_as_id(self.name) and not notation.matches(self.texts, r"\d*").all()
-        )
-        return None if is_code else kind
+        return None if kind and identifiers.named_as_id(self.name) and not self.match(r"\d*").all() else kind
 
-    def evidence(self) -> dict[str, Array]:
-        if self.numbers is None:
-            return notation.evidence(self.texts, str(self.kind))
-        return notation.bare_evidence(self.texts)
+    def match(self, pattern: str) -> Array:
+        return notation.matches(self.texts, pattern)
 
-    def per_row(self, per_text: Array, for_gaps: object) -> Array:
-        return np.asarray(np.append(per_text, np.array([for_gaps], per_text.dtype))[self.codes])
+    def rows(self, chosen: Array) -> Array:
+        """Which rows have one of the ``chosen`` spellings."""
+        return np.asarray(np.append(chosen, False)[self.codes])
 
-    def first(self, chosen: Array) -> str:
-        """Where the first row with a chosen spelling is, and what it holds."""
-        at = int(np.argmax(self.per_row(chosen, False)))
-        return f"row {self.examined.index[at]}: {excerpt(self.examined.iloc[at])}"
+    def measures(self, values: Array, wanted: str) -> pd.Series:
+        """The column with each spelling replaced by its value. One without a value must mark a gap."""
+        if (stray := self.rows(np.isnan(values) & ~self.match(notation.GAP_WORDS))).any():
+            name, row = self.name, self.cells.index[stray.argmax()]
+            as_categories = setting("kinds", {name: "category"})
+            advice = f"Correct it, give {setting('missing')} if it marks a gap, or fit with {as_categories}."
+            if stray[[0, -1]].any():
+                advice += f" If the row holds units or a summary, give {setting('skip_rows')}."
+            remedies = ("missing", (name, self.cells[row])), ("kinds", (name, "category")), ("skip_rows", row)
+            refuse_cell(self.cells, name, stray, f"is not {wanted}.", advice, remedies)
+        return self._spread(values)
 
     def words(self) -> pa.Array:
         """Each spelling as a category: trimmed and in one Unicode form, or null for a gap."""
@@ -75,26 +64,18 @@ class Texts:
             words = pc.replace_substring_regex(words, notation.DEFUSED, r"\1")
         if self.kind not in STRUCTURED and pc.all(pc.string_is_ascii(words)).as_py() is False:
             words = pa.array([unicodedata.normalize("NFC", word) for word in words.to_pylist()], pa.string())
-        return pc.if_else(notation.matches(self.texts, notation.GAP_SIGNS), None, words)
+        return pc.if_else(self.match(notation.GAP_SIGNS), None, words)
 
-    def spread(self, words: pa.Array, as_categories: bool) -> pd.Series:
-        """The column with each spelling replaced by its word."""
+    def worded(self, words: pa.Array, as_categories: bool) -> pd.Series:
+        """The column with each spelling replaced by its word. Categories keep any order that the file declares."""
         distinct = pd.array(words, dtype="str")
-        distinct = pd.Categorical(distinct) if as_categories else distinct
-        return pd.Series(distinct.take(self.codes, allow_fill=True), self.cells.index, copy=False)
+        if isinstance(self.cells.dtype, pd.CategoricalDtype):
+            declared = self.cells.cat.categories
+            return self._spread(
+                pd.Categorical(distinct, declared.union(distinct.dropna().unique(), sort=False))
+            )
+        return self._spread(pd.Categorical(distinct) if as_categories else distinct)
 
-
-def _plain_numbers(cells: pd.Series) -> Array | None:
-    """The column's values if it has plain numbers and else only gaps. None if the numbers might be codes."""
-    column, parts = pa.chunked_array(pa.array(cells)), []
-    for part in (column[:50], *column[50:].chunks):  # a cast that fails is slow, so a few cells go first
-        texts = part.cast(pa.large_string())
-        try:
-            parts.append(np.asarray(pc.if_else(pc.is_in(texts, _USUAL_GAPS), None, texts).cast(pa.float64())))
-        except pa.ArrowInvalid:
-            return None
-        # The texts that start with 0 and a further digit are those that sort from "00" up to "0:".
-        if pc.any(pc.and_(pc.greater_equal(texts, "00"), pc.less(texts, "0:"))).as_py():
-            return None
-    values = np.concatenate(parts)
-    return values if np.fmax.reduce(np.abs(values), initial=np.nan) < 1e15 else None
+    def _spread(self, distinct: object) -> pd.Series:
+        cells = pd.api.extensions.take(distinct, self.codes, allow_fill=True)
+        return pd.Series(cells, self.cells.index, name=self.name, copy=False)

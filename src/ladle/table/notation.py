@@ -19,12 +19,15 @@ DateOrder = Literal["dmy", "mdy"]
 # In a file, GAP_SIGNS mark a gap in any column, and GAP_WORDS only in a column of numbers or dates.
 GAP_SIGNS = r"|\?|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)|\\N"
 GAP_WORDS = GAP_SIGNS + r"|(?i:n/?a|n\.a\.|[+-]?nan|nat|<na>|null|none|missing|-+|\x{2013}|\x{2014}|\.)"
+_USUAL_GAPS = pa.array(["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None", "?", "."])
 # The start of a text that a spreadsheet would run as a formula. Ladle writes an apostrophe before such text.
 FORMULA = "\\s*[=+\\-@\uff1d\uff0b\uff0d\uff20]|[\\t\\r]"
 DEFUSED = f"^'({FORMULA})"
 LEADING_ZERO = r"0\d+(\.\d*)?"
 # A number such as 1,234, whose value depends on which character is the decimal mark.
 AMBIGUOUS_NUMBER = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+# A number whose point can only be a decimal point.
+PLAIN_FRACTION = r"-?((0|\d{4,})\.\d+|\d+\.(\d\d?|\d{4,}))([eE][+-]?\d+)?"
 _CURRENCY = (
     r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|JPY|CHF|CAD|AUD|NZD|CNY|INR|RUB|SEK|NOK|DKK|PLN|BRL|MXN|ZAR|kr\.?|Rs\.?"
 )
@@ -122,6 +125,23 @@ def undressed(texts: pa.Array) -> tuple[pa.Array, Array, Array]:
     return pc.replace_with_mask(texts, dressed, numbers), units, bounds
 
 
+def cast_numbers(texts: pa.ChunkedArray, kind: pa.DataType) -> Array | None:
+    """Numbers as a program writes them, which need no patterns. None if any text is not one, or may be a code."""
+    parts = []
+    for part in (texts[:50], *texts[50:].chunks):  # a cast that fails is slow, so a few cells go first
+        cells = part.cast(pa.large_string())
+        try:
+            parts.append(np.asarray(pc.if_else(pc.is_in(cells, _USUAL_GAPS), None, cells).cast(kind)))
+        except pa.ArrowInvalid:
+            return None
+        # A text with a leading zero sorts from "00" up to "1", and a fraction such as 0.5 before that.
+        if pc.any(pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "1"))).as_py():
+            return None
+    values = np.concatenate(parts)
+    is_short = not ((values >= 1e15) | (values <= -1e15)).any()
+    return values if is_short and not np.isnan(values).all() else None
+
+
 def parse_numbers(texts: pa.Array, mark: Mark, unit: str | None = "") -> Array:
     """The value of each plain text, or NaN if it is no number or has another ``unit``. None allows any unit."""
     bare, units, bounds = undressed(texts)
@@ -195,16 +215,6 @@ def unit_of(texts: pa.Array, counts: Array) -> tuple[str, bool]:
     if 2 * counts[units != ""].sum() < max(counts[filled].sum(), 1):
         return "", bool(bounds.any())
     return str(pd.Series(counts[units != ""]).groupby(units[units != ""]).sum().idxmax()), bool(bounds.any())
-
-
-def bare_evidence(texts: pa.Array) -> dict[str, Array]:
-    """``evidence`` for texts that are all plain numbers or gaps, with far fewer patterns to compile."""
-    is_doubtful, has_point = matches(texts, AMBIGUOUS_NUMBER), matches(texts, r".*(\d\.|\.\d).*")
-    return {
-        ".": has_point & ~is_doubtful,
-        "doubt .": is_doubtful,
-        "under 1000": matches(texts, r"[+-]?\d{2,3}"),
-    }
 
 
 def evidence(texts: pa.Array, kind: str) -> dict[str, Array]:
