@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.errors import check_number, require
+from ladle.errors import LadleError, check_number
 from ladle.explain.wording import Piece, pieces
 from ladle.rules.conditions import IsMissing
 from ladle.rules.evaluator import Values, blocks
@@ -125,16 +125,12 @@ def _factor(model: RuleSet, name: str, harms: list[tuple[Rule, int]]) -> Factor:
 
 def factors(model: RuleSet) -> list[Factor]:
     """One for each column that moves the score, in the order that settles ties."""
-    require(
-        model.has_one_score, "Reasons need one score: two classes and the fitted vote, a number or a time."
-    )
-    harms = [
-        (rule, own[0] * harm_way(model)) for rule, own in zip(model.rules, model.sums.points, strict=True)
-    ]
+    if not model.has_one_score:
+        raise LadleError("Reasons need one score: two classes and the fitted vote, a number or a time.")
+    way, pairs = harm_way(model), zip(model.rules, model.sums.points, strict=True)
+    harms = [(rule, way * points) for rule, (points,) in pairs if points]
     harms.sort(key=lambda pair: -abs(pair[1]) * model.level_of(pair[0]).deviation)
-    by_column = {
-        name: [(r, harm) for r, harm in harms if harm and name in r.columns] for name in model.needed
-    }
+    by_column = {name: [pair for pair in harms if name in pair[0].columns] for name in model.needed}
     return [_factor(model, name, own) for name, own in by_column.items() if own]
 
 

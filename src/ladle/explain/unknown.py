@@ -121,17 +121,16 @@ class WhatIf:
         is_unknown = np.array([column.is_unknown(values[column.name, None]) for column in columns])
         verdicts = np.zeros(is_unknown.shape, np.uint8)
         if len(rows := np.flatnonzero(is_unknown.any(axis=0))):
-            examples, kinds = distinct_rows(
-                [*is_unknown[:, rows], *evaluator.held(take(values, rows))], len(rows)
-            )
+            held = evaluator.held(take(values, rows))
+            examples, kinds = distinct_rows([*is_unknown[:, rows], *held], len(rows))
             examples = rows[examples]
+            # Rows with the same unknown columns are tried together.
             patterns = distinct_rows(is_unknown[:, examples], len(examples))[1]
-            for own in pd.Series(examples).groupby(patterns).indices.values():
-                unknown = np.flatnonzero(is_unknown[:, examples[own[0]]])
+            for places in pd.Series(examples).groupby(patterns).indices.values():
+                alike: Array = examples[places]
+                unknown = np.flatnonzero(is_unknown[:, alike[0]])
                 groups = [[s for s in evaluator.subjects if s[0] == columns[at].name] for at in unknown]
-                verdicts[np.ix_(unknown, examples[own])] = self._settled(
-                    take(values, examples[own]), groups
-                ).T
+                verdicts[np.ix_(unknown, alike)] = self._settled(take(values, alike), groups).T
             verdicts[:, rows] = verdicts[:, examples[kinds]]
         return find_unknown(table, columns, values, verdicts)
 
@@ -155,17 +154,15 @@ class WhatIf:
             alone = np.hstack([self._verdicts(rows, [group], corners_only) for group in groups])
             return np.where(alone == 1, 1, UNSETTLED)
         found, choices = np.zeros((n_rows, len(groups)), np.uint8), np.indices(shape).reshape(-1, size)
+        owners = [at for at, group in enumerate(groups) for _ in group]  # the group of each subject
         for span, block in blocks(rows, n_rows, TRIED_AT_ONCE // size):
             length = span.stop - span.start
             tried = {subject: own.repeat(size) for subject, own in block.items()}
             for (subject, own), chosen in zip(trials.items(), choices, strict=True):
-                # The row's own value is the last choice.
-                tried[subject] = np.column_stack([np.tile(own, (length, 1)), block[subject]])[
-                    :, chosen
-                ].ravel()
+                # The row's own value is the last option.
+                options = np.column_stack([np.tile(own, (length, 1)), block[subject]])
+                tried[subject] = options[:, chosen].ravel()
             grid = self.model.link.predict(self.model.score(tried, length * size)).reshape(length, *shape)
-            moves = {
-                s: np.diff(grid, axis=at).reshape(length, -1).any(axis=1) for at, s in enumerate(trials, 1)
-            }
-            found[span] = np.column_stack([np.any([moves[s] for s in group], axis=0) for group in groups])
+            for axis, at in enumerate(owners, 1):
+                found[span, at] |= np.diff(grid, axis=axis).reshape(length, -1).any(axis=1)
         return found

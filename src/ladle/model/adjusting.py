@@ -28,9 +28,9 @@ def with_start(model: Model, score: float) -> Model:
     return replace(model, start={**dict.fromkeys(model.start, 0), model.link.score_labels[0]: round(score)})
 
 
-def _on_record(model: Model, what: str, **changes: Any) -> Model:
+def _on_record(model: Model, what: str) -> Model:
     """The model with an adjustment in its history. Unlike an edit, that does not rule out cross-validation."""
-    return model.with_history(adjustments=(*model.history.adjustments, what), **changes)
+    return model.with_history(adjustments=(*model.history.adjustments, what))
 
 
 def slope_drift(model: ModelData, exact: Array, rounded: Array, mean_levels: Array) -> float:
@@ -97,13 +97,10 @@ def with_cut(model: Model, probability: float | None, points: int | None, flagge
     notes = tuple(note for note in model.history.notes if note.kind not in ("cut", "one answer"))
     what = f"moved the cut to {cut}, to flag from {asked}"
     # Of the recorded figures, only the AUC does not depend on the cut.
-    kept = {
-        name: value for name, value in (model.history.validation or {}).items() if name in ("method", "auc")
-    }
-    after = _on_record(
-        model.with_outcome(cut=cut), what, notes=notes, validation=kept or None, has_own_cut=True
-    )
-    return with_answer_note(after)
+    recorded = model.history.validation or {}
+    kept = {name: value for name, value in recorded.items() if name in ("method", "auc")}
+    after = model.with_outcome(cut=cut).with_history(notes=notes, validation=kept or None, has_own_cut=True)
+    return with_answer_note(_on_record(after, what))
 
 
 def adjusted_like(pattern: ModelData, model: Model) -> Model:

@@ -17,9 +17,9 @@ from ladle.outcomes.estimates import title
 from ladle.outcomes.units import Units
 from ladle.rules.expert import check_direction, named_categories, with_categories, with_categories_of
 from ladle.rules.parse import Parser
-from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Rule
 from ladle.rules.ruleset import as_stored
+from ladle.rules.words import Phrase
 from ladle.table.align import align
 from ladle.table.column import Column
 from ladle.table.kinds import kinds_of, typed
@@ -35,9 +35,8 @@ class _OpenParser(Parser):
         if column.categories:
             return super().category(column, text)
         name = excerpt(column.name)
-        require(
-            column.kind != "ordinal", f"The model does not store the order of column {name}. Give the data."
-        )
+        if column.kind == "ordinal":
+            raise LadleError(f"The model does not store the order of column {name}. Give the data.")
         unchecked = (
             f"The model stores no categories of column {name}, so {excerpt(text)} is unchecked, and every "
             "other value will be listed as unknown. Give the data to avoid that."
@@ -71,9 +70,8 @@ def _profiled(model: ModelData, column: Column, rule: Rule, X: Any) -> Column:
     """A column that ``rule`` is the first to use, as a fit on ``X`` would store it."""
     cells = align(X, list(model.column), model.named, [column.name], "the model")
     if column.kind == "category":
-        column = column.keeping(
-            {*common_categories(model, column.name, X), *named_categories([rule])[column.name]}
-        )
+        named = named_categories([rule])[column.name]
+        column = column.keeping({*common_categories(model, column.name, X), *named})
     # In a model with slopes, a blank number counts as the typical value however many blanks there are.
     fills = column.kind == "number" and any(own.slope for own in (*model.rules, rule))
     return profiled(column, cells.read(column), fills=fills or None)
@@ -125,12 +123,12 @@ def _new_rule(model: ModelData, parser: Parser, text: str, old: Rule | None) -> 
 
 def _tried(model: ModelData, X: Any, y: Any) -> Rule:
     """The last rule, with a warning if it covers no row. In a decision list it gains its rows' frequencies."""
-    rule, counts = model.rules[-1], model.counted(*model.read(X))[:, -1] > 0
-    if not counts.any():
+    rule, fires = model.rules[-1], model.counted(*model.read(X))[:, -1] > 0
+    if not fires.any():
         warn(Note("rule", f"The rule '{rule.premise}' covers no row."))
     if not model.link.first_only:
         return rule
-    rows = np.bincount(model.target_of(X, y).codes[counts], minlength=len(model.classes))
+    rows = np.bincount(model.target_of(X, y).codes[fires], minlength=len(model.classes))
     if (points := smoothed_frequencies(rows, model.classes, model.classes.index(rule.label))) is None:
         raise LadleError(f"A decision list cannot take '{rule.premise}': most rows that it covers disagree.")
     return replace(rule, points=points)
@@ -175,20 +173,16 @@ def remove_rule(model: Model, which: str | Rule, X: Any, y: Any) -> Model:
 
 
 def with_reason(model: Model, which: str | Rule, wording: str) -> Model:
-    require(
-        isinstance(wording, str) and wording.strip(), f"The reason for {excerpt(which)} must be some text."
-    )
+    if not (isinstance(wording, str) and (reason := wording.strip())):
+        raise LadleError(f"The reason for {excerpt(which)} must be some text.")
     name = str(which)
-    if name in model.column and name not in (rule.name for rule in model.rules):
-        require(
-            name in model.evaluator.columns, f"No rule uses column {excerpt(name)}, so it is never a reason."
-        )
-        worded = (replace(c, reason=wording.strip()) if c.name == name else c for c in model.columns)
-        return replace(model, columns=tuple(worded))
-    rule = find_rule(model, which)
-    return replace(
-        model, rules=tuple(replace(r, reason=wording.strip()) if r is rule else r for r in model.rules)
-    )
+    if name not in model.column or name in (rule.name for rule in model.rules):
+        rule = find_rule(model, which)
+        return replace(model, rules=tuple(replace(r, reason=reason) if r is rule else r for r in model.rules))
+    if name not in model.evaluator.columns:
+        raise LadleError(f"No rule uses column {excerpt(name)}, so it is never a reason.")
+    columns = model.column | {name: replace(model.column[name], reason=reason)}
+    return replace(model, columns=tuple(columns.values()))
 
 
 def edited(

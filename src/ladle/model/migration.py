@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Rule, largest_first
+from ladle.rules.words import Phrase
 from ladle.table.cells import spell
 from ladle.table.kinds import column_name
 from ladle.table.profile import roundest

@@ -19,9 +19,8 @@ def opening(model: ModelData) -> list[str]:
     link = model.link
     lines = link.sentences(model.start, model.sums)
     if not model.rules:
-        lines.append(
-            f"There are no rules: every row is predicted {link.say(link.predict(model.sums.score([], 1))[0])}."
-        )
+        (answer,) = link.predict(model.score({}, 1))
+        lines.append(f"There are no rules: every row is predicted {link.say(answer)}.")
     return lines
 
 
@@ -118,10 +117,8 @@ def model_text(model: ModelData, by_column: bool = False) -> str:
         return grid(table, ("<" * n_left).ljust(len(table[0]), ">"))
 
     rules = laid_out(_rule_rows(model, listed), 2 if model.has_one_score else 3) if listed else []
-    tables = *map(laid_out, bins), rules, *map(laid_out, _legends(model))
-    return "\n\n".join(
-        "\n".join(lines) for lines in (opening(model), *tables, _closing(model, listed)) if lines
-    )
+    parts = opening(model), *map(laid_out, bins), rules, *map(laid_out, _legends(model))
+    return "\n\n".join("\n".join(lines) for lines in (*parts, _closing(model, listed)) if lines)
 
 
 def model_html(model: ModelData) -> str:
@@ -137,10 +134,8 @@ def _legends(model: ModelData) -> list[list[list[str]]]:
 
 def band_rows(model: ModelData) -> list[list[str]]:
     """A heading and the bands of score, as cells of text."""
-    rows = (
-        [band_name(model, b), f"{b.rows:,}", *map(model.outcome.rate, b[3:])] for b in coarse(model.bands)
-    )
-    return [["score", "rows", "observed", "expected"], *rows]
+    rate, heading = model.outcome.rate, ["score", "rows", "observed", "expected"]
+    return [heading, *([band_name(model, b), f"{b.rows:,}", *map(rate, b[3:])] for b in coarse(model.bands))]
 
 
 def band_name(model: ModelData, band: Band) -> str:

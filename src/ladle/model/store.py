@@ -144,15 +144,12 @@ def _from_content(kind: type[Model], content: dict[str, Any]) -> Model:
         raise LadleError(f"It is not laid out as its format should be, at {excerpt(error)}.") from error
     _check_columns(file.columns)
     labels = file.outcome.labels
-    require(
-        len(file.start) == len(file.label_rows) == len(labels), "It needs one start and one count per class."
-    )
+    if not len(file.start) == len(file.label_rows) == len(labels):
+        raise LadleError("It needs one start and one count per class.")
     start = dict(zip(labels, file.start, strict=True))
     file.outcome.check_saved(start)
-    require(
-        file.outcome.exposed_by in (None, *(c.name for c in file.columns)), "Its exposure is not a column."
-    )
     model = kind(rules=(), start=start, **{name: getattr(file, name) for name in _VERBATIM})
+    require(model.outcome.exposed_by in (None, *model.column), "Its exposure is not a column.")
     _check_vote(model, [rule.member or 0 for rule in file.rules])
     parser = Parser(file.columns, model.parts[0].link)
     model = replace(model, rules=tuple(_read_rule(parser, rule) for rule in file.rules))
@@ -203,14 +200,11 @@ def _check_vote(model: ModelData, members: list[int]) -> None:
     require(model.classes or not (model.members or model.vote != "fitted"), "Only classes can be voted on.")
     for start, cut in model.members:
         is_sound = len(start) == len(model.classes) and max(map(abs, (*start, cut or 0))) <= 10**9
-        require(
-            is_sound and (cut is None or model.outcome.scale),
-            "A member's start or cut does not fit its classes.",
-        )
+        if not is_sound or (cut is not None and not model.outcome.scale):
+            raise LadleError("A member's start or cut does not fit its classes.")
     for part in (model, *model.member_models):
-        require(
-            part.link.is_fitted or not any(part.start.values()), "Only the fitted vote has starting points."
-        )
+        if any(part.start.values()):
+            require(part.link.is_fitted, "Only the fitted vote has starting points.")
         require(part.cut is None or part.link.scale, "A cut needs the fitted vote and two classes.")
 
 
@@ -219,9 +213,8 @@ def _read_rule(parser: Parser, stored: _Rule) -> Rule:
         rule, has_points = parser.rule(stored.rule)
         require(has_points, "Its points are missing.")
         require((stored.right or 0) <= (stored.rows or 0), "It is right on more rows than it covers.")
-        require(
-            all(0 <= own <= rule.steps for own in stored.level or ()), "Its level does not fit its steps."
-        )
+        if not all(0 <= own <= rule.steps for own in stored.level or ()):
+            raise LadleError("Its level does not fit its steps.")
         rule = replace(rule, **{name: getattr(stored, name) for name in _RULE_FIELDS})
         parser.link.check(rule)
     except LadleError as error:

@@ -21,11 +21,10 @@ from ladle.outcomes.outcome import Outcome, Target, Tuning
 from ladle.rules.conditions import Condition
 from ladle.rules.formula import Formula
 from ladle.rules.link import Link
-from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Points, Rule
 from ladle.rules.scale import POINTS_TO_DOUBLE
 from ladle.rules.sums import Sums
-from ladle.rules.words import word
+from ladle.rules.words import Phrase, word
 from ladle.table.labels import Label
 
 # The audit says that the order does not hold if a column could save this much loss for each row by ignoring it.

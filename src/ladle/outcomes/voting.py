@@ -13,9 +13,8 @@ from ladle.errors import LadleError
 from ladle.rules.conditions import Condition
 from ladle.rules.formula import Formula
 from ladle.rules.link import Link, written_term
-from ladle.rules.phrase import Phrase
 from ladle.rules.rule import WEIGHT_DECIMALS, Points, Rule, largest_first
-from ladle.rules.words import quoted, word
+from ladle.rules.words import Phrase, quoted, word
 from ladle.table.cells import spell
 from ladle.table.labels import Label, find_label
 

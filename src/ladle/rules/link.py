@@ -17,11 +17,10 @@ from ladle.errors import LadleError
 from ladle.numerals import ALL_DIGITS, grouped
 from ladle.rules.conditions import Condition
 from ladle.rules.formula import Formula, evaluated
-from ladle.rules.phrase import Phrase
 from ladle.rules.rule import Points, Rule
 from ladle.rules.scale import POINTS_TO_DOUBLE, Scale
 from ladle.rules.sums import Sums
-from ladle.rules.words import word
+from ladle.rules.words import Phrase, word
 from ladle.table.cells import spell
 from ladle.table.labels import Label, find_label
 

@@ -10,9 +10,8 @@ from ladle.errors import LadleError, excerpt, setting, suggestion
 from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf, Slope
 from ladle.rules.link import Link
 from ladle.rules.merge import merged
-from ladle.rules.phrase import FORMS, SLOPE_FORM, Phrase
 from ladle.rules.rule import Rule
-from ladle.rules.words import Bound
+from ladle.rules.words import FORMS, SLOPE_FORM, Bound, Phrase
 from ladle.table.column import Column
 from ladle.table.table import NameIndex
 
