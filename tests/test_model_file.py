@@ -159,11 +159,15 @@ junk = st.recursive(
 )
 
 
+@pytest.fixture(scope="module")
+def texts(model):
+    decision_list = store.to_json(load(SAMPLES / "format-1-first.json"))
+    return [store.to_json(model), (SAMPLES / "format-1-fitted.json").read_text(), decision_list]
+
+
 @settings(max_examples=500)
 @given(st.data())
-def test_any_edit_gives_a_working_model_or_our_error(model, tmp_path, data):
-    texts = [store.to_json(model), (SAMPLES / "format-1-fitted.json").read_text()]
-    texts.append(store.to_json(load(SAMPLES / "format-1-first.json")))
+def test_any_edit_gives_a_working_model_or_our_error(texts, tmp_path, data):
     content = node = json.loads(data.draw(st.sampled_from(texts)))
     while True:
         key = data.draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
