@@ -114,7 +114,7 @@ def test_folds_and_the_cut_use_a_sample_with_whole_groups(monkeypatch):
     X["patient_id"] = np.arange(3000) // 3
     result = evaluate(LADClassifier(), X, y, max_rows=600)
     assert "a sample of the 3,000, with each patient_id" in result.method
-    assert set(result.design[0].table["patient_id"].value_counts()) == {3}
+    assert set(result.cases.table["patient_id"].value_counts()) == {3}
     assert 500 < len(result.rows) < 700
     monkeypatch.setattr(threshold, "FOLDED_ROWS", 1000)
     flagged = LADClassifier(min_sensitivity=0.97, pos_label="sick").fit(X, y).predict(X) == "sick"

@@ -18,7 +18,7 @@ from ladle.outcomes.estimates import Z
 from ladle.outcomes.risk_sets import RiskSets
 from ladle.outcomes.time_figures import concordance
 from ladle.outcomes.units import Units
-from ladle.table.table import People, as_table
+from ladle.table.table import People
 
 ESTIMATORS = {
     "two": LADClassifier(),
@@ -76,9 +76,7 @@ def test_whole_weights_give_the_figures_and_intervals_of_repeated_rows(kind, mon
     assert weighted.subgroup_rows() == repeated.subgroup_rows()
     assert model.outcome.tables(weighted.tested, 1) == model.outcome.tables(repeated.tested, 1)
     assert curves(weighted.plot_calibration) == pytest.approx(curves(repeated.plot_calibration))
-    assert by_size(weighted, as_table(X[counts > 0])) == pytest.approx(
-        by_size(repeated, as_table(X.iloc[rows]))
-    )
+    assert by_size(weighted) == pytest.approx(by_size(repeated))
     if kind == "two":
         assert curves(weighted.plot_roc) == pytest.approx(curves(repeated.plot_roc))
         pd.testing.assert_frame_equal(weighted.decision_curve(), repeated.decision_curve())
@@ -187,7 +185,7 @@ def test_a_right_model_of_a_case_control_sample_is_calibrated(estimator):
 def test_importance_is_weighted():
     model, (X, y, _) = model_of("number"), sample("number", 1)
     weights = np.where(X.b > 1, 1.5, 1e-6)  # the rows that count all lie on one side of the step in b
-    lost = importance(evaluate(model, X, y, sample_weight=weights), as_table(X))
+    lost = importance(evaluate(model, X, y, sample_weight=weights))
     assert abs(lost["b"]) < 0.1 < 0.25 < lost["a"]
 
 

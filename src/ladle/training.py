@@ -69,10 +69,10 @@ class Training:
             return np.bincount(codes, self.weights if self.counts_rows else None)
         return people_by_code(codes, self.table.person)
 
-    def take(self, rows: Array) -> "Training":
-        """Some of the rows, with the kinds, class weights and preference of the whole table."""
+    def take(self, rows: Array, weights: Array | None = None) -> "Training":
+        """Some rows, perhaps with other weights, and with the kinds and class weights of the whole table."""
         target = self.target.take(rows)
-        weights = None if self.weights is None else self.weights[rows]
+        weights = self.weights[rows] if weights is None and self.weights is not None else weights
         totals = np.bincount(target.codes, weights, len(self.totals)).astype(float)
         if not totals.all():
             raise LadleError(

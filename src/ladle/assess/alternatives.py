@@ -3,15 +3,13 @@
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import islice
-from typing import Any, NamedTuple, overload
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.assess.crossval import each_person, model_fold
-from ladle.assess.figures import Fold
+from ladle.assess.cases import Cases, Fold
 from ladle.boosting.learner import Chosen
 from ladle.boosting.standins import Vacancy
 from ladle.context.blanks import with_profile
@@ -19,18 +17,17 @@ from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.errors import LadleWarning, check_number, require, setting
 from ladle.estimators.fitting import model_columns
-from ladle.estimators.folds import divided, make_folds, sample_rows
+from ladle.estimators.folds import make_folds, sample_rows
 from ladle.estimators.recorded import estimator_of
 from ladle.estimators.stages import Stages
 from ladle.model.adjusting import adjusted_like
 from ladle.model.editing import find_rule
 from ladle.model.model import RuleModel
 from ladle.outcomes.estimates import Estimate, Tested, linearized, title
-from ladle.outcomes.units import Units
 from ladle.rules.conditions import Interval, Slope
 from ladle.rules.expert import with_categories_of
 from ladle.rules.rule import Rule
-from ladle.table.column import Column, LeftOut
+from ladle.table.column import LeftOut
 from ladle.text import grid, inert, plural
 from ladle.training import Training, as_vector
 
@@ -63,11 +60,7 @@ class Alternatives(Sequence[Alternative]):
     def __len__(self) -> int:
         return len(self.found)
 
-    @overload
-    def __getitem__(self, at: int) -> Alternative: ...
-    @overload
-    def __getitem__(self, at: slice) -> Sequence[Alternative]: ...
-    def __getitem__(self, at: int | slice) -> Alternative | Sequence[Alternative]:
+    def __getitem__(self, at: Any) -> Any:
         return self.found[at]
 
     def to_dict(self) -> dict[str, Any]:
@@ -93,46 +86,36 @@ def _columns(*rules: Rule) -> set[str]:
     return {condition.column for rule in rules for condition in rule.conditions}
 
 
-@dataclass(frozen=True)
-class _Rows:
+def _search(model: RuleModel, X: Any, y: Any, sample_weight: Any) -> "_Search":
+    """A search with the model's settings, among the columns that the model could use."""
+    require(model.link.is_fitted, f"Alternatives need {setting('vote', 'fitted')} and one set of rules.")
+    model.read(X)  # names any column that the rules need and the table lacks
+    estimator, table = estimator_of(model, X)
+    directions = {name: model.column[name].direction for name in table.names}
+    estimator.monotone = {name: "+" if way > 0 else "-" for name, way in directions.items() if way}
+    target = model.with_outcome(cut=None, lender=()).target_of(X, as_vector(y))
+    has_all = np.bincount(target.codes, minlength=len(model.classes)).all()
+    require(has_all, "Alternatives need rows of every class that the model has.")
+    training = estimator.training_of(table, target, sample_weight, None)
+    barred = [name for name in table.names if not model.column[name].kind]
+    training = replace(training, table=training.table.without(barred, LeftOut.NOT_GIVEN))
+    training = training.with_columns(with_categories_of(model.rules, training.table.columns.values()))
+    config = estimator.config(training)
+    if len(training.table) > MOST_ROWS:
+        training = training.take(sample_rows(training.table, training.target, MOST_ROWS))
+    return _Search(model, training, estimator.stages(), config)
+
+
+class _Search:
     """A model's rules on some rows, which are encoded once for all the searches and fits."""
 
-    model: RuleModel
-    training: Training
-    stages: Stages
-    config: FitConfig
-
-    @classmethod
-    def of(cls, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> "_Rows":
-        require(model.link.is_fitted, f"Alternatives need {setting('vote', 'fitted')} and one set of rules.")
-        model.read(X)  # names any column that the rules need and the table lacks
-        estimator, table = estimator_of(model, X)
-        estimator.monotone = {
-            name: "+" if column.direction > 0 else "-"
-            for name in table.names
-            if (column := model.column[name]).direction
-        }
-        target = model.with_outcome(cut=None, lender=()).target_of(X, as_vector(y))
-        require(
-            np.bincount(target.codes, minlength=len(model.classes)).all(),
-            "Alternatives need rows of every class that the model has.",
-        )
-        training = estimator.training_of(table, target, sample_weight, None)
-        barred = [name for name in table.names if not model.column[name].kind]
-        training = replace(training, table=training.table.without(barred, LeftOut.NOT_GIVEN))
-        training = training.with_columns(with_categories_of(model.rules, training.table.columns.values()))
-        config = estimator.config(training)
-        if len(training.table) > MOST_ROWS:
-            training = training.take(sample_rows(training.table, training.target, MOST_ROWS))
-        return cls(model, training, estimator.stages(), config)
-
-    @cached_property
-    def whole(self) -> Chosen:
-        columns = self.training.table.columns
-        training = self.training.with_columns(
-            with_profile(columns[name], self.training) for name in _columns(*self.model.rules)
-        )
-        return Chosen.of(build_context(training, self.stages.binarizer, self.model.rules), self.config)
+    def __init__(self, model: RuleModel, training: Training, stages: Stages, config: FitConfig) -> None:
+        self.model, self.stages, self.config, used = model, stages, config, _columns(*model.rules)
+        columns = training.table.columns
+        self.training = training.with_columns(with_profile(columns[name], training) for name in used)
+        self.whole = Chosen.of(build_context(self.training, stages.binarizer, model.rules), config)
+        stored = model_columns(self.training, self.whole.context, model.rules)
+        self.used = {column.name: column for column in stored if column.name in used}
 
     def vacancy(self, rule: Rule) -> Vacancy:
         """A stand-in may have two conditions, or as many as the rule has."""
@@ -140,24 +123,13 @@ class _Rows:
         whole = replace(self.whole, config=replace(self.config, max_conditions=longest))
         return Vacancy.of(whole, self.model.rules.index(rule))
 
-    @cached_property
-    def _profiled(self) -> dict[str, Column]:
-        return {}
-
     def fitted(self, chosen: Chosen) -> RuleModel:
-        fitted, training = chosen.fit(), self.whole.context.training
-        assert training is not None
-        used = _columns(*fitted.rules)
-        if new := used - self._profiled.keys():
-            columns = model_columns(training, self.whole.context, fitted.rules)
-            self._profiled.update((column.name, column) for column in columns if column.name in new)
-        return RuleModel(
-            outcome=fitted.outcome,
-            columns=tuple(self._profiled.get(name, own) for name, own in training.table.columns.items()),
-            rules=tuple(fitted.rules),
-            start=fitted.start,
-            named=training.table.named,
-        )
+        fit, named = chosen.fit(), self.training.table.named
+        # Profiling a column is slow, so only a stand-in's new columns get one here.
+        new = [rule for rule in fit.rules if _columns(rule) - self.used.keys()]
+        stored = model_columns(self.training, self.whole.context, new)
+        columns, rules = tuple(self.used.get(column.name, column) for column in stored), tuple(fit.rules)
+        return RuleModel(outcome=fit.outcome, columns=columns, rules=rules, start=fit.start, named=named)
 
     def stand_ins(self, rule: Rule) -> Iterator[tuple[Rule, float]]:
         """Each with its share of the rule's work. None has a column of the rule, or of an earlier one."""
@@ -175,14 +147,10 @@ class _Rows:
         def small_groups(rules: Sequence[Rule], name: str) -> int:
             conditions = (c for rule in rules for c in rule.conditions if c.column == name)
             steps = (step for c in conditions for step in (c.ladder if isinstance(c, Slope) else [c]))
-            above = [
-                replace(model.rules[-1], conditions=(replace(step, low=end, high=None),))
-                for step in steps
-                if isinstance(step, Interval)
-                for end in (step.low, step.high)
-                if end is not None
-            ]
-            bins = replace(model, rules=tuple(above)).fires(self.training.table).sum(axis=1)
+            ends = ((s, end) for s in steps if isinstance(s, Interval) for end in (s.low, s.high))
+            above = [replace(step, low=end, high=None) for step, end in ends if end is not None]
+            cells = self.training.table.read(column := model.column[name])
+            bins = sum((cut.test(column)(cells) for cut in above), np.zeros(len(cells), int))
             people = self.training.people_with(bins)
             return int(((people > 0) & (people < self.config.min_rows)).sum())
 
@@ -191,53 +159,42 @@ class _Rows:
         return all(small_groups(model.rules, name) <= small_groups(others, name) for name in shared)
 
 
-def best_stand_ins(model: RuleModel, X: Any, y: Any, sample_weight: Any) -> list[tuple[Rule, Rule, float]]:
+def best_stand_ins(model: RuleModel, cases: Cases) -> list[tuple[Rule, Rule, float]]:
     """Each rule that has a stand-in, with the nearest and its share of the work. No folds are run, so it is quick."""
     with warnings.catch_warnings(action="ignore", category=LadleWarning):
-        rows = _Rows.of(model, X, y, sample_weight)
-        return [(rule, *found) for rule in model.rules for found in islice(rows.stand_ins(rule), 1)]
+        search = _search(model, cases.table, cases.target, cases.weights)
+        return [(rule, *found) for rule in model.rules for found in islice(search.stand_ins(rule), 1)]
 
 
 def alternatives(
     model: RuleModel, which: str | Rule, X: Any, y: Any, sample_weight: Any, top: int
 ) -> Alternatives:
     check_number("top", top, 1, whole=True)
-    rule, rows = find_rule(model, which), _Rows.of(model, X, y, sample_weight)
+    rule, search = find_rule(model, which), _search(model, X, y, sample_weight)
+    training, outcome = search.training, search.training.outcome
+    cases = Cases.of(training.table, training.target, training.weights).divided()
+
+    def held_out(train: Array, test: Array) -> list[Fold]:
+        """The answers of the model with the rule, without it, and with a stand-in on each alternative's columns."""
+        rows = training.take(cases.origin[train], None if cases.weights is None else cases.weights[train])
+        part = _Search(model, rows, search.stages, search.config)
+        vacancy = part.vacancy(rule)
+        filled = (vacancy.filled(_columns(new), search.stages.has_slopes) for new, _ in found)
+        choices = part.whole, vacancy.empty(), *(own[0] if own else vacancy.empty() for own in filled)
+        return [cases.tested(test, part.fitted(chosen)) for chosen in choices]
+
     with warnings.catch_warnings(action="ignore", category=LadleWarning):
-        found = [*islice(rows.stand_ins(rule), top)]
-        kept, *changed = _held_out(rows, rule, [_columns(new) for new, _ in found])
-    outcome, table = rows.training.outcome, rows.training.table
+        found = [*islice(search.stand_ins(rule), top)]
+        splits = make_folds(cases.table, cases.target, FOLDS, 1, 0)
+        kept, *changed = zip(*(held_out(*split) for split in splits), strict=True)
     (figure, influence), units = outcome.main_estimate(kept), Tested.pooled(kept).units
-    removal, *costs = (
-        linearized(figure - other, influence - pull, units)
-        for other, pull in map(outcome.main_estimate, changed)
-    )
+    others = map(outcome.main_estimate, changed)
+    removal, *costs = (linearized(figure - other, influence - pull, units) for other, pull in others)
     priced = [Alternative(new, cost, share) for (new, share), cost in zip(found, costs, strict=True)]
     priced.sort(key=lambda own: round(own.cost.value, 9))
-    method = f"Costs are from {len(kept)}-fold cross-validation on {plural(len(table), 'row')}"
-    method += "." if table.person is None else f", with {each_person(table.people)} kept in one fold."
+    method = f"Costs are from {len(kept)}-fold cross-validation on {plural(len(training.table), 'row')}"
+    method += "." if cases.table.person is None else f", with {cases.each_person} kept in one fold."
     method += " Each fold chose the alternative's cuts and fitted all points again, so refit after replacing."
     if model.was_fitted_on(X, y):
         method += f" {rule.name} was itself chosen on these rows, so costs tend to be too high."
     return Alternatives(rule, tuple(priced), removal, outcome.main, method)
-
-
-def _held_out(rows: _Rows, rule: Rule, column_sets: Sequence[set[str]]) -> list[Sequence[Fold]]:
-    """The tested folds of the model with the rule, without it, and with a stand-in on each set of columns."""
-    training = rows.training
-    if training.weights is not None and training.counts_rows and training.table.person is None:
-        origin, weights = divided(training.weights)
-        training = replace(
-            training, weights=weights, table=training.table.take(origin), target=training.target.take(origin)
-        )
-    table, target = training.table, training.target
-    units = Units.of(len(table), training.weights, table.person)
-
-    def tested(train: Array, test: Array) -> list[Fold]:
-        part = replace(rows, training=training.take(train))
-        vacancy, held = part.vacancy(rule), (table.take(test), target.take(test), test, units[test])
-        kept, empty = (model_fold(part.fitted(own), *held) for own in (part.whole, vacancy.empty()))
-        filled = (vacancy.filled(columns, rows.stages.has_slopes) for columns in column_sets)
-        return [kept, empty, *(model_fold(part.fitted(own[0]), *held) if own else empty for own in filled)]
-
-    return [*zip(*(tested(*split) for split in make_folds(table, target, FOLDS, 1, 0)), strict=True)]

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
+from ladle.assess.crossval import last_step
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError, excerpt, require, setting
 from ladle.limits import MIN_PEOPLE
@@ -21,19 +22,25 @@ from ladle.table.table import Table
 from ladle.text import plural
 
 
-def split_compare(compare: Any, table: Table) -> tuple[Any, dict[str, Array]]:
-    """The learners in ``compare``, and the values of each column that it names. A blank is NaN."""
+def split_compare(compare: Any, table: Table) -> tuple[dict[str | None, Any], dict[str, Array]]:
+    """The learners in ``compare`` by name, with None for the familiar ones, and the values of the columns it names."""
     if isinstance(compare, bool | np.bool_ | None):
-        return compare, {}
-    learners: Any
+        return {None: True} if compare else {}, {}
     if isinstance(compare, Mapping):
-        learners = {name: other for name, other in compare.items() if not isinstance(other, str)}
-        columns = {str(name): other for name, other in compare.items() if isinstance(other, str)}
+        named: dict[Any, Any] = {str(name): other for name, other in compare.items()}
     else:
         others = [compare] if hasattr(compare, "fit") else listed(compare)
-        learners = [other for other in others if not isinstance(other, str)]
-        columns = {other: other for other in others if isinstance(other, str)}
-    return learners, {name: _read(table, column) for name, column in columns.items()}
+        named = {other: other for other in others if isinstance(other, str)}
+        named |= {None: True} if any(other is True for other in others) else {}
+        others = [other for other in others if not isinstance(other, str) and other is not True]
+        names = [type(last_step(other)[0]).__name__ for other in others]
+        for number, (name, other) in enumerate(zip(names, others, strict=True), 1):
+            named[name if names.count(name) == 1 else f"{name} {number}"] = other
+    scores = {name: _read(table, other) for name, other in named.items() if isinstance(other, str)}
+    learners = {name: other for name, other in named.items() if name not in scores}
+    if not all(name is None or hasattr(other, "fit") for name, other in learners.items()):
+        raise LadleError("compare takes True, or a list or dict of estimators and names of columns.")
+    return learners, scores
 
 
 def _read(table: Table, column: str) -> Array:
@@ -48,28 +55,24 @@ def _read(table: Table, column: str) -> Array:
 
 def with_scores(result: Evaluation, scores: Mapping[str, Array]) -> Evaluation:
     """The evaluation with each score among its baselines."""
-    found = {name: _judged(result, name, values) for name, values in scores.items()}
+    found = {name: _judged(result, name, values[result.cases.origin]) for name, values in scores.items()}
     return replace(result, baselines={**found, **result.baselines}, scores_in_use=tuple(found))
 
 
 def _judged(result: Evaluation, name: str, values: Array) -> Evaluation:
-    require(
-        len(result.outcome.score_labels) == 1,
-        f"One score, as in column {excerpt(name)}, cannot rank three or more classes that have no order. If they have "
-        f"one, use {setting('ordered', True)}.",
-    )
+    if len(result.outcome.score_labels) != 1:
+        raise LadleError(
+            f"One score, as in column {excerpt(name)}, cannot rank three or more classes that have no order. If they "
+            f"have one, use {setting('ordered', True)}."
+        )
     is_known = ~np.isnan(values[result.rows])
     if result.units[is_known].n_people < MIN_PEOPLE or not np.ptp(values[result.rows[is_known]]):
-        raise LadleError(
-            f"Column {excerpt(name)} is blank or the same in nearly all the tested rows, so it cannot be compared with."
-        )
+        problem = "is blank or the same in nearly all the tested rows, so it cannot be compared with"
+        raise LadleError(f"Column {excerpt(name)} {problem}.")
     part = result.among(result.rows[is_known])
     answers, how = _answers(part, values[part.rows])
-    ends = np.cumsum([len(fold.rows) for fold in part.folds])[:-1]
-    folds = tuple(
-        replace(fold, **vars(replace(answers.among(own), units=fold.units)), model=None)
-        for fold, own in zip(part.folds, np.split(np.arange(len(part.rows)), ends), strict=True)
-    )
+    spans = np.split(np.arange(len(part.rows)), np.cumsum([len(fold.rows) for fold in part.folds])[:-1])
+    folds = tuple(part.cases.fold(part.rows[span], answers.among(span)) for span in spans)
     method = f"{word(name)} {how}"
     if blanks := len(np.unique(result.rows[~is_known])):
         method += f" It is blank in {plural(blanks, 'tested row')}, which its comparison and the decision curve omit."
@@ -86,8 +89,9 @@ def _answers(part: Evaluation, values: Array) -> tuple[Tested, str]:
         target = Target(outcome, actual).with_outcome(preference=preference)
         outcome = target.outcome.standardized(target, weight)
     target = Target(outcome, actual)
+    has_events = outcome.least < 0 or outcome.targets(target).any()
     require(
-        outcome.least < 0 or outcome.targets(target).any(),
+        has_events,
         "The rows that have the score to compare with have no events, so there is nothing to rank.",
     )
     is_chance = outcome.scale is not None and 0 <= values.min() <= values.max() <= 1 and (values % 1).any()
@@ -99,19 +103,15 @@ def _answers(part: Evaluation, values: Array) -> tuple[Tested, str]:
         sizes = outcome.exposure(actual)
         forms += [np.log(values), *([] if sizes is None else [np.log(values / sizes)])]
     columns = ((form - form.mean())[None] / (form.std() or 1) for form in forms)
-    line, outcome = min(
-        (fitted_line(outcome, target, column, weight, 1e-3) for column in columns),
-        key=lambda fit: fit[0].objective,
-    )
+    fits = (fitted_line(outcome, target, column, weight, 1e-3) for column in columns)
+    line, outcome = min(fits, key=lambda fit: fit[0].objective)
     # The raw score of two classes may be the log odds of either.
     way = np.sign(np.log(outcome.as_ratio(np.ones(1))[0])) if outcome.scale else 1
     is_reversed = way * line.coefficients[0] < 0
-    how = "runs the other way, so it was turned round. It " if is_reversed else ""
-    how += (
-        "was put on the outcome's scale by a line fitted to the tested rows, which flatters its calibration."
-    )
-    raw = line.raw
     if is_chance and not is_reversed:
         raw, how = way * forms[0][None], "is taken as a chance, as it stands."
+    else:
+        raw, how = line.raw, "runs the other way, so it was turned round. It " if is_reversed else ""
+        how += "was put on the outcome's scale by a line fitted to the tested rows, which flatters its calibration."
     predicted, proba, by = outcome.answered(target, weight, raw)
     return part.outcome.tested(actual, predicted, proba, by), how

@@ -10,9 +10,10 @@ import pandas as pd
 from scipy.special import ndtri
 
 from ladle.arrays import Array
+from ladle.assess.cases import Cases, Fold
 from ladle.assess.holding import RuleCheck
 from ladle.errors import LadleError, require, setting
-from ladle.estimators.cut import OperatingPoint
+from ladle.estimators.threshold import cuts_reaching, operating_points
 from ladle.model.adjusting import scale_of
 from ladle.model.model import RuleModel
 from ladle.outcomes import estimates
@@ -21,30 +22,22 @@ from ladle.outcomes.outcome import Outcome
 from ladle.outcomes.units import Units
 from ladle.table.labels import Label
 
-Basis = Literal["cross-validation", "new rows", "training rows"]
 OTHERS = "(others)"
 SENSITIVITIES = (0.5, 0.7, 0.8, 0.9, 0.95)
 
 
-@dataclass(frozen=True)
-class Fold(Tested):
-    """One model's answers for the ``rows`` that it was tested on."""
-
-    rows: Array
-    model: RuleModel | None = None
-    uncovered: float | None = None
+def _value_of(figure: str) -> Any:
+    return property(lambda self: self.leading.get(figure, estimates.UNDEFINED).value)
 
 
 @dataclass(frozen=True)
 class Figures:
     """The data and the arithmetic of an ``Evaluation``."""
 
-    basis: Basis
+    basis: Literal["cross-validation", "new rows", "training rows"]
     method: str
-    outcome: Outcome
+    cases: Cases = field(repr=False)
     folds: tuple[Fold, ...] = field(repr=False)
-    people: Array | None = field(default=None, repr=False)
-
     model: RuleModel | None = None
     stability: tuple[float, ...] = ()
     baselines: Mapping[str, Self] = field(default_factory=dict, repr=False)
@@ -54,8 +47,14 @@ class Figures:
     scores_in_use: tuple[str, ...] = ()  # the baselines that are columns of the table
     rule_checks: tuple[RuleCheck, ...] = field(default=(), repr=False)
     ungrouped: Estimate | None = None  # the main figure with each row as its own case, if the id was guessed
-    # The folds and the estimator, for running others on the same rows.
-    design: tuple[Any, Any] | None = field(default=None, repr=False)
+
+    # The commonest figures as plain numbers. Each is NaN for an outcome that does not have it.
+    accuracy, auc = _value_of("accuracy"), _value_of("auc")
+    sensitivity, specificity = _value_of("sensitivity"), _value_of("specificity")
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.cases.target.outcome
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -72,14 +71,14 @@ class Figures:
 
     @cached_property
     def rows(self) -> Array:
-        """The row of the table that each of the ``tested`` answers is for."""
+        """The row of the ``cases`` that each of the ``tested`` answers is for."""
         return np.concatenate([fold.rows for fold in self.folds])
 
     def among(self, rows: Array) -> Self:
         """The model's own figures on some rows of the table."""
         folds = (replace(fold.among(np.isin(fold.rows, rows)), uncovered=None) for fold in self.folds)
         tested = tuple(fold for fold in folds if len(fold.rows))
-        return type(self)(self.basis, self.method, self.outcome, tested, self.people, self.model)
+        return type(self)(self.basis, self.method, self.cases, tested, self.model)
 
     def beside(self, other: "Figures") -> Self:
         """The figures on the rows that ``other`` has an answer for."""
@@ -103,8 +102,7 @@ class Figures:
     @cached_property
     def confusion(self) -> Array:
         """Rows by actual class (down) and predicted class (across), averaged over repeats."""
-        k = len(self.classes)
-        if not k:
+        if not (k := len(self.classes)):
             return np.zeros((0, 0))
         pairs = self.tested.actual.astype(np.int64) * k + self.tested.predicted
         return np.bincount(pairs, self.units.weight, k * k).reshape(k, k) / self.repeats
@@ -157,15 +155,12 @@ class Figures:
             flagged, size = part.metrics["flagged"].value, part.units.effective_size * narrowing
             return [estimates.proportion(share * size, size) for share in (flagged, 1 - flagged)]
 
-        found, best = {}, self.subgroups[self.most_favoured]
+        found, best = {}, shares(self.subgroups[self.most_favoured])
         for name, part in self.subgroups.items():
-            ratios = map(estimates.share_ratio, shares(part), shares(best))
-            flagged, cleared = [Estimate(1.0, 1.0, 1.0)] * 2 if part is best else ratios
-            found[name] = {
-                "flagged": part.metrics["flagged"],
-                "flagged_ratio": flagged,
-                "cleared_ratio": cleared,
-            }
+            ratios = map(estimates.share_ratio, shares(part), best)
+            flagged, cleared = [Estimate(1.0, 1.0, 1.0)] * 2 if name == self.most_favoured else ratios
+            share = part.metrics["flagged"]
+            found[name] = {"flagged": share, "flagged_ratio": flagged, "cleared_ratio": cleared}
         return found
 
     def decision_curve(self, thresholds: Any = None, horizon: float | None = None) -> pd.DataFrame:
@@ -174,19 +169,17 @@ class Figures:
         For a time it is of the risk by one of the model's horizons, by default the last. Each of the ``scores_in_use``
         has a curve too, and all curves are then of the rows that have every score.
         """
-        scores = [self.baselines[name] for name in self.scores_in_use]
-        if scores:
-            shared = reduce(np.intersect1d, (other.rows for other in scores))
+        if self.scores_in_use:
+            shared = reduce(np.intersect1d, (self.baselines[name].rows for name in self.scores_in_use))
             require(len(shared), "No row has all the scores, so they cannot share a decision curve.")
             curves = self.among(shared).decision_curve(thresholds, horizon)
-            for name, other in zip(self.scores_in_use, scores, strict=True):
-                curve = other.among(shared).decision_curve(curves.index, horizon)["model"]
+            for name in self.scores_in_use:
+                curve = self.baselines[name].among(shared).decision_curve(curves.index, horizon)["model"]
                 curves[f"column {name}" if name in curves else name] = curve
             return curves
         if (rows := self.outcome.decisions(self.tested, horizon)) is None:
-            raise LadleError(
-                f"A decision curve needs a positive class or, for a time, {setting('horizons')}."
-            )
+            needs = f"a positive class or, for a time, {setting('horizons')}"
+            raise LadleError(f"A decision curve needs {needs}.")
         is_own, chance, units = rows.observed, rows.expected, rows.units
         if thresholds is None:
             thresholds = np.linspace(0.01, units.quantiles(chance, 0.99).clip(0.05, 0.9), 60)
@@ -195,22 +188,6 @@ class Figures:
         costs, rate = cuts / (1 - cuts), units.mean(is_own)
         curves = {"model": (hits - alarms * costs) / units.total, "all": rate - (1 - rate) * costs}
         return pd.DataFrame(curves, pd.Index(cuts, name="threshold"))
-
-    @property
-    def accuracy(self) -> float:
-        return self.leading.get("accuracy", estimates.UNDEFINED).value
-
-    @property
-    def auc(self) -> float:
-        return self.leading.get("auc", estimates.UNDEFINED).value
-
-    @property
-    def sensitivity(self) -> float:
-        return self.leading.get("sensitivity", estimates.UNDEFINED).value
-
-    @property
-    def specificity(self) -> float:
-        return self.leading.get("specificity", estimates.UNDEFINED).value
 
     @property
     def by_class(self) -> dict[Label, dict[str, Estimate]]:
@@ -228,59 +205,40 @@ class Figures:
         counts = [fold.uncovered for fold in self.folds if fold.uncovered is not None]
         return sum(counts) / self.repeats if counts else None
 
-    @cached_property
-    def _leads(self) -> tuple[int, Array, Array] | None:
-        """The score's direction (1 or -1), the pooled scores signed to rise with risk, and which rows are positive."""
-        # Each fold's pocket card has its own scale, so scores are put on that of the whole model.
-        model = self.model if self.model and self.model.outcome.pocket else self.folds[0].model
-        scale = model and model.link.scale
-        is_positive = self.tested.observed
-        if self.positive is None or not scale or is_positive.all() or not is_positive.any():
-            return None
-        return scale.way, scale.way * scale.scores_of(self.tested.proba, self.positive), is_positive
+    @property
+    def chosen_cut(self) -> int | None:
+        return self.model.link.scale.threshold if self.model and self.model.link.scale else None
 
     def operating_points(self) -> pd.DataFrame:
         """The sensitivity, specificity and share flagged with the cut at each score; empty without one score."""
-        way, lead, is_positive = self._leads or (1, np.zeros(0, int), np.zeros(0, bool))
-        chosen = [way * self.chosen_cut] if len(lead) and self.chosen_cut is not None else []
-        cuts = (
-            np.arange(min([lead.min(), *chosen]), max([lead.max() + 1, *chosen]) + 1) if len(lead) else lead
-        )
-        sides = np.flatnonzero(is_positive), np.flatnonzero(~is_positive)
-        missed, cleared = (self.units[rows].below(lead[rows], cuts) for rows in sides)
-        positives, negatives = (self.units[rows].total for rows in sides)
-        shares = {
-            "sensitivity": 1 - missed / positives,
-            "specificity": cleared / negatives,
-            "flagged": 1 - (missed + cleared) / self.units.total,
-        }
+        return self._at_cuts(()).sort_index()
+
+    @cached_property
+    def cuts(self) -> pd.DataFrame:
+        """The sensitivity and specificity at the model's cut, and at the most specific for several sensitivities."""
+        return self._at_cuts(SENSITIVITIES)[::-1].drop(columns="flagged")
+
+    def _at_cuts(self, sensitivities: tuple[float, ...]) -> pd.DataFrame:
+        """Figures by rising risk at the cut: for every score, or only for those that reach some ``sensitivities``."""
+        # Each fold's pocket card has its own scale, so scores are put on that of the whole model.
+        model = self.model if self.model and self.model.outcome.pocket else self.folds[0].model
+        scale, is_positive = model and model.link.scale, self.tested.observed
+        if self.positive is None or not scale or is_positive.all() or not is_positive.any():
+            return pd.DataFrame([], pd.Index([], int, name="cut"), ["sensitivity", "specificity", "flagged"])
+        lead = scale.way * scale.scores_of(self.tested.proba, self.positive)
+        chosen = [] if self.chosen_cut is None else [scale.way * self.chosen_cut]
+        if sensitivities:
+            cuts = np.unique([*chosen, *cuts_reaching(sensitivities, lead, is_positive, self.units)])
+        else:
+            cuts = np.arange(min([lead.min(), *chosen]), max([lead.max() + 1, *chosen]) + 1)
+        points = operating_points(cuts, lead, is_positive, self.units)
         # Each fold may have chosen its own cut. The summary's figures allow for that, so the model's cut has those.
-        for name, column in shares.items() if chosen else ():
-            column[cuts == chosen[0]] = self.metrics[name].value
-        return pd.DataFrame(shares, pd.Index(way * cuts, name="cut")).sort_index()
+        points.loc[chosen] = [self.metrics[name].value for name in points]
+        return points.set_axis(pd.Index(scale.way * cuts, int, name="cut"))
 
     def at_cut_of(self, model: RuleModel) -> Self:
         """The figures of ``model``, which differs from the tested model only in its cut."""
         scale, positive = scale_of(model, "A cut"), model.positive or 0
-        folds = (
-            replace(f, predicted=model.link.predict(scale.scores_of(f.proba, positive)[None]))
-            for f in self.folds
-        )
-        return replace(self, folds=tuple(folds), model=model)
-
-    @cached_property
-    def cuts(self) -> tuple[OperatingPoint, ...]:
-        """The most specific cut for each of several sensitivities, under the fitted vote with two classes."""
-        if self._leads is None:
-            return ()
-        way, lead, is_positive = self._leads
-        points = (OperatingPoint.reaching(s, lead, is_positive, self.units.weight) for s in SENSITIVITIES)
-        found = {point.cut: point for point in points}
-        # Show the chosen cut with the same figures as the summary.
-        if (chosen := self.chosen_cut) is not None:
-            found[way * chosen] = OperatingPoint(way * chosen, self.sensitivity, self.specificity)
-        return tuple(replace(found[cut], cut=way * cut) for cut in sorted(found, reverse=True))
-
-    @property
-    def chosen_cut(self) -> int | None:
-        return self.model.link.scale.threshold if self.model and self.model.link.scale else None
+        scores = ((fold, scale.scores_of(fold.proba, positive)[None]) for fold in self.folds)
+        folds = tuple(replace(fold, predicted=model.link.predict(score)) for fold, score in scores)
+        return replace(self, folds=folds, model=model)

@@ -6,13 +6,11 @@ import numpy as np
 from scipy.special import stdtrit
 
 from ladle.arrays import Array
+from ladle.assess.cases import Cases
 from ladle.limits import MIN_PEOPLE
 from ladle.model.model import RuleModel
 from ladle.outcomes.effects import effects
 from ladle.outcomes.estimates import UNDEFINED, Estimate
-from ladle.outcomes.outcome import Target
-from ladle.outcomes.units import Units
-from ladle.table.table import Table
 
 
 @dataclass(frozen=True)
@@ -28,23 +26,19 @@ class RuleCheck:
     verdict: str
 
 
-def check_rules(
-    model: RuleModel, table: Table, target: Target, units: Units, max_rows: int | None
-) -> tuple[RuleCheck, ...]:
+def check_rules(model: RuleModel, cases: Cases, max_rows: int | None) -> tuple[RuleCheck, ...]:
     """A check of each rule, or none unless the model has one score whose points were fitted together."""
     if not (model.rules and model.has_one_score and model.link.is_fitted) or model.members:
         return ()
-    if max_rows and len(table) > max_rows:
-        draws = np.random.default_rng(0).random(units.person.max() + 1)[units.person]
-        rows = np.flatnonzero(draws <= np.quantile(draws, max_rows / len(table)))
-        table, target, units = table.take(rows), target.take(rows), units[rows]
-    levels = model.counted(*model.read(table)).T.astype(float)
-    outcome = model.outcome.standardized(target, units.weight)
-    cards = [outcome.raw(rule.points)[0] for rule in model.rules]
-    checks = []
-    for rule, level, card, value, error in zip(
-        model.rules, levels, cards, *effects(outcome, target, levels, units), strict=True
-    ):
+    if max_rows and len(cases.table) > max_rows:
+        draws = np.random.default_rng(0).random(cases.units.person.max() + 1)[cases.units.person]
+        cases = cases.take(np.flatnonzero(draws <= np.quantile(draws, max_rows / len(draws))))
+    target, units = cases.target, cases.units
+    levels = model.counted(*model.read(cases.table)).T.astype(float)
+    outcome, checks = model.outcome.standardized(target, units.weight), []
+    values, errors = effects(outcome, target, levels, units)
+    for rule, level, value, error in zip(model.rules, levels, values, errors, strict=True):
+        card = outcome.raw(rule.points)[0]
         is_high = level > units.mean(level)
         sides = units[is_high], units[~is_high]
         refitted, ratio, verdict = UNDEFINED, UNDEFINED, "cannot be tested"
@@ -53,10 +47,8 @@ def check_rules(
             raws = value + reach * np.array([0, -1, 1])
             refitted, ratio = _estimate(outcome.as_points(raws)), _estimate(outcome.as_ratio(raws))
             verdict = _verdict(abs(card), value if card >= 0 else -value, reach)
-        printed = float(f"{outcome.as_points(np.array(card)):.12g}")
-        checks.append(
-            RuleCheck(rule.name, rule.premise, units[level > 0].total, printed, refitted, ratio, verdict)
-        )
+        printed, rows = float(f"{outcome.as_points(np.array(card)):.12g}"), units[level > 0].total
+        checks.append(RuleCheck(rule.name, rule.premise, rows, printed, refitted, ratio, verdict))
     return tuple(checks)
 
 

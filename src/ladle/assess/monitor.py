@@ -1,20 +1,19 @@
 """Whether new rows are like those that a model was trained on. It needs no labels and no training rows."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from statistics import NormalDist
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.stats import chi2
+from scipy.special import chdtri, ndtri
 
 from ladle.arrays import Array
 from ladle.assess.evaluate import score
 from ladle.assess.evaluation import Evaluation
-from ladle.errors import LadleError, Note, excerpt, setting
+from ladle.errors import Note, excerpt, require, setting
 from ladle.explain.unusual import count_unusual
 from ladle.model.counting import band_keys
 from ladle.model.data import Population
@@ -59,25 +58,19 @@ class Monitoring:
         return [f"{plural(self.rows, 'row')}. The stability index of the score is {index}.", *alerts]
 
     @property
-    def tables(self) -> list[list[list[str]]]:
+    def tables(self) -> Iterator[list[list[str]]]:
         """The tables as text, each with its heading as the first row."""
-        return [_percentages(table) for table in (self.bands, self.rules, self.columns) if len(table)]
+        for table in filter(len, (self.bands, self.rules, self.columns)):
+            shares = table.map("{:.1%}".format).mask(table.isna(), "-")
+            yield [[table.index.name, *table], *map(list, shares.itertuples())]
 
     def __str__(self) -> str:
         parts = [self.lines, *(grid(rows, "<".ljust(len(rows[0]), ">")) for rows in self.tables)]
         return "\n\n".join([*map("\n".join, parts), *([str(self.evaluation)] if self.evaluation else [])])
 
     def _repr_html_(self) -> str:
-        return (
-            html_text(self.lines)
-            + "".join(map(html_table, self.tables))
-            + (self.evaluation._repr_html_() if self.evaluation else "")
-        )
-
-
-def _percentages(table: pd.DataFrame) -> list[list[str]]:
-    rows = ([str(name), *("-" if v != v else f"{v:.1%}" for v in row)] for name, *row in table.itertuples())
-    return [[str(table.index.name), *table], *rows]
+        evaluation = self.evaluation._repr_html_() if self.evaluation else ""
+        return html_text(self.lines) + "".join(map(html_table, self.tables)) + evaluation
 
 
 @dataclass(frozen=True)
@@ -100,7 +93,7 @@ class _Sizes:
     @property
     def sure(self) -> float:
         """How many standard errors a change must reach."""
-        return NormalDist().inv_cdf(1 - self.chance / 2)
+        return float(ndtri(1 - self.chance / 2))
 
     def sure_of_mean(self, errors: Array) -> float:
         """``sure`` for a mean of skewed errors, with the Cornish-Fisher term of a t statistic.
@@ -137,85 +130,65 @@ def monitor(model: Any, X: Any, y: Any = None) -> Monitoring:
         It prints as a summary, and ``alerts`` has a sentence for each change.
     """
     model = getattr(model, "model_", model)
-    if not isinstance(model, RuleModel):
-        raise LadleError("monitor takes a RuleModel, or an estimator that has one.")
-    table = as_table(X)
-    values, n_rows = model.read(table)
-    if not n_rows:
-        raise LadleError("There are no rows to monitor.")
+    require(isinstance(model, RuleModel), "monitor takes a RuleModel, or an estimator that has one.")
+    values, n_rows = model.read(table := as_table(X))
+    require(n_rows, "There are no rows to monitor.")
     known = _population(model)
     group = model.history.group and table.index.get(model.history.group)
     sizes = _Sizes.of(model, known.rows, n_rows, table[group].nunique() if group else None)
     then = "when recalibrated" if model.history.recalibrated_on else "in training"
     alerts: list[str] = []
 
-    bands, psi = coarse(model.bands), math.nan
-    shares = pd.DataFrame(columns=["training", "now"])
-    if bands:
-        keys = band_keys(model, model.score(values, n_rows))
-        edges = [(low.high + high.low) / 2 for low, high in pairwise(bands)]
-        counts = np.array(
-            [[band.rows for band in bands], np.bincount(np.searchsorted(edges, keys), minlength=len(bands))]
-        )
-        before, now = np.maximum(counts, 0.5) / counts.sum(axis=1, keepdims=True)
-        psi = float((now - before) @ np.log(now / before))
-        shares = pd.DataFrame(
-            (counts.T / counts.sum(axis=1)), [band_name(model, band) for band in bands], shares.columns
-        )
-        if psi > LEAST_INDEX and psi * sizes.effective > chi2.isf(sizes.chance, max(len(bands) - 1, 1)):
-            alerts.append(f"The scores have shifted: their stability index is {psi:.2f}.")
+    bands, psi = _bands(model, model.score(values, n_rows))
+    if psi > LEAST_INDEX and psi * sizes.effective > chdtri(max(len(bands) - 1, 1), sizes.chance):
+        alerts.append(f"The scores have shifted: their stability index is {psi:.2f}.")
 
     rules = {}
     for rule, levels in zip(model.rules, model.counted(values, n_rows).T, strict=True):
         before, level = known.rules.get(str(rule.premise), (math.nan, math.nan))
-        now = np.count_nonzero(levels) / n_rows
+        now, mean = np.count_nonzero(levels) / n_rows, levels.mean()
         rules[f"{rule.name} {rule.premise}"] = before, now
-        subject = (
-            f"{rule.name}, on {' and '.join(dict.fromkeys(excerpt(c.column) for c in rule.conditions))},"
-        )
+        subject = f"{rule.name}, on {' and '.join(map(excerpt, rule.columns))},"
         if sizes.differ(before, now):
             alerts.append(f"{subject} fires for {now:.1%} of the rows, against {before:.1%} {then}.")
         # A level over its greatest value lies between 0 and 1, so it varies no more than a share does.
-        elif rule.slope and sizes.differ(level / rule.steps, levels.mean() / rule.steps):
-            alerts.append(
-                f"{subject} counts {levels.mean():.1f} steps on average, against {level:.1f} {then}."
-            )
+        elif rule.slope and sizes.differ(level / rule.steps, mean / rule.steps):
+            alerts.append(f"{subject} counts {mean:.1f} steps on average, against {level:.1f} {then}.")
 
     columns = {}
     for name, column in model.evaluator.columns.items():
         column = replace(column, profile=known.profiles.get(name, column.profile))
         counts = count_unusual(column, values[name, None])
         _, gaps, unseen, _, _, far = counts / n_rows
-        columns[name] = (
-            math.nan if column.profile.gap_share is None else column.profile.gap_share,
-            gaps,
-            unseen,
-            far,
-        )
+        columns[name] = column.profile.gap_share, gaps, unseen, far
         alerts += _column_alerts(column, values[name, None], counts, sizes, then)
 
-    found = Monitoring(
-        n_rows,
-        psi,
-        shares.rename_axis("score"),
-        pd.DataFrame(rules.values(), pd.Index([*rules], name="rule fires"), ["training", "now"]),
-        pd.DataFrame(
-            columns.values(),
-            pd.Index([*columns], name="column"),
-            ["blank in training", "blank", "unseen", "out of range"],
-        ),
-        tuple(Note("alert", text) for text in alerts),
-    )
+    by_rule = _frame(rules, "rule fires", "training", "now")
+    by_column = _frame(columns, "column", "blank in training", "blank", "unseen", "out of range")
+    found = Monitoring(n_rows, psi, bands, by_rule, by_column, tuple(Note("alert", text) for text in alerts))
     return found if y is None else with_outcomes(found, model, table, y)
+
+
+def _frame(shares: Mapping[str, Any], heading: str, *columns: str) -> pd.DataFrame:
+    return pd.DataFrame(shares.values(), pd.Index([*shares], name=heading), columns, float)
+
+
+def _bands(model: RuleModel, scores: Array) -> tuple[pd.DataFrame, float]:
+    """The share of rows in each band of scores, in training and now, and their stability index."""
+    if not (bands := coarse(model.bands)):
+        return _frame({}, "score", "training", "now"), math.nan
+    places = np.searchsorted([(a.high + b.low) / 2 for a, b in pairwise(bands)], band_keys(model, scores))
+    counts = np.array([[band.rows for band in bands], np.bincount(places, minlength=len(bands))])
+    before, now = np.maximum(counts, 0.5) / counts.sum(axis=1, keepdims=True)
+    names = pd.Index([band_name(model, band) for band in bands], name="score")
+    shares = pd.DataFrame(counts.T / counts.sum(axis=1), names, ["training", "now"])
+    return shares, float((now - before) @ np.log(now / before))
 
 
 def _population(model: RuleModel) -> Population:
     """The rows that the model was last fitted or recalibrated on."""
-    rules = {
-        str(rule.premise): (min(rule.rows / model.n_rows, 1), model.level_of(rule).mean)
-        for rule in model.rules
-        if rule.rows is not None
-    }
+    counted = (rule for rule in model.rules if rule.rows is not None)
+    rules = {r.premise: (min((r.rows or 0) / model.n_rows, 1), model.level_of(r).mean) for r in counted}
     return model.history.recalibrated_on or Population(model.n_rows, rules, {})
 
 
@@ -251,9 +224,8 @@ def with_outcomes(found: Monitoring, model: RuleModel, X: Any, y: Any) -> Monito
     """``found`` with an evaluation and alerts on the outcome added, from the labelled rows of the batch."""
     evaluation = score(model, X, y)
     alerts = _outcome_alerts(model, evaluation) if len(evaluation.rows) >= FEWEST_OUTCOMES else ()
-    return replace(
-        found, alerts=(*found.alerts, *(Note("alert", text) for text in alerts)), evaluation=evaluation
-    )
+    notes = (Note("alert", text) for text in alerts)
+    return replace(found, alerts=(*found.alerts, *notes), evaluation=evaluation)
 
 
 def _outcome_alerts(model: RuleModel, evaluation: Evaluation) -> Iterator[str]:
@@ -262,9 +234,8 @@ def _outcome_alerts(model: RuleModel, evaluation: Evaluation) -> Iterator[str]:
     ideals = model.outcome.ideals(rows) if model.link.is_fitted else {}
     if model.history.class_weighted:
         # Class weights move the chances away from real rates on purpose. With two classes they leave the slope.
-        ideals = {
-            n: own for n, own in ideals.items() if n == "calibration_slope" and model.positive is not None
-        }
+        kept = [] if model.positive is None else ["calibration_slope"]
+        ideals = {name: ideal for name, ideal in ideals.items() if name in kept}
     sure = sizes.sure_of_mean(rows.observed - rows.expected)
     for name, (ideal, unit) in ideals.items():
         figure = evaluation.metrics.get(name, UNDEFINED)

@@ -6,7 +6,6 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.model.model import RuleModel
-from ladle.rules.rule import Rule
 from ladle.table import fingerprint
 from ladle.table.table import Table
 
@@ -23,16 +22,14 @@ def stability(model: RuleModel, others: Sequence[RuleModel], table: Table) -> tu
     if len(table) > COMPARED_ROWS:
         hashes = fingerprint.row_hashes(table, model.evaluator.columns.values())
         table = table.take(np.argsort(hashes, kind="stable")[:: len(table) // COMPARED_ROWS + 1])
-    ours = _standardized_levels(model, table).T
-    found = np.zeros(len(ours))
+    ours, sides = _standardized_levels(model, table).T, _sides(model, model)[:, None]
+    opposite, found = -1 if len(model.classes) < 3 else 0, np.zeros(len(ours))
     for other in others:
-        theirs = _standardized_levels(other, table)
-        for label in {*map(_side, model.rules)}:
-            agrees = np.array([_side(rule) == label for rule in other.rules], bool)
-            alike = np.where(agrees, theirs, -theirs) if len(model.classes) < 3 else theirs[:, agrees]
-            rules = np.flatnonzero([_side(rule) == label for rule in model.rules])
-            for part in np.array_split(rules, 1 + len(rules) // 500):
-                found[part] += (ours[part] @ alike > SAME_ROWS).any(axis=1)
+        theirs, their_sides = _standardized_levels(other, table), _sides(other, model)
+        for start in range(0, len(ours), 500):  # a paper's vote may have thousands of rules
+            part = slice(start, start + 500)
+            alike = ours[part] @ theirs * np.where(sides[part] == their_sides, 1, opposite)
+            found[part] += (alike > SAME_ROWS).any(axis=1)
     return tuple((found / len(others)).tolist())
 
 
@@ -43,5 +40,6 @@ def _standardized_levels(model: RuleModel, table: Table) -> Array:
     return np.asarray(levels / np.linalg.norm(levels, axis=0).clip(1e-6))
 
 
-def _side(rule: Rule) -> tuple[object, int]:
-    return rule.label, rule.sign
+def _sides(model: RuleModel, whole: RuleModel) -> Array:
+    """A number for each rule, from its class's place among those of the ``whole`` model and the sign of its points."""
+    return np.array([(1 + whole.outcome.labels.index(rule.label)) * rule.sign for rule in model.rules])

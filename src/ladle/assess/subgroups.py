@@ -1,7 +1,6 @@
 """An evaluation's figures again, for each value of a column."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.assess.evaluation import Evaluation
 from ladle.assess.figures import OTHERS
-from ladle.errors import LadleError, excerpt, setting
+from ladle.errors import LadleError, excerpt, require, setting
 from ladle.limits import MIN_PEOPLE
 from ladle.table.cells import spell
 from ladle.table.identifiers import without_contacts
@@ -19,33 +18,29 @@ from ladle.table.table import Table
 MOST_SUBGROUPS = 50
 
 
-def _are_names(by: Any) -> bool:
-    return isinstance(by, list | tuple) and 0 < len(by) < 10 and all(isinstance(name, str) for name in by)
-
-
-def levels_of(table: Table, by: Any) -> Array:
+def levels_of(table: Table, by: Any) -> tuple[str | None, Array]:
+    """A heading for the subgroups, if they come from columns, and each row's subgroup."""
+    are_names = (
+        isinstance(by, list | tuple) and 0 < len(by) < 10 and all(isinstance(name, str) for name in by)
+    )
     if isinstance(by, str):
-        name, cells = f"Column {excerpt(by)}", table[table.index.require(by, "for subgroups")]
-    elif _are_names(by) and len(by) != len(table):
-        parts = [[*map(spell, levels_of(table, column))] for column in by]
-        name, cells = setting("by"), pd.Series([", ".join(row) for row in zip(*parts, strict=True)])
+        heading, cells = by, table[table.index.require(by, "for subgroups")]
+    elif are_names and len(by) != len(table):
+        parts = [map(spell, levels_of(table, column)[1]) for column in by]
+        heading, cells = ", ".join(by), pd.Series([", ".join(row) for row in zip(*parts, strict=True)])
     else:
-        name, cells = setting("by"), pd.Series(np.asarray(by, object))
-    if len(cells) != len(table):
-        raise LadleError(f"{name} has {len(cells)} values for {len(table)} rows.")
+        heading, cells = "", pd.Series(np.asarray(by, object))
+    name = f"Column {excerpt(by)}" if isinstance(by, str) else setting("by")
+    require(len(cells) == len(table), f"{name} has {len(cells)} values for {len(table)} rows.")
     if cells.nunique() > MOST_SUBGROUPS:
         raise LadleError(f"{name} has over {MOST_SUBGROUPS} values. Cut it into a few subgroups.")
-    return np.asarray(cells.astype(object).where(cells.notna(), "(blank)"))
+    return heading or None, np.asarray(cells.astype(object).where(cells.notna(), "(blank)"))
 
 
-def with_subgroups(result: Evaluation, by: Any, levels: Array | None) -> Evaluation:
-    if levels is None:
-        return result
-    codes, names = pd.factorize(levels, sort=False)
+def subgroups_of(result: Evaluation, levels: Array) -> dict[Any, Evaluation]:
+    codes, names = pd.factorize(levels[result.cases.origin], sort=False)
     ranked = sorted(enumerate(names), key=lambda pair: (isinstance(pair[1], str), pair[1]))
-    ranked = [(code, name if without_contacts([str(name)]) else OTHERS) for code, name in ranked]
-    name = by if isinstance(by, str) else ", ".join(by) if _are_names(by) and len(by) != len(levels) else None
-    return replace(result, subgroups=parts_of(result, codes, ranked), by=name)
+    return parts_of(result, codes, ((at, n if without_contacts([str(n)]) else OTHERS) for at, n in ranked))
 
 
 def parts_of(result: Evaluation, codes: Array, names: Iterable[tuple[int, Any]]) -> dict[Any, Evaluation]:

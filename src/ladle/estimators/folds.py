@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.model_selection import PredefinedSplit, StratifiedKFold, check_cv
 
 from ladle.arrays import Array
-from ladle.errors import LadleError, excerpt, setting
+from ladle.errors import LadleError, excerpt, require, setting
 from ladle.outcomes.outcome import Target
 from ladle.table.cells import refuse_cell, spell
 from ladle.table.kinds import typed
@@ -45,32 +46,31 @@ def divided(weights: Array) -> tuple[Array, Array]:
 
 def make_folds(table: Table, target: Target, n_folds: int, repeats: int, seed: int) -> list[Split]:
     """The folds of each repeat in turn. Scarce classes give fewer folds."""
-    from sklearn.model_selection import StratifiedKFold
-
     strata = target.strata
     second_largest = np.sort(np.bincount(target.codes, minlength=len(target.outcome.labels)))[-2:][0]
     n_folds = min(n_folds, int(second_largest), int(np.bincount(strata).max()))
-    if n_folds < 2:
-        raise LadleError(
-            f"Cross-validation needs two classes of {excerpt(target.outcome.name)} with two rows or more."
-        )
-    if table.person is None:
-        order = np.argsort(target.row_hashes(table), kind="stable")
+    name = excerpt(target.outcome.name)
+    require(n_folds >= 2, f"Cross-validation needs two classes of {name} with two rows or more.")
     splits = []
     for repeat in range(repeats):
         if table.person is None:
-            fold, y = np.empty(len(table), np.int32), strata[order]
-            splitter = StratifiedKFold(n_folds, shuffle=True, random_state=(seed + repeat) % 2**32)
-            # scikit-learn warns of a class with fewer rows than folds.
-            with warnings.catch_warnings(action="ignore", category=UserWarning):
-                for number, (_, test) in enumerate(splitter.split(y, y)):
-                    fold[order[test]] = number
+            fold = _deal_rows(target.row_hashes(table), strata, n_folds, (seed + repeat) % 2**32)
         else:
             fold = _deal_people(table.person, strata, n_folds, np.random.default_rng([seed, repeat]))
-        splits += [
-            (np.flatnonzero(fold != number), np.flatnonzero(fold == number)) for number in range(n_folds)
-        ]
+        splits += [(np.flatnonzero(fold != at), np.flatnonzero(fold == at)) for at in range(n_folds)]
     return splits
+
+
+def _deal_rows(hashes: Array, y: Array, n_folds: int, seed: int) -> Array:
+    """Each row's fold, from scikit-learn's stratified folds of the rows in order of their hashes."""
+    order, fold = np.argsort(hashes, kind="stable"), np.empty(len(y), np.int32)
+    splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
+    with warnings.catch_warnings(
+        action="ignore", category=UserWarning
+    ):  # of a class with fewer rows than folds
+        for at, (_, test) in enumerate(splitter.split(order, y[order])):
+            fold[order[test]] = at
+    return fold
 
 
 def _rarest_classes(people: Array, y: Array) -> Array:
@@ -85,10 +85,8 @@ def _deal_people(people: Array, y: Array, n_folds: int, rng: np.random.Generator
     sizes = np.bincount(people)
     if len(sizes) < n_folds:
         raise LadleError(f"There are only {len(sizes)} groups for {n_folds} folds. Ask for fewer folds.")
-    turn = np.argsort(
-        np.lexsort((rng.random(len(sizes)), np.log2(sizes).astype(int), _rarest_classes(people, y)))
-    )
-    return np.asarray(turn[people] % n_folds)
+    order = np.lexsort((rng.random(len(sizes)), np.log2(sizes).astype(int), _rarest_classes(people, y)))
+    return np.asarray(np.argsort(order)[people] % n_folds)
 
 
 def ordered_folds(table: Table, order: Any, n_folds: int) -> list[Split]:
@@ -119,8 +117,7 @@ def periods_of(table: Table, order: Any, most: int) -> tuple[Array, list[str]]:
         refuse_cell(cells, name, column.gaps(values), "is a gap, and every row needs its place in the order.")
     edges = np.unique(np.quantile(values, np.arange(most) / most, method="higher"))
     periods = edges.searchsorted(values, "right") - 1
-    if len(edges) < 2:
-        raise LadleError(f"Column {excerpt(name)} has too few distinct values to order by.")
+    require(len(edges) > 1, f"Column {excerpt(name)} has too few distinct values to order by.")
     ends = pd.Series(values).groupby(periods).agg(["idxmin", "idxmax"]).to_numpy()
     texts = ([spell(cells.iloc[row]).removesuffix(" 00:00:00") for row in pair] for pair in ends)
     return periods, [" to ".join(dict.fromkeys(pair)) for pair in texts]
@@ -132,8 +129,6 @@ def splitter_folds(cv: Any, table: Table, target: Target) -> list[Split]:
     A splitter that would separate a person's rows is given one row for each person, in order of first appearance.
     Fixed splits lose the training rows of the people whom they test.
     """
-    from sklearn.model_selection import PredefinedSplit, check_cv
-
     people, y = table.person, target.strata
     try:
         splitter = check_cv(cv)
@@ -147,10 +142,7 @@ def splitter_folds(cv: Any, table: Table, target: Target) -> list[Split]:
             return [(train[~np.isin(people[train], people[test])], test) for train, test in splits]
         order = np.argsort(np.unique(people, return_index=True)[1])
         parts = splitter.split(order, _rarest_classes(people, y)[order])
-        return [
-            (rows[np.isin(people, order[train])], rows[np.isin(people, order[test])]) for train, test in parts
-        ]
+        return [(rows[np.isin(people, order[a])], rows[np.isin(people, order[b])]) for a, b in parts]
     except (ValueError, IndexError, TypeError) as error:
-        raise LadleError(
-            f"{setting('cv')} must be a number of folds, or a splitter that suits these rows. {error}"
-        ) from error
+        wanted = "a number of folds, or a splitter that suits these rows"
+        raise LadleError(f"{setting('cv')} must be {wanted}. {error}") from error

@@ -2,16 +2,17 @@
 
 import warnings
 from dataclasses import replace
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.errors import LadleWarning, Note, excerpt
-from ladle.estimators.cut import OperatingPoint
 from ladle.estimators.folds import FOLDED_ROWS, Split, divided, make_folds, sample_rows
 from ladle.model.model import RuleModel
+from ladle.outcomes.units import Units
 from ladle.table.table import People
 from ladle.training import Training
 
@@ -24,6 +25,19 @@ class Learns(Protocol):
     def learn(self, training: Training) -> tuple[RuleModel, object]: ...
 
 
+def cuts_reaching(sensitivities: Any, lead: Array, is_positive: Array, units: Units) -> Array:
+    """For each share of the positive rows, the highest cut that flags it. A row is flagged if ``lead >= cut``."""
+    return -units[is_positive].quantiles(-lead[is_positive], np.multiply(sensitivities, 1 - 1e-12))
+
+
+def operating_points(cuts: Array, lead: Array, is_positive: Array, units: Units) -> pd.DataFrame:
+    """The sensitivity, specificity and share flagged at each cut."""
+    own, other = units[is_positive], units[~is_positive]
+    found, cleared = own.total - own.below(lead[is_positive], cuts), other.below(lead[~is_positive], cuts)
+    shares = {"sensitivity": found / own.total, "specificity": cleared / other.total}
+    return pd.DataFrame({**shares, "flagged": (found + other.total - cleared) / units.total}, cuts)
+
+
 def choose_cut(
     learner: Learns, training: Training, sensitivity: float, config: FitConfig
 ) -> tuple[int, Note]:
@@ -34,14 +48,13 @@ def choose_cut(
     has_ids = training.table.person is not None and not (training.table.people or People()).are_copies
     if not has_ids and training.counts_rows:
         # Copies of a row are merged first, so that they fall in the same folds as the parts of a whole weight do.
-        _, rows, copies = np.unique(
-            training.target.row_hashes(training.table), return_index=True, return_inverse=True
-        )
+        hashes = training.target.row_hashes(training.table)
+        _, rows, copies = np.unique(hashes, return_index=True, return_inverse=True)
         counts = np.bincount(copies, training.weights).astype(float)
         if training.table.person is None:
             parts, counts = divided(counts)
             rows = rows[parts]
-        training = replace(training.take(rows), weights=counts, totals=training.totals)
+        training = training.take(rows, counts)
     is_positive, people = training.target.codes == training.outcome.positive, training.table.person
     weights = np.ones(len(is_positive)) if training.weights is None else training.weights
     if people is not None and has_ids:
@@ -52,14 +65,13 @@ def choose_cut(
     with warnings.catch_warnings(action="ignore", category=LadleWarning):
         score = np.concatenate(config.workers.spread("Choosing the cut", _score, (learner, training), splits))
     rows = np.concatenate([test for _, test in splits])
-    tested = score, is_positive[rows], weights[rows]
-    chosen = OperatingPoint.reaching(sensitivity, *tested)
-    usual = OperatingPoint.at(int(training.preference[0] != training.outcome.positive), *tested)
-    return chosen.cut, Note(
-        "cut",
-        f"The cut was chosen for a sensitivity of {sensitivity:g} to "
-        f"{excerpt(training.outcome.positive_label)}. Out of fold it gave {chosen}; without it, {usual}.",
-    )
+    tested = score, is_positive[rows], Units.of(len(rows), weights[rows])
+    usual = int(training.preference[0] != training.outcome.positive)
+    points = operating_points(np.append(cuts_reaching(sensitivity, *tested), usual), *tested)
+    chosen, without = ("sensitivity {:.3f} and specificity {:.3f}".format(*row) for row in points.to_numpy())
+    aim = f"a sensitivity of {sensitivity:g} to {excerpt(training.outcome.positive_label)}"
+    text = f"The cut was chosen for {aim}. Out of fold it gave {chosen}; without it, {without}."
+    return int(points.index[0]), Note("cut", text)
 
 
 def _score(shared: tuple[Learns, Training], split: Split) -> Array:

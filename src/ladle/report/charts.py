@@ -5,18 +5,14 @@ import io
 import threading
 import warnings
 from collections.abc import Callable, Mapping
-from functools import wraps
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import NullLocator
 
-from ladle.assess.plots import short
+from ladle.assess.plots import COLOURS, short
 from ladle.model.model import RuleModel
-from ladle.report.columns import plot_columns
-from ladle.report.coverage import COLOURS, plot_coverage
 
 _STYLE: Any = {
     "font.size": 9.5,
@@ -33,52 +29,31 @@ SHOWN_COLUMNS = 12
 _DRAWING = threading.Lock()
 
 
-def _chart(draw: Callable[..., None]) -> Callable[..., str]:
-    @wraps(draw)
-    def drawn(*arguments: Any) -> str:
-        image = io.BytesIO()
-        with (
-            _DRAWING,
-            matplotlib.rc_context(_STYLE),
-            warnings.catch_warnings(action="ignore", category=UserWarning),
-        ):
-            figure = Figure((4.2, 3.1), layout="constrained")
-            draw(figure.subplots(), *arguments)
-            figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
-        return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
-
-    return drawn
+def _image(draw: Callable[[Figure], Any]) -> str:
+    image, quiet = io.BytesIO(), warnings.catch_warnings(action="ignore", category=UserWarning)
+    with _DRAWING, matplotlib.rc_context(_STYLE), quiet:
+        draw(figure := Figure((4.2, 3.1), layout="constrained"))
+        figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
+    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
 
-@_chart
-def curve(ax: Any, plot: Callable[[Any], Any]) -> None:
-    plot(ax)
+def chart(plot: Callable[..., Any], *arguments: Any) -> str:
+    """The image of what ``plot`` draws on the axes ``ax``."""
+    return _image(lambda figure: plot(*arguments, ax=figure.subplots()))
 
 
-@_chart
-def sizes(ax: Any, by_size: Mapping[int, float], title: str) -> None:
+def columns(model: RuleModel) -> str:
+    return _image(model.plot_columns)
+
+
+def plot_sizes(by_size: Mapping[int, float], title: str, ax: Any) -> None:
     ax.plot(list(by_size), list(by_size.values()), marker="o", markersize=4)
     ax.set(xscale="log" if max(by_size) > 25 else "linear", xlabel="rules", ylabel=title)
     ax.set_xticks(list(by_size), map(str, by_size))
-    ax.xaxis.set_minor_locator(NullLocator())
+    ax.minorticks_off()
 
 
-@_chart
-def coverage(ax: Any, model: RuleModel) -> None:
-    plot_coverage(model, ax=ax)
-
-
-@_chart
-def columns(ax: Any, model: RuleModel) -> None:
-    """This chart has axes of its own for each column."""
-    figure = ax.figure
-    ax.remove()
-    plot_columns(model, figure)
-
-
-@_chart
-def importance(ax: Any, lost: Mapping[str, float], title: str) -> None:
+def plot_importance(lost: Mapping[str, float], title: str, ax: Any) -> None:
     names = list(lost)[:SHOWN_COLUMNS][::-1]
-    ax.barh(range(len(names)), [lost[name] for name in names], height=0.6)
-    ax.set_yticks(range(len(names)), map(short, names))
+    ax.barh(range(len(names)), [lost[name] for name in names], height=0.6, tick_label=[*map(short, names)])
     ax.set(xlabel=f"{title} lost when the column is shuffled")

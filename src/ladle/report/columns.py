@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ladle.assess.plots import short
+from ladle.assess.plots import COLOURS, MARKERS, new_figure, short
 from ladle.errors import require
 from ladle.model.bins import OTHER, Bin, column_bins, score_titles
 from ladle.model.data import ModelData
 from ladle.numerals import grouped
-from ladle.report.coverage import COLOURS
 from ladle.rules.conditions import Interval, OneOf
 
 ACROSS = 3
@@ -20,15 +19,9 @@ WIDTH, HEIGHT = 2.9, 2.2
 
 
 def plot_columns(model: ModelData, figure: Any = None) -> Any:
-    from matplotlib import ticker
-
     columns, titles, multiplies = column_bins(model), score_titles(model), model.link.multiplies
     require(columns, "No rule of this model looks at one column alone, so there is nothing to draw.")
-    if figure is None:
-        import matplotlib.pyplot as plt
-
-        figure = plt.figure(layout="constrained")
-    down, first = math.ceil(len(columns) / ACROSS), None
+    figure, down, first = figure or new_figure(), math.ceil(len(columns) / ACROSS), None
     figure.set_size_inches(WIDTH * ACROSS, HEIGHT * down + 0.3 * (len(titles) > 1))
     for at, (name, bins) in enumerate(columns.items()):
         ax = figure.add_subplot(down, ACROSS, at + 1, sharey=first)
@@ -40,7 +33,7 @@ def plot_columns(model: ModelData, figure: Any = None) -> Any:
         ax.tick_params(labelsize=8, labelleft=at % ACROSS == 0)
         if at % ACROSS == 0:
             ax.set_ylabel(titles[0] if len(titles) == 1 else "points")
-    ax.yaxis.set_major_locator(ticker.MaxNLocator(5, integer=model.link.is_whole, steps=[1, 2, 5, 10]))
+    ax.locator_params("y", nbins=5, integer=model.link.is_whole, steps=[1, 2, 5, 10])
     if len(titles) > 1:
         marks = ax.lines[-len(titles) :]
         figure.legend(marks, map(short, titles), loc="outside upper center", ncols=6, frameon=False)
@@ -58,14 +51,10 @@ def _stairs(ax: Any, bins: list[Bin]) -> None:
     for points, colour in zip(np.transpose([own.points for own in filled]), cycle(COLOURS)):
         ax.stairs(points, [left, *edges, right], baseline=None, color=colour, linewidth=1.6)
     _marks(ax, [right + 1.5 * margin], [blank])
-    ticks = [*dict.fromkeys([0, len(cuts) // 2, len(cuts) - 1])]
     # The middle cut is named only where there is room for it.
-    ticks = [
-        at for at in ticks if at in (0, len(cuts) - 1) or 0.3 < (edges[at] - edges[0]) / np.ptp(edges) < 0.7
-    ]
-    names = [
-        grouped(cuts[at]) if isinstance(cuts[at], float | int) else f"{cuts[at]:%Y\n%m-%d}" for at in ticks
-    ]
+    has_room = len(cuts) > 2 and 0.3 < (edges[len(cuts) // 2] - edges[0]) / np.ptp(edges) < 0.7
+    ticks = sorted({0, len(cuts) // 2 if has_room else 0, len(cuts) - 1})
+    names = [f"{cuts[at]:%Y\n%m-%d}" if hasattr(cuts[at], "year") else grouped(cuts[at]) for at in ticks]
     ax.set_xticks([*edges[ticks], right + 1.5 * margin], [*names, blank.cells])
     ax.set_xlim(left, right + 2.2 * margin)
 
@@ -86,5 +75,5 @@ def _dots(ax: Any, bins: list[Bin]) -> None:
 def _marks(ax: Any, places: list[float], bins: list[Bin]) -> None:
     """A mark for each bin and score. Those of later scores are hollow, so that equal points hide none."""
     scores = np.transpose([own.points for own in bins])
-    for k, (points, colour, marker) in enumerate(zip(scores, cycle(COLOURS), cycle("os^Dv"))):
+    for k, (points, colour, marker) in enumerate(zip(scores, cycle(COLOURS), cycle(MARKERS))):
         ax.plot(places, points, marker, color=colour, markerfacecolor="none" if k else colour, markersize=6)

@@ -6,20 +6,18 @@ from typing import Any
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.errors import LadleError
+from ladle.assess.plots import COLOURS, MARKERS, new_figure
+from ladle.errors import require
 from ladle.model.counting import blocks_of, counted
 from ladle.model.data import ModelData
 from ladle.rules.words import word
 
 NAMED_RULES = 25
-# Okabe and Ito's colours, which survive colour blindness; the markers survive a grey printer.
-COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 
 
 def coverage(model: ModelData, X: Any = None, y: Any = None) -> tuple[Array, Array]:
     """Each rule's own and opposite rows, in the training table or else in ``X`` and ``y``."""
-    if (X is None) != (y is None):
-        raise LadleError("Give both X and y, or neither for the training rows.")
+    require((X is None) == (y is None), "Give both X and y, or neither for the training rows.")
     rules = (model if X is None else counted(model, blocks_of(model, X, y))).rules
     own = np.array([rule.right or 0 for rule in rules], int)
     return own, np.array([rule.rows or 0 for rule in rules], int) - own
@@ -33,36 +31,19 @@ def front(own: Array, opposite: Array) -> Array:
 
 
 def plot_coverage(model: ModelData, X: Any = None, y: Any = None, ax: Any = None) -> Any:
-    own, opposite = coverage(model, X, y)
-    if ax is None:
-        import matplotlib.pyplot as plt
-
-        ax = plt.subplots()[1]
+    (own, opposite), ax = coverage(model, X, y), ax or new_figure().subplots()
     is_few = len(model.rules) <= NAMED_RULES
-    handles, names = [], []
-    for label, colour, marker in zip(model.link.labels, cycle(COLOURS), cycle("os^Dv")):
+    for label, colour, marker in zip(model.link.labels, cycle(COLOURS), cycle(MARKERS)):
         rules = np.flatnonzero([rule.label == label for rule in model.rules])
-        best = rules[front(own[rules], opposite[rules])]
-        ax.scatter(
-            own[rules], opposite[rules], 26 if is_few else 8, colour, marker=marker, alpha=0.55, linewidths=0
-        )
-        handles += ax.plot(
-            own[best],
-            opposite[best],
-            color=colour,
-            marker=marker,
-            markerfacecolor="none",
-            markersize=8,
-            linewidth=1,
-        )
-        names.append(f"rules for {word(label)}")
-    for number, rule in enumerate(model.rules if is_few else ()):
-        ax.annotate(
-            rule.name, (own[number], opposite[number]), (5, 4), textcoords="offset points", fontsize=8
-        )
+        best, style = rules[front(own[rules], opposite[rules])], {"color": colour, "marker": marker}
+        ax.scatter(own[rules], opposite[rules], 26 if is_few else 8, **style, alpha=0.55, linewidths=0)
+        (line,) = ax.plot(own[best], opposite[best], **style, fillstyle="none", markersize=8, linewidth=1)
+        line.set_label(f"rules for {word(label)}")
+    for rule, *place in zip(model.rules if is_few else (), own, opposite, strict=False):
+        ax.annotate(rule.name, place, (5, 4), textcoords="offset points", fontsize=8)
     rows = "training rows" if X is None else "rows"
     ax.set(xlabel=f"{rows} of its own class covered", ylabel="of other classes covered")
     ax.margins(0.08)
-    for text in ax.legend(handles, names, frameon=False).get_texts():
+    for text in ax.legend(frameon=False).get_texts():
         text.set_parse_math(False)
     return ax

@@ -5,42 +5,37 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 import ladle
-from ladle.arrays import Array
 from ladle.assess import influence
 from ladle.assess.alternatives import best_stand_ins
+from ladle.assess.cases import Cases
 from ladle.assess.evaluate import evaluate
 from ladle.assess.evaluation import Evaluation
 from ladle.atomic import write_text
 from ladle.context.binarizer import Binarizer
 from ladle.context.building import build_context
-from ladle.errors import LadleError
+from ladle.errors import LadleError, require
 from ladle.export.form import to_form
 from ladle.model import printing
 from ladle.model.bins import other_rules
 from ladle.model.model import RuleModel
 from ladle.model.store import model_hash
 from ladle.outcomes.estimates import proportion, title
-from ladle.outcomes.outcome import Target
-from ladle.outcomes.units import Units
-from ladle.report import charts
+from ladle.report.charts import chart, columns, plot_importance, plot_sizes
 from ladle.report.cohort import cohort
 from ladle.table.audit import Audit
 from ladle.table.cells import spell
 from ladle.table.column import LeftOut
 from ladle.table.kinds import typed
-from ladle.table.labels import read_weights
-from ladle.table.table import Table
 from ladle.templating import render
 from ladle.text import plural
 from ladle.training import as_vector, prepare
 
+# For each basis of an evaluation: how figures are captioned, and the subject of the summary's findings.
 BASES = {
-    "cross-validation": "cross-validated",
-    "new rows": "on the rows given",
-    "training rows": "on the training rows",
+    "cross-validation": ("cross-validated", "Tested on cases that it had not learned from, the method"),
+    "new rows": ("on the rows given", "On the table given, which is not its training table, the model"),
+    "training rows": ("on the training rows", "On its own training cases, which flatter it, the model"),
 }
 
 
@@ -72,12 +67,10 @@ def write_report(
     n_jobs, verbose
         As for ``evaluate``.
     """
-    if not isinstance(model, RuleModel):
-        raise LadleError("write_report takes a RuleModel, such as a fitted classifier's model_.")
-    y = as_vector(y)
-    evaluation = evaluation or evaluate(
-        model, X, y, sample_weight=sample_weight, n_jobs=n_jobs, verbose=verbose
-    )
+    is_model, y = isinstance(model, RuleModel), as_vector(y)
+    require(is_model, "write_report takes a RuleModel, such as a fitted classifier's model_.")
+    if evaluation is None:
+        evaluation = evaluate(model, X, y, sample_weight=sample_weight, n_jobs=n_jobs, verbose=verbose)
     write_text(path, report_page(report_content(model, X, y, evaluation, sample_weight)))
     return evaluation
 
@@ -91,61 +84,42 @@ def report_content(
     model: RuleModel, X: Any, y: Any, evaluation: Evaluation, sample_weight: Any = None
 ) -> dict[str, Any]:
     """The report's sentences, tables and charts."""
-    table = model.align_present(X, model.column)
-    outcome, target = model.outcome, model.target_of(X, y)
-    weights = read_weights(sample_weight, len(table))
-    if weights is not None:  # ``evaluate`` leaves out the rows of weight 0, and numbers those that remain
-        rows = np.flatnonzero(weights)
-        table, target, weights = table.take(rows), target.take(rows), weights[rows]
-    # An evaluation of a sample knows only the people in that sample.
-    is_sample = evaluation.people is not None and len(evaluation.people) != len(table)
-    units = Units.of(len(table), weights, None if is_sample else evaluation.people)
-    tested = table if evaluation.design is None else evaluation.design[0].table
-    by_size = influence.by_size(evaluation, tested) if model.rules and not model.members else {}
-    lost = influence.importance(evaluation, tested)
-    stability = evaluation.stability if evaluation.model == model else ()
+    cases = Cases.of(model.align_present(X, model.column), model.target_of(X, y), sample_weight)
+    (basis, subject), outcome, tested = BASES[evaluation.basis], model.outcome, evaluation.tested
+    size = f"{plural(len(model.rules), 'rule')} over {plural(len(model.evaluator.columns), 'column')}"
+    opening = f"This model has {size}, learned from {plural(model.n_rows, 'case')}."
     share = model.history.people / model.n_rows if model.history.people else 1
-    headline = [
-        *outcome.headline_figures([*evaluation.leading], evaluation.tested),
-        "observed_expected",
-        "calibration_slope",
-    ]
+    hits = [(model.link.hits(rule), rule.rows or 0) for rule in model.rules]
+    leading = outcome.headline_figures([*evaluation.leading], tested)
+    headline = [*leading, "observed_expected", "calibration_slope"]
     form, link_script = to_form(model)
     bins = printing.bin_tables(model) if model.link.is_fitted else []
-    return {
-        "basis": BASES[evaluation.basis],
+    # An evaluation of a sample knows only the people in that sample.
+    is_sample = len(evaluation.cases.table) != len(cases.table)
+    people = None if is_sample else evaluation.cases.table.people
+    studied, described = cohort(model, replace(cases, table=replace(cases.table, people=people)))
+    return _charts(model, evaluation) | {
+        "basis": basis,
         "model": model,
         "names": [spell(label) for label in model.classes],
-        "summary": _summary(model, evaluation),
+        "summary": [opening, *evaluation.outcome.findings(subject, evaluation.metrics, tested)],
         "sentences": printing.opening(model),
         "cell_notes": printing.cell_notes(model),
         "footnotes": printing.footnotes(model),
-        "hits": [
-            proportion((model.link.hits(rule) or 0) * share, (rule.rows or 0) * share) for rule in model.rules
-        ],
-        "has_intervals": any(model.link.hits(rule) is not None for rule in model.rules),
-        "stability": stability,
-        "stand_ins": _stand_ins(model, table, target, weights),
+        "hits": [None if own is None else proportion(own * share, rows * share) for own, rows in hits],
+        "stability": evaluation.stability if evaluation.model == model else (),
+        "stand_ins": _stand_ins(model, cases),
         "bins": bins,
-        "columns": charts.columns(model) if bins else None,
+        "columns": columns(model) if bins else None,
         "other_rules": [rule.name for rule in other_rules(model)],
         "evaluation": evaluation,
         "title": title,
-        "audit": _audit(model, table, target, weights),
+        "audit": _audit(model, cases),
         "headline": [name for name in headline if name in evaluation.metrics][:6],
-        "studied": _studied(model, target, units)
-        + ("" if weights is None else " Shares and medians are weighted."),
-        "cohort": cohort(model, table, target, units),
+        "studied": studied,
+        "cohort": described,
         "bands": printing.band_rows(model) if model.has_one_score else [],
-        "tables": outcome.tables(evaluation.tested, evaluation.repeats),
-        "roc": charts.curve(evaluation.plot_roc) if "roc" in outcome.charts else None,
-        "calibration": charts.curve(evaluation.plot_calibration),
-        "decision": charts.curve(evaluation.plot_decision_curve)
-        if evaluation.outcome.decisions(evaluation.tested)
-        else None,
-        "sizes": charts.sizes(by_size, title(evaluation.main)) if by_size else None,
-        "coverage": charts.coverage(model) if model.rules and "coverage" in outcome.charts else None,
-        "importance": charts.importance(lost, title(evaluation.main)) if lost else None,
+        "tables": outcome.tables(tested, evaluation.repeats),
         "form": form,
         "link_script": link_script,
         "model_hash": model_hash(model),
@@ -154,41 +128,36 @@ def report_content(
     }
 
 
-def _stand_ins(model: RuleModel, table: Table, target: Target, weights: Array | None) -> list[list[str]]:
+def _charts(model: RuleModel, found: Evaluation) -> dict[str, str | None]:
+    """The charts of the validation, with None for those that do not apply."""
+    by_size = influence.by_size(found) if model.rules and not model.members else {}
+    lost, main, wanted = influence.importance(found), title(found.main), model.outcome.charts
+    return {
+        "roc": chart(found.plot_roc) if "roc" in wanted else None,
+        "calibration": chart(found.plot_calibration),
+        "decision": chart(found.plot_decision_curve) if found.outcome.decisions(found.tested) else None,
+        "sizes": chart(plot_sizes, by_size, main) if by_size else None,
+        "coverage": chart(model.plot_coverage) if model.rules and "coverage" in wanted else None,
+        "importance": chart(plot_importance, lost, main) if lost else None,
+    }
+
+
+def _stand_ins(model: RuleModel, cases: Cases) -> list[list[str]]:
     try:
-        found = best_stand_ins(model, table, target, weights)
+        found = best_stand_ins(model, cases)
     except LadleError:  # a paper's vote, or rows that can be scored but not learned from
         return []
     rows = [[old.name, str(new), f"{share:.0%}"] for old, new, share in found]
     return [["In place of", "Nearest rule on other columns", "Work done"], *rows] if rows else []
 
 
-def _audit(model: RuleModel, table: Table, target: Target, weights: Array | None) -> Audit:
+def _audit(model: RuleModel, cases: Cases) -> Audit:
     """The audit of a table that has the model's columns. It may hold ranks that the model does not know."""
+    table, known = cases.table, model.history.group
     kinds = {name: kind for name, kind in model.kinds.items() if name in table.positions}
     table = typed(table, kinds).without(table.positions.keys() - kinds, LeftOut.NOT_GIVEN)
-    known = model.history.group
     declared = {name: kind for name, kind in kinds.items() if name != known}
     group = known if known in table.left_out else None if known else False
-    training = prepare(table, target, weights, kinds=declared, group=group, is_to_learn=False)
+    training = prepare(table, cases.target, cases.weights, kinds=declared, group=group, is_to_learn=False)
     audit = build_context(training, Binarizer(n_cuts=None, flag_missing=True)).audit
     return replace(audit, columns=tuple(replace(c, kind=model.column[c.name].kind) for c in audit.columns))
-
-
-def _studied(model: RuleModel, target: Target, units: Units) -> str:
-    cases = round(units.cases.sum())
-    people = f" of {plural(units.n_people, 'person', 'people')}" if units.n_people < cases else ""
-    return plural(cases, "row") + people + model.outcome.studied(target.actual, units)
-
-
-def _summary(model: RuleModel, evaluation: Evaluation) -> list[str]:
-    """The findings in words that need no statistics."""
-
-    size = f"{plural(len(model.rules), 'rule')} over {plural(len(model.evaluator.columns), 'column')}"
-    opening = f"This model has {size}, learned from {plural(model.n_rows, 'case')}."
-    tested = {
-        "cross-validation": "Tested on cases that it had not learned from, the method",
-        "new rows": "On the table given, which is not its training table, the model",
-        "training rows": "On its own training cases, which flatter it, the model",
-    }[evaluation.basis]
-    return [opening, *evaluation.outcome.findings(tested, evaluation.metrics, evaluation.tested)]

@@ -201,8 +201,7 @@ class Evidence:
         for model, rows, found in pair:
             hashes = row_hashes(model.align_present(rows.table, kinds), columns)
             tables.add(table_hash(model.target_of(rows.table, rows.y).hashed(hashes)))
-            tested = found.design[0].table if found.design else rows.table
-            hashes = row_hashes(model.align_present(tested, kinds), columns)
+            hashes = row_hashes(model.align_present(found.cases.table, kinds), columns)
             folds.add(frozenset(table_hash(hashes[fold.rows]) for fold in found.folds))
         if len(tables) > 1:
             return "They were tested on different rows."
