@@ -47,6 +47,7 @@ class Person:
     def go(self, step):
         with self.page.expect_navigation():
             self.page.get_by_role("navigation").get_by_role("link", name=step).click()
+        self.settled()
 
     def pick(self, label, choice):
         self.page.get_by_label(label, exact=True).last.select_option(label=choice)

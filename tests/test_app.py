@@ -177,7 +177,7 @@ def test_a_papers_method_and_expert_limits(person, cli):
     person.page.get_by_text("Expert limits").click()
     person.pick("Rules decide by", "A simple vote")
     person.type("Most conditions in a rule", 0)
-    person.press("Find the rules", "The number of conditions must be")
+    person.press("Find the rules", "“Most conditions in a rule” must be")
     person.pick("Search for rules", "Maximum patterns (classic LAD)")
     person.pick("For a rare class", "A balanced ensemble")
     person.type("Most conditions in a rule", 2)

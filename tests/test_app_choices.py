@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ladle import LADClassifier, LadleError, RuleRegressor, RuleSurvival, read_table
-from ladle.workflows.preview import Reading
+from ladle.workflows.datafile import DataFile
 from ladle.workflows.recipe import Recipe
 from tests.app_server import Person, running
 from tests.samples import clinic_table
@@ -198,6 +198,7 @@ def test_changed_settings_show_can_be_reset_and_belong_to_their_tab(person):
     person.sees("Changed below: Search for rules.")
     with person.page.expect_navigation():
         person.press("Reset them")
+    person.settled()
     assert [person.page.input_value(control) for control in ("#patterns", "#max_rules")] == ["", "3"]
 
 
@@ -224,7 +225,9 @@ def test_the_command_spares_the_download_and_is_quoted_for_its_system(person, cl
     (download := person.download("Download the model")).write_text("mine")
     cli(*shlex.split(person.text("#command"))[1:])
     assert download.read_text() == "mine"
-    recipe = Recipe("my table.csv", Reading(kinds={"g": ["a", "b"]}), 'size "x" > 5%', ignore=["a b\\"])
+    recipe = Recipe(
+        DataFile("my table.csv", download, kinds={"g": ["a", "b"]}), 'size "x" > 5%', ignore=["a b\\"]
+    )
     assert recipe.commands([], for_windows=True) == (
         r'ladle fit "my table.csv" --target "size ""x"" > 5"^%"" --ignore "a b\\" --kinds "g=a<b" -o repeated.json'
     )
@@ -296,7 +299,9 @@ def test_random_steps_in_two_tabs_lose_no_choice_and_break_no_page(person):
     def cancel(tab):
         slow = pd.DataFrame(np.random.default_rng(0).normal(size=(5000, 8)).round(2)).add_prefix("x")
         tab.open("slow.csv", slow.assign(y=np.arange(5000) % 2))
-        tab.page.goto(f"{tab.page.url}/fit?patterns=pareto")
+        tab.go("Fit")
+        tab.page.get_by_text("Expert limits").click()
+        tab.pick("Search for rules", "Pareto patterns (genetic)")
         tab.press("Find the rules", "You can use other pages meanwhile")
         tab.press("Cancel", "What should the rules predict?")
 

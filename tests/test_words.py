@@ -14,11 +14,10 @@ import pytest
 
 import ladle
 from ladle import LADClassifier, read_table
-from ladle.app.words import CHOICES, LABELS, screen_word
+from ladle.app.words import CONTROLS, screen_word
 from ladle.cli import COMMANDS
 from ladle.cli.words import RENAMED, STAGE_OF, _flags, command_word
 from ladle.errors import FileError, LadleError, Note, check_number, excerpt, setting, worded, wording
-from ladle.outcomes.choosing import offered
 from tests.app_server import running
 from tests.test_app_guard import ask
 
@@ -105,9 +104,9 @@ def test_the_tables_of_words_name_what_exists():
     }
     assert all(any(name in kind().get_params() for kind in stages[s]) for name, s in STAGE_OF.items())
     pages = "".join(path.read_text(encoding="utf-8") for path in (SOURCE / "app/templates").iterdir())
-    pages = pages.replace("{{ verb }}", "rise (or fall)") + "".join(k.description for k in offered().values())
-    titles = [*LABELS.values(), *(title for choices in CHOICES.values() for title in choices.values())]
-    assert [title for title in titles if title not in pages] == []
+    # Each label is named once where it is defined, and again by the page that shows it.
+    unshown = [name for name in CONTROLS.labels if len(re.findall(rf'"{name}"|labels\.{name}\b', pages)) < 2]
+    assert unshown == ["groups"]  # evaluate's name for the control of ``group``
 
 
 def test_in_python_and_the_command(cli):

@@ -3,7 +3,7 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template, select_autoescape
 
 from ladle.numerals import grouped
 from ladle.text import inert, plural
@@ -23,5 +23,9 @@ def _templates(package: str) -> Environment:
     return templates
 
 
-def render(package: str, template: str, /, **content: Any) -> str:
-    return _templates(package).get_template(template).render(**content)
+def template(package: str, name: str) -> Template:
+    return _templates(package).get_template(name)
+
+
+def render(package: str, name: str, /, **content: Any) -> str:
+    return template(package, name).render(**content)

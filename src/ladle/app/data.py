@@ -3,18 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
-from urllib.parse import urlencode
 
-import numpy as np
 from fastapi import APIRouter
 from fastapi.responses import Response
 
 from ladle.app import jobs
-from ladle.app.state import Dataset
+from ladle.app.state import Job
 from ladle.app.web import Form, Here, OfDataset, Visit, Window, named, number_in
-from ladle.errors import LadleError, excerpt
+from ladle.errors import excerpt, require
 from ladle.table.table import name_key
-from ladle.workflows.preview import Reading, describe_column, preview, shown_rows, values_of
+from ladle.workflows.datafile import DataFile
+from ladle.workflows.dataset import Dataset
 
 router = APIRouter(prefix="/tables/{number}")
 ROWS, COLUMNS = 8, 40
@@ -23,89 +22,62 @@ ROWS, COLUMNS = 8, 40
 @router.get("")
 def data(here: Here, dataset: OfDataset, row: int = 1, column: int = 1, find: str = "") -> Response:
     table = dataset.table
-    places = [at for at, name in enumerate(table.names) if name_key(find) in name_key(name)]
-    rows, columns = Window.of(row - 1, ROWS, len(table)), Window.of(column - 1, COLUMNS, len(places))
-    shown = {at: describe_column(table, table.names[at]) for at in places[columns.span]}
-    return here.page(
-        "data",
-        dataset=dataset,
-        rows=rows,
-        likely_id=dataset.proposal.person(dataset.proposal.target),
-        columns=columns,
-        shown=shown,
-        cells=shown_rows(table, np.arange(rows.start, rows.stop), [c.name for c in shown.values()]),
-        query={"row": rows.start + 1, "column": columns.start + 1, "find": find},
-    )
+    rows = Window(range(len(table)), row - 1, ROWS)
+    columns = Window([name for name in table.names if name_key(find) in name_key(name)], column - 1, COLUMNS)
+    query = {"row": rows.start + 1, "column": columns.start + 1, "find": find}
+    cells = rows.cells(table, columns.shown)
+    return here.page("data", dataset=dataset, rows=rows, columns=columns, cells=cells, query=query)
 
 
-def _reread(
+def _change(
     here: Visit,
     dataset: Dataset,
-    change: Callable[[Reading], Reading] = lambda reading: reading,
-    then: Callable[[], None] = lambda: None,
+    reading: Callable[[Dataset], DataFile] = lambda now: now.file,
+    roles: Callable[[Dataset], Dataset] = lambda now: now,
 ) -> Response:
-    """After any earlier changes, read the table with this ``change`` and call ``then``. Go back to the same place."""
-    place = f"/tables/{dataset.number}?{urlencode(here.request.query_params.multi_items())}"
-    path = str(dataset.upload.path)
+    """After any earlier changes, read the table anew and set its columns' roles. Go back to the same place."""
+    datasets, place = here.space.datasets, f"/tables/{dataset.number}?{here.request.query_params}"
 
-    def work(reading: Reading) -> Callable[[], str]:
-        if reading.options != dataset.reading.options:
-            reading = reading.for_file(path)
-        table = dataset.table if reading == dataset.reading else preview(path, reading)
+    def work(job: Job) -> str:
+        now = datasets[dataset.number]
+        changed = roles(now.read_as(job.settled(reading(now))))
+        job.commit()
+        datasets[dataset.number] = changed
+        return place
 
-        def keep() -> str:
-            dataset.reading, dataset.table = reading, table
-            then()
-            dataset.propose()
-            return place
-
-        return keep
-
-    title = f"Reading {dataset.upload.name}"
-    return jobs.outcome(here, jobs.start(here.space, title, place, work, dataset=dataset, change=change))
-
-
-def _give_role(dataset: Dataset, name: str, use: str) -> None:
-    dataset.ignore = (*(other for other in dataset.ignore if other != name), *[name] * (use == "ignore"))
-    dataset.group = name if use == "group" else None if dataset.group == name else dataset.group
+    return jobs.run(here, Job(f"Reading {dataset.file.name}", place, work, dataset=dataset.number))
 
 
 @router.post("/columns/{key}")
 def use_column(here: Here, dataset: OfDataset, key: str, form: Form) -> Response:
     name, use = named(key, dataset.table.names), form.get("use", "")
 
-    def with_kind(reading: Reading) -> Reading:
-        named(key, dataset.table.names)  # an earlier change may have taken the column away
-        if use in ("ignore", "group"):
-            return reading
-        ranks = [rank.strip() for rank in form.get("ranks", "").splitlines() if rank.strip()]
-        if use == "ordinal" and len(ranks := ranks or values_of(dataset.table, name)) < 2:
-            raise LadleError(f"Column {excerpt(name)} has too many values, or too few, to be put in order.")
-        if name not in reading.kinds and use == dataset.table.columns[name].kind and "ranks" not in form:
-            return reading
-        return reading.remedied("kinds", (name, ranks if use == "ordinal" else use))
+    def with_kind(now: Dataset) -> DataFile:
+        named(key, now.table.names)  # an earlier change may have taken the column away
+        is_as_found = name not in now.file.kinds and use == now.table.columns[name].kind
+        if use in ("ignore", "group") or (is_as_found and "ranks" not in form):
+            return now.file
+        if use != "ordinal":
+            return now.file.remedied("kinds", (name, use))
+        ranks = [rank.strip() for rank in form.lines("ranks")] or now.values_of(name)
+        require(ranks[1:], f"Column {excerpt(name)} has too many values, or too few, to be put in order.")
+        return now.file.remedied("kinds", (name, ranks))
 
-    return _reread(here, dataset, with_kind, lambda: _give_role(dataset, name, use))
+    return _change(here, dataset, with_kind, lambda now: now.with_role(name, use))
 
 
 @router.post("/columns/{key}/dates")
 def order_dates(here: Here, dataset: OfDataset, key: str, form: Form) -> Response:
-    name, order = named(key, dataset.table.names), form.get("order")
-    return _reread(here, dataset, lambda now: replace(now, options=now.options.with_date_order(name, order)))
+    name, order = named(key, dataset.table.names), form.get("order", "")
+    return _change(here, dataset, lambda now: now.file.remedied("date_order", f"{name}={order}"))
 
 
 @router.post("/people")
 def name_people(here: Here, dataset: OfDataset, form: Form) -> Response:
-    answer = form.get("person", "")
-    name = None if answer in ("", "nobody") else named(answer, dataset.table.names)
-
-    def then() -> None:
-        if name:
-            _give_role(dataset, name, "group")
-        else:
-            dataset.group = False if answer else None
-
-    return _reread(here, dataset, then=then)
+    if (answer := form.get("person", "")) in ("", "nobody"):
+        return _change(here, dataset, roles=lambda now: replace(now, group=False if answer else None))
+    name = named(answer, dataset.table.names)
+    return _change(here, dataset, roles=lambda now: now.with_role(name, "group"))
 
 
 @router.post("/reading")
@@ -119,14 +91,13 @@ def change_reading(here: Here, dataset: OfDataset, form: Form) -> Response:
         **{name: form.get(name) or None for name in ("sheet", "encoding", "separator", "decimal")},
         "header_row": rows("header_row") or None,
         "skip_rows": rows("skip_rows"),
-        "missing": [mark for mark in form.get("missing", "").splitlines() if mark.strip()],
-        "last_year": number_in(form.get("last_year", ""), "The year"),
+        "missing": form.lines("missing"),
+        "last_year": form.number("last_year"),
     }
 
-    def change(reading: Reading) -> Reading:
-        options = replace(reading.options, **{name: values[name] for name in values if name in form})
-        if "date_order" in form:
-            options = options.with_date_order("", form["date_order"])
-        return replace(reading, options=options)
+    def reading(now: Dataset) -> DataFile:
+        options = replace(now.file.options, **{name: values[name] for name in values if name in form})
+        file = replace(now.file, options=options)
+        return file.remedied("date_order", form["date_order"]) if "date_order" in form else file
 
-    return _reread(here, dataset, change)
+    return _change(here, dataset, reading)

@@ -1,40 +1,41 @@
 """The first page: open a table, the demo or a saved model, or go back to earlier work."""
 
-from collections.abc import Callable
-from functools import partial
-
 from fastapi import APIRouter
 from fastapi.responses import Response
 
 from ladle.app import jobs
-from ladle.app.state import Dataset, Job, Upload, Version, Workspace
+from ladle.app.state import Job, Version, Workspace, new_number
 from ladle.app.web import Here, Uploaded
 from ladle.errors import LadleError
 from ladle.files.write import write_pieces
 from ladle.model.model import load
 from ladle.text import inert
 from ladle.workflows import demo
+from ladle.workflows.datafile import DataFile
+from ladle.workflows.dataset import Dataset, typed_table
 from ladle.workflows.evidence import Evidence
-from ladle.workflows.preview import Reading, preview
 
 router = APIRouter()
 
 
-def open_file(space: Workspace, upload: Upload) -> Job:
-    def read_table(reading: Reading) -> Callable[[], str]:
-        table = preview(str(upload.path), reading)
-        return lambda: f"/tables/{space.add(space.datasets, Dataset, upload, reading, table).number}"
+def opening(space: Workspace, upload: DataFile) -> Job:
+    def read_table(job: Job) -> str:
+        dataset = Dataset(new_number(), file := job.settled(upload), typed_table(file))
+        job.commit()
+        space.datasets[dataset.number] = dataset
+        return f"/tables/{dataset.number}"
 
-    def read_model(_: Reading) -> Callable[[], str]:
+    def read_model(job: Job) -> str:
         try:
-            evidence = Evidence(load(upload.path))
+            version = Version(upload.name, Evidence(load(upload.path)))
         except LadleError as error:
             raise LadleError(error.template.replace(str(upload.path), inert(upload.name))) from error
-        make = partial(Version, family=upload.name, evidence=evidence, is_kept=True)
-        return lambda: f"/models/{space.add(space.versions, make).number}"
+        version.is_kept = True
+        job.commit()
+        return space.add(version)
 
     is_model = upload.path.suffix.lower() == ".json"
-    return jobs.start(space, f"Reading {upload.name}", "/", read_model if is_model else read_table)
+    return Job(f"Reading {upload.name}", "/", read_model if is_model else read_table)
 
 
 @router.get("/")
@@ -44,11 +45,11 @@ def home(here: Here) -> Response:
 
 @router.post("/open")
 def open_upload(here: Here, upload: Uploaded) -> Response:
-    return jobs.outcome(here, open_file(here.space, upload))
+    return jobs.run(here, opening(here.space, upload))
 
 
 @router.post("/demo")
 def open_demo(here: Here) -> Response:
     upload = here.space.new_file(demo.NAME)
     write_pieces([demo.demo_table()], upload.path)
-    return jobs.outcome(here, open_file(here.space, upload))
+    return open_upload(here, upload)

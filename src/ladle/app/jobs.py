@@ -2,41 +2,30 @@
 
 import threading
 import traceback
-from collections.abc import Callable
-from typing import Any
+from dataclasses import replace
 
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from ladle.app.state import Dataset, Job, Workspace, found
-from ladle.app.web import Form, Here, Visit, number_in, picked
-from ladle.errors import LadleError, excerpt
+from ladle.app.state import Job, Workspace, found
+from ladle.app.web import Form, Here, OfVersion, Visit, picked
+from ladle.errors import LadleError
 from ladle.progress import watched
-from ladle.workflows.preview import Reading
 
-router = APIRouter(prefix="/jobs/{number}")
+router = APIRouter()
 # Work that ends within this many seconds shows no page of progress.
 PATIENCE = 0.8
 
 
-def start(
-    space: Workspace,
-    title: str,
-    back: str,
-    work: Callable[[Reading], Callable[[], str]],
-    reading: Reading | None = None,
-    for_model: bool = False,
-    dataset: Dataset | None = None,
-    change: Callable[[Reading], Reading] = lambda reading: reading,
-) -> Job:
+def start(space: Workspace, job: Job) -> str:
     with space.lock:
-        changing = [job for job in space.running if dataset and job.dataset is dataset and not job.for_model]
-        job = space.add(space.jobs, Job, title, back, work, reading or Reading(), for_model, dataset, change)
-    threading.Thread(target=_run, args=(space, job, changing), daemon=True).start()
-    return job
+        earlier = [other for other in space.running if other.dataset == job.dataset and not other.for_model]
+        space.jobs[job.number] = job
+    threading.Thread(target=_work, args=(job, earlier if job.dataset else []), daemon=True).start()
+    return f"/jobs/{job.number}"
 
 
-def _run(space: Workspace, job: Job, earlier: list[Job]) -> None:
+def _work(job: Job, earlier: list[Job]) -> None:
     def watch(step: str, share: float) -> None:
         if job.is_cancelled:
             raise InterruptedError
@@ -46,15 +35,13 @@ def _run(space: Workspace, job: Job, earlier: list[Job]) -> None:
         for other in earlier:
             other.ended.wait()
         with watched(watch):
-            keep = job.work(job.change(job.dataset.reading if job.dataset else job.reading))
-        with space.lock:
-            job.result = None if job.is_cancelled else keep()
-            job.ended.set()
+            job.result = job.work(job)
     except LadleError as error:
         job.error = error
     except MemoryError:
-        advice = "Try fewer rows or columns."
-        job.error = LadleError(f"This needs more memory than the computer has free. {advice}")
+        job.error = LadleError(
+            "This needs more memory than the computer has free. Try fewer rows or columns."
+        )
     except Exception:
         if not job.is_cancelled:
             traceback.print_exc()
@@ -63,63 +50,41 @@ def _run(space: Workspace, job: Job, earlier: list[Job]) -> None:
         job.ended.set()
 
 
-def outcome(here: Visit, job: Job) -> Response:
-    """The result of quick work, or else the job's own page."""
+def run(here: Visit, job: Job) -> Response:
+    """Start a job. Go to its result if it is quick, and otherwise to its own page."""
+    address = start(here.space, job)
     job.ended.wait(PATIENCE)
     if job.error and not job.error.remedies:
         job.is_told = True
         raise job.error
-    return here.go(job.result or f"/jobs/{job.number}")
+    return here.go(job.result or address)
 
 
-def remedy_label(option: str, value: Any) -> str:
-    match option, value:
-        case "header_row", [0]:
-            return "There are no column names"
-        case "header_row", rows:
-            return f"The names are in row{'s' * (len(rows) > 1)} {' and '.join(map(str, rows))}"
-        case "missing", (_, mark):
-            return f"{excerpt(mark)} marks a gap"
-        case "kinds", (column, _):
-            return f"Read {excerpt(column)} as categories"
-        case "sheet", name:
-            return f"Use sheet {excerpt(name)}"
-        case "skip_rows", row:
-            return f"Skip row {row}"
-        case "decimal", mark:
-            return f"1{mark}5 is one and a half"
-    return "The day comes first" if value == "dmy" else "The month comes first"
-
-
-@router.get("")
+@router.get("/jobs/{number}")
 def progress(here: Here, number: int) -> Response:
     job = found(here.space.jobs, number)
     job.ended.wait(0.25)
     if job.result or job.is_cancelled:
         return here.go(job.result or job.back)
     job.is_told = job.error is not None
-    return here.page("job", job=job, remedy_label=remedy_label)
+    return here.page("job", job=job)
 
 
-@router.post("/cancel")
+@router.post("/jobs/{number}/cancel")
 def cancel(here: Here, number: int) -> Response:
-    job = found(here.space.jobs, number)
-    with here.space.lock:
-        job.is_cancelled = job.result is None
-        job.ended.set()
-    return here.go(job.result or job.back)
+    found(here.space.jobs, number).cancel()
+    return progress(here, number)
 
 
-@router.post("/settle")
+@router.post("/jobs/{number}/settle")
 def settle(here: Here, number: int, form: Form) -> Response:
     job = found(here.space.jobs, number)
-    option, value = picked(form.get("remedy", ""), [*job.error.remedies] if job.error else [])
+    option, value = picked(form.get("remedy", ""), job.error.remedies if job.error else ())
     if value is None:
-        text = form.get(option, "")
-        value = number_in(text, "The year") if option == "last_year" else text or None
+        value = form.number(option) if option == "last_year" else form.get(option) or None
+    return run(here, replace(job, remedies=(*job.remedies, (option, value))))
 
-    def change(reading: Reading) -> Reading:
-        return job.change(reading).remedied(option, value)
 
-    again = start(here.space, job.title, job.back, job.work, job.reading, job.for_model, job.dataset, change)
-    return outcome(here, again)
+@router.get("/models/{number}/found/{page}/{key}")
+def finding(here: Here, version: OfVersion, page: str, key: str) -> Response:
+    return here.page(page, version, found=found(found(version.findings, page), key), key=key)

@@ -4,7 +4,6 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from ladle.app.web import Here, OfVersion
-from ladle.errors import check_choice
 from ladle.export.sql import DIALECTS
 from ladle.model.store import to_json
 from ladle.report.report import report_page
@@ -20,11 +19,7 @@ def _download(name: str, text: str) -> Response:
 
 @router.get("/keep")
 def keep(here: Here, version: OfVersion) -> Response:
-    scripts = {}
-    if version.origin:
-        recipe, fit = version.origin
-        scripts = {"command": recipe.commands(version.changes), "python": recipe.python(fit, version.changes)}
-    return here.page("keep", version=version, scripts=scripts, exports=EXPORTS, dialects=DIALECTS.items())
+    return here.page("keep", version, exports=EXPORTS, dialects=DIALECTS.items())
 
 
 @router.get("/model.json")
@@ -40,5 +35,5 @@ def report_file(version: OfVersion) -> Response:
 
 @router.get("/export")
 def export(version: OfVersion, to: str, table: str = "data", dialect: str = "postgres") -> Response:
-    check_choice("The language", to, EXPORTS)
-    return _download(f"model{EXPORTS[to][1]}", exported(version.evidence.model, to, table, dialect))
+    text = exported(version.evidence.model, to, table, dialect)
+    return _download(f"model{EXPORTS[to][1]}", text)

@@ -17,11 +17,12 @@ from starlette.exceptions import HTTPException
 
 from ladle.app import case, data, editor, evidence, fit, home, jobs, keep, rules
 from ladle.app.guard import Guard
-from ladle.app.state import Upload, Workspace
+from ladle.app.state import Workspace, found
 from ladle.app.web import Visit
 from ladle.app.words import screen_word
 from ladle.errors import LadleError, LadleWarning, setting, wording
 from ladle.files.read import copy_stream
+from ladle.workflows.datafile import DataFile
 from ladle.workflows.rehearsal import rehearse
 
 HOST = "127.0.0.1"
@@ -32,19 +33,18 @@ STATIC = {
 
 
 def _static(name: str) -> Response:
-    if name not in STATIC:
-        raise HTTPException(404)
-    kind, parts = STATIC[name]
+    kind, parts = found(STATIC, name)
     content = b"".join(files(package).joinpath(path).read_bytes() for package, path in parts)
     return Response(content, media_type=kind)
 
 
 def _problem(request: Request, error: Exception) -> Response:
-    if isinstance(error, LadleError):
-        return Visit(request).page("problem", 400, problem=error.problem)
     if isinstance(error, OSError):
-        return Visit(request).page("problem", 400, problem=f"The file could not be held: {error.strerror}.")
-    return Visit(request).page("problem", 404, problem="There is nothing at this address.")
+        error = LadleError(f"The file could not be held: {error.strerror}.")
+    problem = error.problem if isinstance(error, LadleError) else None
+    response = Visit(request).page("problem", problem=problem or "There is nothing at this address.")
+    response.status_code = 400 if problem else 404
+    return response
 
 
 def build(space: Workspace) -> FastAPI:
@@ -71,7 +71,7 @@ def serve(path: str | None, port: int, announce: Callable[[str], None]) -> None:
         space, token = Workspace(Path(folder)), secrets.token_urlsafe(24)
         host, page = f"{HOST}:{listener.getsockname()[1]}".removesuffix(":80"), "/"
         if path is not None:
-            page = f"/jobs/{home.open_file(space, _given(space, path)).number}"
+            page = jobs.start(space, home.opening(space, _given(space, path)))
         config = uvicorn.Config(
             Guard(build(space), host, token),
             log_level="warning",
@@ -86,11 +86,11 @@ def serve(path: str | None, port: int, announce: Callable[[str], None]) -> None:
         uvicorn.Server(config).run([listener])
 
 
-def _given(space: Workspace, path: str) -> Upload:
+def _given(space: Workspace, path: str) -> DataFile:
     """The file that the command names. It is read where it lies, unless it is standard input."""
     if path != "-":
         Path(path).stat()
-        return Upload(path, Path(path))
+        return DataFile(path, Path(path))
     upload = space.new_file("data.csv")
     copy_stream(path, upload.path)
     return upload

@@ -2,139 +2,112 @@
 
 import re
 import threading
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from starlette.exceptions import HTTPException
 
-from ladle.assess.alternatives import Alternatives
-from ladle.assess.monitor import Monitoring
 from ladle.errors import LadleError
-from ladle.table.table import Table
+from ladle.workflows.datafile import DataFile
+from ladle.workflows.dataset import Dataset
 from ladle.workflows.evidence import Evidence
 from ladle.workflows.fit import Fit
-from ladle.workflows.predict import Predicted
-from ladle.workflows.preview import Reading
-from ladle.workflows.proposal import Proposal
-from ladle.workflows.recipe import Change, Recipe
-from ladle.workflows.reduct import Reducts
+from ladle.workflows.recipe import Recipe, Step
 
 T = TypeVar("T")
-
-
-@dataclass(frozen=True)
-class Upload:
-    """``name`` is the user's, and is only ever shown."""
-
-    name: str
-    path: Path
-
-
-@dataclass
-class Dataset:
-    """A table, with what the user has said of it. Columns go by name, so a choice outlasts a change of sheet.
-
-    ``group`` is the person's id, False if each row is its own case, or None until the user says.
-    """
-
-    number: int
-    upload: Upload
-    reading: Reading
-    table: Table
-    ignore: tuple[str, ...] = ()
-    group: str | Literal[False] | None = None
-    proposal: Proposal = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.propose()
-
-    def propose(self) -> None:
-        self.proposal = Proposal(self.table, self.reading.kinds, (*self.ignore, self.group))
-
-    @property
-    def absent(self) -> list[str]:
-        """The columns that the user has said something of, and that the table now lacks."""
-        named = dict.fromkeys([*self.reading.kinds_aside, *self.ignore, self.group])
-        return [name for name in named if name and name not in self.table.positions]
-
-
-@dataclass
-class Scored:
-    name: str
-    path: Path
-    predicted: Predicted
-    monitoring: Monitoring
+new_number = count(1).__next__
 
 
 @dataclass
 class Version:
     """A model as fitted, opened or edited. An edit makes another, whose ``parent`` this is."""
 
-    number: int
     family: str
     evidence: Evidence
-    edit: int = 0  # counted within the family, since two tabs may edit one version
-    parent: "Version | None" = None
     dataset: Dataset | None = None
     origin: tuple[Recipe, Fit] | None = None
-    changes: tuple[Change, ...] = ()
-    untested: Evidence | None = None  # as it was before a test on other rows
-    reducts: Reducts | None = None
-    is_kept: bool = False
-    is_undone: bool = False
-    alternatives: dict[str, Alternatives] = field(default_factory=dict)  # by the rule's name
-    scored: list[Scored] = field(default_factory=list)
+    parent: "Version | None" = None
+    steps: tuple[Step, ...] = ()
+    edit: int = 0
+    edits: Iterator[int] = field(default_factory=lambda: count(1))  # shared by the whole family
+    # An edit does not inherit the rest.
+    number: int = field(init=False, default_factory=new_number)
+    untested: Evidence | None = field(init=False, default=None)  # as it was before a test on other rows
+    is_kept: bool = field(init=False, default=False)
+    is_undone: bool = field(init=False, default=False)
+    # What jobs have found for this model, by the page that shows it and then by a key.
+    findings: dict[str, dict[str, Any]] = field(init=False, default_factory=lambda: defaultdict(dict))
 
     @property
     def title(self) -> str:
         return f"{self.family}, edit {self.edit}" if self.edit else self.family
 
+    @property
+    def address(self) -> str:
+        return f"/models/{self.number}"
+
+    def add_finding(self, page: str, key: str, finding: Any) -> str:
+        self.findings[page][key] = finding
+        return f"{self.address}/found/{page}/{key}"
+
 
 @dataclass
 class Job:
-    """Work on a thread of its own. It keeps nothing until it calls the function that it returns, for an address.
+    """Work on a thread of its own. ``work`` calls ``commit`` before it keeps anything, and returns an address.
 
-    The work is given the ``reading`` after a ``change``, and can be tried again with a further one. Work on a
-    ``dataset`` waits for the earlier changes to it, and then starts from its reading.
+    Work that reads a file applies the ``remedies`` that the user has chosen. Work on a ``dataset``, given by its
+    number, waits for the earlier changes to it.
     """
 
-    number: int
     title: str
     back: str
-    work: Callable[[Reading], Callable[[], str]]
-    reading: Reading
+    work: Callable[["Job"], str]
     for_model: bool = False  # whether a model's own kinds apply to the file
-    dataset: Dataset | None = None
-    change: Callable[[Reading], Reading] = lambda reading: reading
-    step: str = ""
-    share: float | None = None
-    result: str | None = None
-    error: LadleError | None = None
-    is_cancelled: bool = False
-    is_told: bool = False  # whether its error has been shown
-    ended: threading.Event = field(default_factory=threading.Event)
+    dataset: int | None = None
+    remedies: tuple[tuple[str, Any], ...] = ()
+
+    def __post_init__(self) -> None:
+        self.number, self.step, self.share = new_number(), "", 0.0
+        self.result: str | None = None
+        self.error: LadleError | None = None
+        self.is_cancelled = self.is_told = False  # told: its error has been shown
+        self.ended = threading.Event()
+        self._decided = threading.Lock()  # taken for good by ``commit`` or ``cancel``, whichever is first
+
+    def settled(self, file: DataFile) -> DataFile:
+        for option, value in self.remedies:
+            file = file.remedied(option, value)
+        return file
+
+    def commit(self) -> None:
+        if not self._decided.acquire(blocking=False):
+            raise InterruptedError
+
+    def cancel(self) -> None:
+        if self._decided.acquire(blocking=False):
+            self.is_cancelled = True
+            self.ended.set()
 
 
 class Workspace:
     def __init__(self, folder: Path) -> None:
-        self.folder, self.lock, self._numbers = folder, threading.Lock(), count(1)
+        self.folder, self.lock, self.fits = folder, threading.Lock(), count(1)
         self.datasets: dict[int, Dataset] = {}
         self.versions: dict[int, Version] = {}
         self.jobs: dict[int, Job] = {}
-        self.fits = count(1)
 
-    def add(self, kept: dict[int, T], make: Callable[..., T], *arguments: Any, **named: Any) -> T:
-        number = next(self._numbers)
-        kept[number] = make(number, *arguments, **named)
-        return kept[number]
+    def add(self, version: Version) -> str:
+        self.versions[version.number] = version
+        return version.address
 
-    def new_file(self, name: str) -> Upload:
+    def new_file(self, name: str) -> DataFile:
         """A path of our own. Only the endings, which say the format, are taken from the name."""
         endings = re.search(r"(\.[A-Za-z0-9]{1,8}){0,2}\Z", name)
-        return Upload(name, self.folder / f"{next(self._numbers)}{endings[0] if endings else ''}")
+        return DataFile(name, self.folder / f"{new_number()}{endings[0] if endings else ''}")
 
     @property
     def current(self) -> list[Version]:
@@ -152,7 +125,7 @@ class Workspace:
         return [job for job in [*self.jobs.values()] if job.error and not (job.is_told or job.is_cancelled)]
 
 
-def found(kept: dict[int, T], number: int) -> T:
-    if number not in kept:
+def found(kept: Mapping[Any, T], key: object) -> T:
+    if key not in kept:
         raise HTTPException(404)
-    return kept[number]
+    return kept[key]

@@ -1,18 +1,27 @@
 """What every page shares: its form, its workspace, and how it answers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from typing import Annotated, Any
 
+import numpy as np
+import pandas as pd
 from fastapi import Depends, Request
 from fastapi.responses import HTMLResponse, RedirectResponse, Response
 from starlette.datastructures import QueryParams
 
-from ladle.app.state import Dataset, Upload, Version, Workspace, found
-from ladle.errors import LadleError, excerpt
+from ladle.app.state import Version, Workspace, found
+from ladle.errors import LadleError, excerpt, require, setting
 from ladle.limits import MAX_FORM_BYTES, MAX_UPLOAD_BYTES
+from ladle.model import printing
+from ladle.outcomes.choosing import offered
+from ladle.outcomes.estimates import title
+from ladle.table.cells import spell
+from ladle.table.table import Table
 from ladle.templating import render
+from ladle.workflows.datafile import DataFile
+from ladle.workflows.dataset import Dataset
 
 
 @dataclass(frozen=True)
@@ -24,38 +33,51 @@ class Visit:
         space: Workspace = self.request.app.state.space
         return space
 
-    @property
-    def root(self) -> str:
-        return str(self.request.scope["root_path"])
-
-    def page(self, name: str, status: int = 200, **content: Any) -> Response:
-        shared = {"root": self.root, "space": self.space, "screen": name, "dataset": None, "version": None}
-        shared["key_of"] = key_of
-        text = render("ladle.app", f"{name}.html.jinja", **shared | content, upload_limit=MAX_UPLOAD_BYTES)
-        return HTMLResponse(text.encode(errors="replace"), status)
+    def page(self, name: str, version: Version | None = None, /, **content: Any) -> Response:
+        shared = {
+            "root": self.request.scope["root_path"],
+            "space": self.space,
+            "screen": name,
+            "dataset": None,
+        }
+        helpers = {"key_of": key_of, "offered": offered, "printing": printing, "spell": spell, "title": title}
+        content = shared | helpers | content | {"version": version, "upload_limit": MAX_UPLOAD_BYTES}
+        text = render("ladle.app", f"{name}.html.jinja", **content)
+        return HTMLResponse(text.encode(errors="replace"))
 
     def go(self, address: str) -> Response:
-        return RedirectResponse(self.root + address, 303)
+        return RedirectResponse(self.request.scope["root_path"] + address, 303)
 
 
 Here = Annotated[Visit, Depends(Visit)]
 
 
+class Fields(QueryParams):
+    """What a form holds. A control is named for its setting."""
+
+    def number(self, name: str, kind: type = int, required: bool = False) -> Any:
+        """None for a blank."""
+        text = self.get(name, "").strip()
+        require(text or not required, f"Give a number for {setting(name)}.")
+        return number_in(text, setting(name), kind) if text else None
+
+    def lines(self, name: str) -> list[str]:
+        return [line for line in self.get(name, "").splitlines() if line.strip()]
+
+
 def _checked_size(size: int, limit: int) -> None:
-    if size > limit:
-        raise LadleError(
-            f"That is over the app's limit of {limit >> 20:,} MB. The ladle command takes larger files."
-        )
+    advice = "The ladle command takes larger files."
+    require(size <= limit, f"That is over the app's limit of {limit >> 20:,} MB. {advice}")
 
 
-async def _form(request: Request) -> QueryParams:
+async def _form(request: Request) -> Fields:
     body = b""
     async for chunk in request.stream():
         _checked_size(len(body := body + chunk), MAX_FORM_BYTES)
-    return QueryParams(body)
+    return Fields(body)
 
 
-async def _upload(here: Here, name: str) -> Upload:
+async def _upload(here: Here, name: str) -> DataFile:
     """The body is the file."""
     _checked_size(int(here.request.headers.get("content-length", 0)), MAX_UPLOAD_BYTES)
     upload = here.space.new_file(name)
@@ -78,22 +100,21 @@ def _version(here: Here, number: int) -> Version:
     return found(here.space.versions, number)
 
 
-Form = Annotated[QueryParams, Depends(_form)]
-Uploaded = Annotated[Upload, Depends(_upload)]
+Form = Annotated[Fields, Depends(_form)]
+Uploaded = Annotated[DataFile, Depends(_upload)]
 OfDataset = Annotated[Dataset, Depends(_dataset)]
 OfVersion = Annotated[Version, Depends(_version)]
 
 
 def number_in(text: str, what: str, kind: type = int) -> Any:
-    """None for a blank."""
     try:
-        return kind(text) if text.strip() else None
+        return kind(text)
     except ValueError as error:
         wanted = "a whole number" if kind is int else "a number"
         raise LadleError(f"{what} must be {wanted}, and not {excerpt(text)}.") from error
 
 
-def picked(text: str, choices: list[Any]) -> Any:
+def picked(text: str, choices: Sequence[Any]) -> Any:
     """Forms give users' own words by position, since a browser would change their line ends."""
     if not text.isdecimal() or int(text) >= len(choices):
         raise LadleError("That choice is no longer there. Reload the page.")
@@ -112,22 +133,19 @@ def named(key: str, names: Iterable[str]) -> str:
     raise LadleError("The table no longer has a column or a value that this page shows. Reload the page.")
 
 
-@dataclass(frozen=True)
 class Window:
     """The part of a long list that a page shows."""
 
-    start: int
-    size: int
-    total: int
+    def __init__(self, items: Any, start: int, size: int) -> None:
+        self.size, self.total = size, len(items)
+        self.start = max(min(start, self.total - 1), 0)
+        self.stop = min(self.start + size, self.total)
+        self.shown = items[self.start : self.stop]
 
-    @classmethod
-    def of(cls, start: int, size: int, total: int) -> "Window":
-        return cls(min(max(start, 0), max(total - 1, 0)), size, total)
-
-    @property
-    def stop(self) -> int:
-        return min(self.start + self.size, self.total)
-
-    @property
-    def span(self) -> slice:
-        return slice(self.start, self.stop)
+    def cells(self, table: Table, names: Iterable[str], *more: pd.Series) -> list[tuple[Any, list[str]]]:
+        """For a window on a table's rows: each one's number in its file, and its cells and those of ``more``."""
+        part = table.take(rows := np.asarray(self.shown))
+        columns = [*(part[name] for name in names), *(cells.iloc[rows] for cells in more)]
+        texts = [["" if pd.isna(cell) else spell(cell) for cell in cells.astype(object)] for cells in columns]
+        numbers = columns[0].index if columns else ()
+        return [(number, cells) for number, *cells in zip(numbers, *texts, strict=True)]

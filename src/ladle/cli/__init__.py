@@ -8,21 +8,15 @@ import sys
 import warnings
 from collections.abc import Sequence
 from functools import partial
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 import ladle
+from ladle.cli.commands import COMMANDS, command
 from ladle.cli.output import note
 from ladle.cli.words import command_word
 from ladle.errors import LadleError, LadleWarning, wording
-
-# The command ``fit`` is the function ``ladle.cli.fit.fit``, and so on.
-COMMANDS = (
-    *("demo", "app", "fit", "show", "predict", "explain", "evaluate"),
-    *("edit", "report", "export", "monitor", "lazy", "reduct", "concepts"),
-)
 
 
 def _program(arguments: Sequence[str]) -> typer.Typer:
@@ -30,7 +24,7 @@ def _program(arguments: Sequence[str]) -> typer.Typer:
     program = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     program.callback(invoke_without_command=True)(_top)
     for name in [name for name in arguments[:1] if name in COMMANDS] or COMMANDS:
-        program.command()(getattr(import_module(f"ladle.cli.{name}"), name))
+        program.command()(command(name))
     return program
 
 
@@ -45,8 +39,8 @@ def _top(
 
 def run(arguments: Sequence[str]) -> int:
     """Run a command and return its exit status. A user's mistake gets a message and status 2."""
-    command = next((name for name in arguments if name in COMMANDS), "fit")
-    with warnings.catch_warnings(), wording(partial(command_word, command)):
+    running = next((name for name in arguments if name in COMMANDS), "fit")
+    with warnings.catch_warnings(), wording(partial(command_word, running)):
         warnings.simplefilter("default", LadleWarning)
         warnings.showwarning = lambda message, *_, **__: note(str(message))
         try:

@@ -10,9 +10,7 @@ from ladle.cli.output import note, say
 
 
 def app(
-    data: Annotated[
-        str | None, Argument(metavar="[DATA]", help="A table, or a saved model, to open.")
-    ] = None,
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="A table or a saved model to open.")] = None,
     port: Annotated[int, Option(min=0, max=65535, help="Default: any that is free.")] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
 ) -> None:

@@ -10,14 +10,13 @@ from ladle.cli.output import check_outputs, note
 from ladle.cli.predict import Output, tell
 
 
-def lazy_learning(
+def _learner(
+    n_jobs: options.Jobs,
     hypotheses: Annotated[str, Option(help="auto, descents, best, closed or intersections.")] = "auto",
     max_conditions: options.MaxConditions = None,
     n_rules: Annotated[int, Option(help="How many rules vote; of descents, how many are listed.")] = 5,
     n_descents: Annotated[int, Option(help="How many descents vote.")] = 100,
-    criterion: Annotated[
-        str | None, Option(help="Take the best rules by gini, gain_ratio, pmi or evidence.")
-    ] = None,
+    criterion: Annotated[str | None, Option(help="Rank rules by gini, gain_ratio, pmi or evidence.")] = None,
     bound: Annotated[str, Option(help="What --max-conditions bounds: premise or intent.")] = "premise",
     max_counterexamples: Annotated[int, Option(help="Rows of other classes that a meet may fit.")] = 0,
     budget: Annotated[int, Option(help="The most conjunctions tried for a row.")] = 1_000_000,
@@ -26,22 +25,17 @@ def lazy_learning(
     min_rows: options.MinRows = None,
     kinds: options.Kinds = None,
     class_weight: options.ClassWeight = None,
-    n_jobs: options.Jobs = None,
     random_state: options.Seed = 0,
 ) -> Any:
-    settings = options.parsed(locals())
-    from ladle.estimators.lazy import LazyRuleClassifier
-
-    return LazyRuleClassifier(**settings, verbose=True)
+    return options.configured("LazyRuleClassifier", locals())
 
 
-@options.with_groups(estimator=lazy_learning, reading=options.reading, cluster=options.cluster)
 def lazy(
     train: Annotated[str, Argument(metavar="TRAIN", help="The labelled table.")],
     new: Annotated[str, Argument(metavar="NEW", help="The rows to classify.")],
     target: options.Target,
-    estimator: Any,
-    reading: Any,
+    estimator: Annotated[Any, _learner],
+    reading: options.Reading,
     output: Output = None,
     ignore: options.Ignore = None,
     raw: options.Raw = False,

@@ -6,16 +6,14 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ladle.errors import LadleError
+from ladle.errors import require
 from ladle.text import inert
 
 
 def say(*paragraphs: object) -> None:
     try:
         print(inert("\n\n".join(map(str, paragraphs)), keep_layout=True), flush=True)
-    except (
-        BrokenPipeError
-    ):  # the reader, such as head, has gone; carry on, so that output files are still written
+    except BrokenPipeError:  # the reader, such as head, has gone; carry on, so that files are still written
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
@@ -31,15 +29,11 @@ def note(*paragraphs: object) -> None:
 def check_outputs(outputs: list[Path | None], inputs: list[str | Path | None]) -> None:
     """Before any work is done: refuse to overwrite an input, or to write where there is no folder."""
     named = [output for output in outputs if output is not None]
-    if len({output.resolve() for output in named}) < len(named):
-        raise LadleError("Two outputs have the same name.")
+    require(len({output.resolve() for output in named}) == len(named), "Two outputs have the same name.")
     for output in named:
-        if not output.resolve().parent.is_dir():
-            raise LadleError(f"Cannot write {output}: its folder does not exist.")
-        for source in filter(None, inputs):
-            if _is_within(output, source):
-                advice = "Name another file."
-                raise LadleError(f"{output} is also an input, and will not be overwritten. {advice}")
+        require(output.resolve().parent.is_dir(), f"Cannot write {output}: its folder does not exist.")
+        is_input = any(_is_within(output, source) for source in filter(None, inputs))
+        require(not is_input, f"{output} is also an input, and will not be overwritten. Name another file.")
 
 
 def _is_within(output: Path, source: str | Path) -> bool:

@@ -15,11 +15,10 @@ Output = Annotated[
 ]
 
 
-@options.with_groups(reading=options.reading)
 def predict(
     model_file: options.ModelFile,
     data: options.Data,
-    reading: Any,
+    reading: options.Reading,
     output: Output = None,
     raw: options.Raw = False,
     reasons: options.Reasons = False,

@@ -10,33 +10,34 @@ from ladle.cli.output import note, say, say_json
 from ladle.text import first_few, grid
 
 
-@options.with_groups(reading=options.reading, cluster=options.cluster)
-def reduct(
-    data: options.Data,
-    target: options.Target,
-    reading: Any,
+def _selector(
+    n_jobs: options.Jobs,
     method: Annotated[
         str, Option(help="harmony, quick, entropy, matrix, vertical, swarm or exact.")
     ] = "harmony",
     fuzzy: Annotated[bool, Option("--fuzzy/--crisp", help="Crisp takes every column as a category.")] = True,
     tolerance: Annotated[float, Option(help="More gives shorter reducts of numbers.")] = 0.05,
-    nested: options.Settings = None,
-    ignore: options.Ignore = None,
     kinds: options.Kinds = None,
-    cv: options.Folds = 5,
-    n_jobs: options.Jobs = None,
     random_state: options.Seed = 0,
+    nested: options.Settings = None,
+) -> Any:
+    return options.configured("ReductSelector", locals())
+
+
+def reduct(
+    data: options.Data,
+    target: options.Target,
+    selector: Annotated[Any, _selector],
+    reading: options.Reading,
+    ignore: options.Ignore = None,
+    cv: options.Folds = 5,
     as_json: options.AsJson = False,
 ) -> None:
     """Find a few columns that tell the classes apart as well as all of them do."""
-    from ladle import ReductSelector
     from ladle.rules.words import word
     from ladle.workflows.inputs import training_data
     from ladle.workflows.reduct import Reducts
 
-    settings = options.parsed({"fuzzy": fuzzy, "tolerance": tolerance, "kinds": kinds})
-    selector = ReductSelector(method, **settings, n_jobs=n_jobs, random_state=random_state, verbose=True)
-    options.apply_settings(selector, nested)
     _, X, y, _ = training_data(data, target, reading, selector, ignore)
     note(*X.file.notes)
     reducts = Reducts.of(selector, X, y, cv)
@@ -73,11 +74,8 @@ def reduct(
         lines += [f"  {line}" for line in grid(rows, "><><")]
     if adequate:
         size, names_kept = len(adequate.columns), ", ".join(map(word, adequate.columns))
-        lines += [
-            "",
-            f"The shortest list within a standard error of all columns: {names_kept}",
-            f"To fit on as many, give ladle fit --columns reduct --set columns__max_columns={size}",
-        ]
+        lines.append(f"\nThe shortest list within a standard error of all columns: {names_kept}")
+        lines.append(f"To fit on as many, give ladle fit --columns reduct --set columns__max_columns={size}")
     elif lists and accuracy:
         lines += ["", "None of these is within a standard error of all columns."]
     say("\n".join(lines))

@@ -3,8 +3,9 @@
 import inspect
 import shlex
 from collections.abc import Collection
-from importlib import import_module
 from typing import Any
+
+from ladle.cli.commands import command
 
 # Python's names for the settings and methods whose flags are named otherwise.
 RENAMED = {
@@ -26,8 +27,8 @@ STAGE_OF = {
 }
 
 
-def command_word(command: str, name: str, value: Any) -> str:
-    """The flag of the running ``command`` or, if it has none, the flag that fits, evaluates or edits a model."""
+def command_word(running: str, name: str, value: Any) -> str:
+    """The flag of the ``running`` command or, if it has none, the flag that fits, evaluates or edits a model."""
     from ladle.outcomes.choosing import task_of
 
     if task := task_of(name, value):
@@ -35,17 +36,17 @@ def command_word(command: str, name: str, value: Any) -> str:
     flag = RENAMED.get(name, name)
     if flag == "group" and value is False:
         return "--no-group"
-    if any(flag in _flags(owner) for owner in (command, "evaluate")):
+    if any(flag in _flags(owner) for owner in (running, "evaluate")):
         return _written(flag, value)
     if flag in _flags("edit"):
         return f"ladle edit {_written(flag, value)}"
-    if name in STAGE_OF and command != "reduct":
+    if name in STAGE_OF and running != "reduct":
         name = f"{STAGE_OF[name]}__{name}"
     return f"--set {name}={'' if value is None else shlex.quote(str(value))}"
 
 
-def _flags(command: str) -> Collection[str]:
-    return inspect.signature(getattr(import_module(f"ladle.cli.{command}"), command)).parameters
+def _flags(name: str) -> Collection[str]:
+    return inspect.signature(command(name)).parameters
 
 
 def _written(name: str, value: Any) -> str:

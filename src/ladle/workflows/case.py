@@ -1,7 +1,8 @@
 """One case, typed into a form: its answer, its reasons, and what each blank could change."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -74,7 +75,7 @@ class Case:
 def judge_case(model: RuleModel, typed: Mapping[str, str]) -> Case:
     """``typed`` has text for some of the columns that the rules use."""
     columns, link = model.needed, model.link
-    row = pd.DataFrame({name: [_cell(column, typed.get(name, ""))] for name, column in columns.items()}, [0])
+    row = _row(columns.values(), typed)
     if link.exposed_by:
         row = row.fillna({link.exposed_by: 1.0})  # until one is typed, the answer is the rate
     row = row if model.named and columns else row.reindex(columns=[*model.column])
@@ -99,8 +100,7 @@ def judge_case(model: RuleModel, typed: Mapping[str, str]) -> Case:
 @lru_cache(maxsize=1)
 def lazy_classifier(evidence: Evidence) -> LazyRuleClassifier:
     """The default lazy classifier, on the training rows and the columns that the model was allowed."""
-    model, rows = evidence.model, evidence.training
-    assert rows is not None
+    model, rows = evidence.model, evidence.training_for("The lazy classifier")
     table = model.align_present(rows.table, [column.name for column in model.columns if column.kind])
     lazy = LazyRuleClassifier(kinds=kinds_of(model.column[name] for name in table.names))
     fit_quietly(lazy, table, rows.y, rows.weights)
@@ -108,20 +108,21 @@ def lazy_classifier(evidence: Evidence) -> LazyRuleClassifier:
 
 
 def judge_lazily(lazy: LazyRuleClassifier, typed: Mapping[str, str]) -> Explanation:
-    row = pd.DataFrame({c.name: [_cell(c, typed.get(c.name, ""))] for c in lazy.columns_}, [0])
-    return lazy.explain(row)[0]
+    return lazy.explain(_row(lazy.columns_, typed))[0]
+
+
+def _row(columns: Iterable[Column], typed: Mapping[str, str]) -> pd.DataFrame:
+    return pd.DataFrame({column.name: [_cell(column, typed.get(column.name, ""))] for column in columns}, [0])
 
 
 def _cell(column: Column, text: str) -> Any:
     if not text.strip():
         return None
-    try:
-        if column.kind == "number" and not math.isfinite(float(text)):
-            raise ValueError(text)
-        return (
-            float(text) if column.kind == "number" else pd.Timestamp(text) if column.kind == "date" else text
-        )
-    except ValueError as error:
-        raise LadleError(
-            f"{excerpt(text)} is not a {column.kind}, as {excerpt(column.name)} needs."
-        ) from error
+    if column.kind not in ("number", "date"):
+        return text
+    with suppress(ValueError):
+        if column.kind == "date":
+            return pd.Timestamp(text)
+        if math.isfinite(float(text)):
+            return float(text)
+    raise LadleError(f"{excerpt(text)} is not a {column.kind}, as {excerpt(column.name)} needs.")

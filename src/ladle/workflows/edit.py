@@ -1,6 +1,7 @@
-"""Edit a saved model."""
+"""Edit a model."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
@@ -9,29 +10,51 @@ from ladle.model.editing import find_rule
 from ladle.model.model import RuleModel
 
 
-def edit_model(
-    model: RuleModel,
-    remove: Sequence[str],
-    add: Sequence[str],
-    X: Any = None,
-    y: Any = None,
-    refit: bool = False,
-    replacements: Iterable[tuple[str, str]] = (),
-    weights: pd.Series | None = None,
-) -> RuleModel:
-    """Replace, remove, add and then refit with any ``weights``. With labelled rows, each edit's record has figures."""
-    for old, new in replacements:
-        model = model.replace_rule(old, new, X, y)
-    for name in dict.fromkeys(find_rule(model, which).name for which in remove):
-        model = model.remove_rule(name, X, y)
-    for text in add:
-        model = model.add_rule(text, X, y)
-    if refit:
-        from ladle.estimators.recorded import estimator_for
+@dataclass(frozen=True)
+class Change:
+    """An edit, by the flags of ``ladle edit``. Its parts are made in this order, so a cut is on the new scale."""
 
-        model = estimator_for(model.outcome, verbose=True).refit(X, y, weights, model=model)
-        model = with_weight_column(model, weights)
-    return model
+    replace: Mapping[str, str] = field(default_factory=dict)
+    remove: Sequence[str] = ()
+    add: Sequence[str] = ()
+    refit: bool = False
+    recalibrate: bool = False
+    prevalence: float | None = None
+    scale: Sequence[float] = ()
+    cut: float | None = None
+    cut_points: int | None = None
+    flagged: float | None = None
+    reason: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def edits_rules(self) -> bool:
+        return bool(self.replace or self.remove or self.add)
+
+    def made_to(self, model: RuleModel, X: Any = None, y: Any = None, weights: Any = None) -> RuleModel:
+        """With labelled rows, the record of each edit has figures. Only a refit uses the ``weights``."""
+        for old, new in self.replace.items():
+            model = model.replace_rule(old, new, X, y)
+        for name in dict.fromkeys(find_rule(model, which).name for which in self.remove):
+            model = model.remove_rule(name, X, y)
+        for text in self.add:
+            model = model.add_rule(text, X, y)
+        if self.refit:
+            from ladle.estimators.recorded import estimator_for
+
+            model = estimator_for(model.outcome, verbose=True).refit(X, y, weights, model=model)
+            model = with_weight_column(model, weights)
+        if self.recalibrate:
+            model = model.recalibrated(X, y)
+        if self.prevalence is not None:
+            model = model.recalibrated(prevalence=self.prevalence)
+        if self.scale:
+            base, odds, pdo = self.scale
+            model = model.scaled(base, odds, pdo, X, y)
+        if (self.cut, self.cut_points, self.flagged) != (None, None, None):
+            model = model.with_cut(self.cut, points=self.cut_points, flagged=self.flagged)
+        for rule, wording in self.reason.items():
+            model = model.with_reason(rule, wording)
+        return model
 
 
 def with_weight_column(model: RuleModel, weights: pd.Series | None) -> RuleModel:
@@ -40,27 +63,3 @@ def with_weight_column(model: RuleModel, weights: pd.Series | None) -> RuleModel
     Estimators do not record a name: a Series such as ``y.map(costs)`` has that of a column that holds no weights.
     """
     return model.with_history(weight_column=None if weights is None else str(weights.name))
-
-
-def adjust_model(
-    model: RuleModel,
-    X: Any,
-    y: Any,
-    recalibrate: bool,
-    prevalence: float | None,
-    scale: Sequence[float],
-    cut: Mapping[str, Any],
-    wordings: Mapping[str, str],
-) -> RuleModel:
-    """Recalibrate, scale, and then move the cut, so that a cut in points is on the new scale."""
-    if recalibrate:
-        model = model.recalibrated(X, y)
-    if prevalence is not None:
-        model = model.recalibrated(prevalence=prevalence)
-    if scale:
-        model = model.scaled(scale[0], scale[1], scale[2], X, y)
-    if any(value is not None for value in cut.values()):
-        model = model.with_cut(**cut)
-    for rule, wording in wordings.items():
-        model = model.with_reason(rule, wording)
-    return model

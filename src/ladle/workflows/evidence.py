@@ -1,6 +1,7 @@
 """A model with the rows at hand for it, and its figures on them. An edit gives new evidence."""
 
-from dataclasses import astuple, dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,151 +12,75 @@ from ladle.assess.evaluate import evaluate
 from ladle.assess.evaluation import Evaluation
 from ladle.errors import LadleError
 from ladle.explain.unusual import unusual_input
-from ladle.files.read import opened
-from ladle.files.source import ReadOptions
 from ladle.model.model import RuleModel
 from ladle.outcomes.estimates import title
 from ladle.report.report import report_content
 from ladle.rules.rule import Rule
 from ladle.table.fingerprint import row_hashes, table_hash
 from ladle.table.kinds import typed
-from ladle.table.table import Table
-from ladle.workflows.edit import edit_model
+from ladle.workflows.datafile import Labelled
+from ladle.workflows.edit import Change
 from ladle.workflows.fit import with_validation
-from ladle.workflows.inputs import model_data
-from ladle.workflows.preview import Reading
-from ladle.workflows.recipe import Change
-
-
-@dataclass(frozen=True)
-class Origin:
-    """A file, how it is read, and all its columns, of which a model may use only some."""
-
-    name: str
-    path: str
-    options: ReadOptions
-    columns: tuple[str, ...]
-
-    @classmethod
-    def of(cls, name: str, path: str, options: ReadOptions) -> "Origin":
-        with opened(path, options) as source:
-            return cls(name, path, options, tuple(source.names))
-
-    def labelled(self, model: RuleModel, *also: str | None) -> "Labelled":
-        return Labelled(self.name, *model_data(self.path, model, None, self.options, *also), origin=self)
-
-
-@dataclass(frozen=True)
-class Questions:
-    """The columns that give subgroups, the order in time, and a score in use."""
-
-    by: str | None = None
-    order: str | None = None
-    score: str | None = None
-
-
-@dataclass(frozen=True)
-class Labelled:
-    """A file's name, its features, its outcome and any weights."""
-
-    name: str
-    table: Table
-    y: Any
-    weights: Any = None
-    origin: Origin | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
-    """A model and its ``evaluation``, on the ``test`` rows if there are any and otherwise on the ``training`` rows."""
+    """A model and its ``evaluation``, on the ``test`` rows if there are any and otherwise on the ``training`` rows.
+
+    ``questions`` has a column for any of ``evaluate``'s ``by``, ``order`` and ``compare``.
+    """
 
     model: RuleModel
     training: Labelled | None = None
-    test: Labelled | None = None
     evaluation: Evaluation | None = None
-    questions: Questions = Questions()
-    earlier_folds: int = 5  # of the last cross-validation, for when the evaluation is of another kind
+    cv: int = 5
+    test: Labelled | None = None
+    questions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def rows(self) -> Labelled | None:
         return self.test or self.training
 
-    @property
-    def folds(self) -> int:
-        """How many folds a cross-validation has, so that one which is run again is the same."""
-        found = self.evaluation
-        is_usual = found is not None and found.basis == "cross-validation" and not self.questions.order
-        return len(found.folds) if found and is_usual else self.earlier_folds
+    def training_for(self, work: str) -> Labelled:
+        if self.training is None:
+            raise LadleError(f"{work} needs the training table. Add it under Evidence.")
+        return self.training
 
-    def _evaluated(self, **changes: Any) -> "Evidence":
+    def evaluated(self, **changes: Any) -> "Evidence":
         """The evidence with some fields changed, and with the figures that follow."""
-        after = replace(self, evaluation=None, earlier_folds=self.folds, **changes)
+        after = replace(self, evaluation=None, **changes)
         if (rows := after.rows) is None:
             return after
-        by, order, score = astuple(after.questions)
-        asked = {"by": by, "order": order, "compare": [score] if score else False}
-        found = evaluate(after.model, rows.table, rows.y, cv=self.folds, sample_weight=rows.weights, **asked)
+        asked: Any = {name: [own] if name == "compare" else own for name, own in after.questions.items()}
+        found = evaluate(after.model, rows.table, rows.y, cv=self.cv, sample_weight=rows.weights, **asked)
         return replace(after, evaluation=found)
 
     def with_rows(self, rows: Labelled) -> "Evidence":
         """The evidence with a table added. The training table is cross-validated, and any other is a test set."""
-        training, test = (
-            (rows, None) if self.model.was_fitted_on(rows.table, rows.y) else (self.training, rows)
-        )
-        return self._evaluated(training=training, test=test, questions=Questions())
+        if self.model.was_fitted_on(rows.table, rows.y):
+            return self.evaluated(training=rows, test=None, questions={})
+        return self.evaluated(test=rows, questions={})
 
-    def untested(self) -> "Evidence":
-        return self._evaluated(test=None, questions=Questions())
-
-    def asked(self, questions: Questions, origin: Origin) -> "Evidence":
-        """The evidence with answers. The rows are read again from their ``origin``, for columns that were left out."""
-        rows = origin.labelled(self.model, *astuple(questions))
-        return self._evaluated(questions=questions, **{"test" if self.test else "training": rows})
-
-    def scaling(self, base: float, odds: float, pdo: float) -> Change:
-        # The bands of a recalibrated model are those of the rows that it was recalibrated on.
-        recount = self.training is not None and self.model.history.recalibrated_on is None
-        return Change(scale=(base, odds, pdo), recount=recount)
-
-    def recalibration(self) -> Change:
-        if self.test is None or self.test.origin is None:
-            raise LadleError("Recalibration needs other labelled rows. Test the model on them first.")
-        kinds = {name: self.model.kinds[name] for name in self.model.evaluator.columns}
-        coded = {
-            name: kind
-            for name, kind in kinds.items()
-            if kind == "category" and name in self.test.origin.columns
-        }
-        return Change(recalibrate=(self.test.name, Reading(self.test.origin.options, coded)))
-
-    def _with_cut(self, cut: int) -> "Evidence":
-        model = self.model.with_cut(points=cut)
-        if self.evaluation is None or self.questions != Questions():
-            return self._evaluated(model=model)
-        found = self.evaluation.at_cut_of(model)
-        if found.basis == "cross-validation":
-            model = with_validation(model, found)
-        return replace(self, model=model, evaluation=found)
+    def rows_for(self, change: Change) -> Labelled | None:
+        """The rows that a change is made with."""
+        if change.refit:
+            return self.training_for("Fitting the points again")
+        if change.recalibrate:
+            if self.test is None:
+                raise LadleError("Recalibration needs other labelled rows. Test the model on them first.")
+            return self.test
+        # A scale counts its bands of score again, unless they are of the rows that the model was recalibrated on.
+        recounts = change.scale and self.model.history.recalibrated_on is None
+        return self.training if change.edits_rules or recounts else None
 
     def changed(self, change: Change) -> "Evidence":
-        if change.cut is not None:
-            return self._with_cut(change.cut)
-        if change.refit and self.training is None:
-            raise LadleError(
-                "The points can be fitted again only with the training table. Add it under Evidence."
-            )
-        X, y = (None, None) if self.training is None else (self.training.table, self.training.y)
-        weights = self.training and self.training.weights
-        model = edit_model(
-            self.model, change.remove, change.add, X, y, change.refit, change.replace.items(), weights
-        )
-        if change.scale:
-            model = model.scaled(*change.scale, X, y) if change.recount else model.scaled(*change.scale)
-        if change.prevalence is not None:
-            model = model.recalibrated(prevalence=change.prevalence)
-        if change.recalibrate and self.test:
-            model = model.recalibrated(self.test.table, self.test.y)
-        return self._evaluated(model=model)
+        rows = self.rows_for(change)
+        model = change.made_to(self.model, *((rows.table, rows.y, rows.weights) if rows else ()))
+        if change.cut_points is None or self.evaluation is None or self.questions:
+            return self.evaluated(model=model)
+        found = self.evaluation.at_cut_of(model)  # another cut needs no new fits
+        model = with_validation(model, found) if found.basis == "cross-validation" else model
+        return replace(self, model=model, evaluation=found)
 
     @cached_property
     def cautions(self) -> list[str]:
@@ -165,9 +90,7 @@ class Evidence:
         model, table = self.model, self.test.table
         notes = [*table.file.notes, *unusual_input(model.evaluator.columns.values(), *model.read(table))]
         if np.isnan(self.evaluation.leading[main := self.evaluation.main].value):
-            notes.append(
-                f"The {title(main)} is not known, since the outcome does not vary enough in these rows."
-            )
+            notes.append(f"The {title(main)} is not known: the outcome does not vary enough in these rows.")
         return notes
 
     @cached_property

@@ -1,6 +1,6 @@
 """A model as the text of a file in another language."""
 
-from ladle.errors import LadleError, setting
+from ladle.errors import check_choice, require, setting
 from ladle.model.model import RuleModel
 
 # Each language's title, and its file's ending.
@@ -16,11 +16,11 @@ def exported(
     rules: bool = False,
     reasons: bool = False,
 ) -> str:
+    check_choice("to", to, EXPORTS)
     if to == "sql":
         return model.to_sql(table, dialect, prefix, rules=rules, reasons=reasons) + ";\n"
     unused = {"rules": rules} | ({"reasons": reasons, "prefix": prefix is not None} if to == "python" else {})
-    for name in filter(unused.get, unused):
-        raise LadleError(
-            f"{EXPORTS[to][0]} is written without {setting(name)}. Leave it out, or export to SQL."
-        )
+    for name, is_given in unused.items():
+        advice = "Leave it out, or export to SQL."
+        require(not is_given, f"{EXPORTS[to][0]} is written without {setting(name)}. {advice}")
     return model.to_pmml(prefix, reasons=reasons) if to == "pmml" else model.to_python()

@@ -3,7 +3,6 @@
 import math
 import warnings
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -35,15 +34,11 @@ class Fit:
 
     def validated(self, cv: int) -> "Fit":
         """The fit with its cross-validation or, if the table cannot be cross-validated, with a note that says why."""
+        if not cv:
+            return self
         try:
-            found = evaluate(
-                self.estimator,
-                self.table,
-                self.y,
-                cv=cv,
-                sample_weight=self.weights,
-                **running(self.estimator),
-            )
+            given = {"cv": cv, "sample_weight": self.weights, **running(self.estimator)}
+            found = evaluate(self.estimator, self.table, self.y, **given)
         except LadleError as error:
             return replace(self, notes=(Note("data", f"Not cross-validated. {error.template}"),))
         return replace(self, model=with_validation(self.model, found), validation=found)
@@ -57,23 +52,6 @@ class Fit:
     def cut_matters(self) -> bool:
         notes = self.model.history.notes
         return self.model.cut is not None or any(note.kind == "one answer" for note in notes)
-
-    def save(self, output: Path | None, report: Path | None) -> None:
-        if output is not None:
-            self.model.save(output)
-        if report is not None:
-            from ladle.report.report import write_report
-
-            workers = {"n_jobs": self.estimator.n_jobs, "verbose": self.estimator.verbose}
-            write_report(
-                self.model,
-                self.table,
-                self.y,
-                report,
-                sample_weight=self.weights,
-                evaluation=self.evaluation,
-                **workers,
-            )
 
 
 def with_validation(model: RuleModel, found: Evaluation) -> RuleModel:

@@ -46,14 +46,6 @@ function send(form, address, submitter, then) {
   const body = new URLSearchParams(new FormData(form, submitter));
   if ("changes" in form.dataset) [...form.elements].filter(isUnchanged).forEach(({ name }) => body.delete(name));
   const options = { method: "POST", body, keepalive: body.toString().length < 60000 };
-  enqueue(address, options, then);
-}
-
-function isUnchanged(control) {
-  return control.options ? control.selectedOptions[0]?.defaultSelected : control.value === control.defaultValue;
-}
-
-function enqueue(address, options, then) {
   if (!waiting) refused = false;
   waiting += 1;
   document.body.setAttribute("aria-busy", "true");
@@ -64,6 +56,10 @@ function enqueue(address, options, then) {
     then(answer);
     document.body.setAttribute("aria-busy", String(waiting > 0));
   });
+}
+
+function isUnchanged(control) {
+  return control.options ? control.selectedOptions[0]?.defaultSelected : control.value === control.defaultValue;
 }
 
 // A live form is saved at each change, and the parts of the page that it names are drawn again.
@@ -88,20 +84,8 @@ function saveLive(form, control) {
       stale = new Set();
     }
   };
-  if (!("draft" in form.dataset)) return send(form, form.dataset.live || form.action, null, then);
-  history.replaceState(null, "", `?${new URLSearchParams(new FormData(form))}`);
-  rememberDraft();
-  enqueue(location.href, {}, then);
+  send(form, form.dataset.live || form.action, null, then);
 }
-
-// A draft is kept in its page's address. Links in the same tab lead back to it.
-function rememberDraft() {
-  if (document.querySelector("form[data-draft]")) sessionStorage.setItem(location.pathname, location.search);
-  for (const link of document.querySelectorAll("header a, a.button")) {
-    link.search = sessionStorage.getItem(link.pathname) ?? link.search;
-  }
-}
-rememberDraft();
 
 // A link waits for the choices that are on their way.
 document.addEventListener("click", (event) => {
@@ -151,7 +135,7 @@ document.addEventListener("submit", (event) => {
 for (const kind of ["input", "change"]) {
   document.addEventListener(kind, ({ target }) => {
     const form = target.form;
-    if (!form?.matches("[data-live], [data-draft]") || ("revert" in form.dataset) !== (kind === "change")) return;
+    if (!form?.matches("[data-live]") || ("revert" in form.dataset) !== (kind === "change")) return;
     browsed = kind === "change" && isKeyDown && target.matches("select") ? target : null;
     if (!browsed) saveLive(form, target);
   });
@@ -220,6 +204,8 @@ if (drafted) {
     if (name) sessionStorage.setItem(name, draft);
     else history.replaceState(draft, "");
   });
+  // A link may lead back to the page with another draft.
+  drafted.addEventListener("click", ({ target }) => "draft" in target.dataset && sessionStorage.setItem(name, target.dataset.draft));
   const draft = name ? sessionStorage.getItem(name) : history.state;
   if (draft) {
     drafted.inert = true;

@@ -1,0 +1,50 @@
+"""The commands, and how a function becomes one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, get_args
+
+# Each command is the function of its name, in this file of the folder.
+COMMANDS = {
+    "demo": "fit",
+    "app": "app",
+    "fit": "fit",
+    "show": "saved",
+    "predict": "predict",
+    "explain": "saved",
+    "evaluate": "evaluate",
+    "edit": "edit",
+    "report": "evaluate",
+    "export": "saved",
+    "monitor": "saved",
+    "lazy": "lazy",
+    "reduct": "reduct",
+    "concepts": "concepts",
+}
+
+
+def command(name: str) -> Callable[..., Any]:
+    return _with_groups(getattr(import_module(f"ladle.cli.{COMMANDS[name]}"), name))
+
+
+def _with_groups(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A parameter marked ``Annotated[T, group]`` gives way to the flags of ``group``, and gets what that returns."""
+    parameters, groups, flags = inspect.signature(function).parameters, {}, {}
+    for name, parameter in parameters.items():
+        if group := next(filter(inspect.isfunction, get_args(parameter.annotation)), None):
+            groups[name] = _with_groups(group)
+        else:
+            flags[name] = parameter.replace(kind=parameter.KEYWORD_ONLY)
+    for spliced in groups.values():
+        flags |= inspect.signature(spliced).parameters
+
+    @functools.wraps(function)
+    def call(**given: Any) -> Any:
+        given |= {name: group(**given) for name, group in groups.items()}
+        return function(**{name: given[name] for name in parameters})
+
+    call.__signature__ = inspect.Signature([*flags.values()])  # type: ignore[attr-defined]
+    call.__annotations__ = {name: flag.annotation for name, flag in flags.items()}
+    return call
