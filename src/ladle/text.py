@@ -1,18 +1,19 @@
 """Laying out plain text that holds users' words."""
 
 import html
+import re
 import unicodedata
 from collections.abc import Sequence
 
 # Control characters, and the marks that reorder or break the lines around them.
-_UNSAFE = [*range(0x20), *range(0x7F, 0xA0), *range(0x2028, 0x202F), *range(0x2066, 0x206A)]
-_ESCAPES = {code: chr(code).encode("unicode_escape").decode() for code in _UNSAFE}
-_ESCAPES_BUT_LAYOUT = {code: text for code, text in _ESCAPES.items() if chr(code) not in "\n\t"}
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_UNSAFE_BUT_LAYOUT = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 
 def inert(text: str, *, keep_layout: bool = False) -> str:
     """Text that cannot drive a terminal. ``keep_layout`` spares line feeds and tabs."""
-    return text.translate(_ESCAPES_BUT_LAYOUT if keep_layout else _ESCAPES)
+    unsafe = _UNSAFE_BUT_LAYOUT if keep_layout else _UNSAFE
+    return unsafe.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 
 def plural(count: float, noun: str, many: str = "") -> str:

@@ -58,12 +58,16 @@ class Conventions:
             if sort not in self.seen[written.name] and shown.any():
                 self.observe(written.cells, sort, written.rows(shown))
 
-    def plain_numbers(self, cells: pd.Series, allow_fractions: bool) -> pd.Series | None:
-        """A column converted at once, if it has whole numbers or ones that prove their decimal point."""
+    def plain_numbers(self, cells: pd.Series, may_be_codes: bool) -> pd.Series | None:
+        """A column converted at once, if it has whole numbers or ones that prove their decimal point.
+
+        A column that ``may_be_codes`` must have nothing but digits.
+        """
         texts = pa.chunked_array(pa.array(cells))
         proof = notation.matches(texts[:SAMPLED_ROWS].cast(pa.string()), notation.PLAIN_FRACTION)
-        has_point = proof.any() and allow_fractions and self.options.decimal != ","
-        if (values := notation.cast_numbers(texts, pa.float64() if has_point else pa.int64())) is None:
+        has_point = proof.any() and not may_be_codes and self.options.decimal != ","
+        values = notation.cast_numbers(texts, pa.float64() if has_point else pa.int64())
+        if values is None or (may_be_codes and not (values >= 0).all()):
             return None
         self.observe(cells, ".", proof)
         return pd.Series(values, cells.index, name=cells.name, copy=False)

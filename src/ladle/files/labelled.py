@@ -30,7 +30,7 @@ def split(
     ``outcome`` names the target, whose declared ``kind`` may be given, and any further columns such as the event.
     The ``weight`` column stays among the features only if it is in ``keep``.
     """
-    target, *further = outcome = [table.index.require(name, "for the outcome") for name in outcome]
+    target, *further = outcome
     y, weights = table[target], None
     unlabelled = y.isna()
     if further:
@@ -49,7 +49,7 @@ def split(
     if further:
         y = pd.DataFrame({target: y, **{name: table[name] for name in further}})
     if weight is not None:
-        weights = _weights(table[weight := table.index.require(weight, "for the weights")], weight)
+        weights = _weights(table[weight], weight)
         if len(rows := np.flatnonzero(weights)) < len(y):
             note = f"Left out {plural(len(y) - len(rows), 'row')} of weight 0."
             table, y, weights = noted(table.take(rows), note), y.iloc[rows], weights.iloc[rows]

@@ -9,7 +9,6 @@ import pandas as pd
 import pyarrow as pa
 
 from ladle.files.meaning import Reader
-from ladle.files.read import naming
 from ladle.files.source import NULLABLE
 from ladle.table import identifiers, notation
 from ladle.table.column import LeftOut
@@ -20,7 +19,7 @@ LARGE_CELLS = 30_000_000
 MOST_TEXTS = 100_000
 
 
-def table_of(path: str, reader: Reader) -> Table:
+def table_of(reader: Reader) -> Table:
     """The table that the ``reader`` reads, with the file's own row numbers."""
     source, parts = reader.source, reader.source.parts
     if parts is None or source.n_rows * len(source.names) <= LARGE_CELLS:
@@ -28,9 +27,8 @@ def table_of(path: str, reader: Reader) -> Table:
 
     def column(position: int) -> pd.Series:
         name = source.names[position]
-        with naming(path):
-            cells = _joined(map(_hashed, parts(name)) if name in hashed else parts(name), source.n_rows)
-            return reader.converted(cells.to_frame(name))[name]
+        cells = _joined(map(_hashed, parts(name)) if name in hashed else parts(name), source.n_rows)
+        return reader.converted(cells.to_frame(name))[name]
 
     positions, hashed = {name: source.names.index(name) for name in reader.names}, dict[str, LeftOut]()
     for name, position in positions.items():

@@ -19,7 +19,7 @@ from ladle.files.source import Source
 from ladle.files.texts import Texts
 from ladle.table import identifiers, notation
 from ladle.table.column import STRUCTURED, Column, fold
-from ladle.table.kinds import declared_kinds
+from ladle.table.kinds import Declared, declared_kinds
 from ladle.table.table import FileNotes, name_key
 from ladle.text import plural
 
@@ -36,20 +36,22 @@ def _is_text(cells: pd.Series) -> bool:
 
 
 class Reader:
-    """Converts a source's cells by their declared ``kinds``. A model's ``trained`` columns settle what is left open."""
+    """Converts a source's cells by their declared ``kinds``, or else as a model's ``trained`` columns were read."""
 
     def __init__(
-        self, source: Source, kinds: Any, trained: Iterable[Column] = (), ignore: Iterable[str] = ()
+        self, source: Source, kinds: Any = None, trained: Iterable[Column] = (), ignore: Iterable[str] = ()
     ) -> None:
         self.source, index = source, source.index
         ignored = {index.require(name, "to ignore") for name in ignore}
         self.names = [name for name in source.names if name not in ignored]
-        self.kinds = declared_kinds(kinds, index)
-        self.trained = {found: column for column in trained if (found := index.get(column.name))}
+        self.trained = {found: c for c in trained if c.kind and (found := index.get(c.name))}
+        self.kinds: dict[str, Declared] = {}
         for name, column in self.trained.items():
+            self.kinds[name] = "category" if column.is_coded else str(column.kind)  # new ranks may occur
             source.gap_marks[name].update(column.gap_marks)
+        self.kinds |= declared_kinds(kinds, index)
         source.codings = {name: coding for name, coding in source.codings.items() if name not in ignored}
-        decode(source, self.kinds, {name: column for name, column in self.trained.items() if column.kind})
+        decode(source, self.kinds, self.trained)
         # What has been found out about each column.
         self.notes: dict[str, list[str]] = {}
         self.spellings: dict[str, dict[str, str]] = {}
@@ -111,8 +113,8 @@ class Reader:
             cells.name, "category" if isinstance(cells.dtype, pd.CategoricalDtype) else None
         )
         if kind in (None, "number"):
-            is_code = kind is None and identifiers.named_as_id(cells.name)
-            if (numbers := conventions.plain_numbers(cells, allow_fractions=not is_code)) is not None:
+            may_be_codes = kind is None and identifiers.named_as_id(cells.name)
+            if (numbers := conventions.plain_numbers(cells, may_be_codes)) is not None:
                 return numbers
         written = Texts(cells, self.source.gap_marks[cells.name], kind)
         if written.kind in MEASURES:

@@ -7,8 +7,9 @@ import sys
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -123,14 +124,15 @@ def opened(path: str | os.PathLike[str], options: ReadOptions) -> Iterator[Sourc
         if options.sheet is not None and module != "workbook":
             raise LadleError(f"It is not a workbook, so {setting('sheet')} does not apply.")
         source = getattr(import_module(f"ladle.files.{module}"), f"open_{module}")(file, options)
-        read_pieces = source.pieces
-
-        def pieces() -> Iterator[pd.DataFrame]:
-            with naming(path):  # or else an error in reading would be blamed on the file being written
-                yield from read_pieces()
-
-        source.pieces = pieces
+        source.pieces = partial(_named, path, source.pieces)
+        source.parts = source.parts and partial(_named, path, source.parts)
         yield source
+
+
+def _named(path: object, read: Callable[..., Iterator[Any]], *arguments: Any) -> Iterator[Any]:
+    """What ``read`` yields. Its errors name the file being read, even while another is being written."""
+    with naming(path):
+        yield from read(*arguments)
 
 
 @contextmanager

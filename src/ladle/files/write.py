@@ -1,15 +1,14 @@
 """Writing a table a piece at a time, so that users' text stays text."""
 
+import codecs
 import datetime
 import gzip
-import math
 import re
 import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from functools import partial
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +25,17 @@ from ladle.table import notation
 from ladle.table.cells import spell
 from ladle.text import inert, plural
 
+PLAIN_CSV = Style()
 _FORMULA = f"({notation.FORMULA})(?s:.*)"
 # Text that starts like a formula, but is only a number or a sign.
 _HARMLESS = r"\s*[+-]([\d.,' \x{a0}]*([eE][+-]?\d+)?|inf)\s*"
 _IS_SIGN = np.array([not bytes([byte]).isalnum() for byte in range(256)])
-_CONTROL = re.compile("[\\x00-\\x08\\x0b-\\x1f\\x7f-\\x9f\\u2028-\\u202e\\u2066-\\u2069]")
-_WRITABLE = (".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet")
-WORKBOOK_ROWS, WORKBOOK_COLUMNS, WORKBOOK_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 def check_writable(path: Path | None) -> None:
     others = ".xls .xlsm .xlsb .ods .arff .json .zip .bz2 .xz .sav .zsav .dta .sas7bdat .xpt"
     if path and path.suffix.lower() in others.split():
-        raise LadleError(f"Cannot write {path}. Name a {', '.join(_WRITABLE[:-1])} or {_WRITABLE[-1]} file.")
+        raise LadleError(f"Cannot write {path}. Name a .csv, .tsv, .csv.gz, .xlsx or .parquet file.")
 
 
 def write_pieces(
@@ -46,18 +43,18 @@ def write_pieces(
     path: Path | None,
     raw: bool = False,
     schema: pa.Schema | None = None,
-    style: Style | None = None,
+    style: Style = PLAIN_CSV,
 ) -> list[str]:
     """Write CSV to standard output, or a file in the format that its name says, and return any notes.
 
     ``raw`` escapes nothing. In Parquet, the first columns take their types from ``schema``. The ``style`` is that of
     CSV, and of numbers that the pieces hold as text.
     """
-    style = style or Style()
     if path is None:
 
-        def show(text: str) -> None:
-            sys.stdout.write(text if raw or not _CONTROL.search(text) else inert(text, keep_layout=True))
+        def show(data: pa.Buffer) -> None:
+            text = str(data, "utf-8")
+            sys.stdout.write(text if raw else inert(text, keep_layout=True))
 
         with writing("to standard output"):
             return _write_delimited(pieces, show, replace(style, line_end="\n"), raw)
@@ -68,19 +65,27 @@ def write_pieces(
         elif suffixes[-1] in (".parquet", ".pq"):
             _write_parquet(pieces, scratch, schema.types if schema else [])
         else:
-            opener: Any = partial(gzip.open, compresslevel=6) if suffixes[-1] == ".gz" else open
-            with opener(scratch, "wt", encoding=style.encoding, newline="") as file:
-                style = replace(style, separator="\t") if ".tsv" in suffixes[-2:] else style
-                return _write_delimited(pieces, file.write, style, raw)
+            style = replace(style, separator="\t") if ".tsv" in suffixes[-2:] else style
+            with gzip.open(scratch, "wb", 6) if suffixes[-1] == ".gz" else scratch.open("wb") as file:
+                encoded = (
+                    file if style.encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", style.encoding)
+                )
+                return _write_delimited(pieces, encoded.write, style, raw)
     return []
 
 
+def _below_names(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """The pieces, after one whose only row has the names of their columns."""
+    first = next(pieces := iter(pieces))
+    return chain([pd.DataFrame([first.columns], dtype="str"), first], pieces)
+
+
 def _write_delimited(
-    pieces: Iterable[pd.DataFrame], write: Callable[[str], Any], style: Style, raw: bool
+    pieces: Iterable[pd.DataFrame], write: Callable[[pa.Buffer], Any], style: Style, raw: bool
 ) -> list[str]:
     defused = 0
 
-    def lines(piece: pd.DataFrame) -> str:
+    def lines(piece: pd.DataFrame) -> pa.Buffer:
         nonlocal defused
         columns = []
         for _, cells in piece.items():
@@ -90,11 +95,10 @@ def _write_delimited(
                 defused += runs.sum()
             columns.append(_quoted(texts, style.separator))
         columns[-1] = pc.binary_join_element_wise(columns[-1], style.line_end, "")
-        return str(_buffers(pc.binary_join_element_wise(*columns, style.separator))[1], "utf-8")
+        return _buffers(pc.binary_join_element_wise(*columns, style.separator))[1]
 
     try:
-        for number, piece in enumerate(pieces):
-            write("" if number else lines(pd.DataFrame([piece.columns], dtype="str")))
+        for piece in _below_names(pieces):
             write(lines(piece))
     except UnicodeEncodeError as error:
         absent = excerpt(error.object[error.start])
@@ -155,31 +159,26 @@ def _write_parquet(pieces: Iterable[pd.DataFrame], path: Path, types: list[pa.Da
     # Dictionary encoding would only slow the writing of measurements.
     coded = [field.name for field in first.schema if not pa.types.is_floating(field.type)]
     with pyarrow.parquet.ParquetWriter(path, first.schema, use_dictionary=coded) as writer:
-        writer.write_table(first)
-        for table in tables:
+        for table in chain([first], tables):
             writer.write_table(table.cast(first.schema))
 
 
 def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path, decimal: str) -> None:
     import xlsxwriter
 
-    def rows() -> Iterator[Iterable[Any]]:
-        for number, piece in enumerate(pieces):
-            if not number:
-                yield piece.columns
-            yield from piece.astype(object).where(piece.notna(), "").itertuples(index=False)
-
+    filled = (piece.astype(object).where(piece.notna(), "") for piece in _below_names(pieces))
+    rows = chain.from_iterable(piece.itertuples(index=False) for piece in filled)
     options = {"constant_memory": True, "default_date_format": "yyyy-mm-dd hh:mm:ss"}
     with tempfile.TemporaryDirectory() as folder:
         book = xlsxwriter.Workbook(path, options | {"tmpdir": folder})
         sheet = book.add_worksheet()
-        for row, cells in enumerate(rows()):
+        for row, cells in enumerate(rows):
             for column, cell in enumerate(_workbook_value(cell, decimal) for cell in cells):
                 write = sheet.write_string if isinstance(cell, str) else sheet.write
                 if cell != "" and write(row, column, cell):  # it returns an error code past a limit
                     raise LadleError(
-                        f"A workbook holds {WORKBOOK_ROWS:,} rows, {WORKBOOK_COLUMNS:,} columns and "
-                        f"{WORKBOOK_CHARACTERS:,} characters in a cell. Write a .csv or .parquet file."
+                        "A workbook holds 1,048,576 rows, 16,384 columns and 32,767 characters in a cell. "
+                        "Write a .csv or .parquet file."
                     )
         try:
             book.close()
@@ -189,13 +188,10 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path, decimal: str) ->
 
 def _workbook_value(cell: Any, decimal: str) -> Any:
     """Numbers and dates as such, where a spreadsheet would show them unchanged; anything else as text."""
-    if isinstance(cell, str) and re.fullmatch(rf"-?[\d{decimal}]{{1,15}}", cell, re.ASCII):
-        try:
-            plain = cell.replace(",", ".")
-            return float(plain) if spell(float(plain)) == plain else cell
-        except ValueError:
-            return cell
-    is_number = isinstance(cell, int | float) and math.isfinite(cell) and abs(cell) < 1e15
+    if isinstance(cell, str) and re.fullmatch(rf"-?(?=.{{1,15}}$)\d+([{decimal}]\d+)?", cell, re.ASCII):
+        plain = cell.replace(",", ".")
+        return float(plain) if spell(float(plain)) == plain else cell
+    is_number = isinstance(cell, int | float) and abs(cell) < 1e15
     # A workbook has no zones, and takes 1900 for a leap year.
     is_local = isinstance(cell, datetime.date) and not getattr(cell, "tzinfo", None)
     return cell if is_number or (is_local and (cell.year, cell.month) > (1900, 2)) else spell(cell)

@@ -25,7 +25,7 @@ from ladle.workflows.datafile import DataFile
 
 def typed_table(file: DataFile) -> Table:
     with opened(str(file.path), file.options) as source:
-        table = table_of(str(file.path), Reader(source, file.kinds))
+        table = table_of(Reader(source, file.kinds))
         require(len(table), "It has no rows.")
         table = typed(table, file.kinds)
         for name in file.kinds:  # a kind that the cells cannot have is refused now, and not by the fit

@@ -10,14 +10,14 @@ from ladle.errors import LadleError, excerpt, setting
 from ladle.files.labelled import noted, split
 from ladle.files.large import table_of
 from ladle.files.meaning import Reader
-from ladle.files.read import naming, opened
-from ladle.files.source import ReadOptions
+from ladle.files.read import opened
+from ladle.files.source import ReadOptions, Source
 from ladle.model.model import RuleModel
 from ladle.outcomes import choosing
 from ladle.outcomes.outcome import Outcome
 from ladle.table.kinds import declared_kinds, listed, typed
 from ladle.table.people import with_people
-from ladle.table.table import Table, name_key
+from ladle.table.table import Table
 
 
 @dataclass(frozen=True)
@@ -52,11 +52,8 @@ class Goal:
         return kind
 
     def settings(self) -> dict[str, Any]:
-        return {
-            name: value
-            for name, value in (("exposure", self.exposure), ("horizons", [*self.horizons]))
-            if value
-        }
+        given = {"exposure": self.exposure, "horizons": [*self.horizons]}
+        return {name: value for name, value in given.items() if value}
 
 
 def training_data(
@@ -74,28 +71,27 @@ def training_data(
     if kind and not kind.is_measured and is_general:
         estimator.set_params(**kind.estimator[1])
     with opened(path, options) as source:
-        target, *further = (source.index.require(name, "for the outcome") for name in (target, *goal.columns))
-        weight = None if weight is None else source.index.require(weight, "for the weights")
+        outcome, weight = _required(source, [target, *goal.columns], weight)
+        target = outcome[0]
         ignored = {source.index.require(name, "to ignore") for name in ignore or ()}.difference([weight])
         if target in ignored:
             raise LadleError(f"Column {excerpt(target)} is the target, and cannot be ignored.")
         kinds = declared_kinds(estimator.kinds, source.index)
         # Ignored columns are read as they are written, since one of them may say whose row each is.
         as_text = dict.fromkeys(ignored if hasattr(estimator, "group") else (), "category")
-        measured = {target: "number"} if kind and kind.is_measured else {}
-        declared = {**kinds, **as_text, **measured, **_weight_kind(weight, [target, *further])}
-        table = table_of(path, Reader(source, declared, ignore=() if as_text else ignored))
-        table, y, weights = split(table, [target, *further], weight, declared.get(target))
+        numbers = filter(None, [weight, target if kind and kind.is_measured else None])
+        declared = {**kinds, **as_text, **dict.fromkeys(numbers, "number")}
+        table = table_of(Reader(source, declared, ignore=() if as_text else ignored))
+        table, y, weights = split(table, outcome, weight, declared.get(target))
 
-        if target in kinds and not measured:
+        if target in kinds and not (kind and kind.is_measured):
             kind = choosing.named("classes", ())
         if kind is None:
             kind, note = choosing.guessed(y)
             table = noted(table, note) if note and is_general else table
         kinds = {name: own for name, own in kinds.items() if name in table.positions and name not in ignored}
-        estimator = _for_outcome(estimator.set_params(kinds=kinds or None), kind).set_params(
-            **goal.settings()
-        )
+        estimator = _for_outcome(estimator.set_params(kinds=kinds or None), kind)
+        estimator.set_params(**goal.settings())
         read = kind.read(y, len(table), getattr(estimator, "pos_label", None))
         read = read.outcome.settled(read, table, getattr(estimator, "outcome_options", {}))
         if as_text:
@@ -107,13 +103,15 @@ def training_data(
         return estimator, table.select(name for name in table.names if name not in ignored), y, weights
 
 
-def _weight_kind(weight: str | None, outcome: Iterable[str | None]) -> dict[str, str]:
-    """The ``kinds`` under which a column of weights is read. It may not be one of the ``outcome``'s columns."""
-    if weight is not None and name_key(weight) in map(name_key, filter(None, outcome)):
+def _required(source: Source, outcome: Iterable[str], weight: str | None) -> tuple[list[str], str | None]:
+    """The file's own names for the columns of the outcome, and for the column of weights."""
+    outcome = [source.index.require(name, "for the outcome") for name in outcome]
+    weight = None if weight is None else source.index.require(weight, "for the weights")
+    if weight in outcome:
         raise LadleError(
             f"Column {excerpt(weight)} is the outcome, and cannot be {setting('sample_weight')}."
         )
-    return {} if weight is None else {weight: "number"}
+    return outcome, weight
 
 
 def _for_outcome(estimator: Any, kind: type[Outcome]) -> Any:
@@ -137,32 +135,17 @@ def _for_outcome(estimator: Any, kind: type[Outcome]) -> Any:
 
 
 def model_columns(
-    path: str,
-    model: RuleModel,
-    target: str | None,
-    options: ReadOptions,
-    wanted: Iterable[str | None],
-    weight: str | None = None,
+    source: Source, model: RuleModel, target: str, wanted: Iterable[str | None], weight: str | None = None
 ) -> Table:
-    """The ``wanted`` columns that a file has, read by a model's kinds. A ``target``, if given, must be there."""
-    kinds = {name: column.kind for name, column in model.needed.items()} | model.kinds
-    if not any(isinstance(label, bool) for label in model.classes):
-        is_text = any(isinstance(label, str) for label in model.classes)
-        kinds[target or model.target] = "category" if is_text else "number"
-    kinds |= _weight_kind(weight, [target, *model.outcome.columns[1:]])
-    with opened(path, options) as source:
-        index = source.index
-        required = None if target is None else index.require(target, "for the outcome")
-        if found := index.get(target or model.target):
-            source.gap_marks[found].update(model.history.target_gaps)
-        only = map(index.get, filter(None, [required, *wanted, weight, *model.outcome.columns[1:]]))
-        kinds = {name: kind for name, kind in kinds.items() if index.get(name)}
-        return table_of(path, Reader(source, kinds, model.columns, {*source.names}.difference(only)))
-
-
-def with_model_labels(path: str, table: Table, model: RuleModel, target: str) -> tuple[Table, Any]:
-    with naming(path):
-        return split(table, [target, *model.outcome.columns[1:]])[:2]
+    """Those of the ``wanted`` columns and of the outcome's further ones that a file has, read by a model's kinds."""
+    kinds = {} if weight is None else {weight: "number"}
+    if found := source.index.get(target):
+        source.gap_marks[found].update(model.history.target_gaps)
+        if not any(isinstance(label, bool) for label in model.classes):
+            kinds[found] = "category" if any(isinstance(label, str) for label in model.classes) else "number"
+    read = map(source.index.get, filter(None, [*wanted, weight, *model.outcome.columns[1:]]))
+    columns = *model.needed.values(), *model.columns
+    return table_of(Reader(source, kinds, columns, ignore={*source.names}.difference(read)))
 
 
 def model_data(
@@ -177,10 +160,9 @@ def model_data(
 
     Without a ``weight``, the rows are weighted by the column that the model was, if the file has it.
     """
-    target = target or model.target
-    wanted = weight or model.history.weight_column
-    table = model_columns(path, model, target, options, [*model.column, *also], wanted)
-    weight = weight or (table.index.get(wanted) if wanted else None)
-    keep = {found for name in filter(None, [*model.column, *also]) if (found := table.index.get(name))}
-    with naming(path):
-        return split(table, [target, *model.outcome.columns[1:]], weight, keep=keep)
+    with opened(path, options) as source:
+        weight = weight or (model.history.weight_column and source.index.get(model.history.weight_column))
+        outcome, weight = _required(source, [target or model.target, *model.outcome.columns[1:]], weight)
+        features = [*map(source.index.get, filter(None, [*model.column, *also]))]
+        table = model_columns(source, model, outcome[0], [*features, outcome[0]], weight)
+        return split(table, outcome, weight, keep=features)

@@ -54,9 +54,8 @@ def predict_file(
         blank_columns.update(*answers.unknown.open_blanks)
         return answers
 
-    done = write_answers(
-        answer, (model.column | model.needed).values(), model.needed, path, options, output, raw
-    )
+    columns = *model.needed.values(), *model.columns
+    done = write_answers(answer, columns, model.needed, path, options, output, raw)
     done.notes += (note for name in used for note in describe_unusual(used[name], unusual[name]))
     done.notes += blank_notes(sum(blank_rows), done.rows, blank_columns)
     return done
@@ -85,23 +84,21 @@ def write_answers(
             yield answers.beside(written)
 
     with opened(path, options) as source:
-        reader, style = _reader(source, columns), source.style or Style()
+        reader = Reader(source, trained=columns)
         first = next(pieces := reader.pieces(needed))
-        if source.style:
-            # Spaces could not show an empty cell, and the tabs of a .tsv file come with its name.
-            is_tsv = style.separator == "\t" and ".tsv" in Path(path.lower()).suffixes
-            separator = "," if is_tsv or style.separator == " " else style.separator
-            style = replace(
-                style, separator=separator, decimal=Conventions(source, reader.trained).usual_mark(first[0])
-            )
+        style = _style_like(path, reader, first[0])
         notes = write_pieces(_with_empty_rows(answered(), source), output, raw, source.schema, style)
         return replace(done, notes=[Note("file", text) for text in (*source.notes, *notes)])
 
 
-def _reader(source: Source, columns: Iterable[Column]) -> Reader:
-    """A reader of those of a model's columns that the file has."""
-    known = [column for column in columns if column.kind and source.index.get(column.name)]
-    return Reader(source, {column.name: column.kind for column in known}, known)
+def _style_like(path: str, reader: Reader, first: pd.DataFrame) -> Style:
+    """How to write text like that of the file, judging by its ``first`` piece."""
+    if (style := reader.source.style) is None:
+        return Style()
+    # Spaces could not show an empty cell, and the tabs of a .tsv file come with its name.
+    if style.separator == " " or (style.separator == "\t" and ".tsv" in Path(path.lower()).suffixes):
+        style = replace(style, separator=",")
+    return replace(style, decimal=Conventions(reader.source, reader.trained).usual_mark(first))
 
 
 def _with_empty_rows(pieces: Iterable[pd.DataFrame], source: Source) -> Iterator[pd.DataFrame]:
@@ -128,7 +125,7 @@ def explain_row(model: RuleModel, path: str, options: ReadOptions, row: int) -> 
     """The explanation of a row of data, counting from 1, and the file's own number for that row."""
     passed = 0
     with opened(path, options) as source:
-        for _, piece in _reader(source, (model.column | model.needed).values()).pieces(model.needed):
+        for _, piece in Reader(source, trained=(*model.needed.values(), *model.columns)).pieces(model.needed):
             if row <= passed + len(piece):
                 chosen = piece.iloc[[row - passed - 1]]
                 return explain_rows(model, as_table(chosen))[0], chosen.index[0]
