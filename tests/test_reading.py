@@ -172,6 +172,7 @@ def test_a_doubt_is_named_and_its_option_settles_it(case, cli, clean, tmp_path):
         ('a,y\n1,"x\n2,z\n', "Row 2 opens a quote"),
         ('a,b,c\n1,2,"x\n3,4,y\n5,6,z"\n', "Row 2 opens a quote"),
         ("a,y\n1,x\n2,x,3\n4,x\n5,x\n", "Row 3 has 3 cells"),
+        ("a,y\n1,x\n,,3\n4,x\n5,x\n", "Row 3 has 3 cells"),
         (joined(*ROWS), "Row 1 looks like data"),
         (
             joined("w,y", *(f"{n} kg,a" for n in range(40)), "90 lb,a"),
@@ -182,7 +183,7 @@ def test_a_doubt_is_named_and_its_option_settles_it(case, cli, clean, tmp_path):
         ("a,y\n" + "x" * 200_000 + ",1\n", "over the limit"),
         (",".join(f"c{i}" for i in range(100_001)), "more columns than the limit"),
     ],
-    ids=range(16),
+    ids=range(17),
 )
 def test_refusals(content, words, tmp_path):
     with pytest.raises(LadleError, match=words):

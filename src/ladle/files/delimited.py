@@ -172,13 +172,15 @@ def _parsed(
     if first <= max([layout.number, *layout.skipped]):
         cells = cells.loc[layout.number + 1 :].drop(index=layout.skipped, errors="ignore")
 
-    # Arrow set aside the rows with another number of cells. They are cut or padded to fit.
+    # Arrow set aside the rows with another number of cells. Short ones are padded, and the last cell of a long
+    # one takes the rest, so that the row cannot pass for an empty one.
     padded = {}
     for number in filter(layout.is_data, odd):
         _, row = next(_rows(iter([odd[number]]), separator, number))
         if len(row) < layout.width or "".join(row[width:]).strip():
             layout.misfits[number] = len(row)
-        padded[number] = [*row, *[""] * width][:width]
+        row = [*row, *[""] * width]
+        padded[number] = [*row[: width - 1], "".join(row[width - 1 :])]
     if padded:
         cells = pd.concat([cells, pd.DataFrame(padded.values(), [*padded], dtype="str")]).sort_index()
     return cells, count

@@ -72,9 +72,8 @@ class Layout:
             source.rows = range(self.number + 1, end)
             yield self._checked(held)
 
-        source = Source(
-            [*self.names.values()], pieces, self.options, self.notes, range(self.number + 1, 0), style
-        )
+        source = Source([*self.names.values()], pieces, self.options, self.notes, style=style)
+        source.rows = range(self.number + 1, 0)
         return source
 
     def _checked(self, cells: pd.DataFrame) -> pd.DataFrame:
@@ -222,6 +221,8 @@ def _check_first_rows(body: list[Row], layout: Layout) -> None:
     if len(rows) < 3:
         return
     (top, _), (second, _) = rows[:2]
+    # Columns of numbers or dates, those of them with a word in the first row of data, and those with a number for a
+    # name. For each column of a few repeated words, whether its name is among them; and first cells that are not.
     numeric, words_below, numbers_above, repetitive, odd = [], [], [], [], []
     sampled = islice(layout.names.items(), SAMPLED_COLUMNS)
     columns = {name: [cells[i] for _, cells in rows] for i, name in sampled}
@@ -249,10 +250,11 @@ def _check_first_rows(body: list[Row], layout: Layout) -> None:
             f"Give {setting('header_row', top)} if it holds the names, or 0 if no row does.",
             [("header_row", [top]), ("header_row", [0])],
         )
-    if all(re.fullmatch("-*", cell) for cell in rows[1][1]):
-        words_below = [(name, rows[1][1][i]) for i, name in layout.names.items() if rows[1][1][i]] * 2
-    bracketed = [cell for cell in words_below if re.fullmatch(r"[(\[].*[)\]]", cell[1])]
-    if bracketed or len(words_below) > 1 or len(odd) == len(repetitive) > (0 if words_below else 2):
+    is_dashes = all(re.fullmatch("-*", cell) for cell in rows[1][1])
+    if is_dashes:
+        words_below = [(name, rows[1][1][i]) for i, name in layout.names.items() if rows[1][1][i]]
+    is_unit = any(is_dashes or re.fullmatch(r"[(\[].*[)\]]", text) for _, text in words_below)
+    if is_unit or len(words_below) > 1 or len(odd) == len(repetitive) > (0 if words_below else 2):
         name, text = (words_below or odd)[0]
         raise LadleError(
             f"Row {second} looks like units or a second header: column {excerpt(name)} has {excerpt(text)}.",

@@ -23,7 +23,7 @@ def split(
     outcome: Sequence[str],
     weight: str | None = None,
     kind: Declared | None = None,
-    keep: Container[str] = (),
+    keep: Container[str | None] = (),
 ) -> tuple[Table, Any, pd.Series | None]:
     """The features, outcomes and weights of the rows that have a label and weigh over 0.
 
