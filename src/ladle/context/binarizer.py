@@ -5,15 +5,16 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 
-from ladle.arrays import Array
+from ladle.arrays import Array, all_whole, in_order
 from ladle.context import cuts
 from ladle.context.blanks import can_learn_from, filled
-from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered, as_numbers
+from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered
 from ladle.context.fragments import fragment_features
 from ladle.errors import Note, check_choice, check_number, excerpt
-from ladle.kernels.quantiles import all_whole, quantile_gaps, round_numbers
-from ladle.table.audit import gap_code_notes
+from ladle.kernels.quantiles import quantile_gaps, round_numbers
+from ladle.table.audit import column_notes
 from ladle.table.column import Column
 from ladle.training import Training
 
@@ -57,88 +58,73 @@ class Binarizer:
         self, column: Column, training: Training
     ) -> tuple[Array, list[tuple[Feature, Array]], list[Note]]:
         """A column's values, its features with their codes (none if its cells are all alike), and notes."""
-        if not column.is_structured:
-            values = training.table.read(column)
-            known = filled(column, training, values)
-            features = self._features(column, known, bool(column.gaps(known).any()), training)
-            coded = [(feature, feature.encode(known)) for feature in features]
-            if known is not values and self.flag_missing and can_learn_from(column.gaps(values), training):
-                blank = Ordered(column, True, np.zeros(0), np.zeros(0), True)
-                coded.append((blank, blank.encode(values)))
-            return values, coded, [*gap_code_notes(column, values)]
-        cells = column.structures(training.table[column.name])
-        sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS, self.thins_fragments
-        coded, notes = list(fragment_features(column, cells, training.weights, *sizes)), cells.notes
-        if len(coded) == self.max_fragments:
+        if column.is_structured:
+            cells = column.structures(training.table[column.name])
+            sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS, self.thins_fragments
+            coded = list(fragment_features(column, cells, training.weights, *sizes))
             full = (
                 f"Column {excerpt(column.name)} is described by its {len(coded):,} commonest fragments only."
             )
-            notes.append(Note("data", full))
-        return cells.identities(), coded, notes
-
-    def _features(
-        self, column: Column, values: Array, has_gaps: bool, training: Training
-    ) -> Iterator[Feature]:
-        flagged = self.flag_missing and has_gaps
-        if column.kind == "category" or (column.kind == "ordinal" and self.ranks == "equality"):
-            rows = training.people_with(values + 1)[1:]
-            members = np.flatnonzero(rows[: column.unseen] >= training.rarest)
-            if len(members) and (has_gaps or np.count_nonzero(rows) > 1):
-                for start in range(0, len(members), MAX_SPLITS):
-                    yield Nominal(column, flagged and not start, members[start : start + MAX_SPLITS])
-            return
-        below, above, is_filled, closed, is_complete = self._cut(
-            as_numbers(column, values), column.kind == "date", training
-        )
-        for start in range(0, max(len(above), flagged and is_filled), MAX_SPLITS):
-            part = slice(start, start + MAX_SPLITS)
-            yield Ordered(
-                column, flagged and not start, below[part], above[part], closed, is_complete=is_complete
+            return (
+                cells.identities(),
+                coded,
+                cells.notes + [Note("data", full)] * (len(coded) == self.max_fragments),
             )
+        values = training.table.read(column)
+        known = filled(column, training, values)
+        is_nominal = column.kind == "category" or (column.kind == "ordinal" and self.ranks == "equality")
+        features = (self._nominal if is_nominal else self._ordered)(column, known, training)
+        coded = [(feature, feature.encode(known)) for feature in features]
+        if known is not values and self.flag_missing and can_learn_from(column.gaps(values), training):
+            blank = Ordered(column, True, np.zeros(0), np.zeros(0), True)
+            coded.append((blank, blank.encode(values)))
+        return values, coded, [*column_notes(column, values)]
 
-    def _cut(self, values: Array, is_date: bool, training: Training) -> tuple[Array, Array, bool, bool, bool]:
-        """The values on either side of each cut, whether there is any value, and ``closed`` and ``is_complete``."""
-        weights = training.weights
-        order = np.argsort(values, kind="stable") if weights is not None or self.needs_labels else None
-        ordered = np.sort(values) if order is None else values[order]
+    def _nominal(self, column: Column, values: Array, training: Training) -> Iterator[Feature]:
+        people = training.people_with(values + 1)  # gaps first, and then each category
+        members = np.flatnonzero(people[1 : column.unseen + 1] >= training.rarest)
+        for start in range(0, len(members) if np.count_nonzero(people) > 1 else 0, MAX_SPLITS):
+            flags_missing = bool(self.flag_missing and people[0] and not start)
+            yield Nominal(column, flags_missing, members[start : start + MAX_SPLITS])
+
+    def _ordered(self, column: Column, values: Array, training: Training) -> Iterator[Feature]:
+        ordered, order = in_order(
+            column.as_numbers(values), training.weights is not None or self.needs_labels
+        )
         ordered = ordered[: ordered.searchsorted(np.nan)]
-        if not len(ordered) or ordered[0] == ordered[-1]:
-            return ordered[:0], ordered[:0], len(ordered) > 0, True, True
+        flags_missing = self.flag_missing and 0 < len(ordered) < len(values)
         edges = cuts.run_edges(ordered, thinned=self.method == "quantile")
-        n_cuts = self.n_cuts or round(np.clip(training.totals.sum() / ROWS_PER_BIN, FEWEST_CUTS, MOST_CUTS))
-        order = None if order is None else order[: len(ordered)]
+        n_cuts = self.n_cuts or round(min(max(training.totals.sum() / ROWS_PER_BIN, FEWEST_CUTS), MOST_CUTS))
         is_complete = self.has_free_cuts and len(edges) <= n_cuts + 2
-        if self.method == "width":
-            starts = edges[cuts.width_gaps(ordered[edges[:-1]], n_cuts) + 1]
-        else:
-            starts = edges[self._weighed_gaps(edges, order, n_cuts, training) + 1]
+        starts = edges[:0]  # the place in ``ordered`` of the first value above each cut
+        if len(edges) > 2:
+            starts = edges[self._gaps(ordered, order[: len(ordered)], edges, n_cuts, training) + 1]
         if self.has_free_cuts and not is_complete:
             marks = np.concatenate([ordered[:1], ordered[starts], ordered[-1:]])
-            starts = np.unique(
-                ordered.searchsorted(cuts.round_moments(marks) if is_date else round_numbers(marks))
+            round_cuts = cuts.round_moments(marks) if column.kind == "date" else round_numbers(marks)
+            starts = pd.unique(ordered.searchsorted(round_cuts))
+        closed = self.has_free_cuts or all_whole(ordered)
+        for at in range(0, max(len(starts), flags_missing), MAX_SPLITS):
+            part = starts[at : at + MAX_SPLITS]
+            yield Ordered(
+                column, flags_missing and not at, ordered[part - 1], ordered[part], closed, None, is_complete
             )
-        return (
-            ordered[starts - 1],
-            ordered[starts],
-            True,
-            self.has_free_cuts or all_whole(ordered),
-            is_complete,
-        )
 
-    def _weighed_gaps(self, edges: Array, order: Array | None, n_cuts: int, training: Training) -> Array:
-        mass = edges[1:] - edges[:-1]
-        weights = None if order is None or training.weights is None else training.weights[order]
-        if self.needs_labels:
-            n_classes = len(training.totals)
-            slots = np.repeat(np.arange(len(mass)) * n_classes, mass) + training.target.codes[order]
-            class_mass = np.bincount(slots, weights, len(mass) * n_classes).reshape(-1, n_classes)
-            return (
-                cuts.merged_gaps(class_mass, n_cuts)
-                if self.method == "merged"
-                else cuts.boundary_gaps(class_mass)
-            )
-        mass = mass.astype(float) if weights is None else np.add.reduceat(weights, edges[:-1])
-        return np.flatnonzero(quantile_gaps(mass, n_cuts, self.n_cuts is None))
+    def _gaps(self, ordered: Array, order: Array, edges: Array, n_cuts: int, training: Training) -> Array:
+        """Which gaps to cut, between the runs of ``ordered`` values that start at ``edges``."""
+        if self.method == "width":
+            return cuts.width_gaps(ordered[edges[:-1]], n_cuts)
+        lengths, weights = (
+            edges[1:] - edges[:-1],
+            None if training.weights is None else training.weights[order],
+        )
+        if self.method == "quantile":
+            mass = lengths.astype(float) if weights is None else np.add.reduceat(weights, edges[:-1])
+            return quantile_gaps(mass, n_cuts, self.n_cuts is None).nonzero()[0]
+        n_classes = len(training.totals)
+        slots = np.repeat(np.arange(len(lengths)) * n_classes, lengths) + training.target.codes[order]
+        mass = np.bincount(slots, weights, len(lengths) * n_classes).reshape(-1, n_classes)
+        return cuts.merged_gaps(mass, n_cuts) if self.method == "merged" else cuts.boundary_gaps(mass)
 
 
 class UnthinnedBinarizer(Binarizer):

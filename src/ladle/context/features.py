@@ -110,7 +110,7 @@ class Ordered(Feature):
 
     def encode(self, values: Array) -> Array:
         codes = np.empty(len(values), np.uint8)
-        bin_values(read_only(as_numbers(self.column, values)), self.above, codes)
+        bin_values(read_only(self.column.as_numbers(values)), self.above, codes)
         return codes
 
     @cached_property
@@ -202,7 +202,7 @@ class Nominal(Feature):
         codes = np.full(self.column.unseen + 2, self.levels - 1, np.uint8)
         codes[self.members] = np.arange(len(self.members))
         codes[MISSING] = self.levels
-        return np.asarray(codes[values])
+        return codes.take(values)
 
     def listed(self, mask: int) -> int:
         return (mask ^ self.filled if mask >> len(self.members) == 1 else mask & self.filled).bit_count()
@@ -258,8 +258,3 @@ class Given(Feature):
 
     def _keeping(self, splits: Sequence[int]) -> tuple[Feature, Array]:
         return self, np.arange(self.levels)
-
-
-def as_numbers(column: Column, values: Array) -> Array:
-    """Ranks as floats with NaN for gaps, as numbers and dates already are."""
-    return np.where(values == MISSING, np.nan, values) if column.is_coded else values

@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.features import as_numbers
 from ladle.context.hitting import is_large
 from ladle.errors import LadleError, excerpt
 from ladle.kernels.discernibility import nearest
@@ -138,7 +137,7 @@ def _read(column: Column, training: Training) -> Array:
         raise LadleError(
             f"Column {excerpt(column.name)} is a {column.kind} column, which rough sets cannot compare."
         )
-    return as_numbers(column, training.table.read(column)) + 0.0
+    return column.as_numbers(training.table.read(column)) + 0.0
 
 
 def _scaled(values: Array, count: Array) -> Array:

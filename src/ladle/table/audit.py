@@ -97,8 +97,18 @@ def count_conflicts(row_hashes: Array, codes: Array) -> int:
     keys |= codes
     keys.sort()
     steps = keys[1:] ^ keys[:-1]
-    mixed = np.unique(keys[1:][(steps > 0) & (steps < 128)] >> 7) << 7
+    mixed = pd.unique(keys[1:][(steps > 0) & (steps < 128)] >> 7) << 7
     return int((keys.searchsorted(mixed | 127, "right") - keys.searchsorted(mixed)).sum())
+
+
+def column_notes(column: Column, values: Array) -> Iterator[Note]:
+    """Notes on how a training column is written, and on its least and greatest values."""
+    remarks = column.notation.remarks
+    if column.kind == "number":
+        yield from gap_code_notes(column, values)
+        if 2**53 <= max(np.fmax.reduce(values), -np.fmin.reduce(values)) < np.inf:
+            remarks.append("has numbers so large that any difference past their 15th digit is lost")
+    yield from (Note("file", f"Column {excerpt(column.name)} {remark}.") for remark in remarks)
 
 
 def gap_code_notes(column: Column, values: Array) -> Iterator[Note]:

@@ -250,6 +250,10 @@ class Column:
             return (values == MISSING) | (values == self.unseen)
         return (values != values) | self.profile.is_far(values)
 
+    def as_numbers(self, values: Array) -> Array:
+        """What ``read`` gave, as floats with NaN for gaps. Only the codes of categories are not so already."""
+        return np.where(values == MISSING, np.nan, values) if self.is_coded else values
+
     def gaps(self, values: Array) -> Array:
         """Which of the values that ``read`` gave are missing."""
         return np.asarray(values == MISSING if self.is_coded else np.isnan(values))

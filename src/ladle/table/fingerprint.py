@@ -11,7 +11,7 @@ from ladle.table.column import Column
 from ladle.table.labels import Label
 from ladle.table.table import Table, name_key
 
-_STEPS = np.array([(32, 0xBF58476D1CE4E5B9), (29, 0x94D049BB133111EB)], np.uint64).tolist()
+_STEPS = (np.uint64(32), np.uint64(0xBF58476D1CE4E5B9)), (np.uint64(29), np.uint64(0x94D049BB133111EB))
 
 
 def _text_hashes(texts: Iterable[str]) -> Array:
@@ -46,21 +46,12 @@ def _salted(values: Array, salt: Array) -> Array:
     return _mix(words)
 
 
-def number_hashes(cells: Array) -> Array:
-    """A hash for each row of numbers in shape (columns, rows)."""
-    return np.asarray(
-        _salted(cells, _mix(np.arange(1, len(cells) + 1, dtype=np.uint64))[:, None]).sum(axis=0)
-    )
-
-
 def labelled(row_hashes: Array, labels: Iterable[Label], codes: Array, measures: Sequence[Array]) -> Array:
     """The rows' hashes with their outcomes: the label that each row's code stands for, and any numbers."""
     hashes = _text_hashes(map(spell, labels))[codes]
     hashes += row_hashes
-    # In blocks, since hashing the numbers of a large table at once would take the room of two more columns.
-    for start in range(0, len(hashes) if measures else 0, 2**16):
-        rows = slice(start, start + 2**16)
-        hashes[rows] += number_hashes(np.array([values[rows] for values in measures]))
+    for number, values in enumerate(measures, 1):
+        hashes += _salted(values, _mix(np.array([number], np.uint64)))
     return _mix(hashes)
 
 

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from ladle.arrays import Array
+from ladle.arrays import Array, all_whole
 
 _ID_WORDS = {"id", "uuid", "guid", "mrn", "ssn", "identifier"}
 _ID_NAMES = {"index", "row", "unnamed 0", "unnamed 1", "serial", "rownames", "rowname", "row names"}
@@ -17,17 +17,8 @@ _CONTACT_WORDS = {"name", "surname", "firstname", "lastname", "fullname", "email
 _CONTACT_WORDS |= {"nachname", "vorname", "nom", "nombre", "apellido", "nome", "cognome", "naam"}
 _OF_NAMES = {"first", "last", "full", "family", "given", "middle", "maiden", "contact"}
 _TIME_WORDS = {"year", "yr", "month", "week", "day", "date", "time", "timestamp", "age"}
-_OCCASIONS = _TIME_WORDS | {
-    "hour",
-    "minute",
-    "quarter",
-    "period",
-    "wave",
-    "visit",
-    "trial",
-    "occasion",
-    "season",
-}
+_OCCASIONS = _TIME_WORDS | {"hour", "minute", "quarter", "season", "decade"}
+_OCCASIONS |= {"period", "wave", "visit", "trial", "occasion"}
 _TEXT_WORDS = {"note", "notes", "comment", "comments", "remarks", "description"}
 
 _STREET = (
@@ -38,20 +29,19 @@ _CONTACT = re.compile(
     r"|(?<![\w.-])(\+\d|\(\d{2,5}\)|0[1-9])([ ()./-]{0,2}\d){7,13}(?![\d:.])|\b\d{3}[ .-]\d{3}[ .-]\d{4}\b"
     rf"|\d\w?,? ([A-Z]\S* ){{1,3}}(?i:{_STREET})\b|(?i:(stra(ß|ss)e|str\.|weg|gatan|straat) \d|\d,? (rue|calle) )"
 )
-_HINT = re.compile(r"[@\d]")
+_HINT, _WORD, _HUMP = re.compile(r"[@\d]"), re.compile(r"[^\W_]+"), re.compile(r"(?<=[a-z])(?=[A-Z])")
+# Names such as "patient no" and "LoanID", in lower case and without spaces.
+_PERSON_NUMBERS = {noun + word for noun in _PEOPLE for word in _NUMBER_WORDS}
+_RECORD_NUMBERS = {noun + word for noun in _RECORDS for word in _NUMBER_WORDS}
 
 FEW_VALUES = 10
-# The most rows for each distinct value, on average, in a column that is an id by its name, and in free text.
+# The most rows for each distinct value, on average, in an id and in free text. Larger groups are more often
+# categories, such as a state with its region and tax rate.
 SMALL_GROUP, LARGE_GROUP = 20, 100
 
 
 def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
-
-
-def _names_a_record(words: list[str], nouns: set[str]) -> bool:
-    joined = "".join(words)
-    return any(joined.endswith(end) and joined[: -len(end)] in nouns for end in _NUMBER_WORDS)
+    return _WORD.findall(_HUMP.sub(" ", name).lower()) or [""]
 
 
 def names_a_row_number(name: str) -> bool:
@@ -60,17 +50,22 @@ def names_a_row_number(name: str) -> bool:
 
 def named_as_id(name: str) -> bool:
     words = _words(name)
-    at_an_end = bool(_ID_WORDS & {*words[:1], *words[-1:]})
-    return at_an_end or names_a_row_number(name) or _names_a_record(words, _RECORDS)
+    at_an_end = words[0] in _ID_WORDS or words[-1] in _ID_WORDS
+    return at_an_end or " ".join(words) in _ID_NAMES or "".join(words) in _RECORD_NUMBERS
 
 
 def names_a_person(name: str) -> bool:
-    return _names_a_record(_words(name), _PEOPLE) or name.lower() in _PEOPLE
+    return "".join(_words(name)) in _PERSON_NUMBERS or name.lower() in _PEOPLE
+
+
+def suggests_an_id(name: str) -> bool:
+    """Whether ``is_id_by_name`` can hold, and so whether the column's values are worth counting."""
+    return named_as_id(name) or name.lower() in _PEOPLE
 
 
 def names_a_contact(name: str) -> bool:
     """Whether a column's name suggests contact details, as ``patient_name`` does and ``drug_name`` does not."""
-    *before, last = _words(name) or [""]
+    *before, last = _words(name)
     return last in _CONTACT_WORDS and (last != "name" or not before or before[-1] in _PEOPLE | _OF_NAMES)
 
 
@@ -86,17 +81,21 @@ def names_a_time(name: str) -> bool:
     return any(word.removesuffix("s") in _OCCASIONS for word in _words(name))
 
 
-def is_serial_number(name: str, values: Array) -> bool:
-    """Whether whole numbers are serial numbers or codes, and not measurements.
+def are_years(low: float, high: float) -> bool:
+    return bool(1800 <= low <= high <= 2100)
 
-    Among measurements, two are equal about half as often as two are consecutive; serial numbers are hardly ever
-    equal. Distinct long numbers of the same width are codes too. Years and Unix times are neither.
+
+def is_serial_number(name: str, values: Array) -> bool:
+    """Whether numbers are serial numbers or codes, and not measurements.
+
+    Among whole measurements, two are equal about half as often as two are consecutive; serial numbers are hardly
+    ever equal. Distinct long numbers of the same width are codes too. Years and Unix times are neither.
     """
-    if len(values) < 20 or _TIME_WORDS & set(_words(name)):
+    low, high = float(values.min()), float(values.max())
+    if len(values) < 20 or high - low + 1 < 0.9 * len(values) or not all_whole(values):
         return False
-    low, high = values.min(), values.max()
     is_unix_time = any(9e8 * unit <= low <= high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
-    if 1800 <= low <= high <= 2100 or is_unix_time or high - low + 1 < 0.9 * len(values):
+    if are_years(low, high) or is_unix_time or _TIME_WORDS & set(_words(name)):
         return False
     steps = np.diff(np.sort(values))
     equal, consecutive = np.count_nonzero(steps == 0), np.count_nonzero(steps == 1)
@@ -113,7 +112,7 @@ def is_free_text(name: str, texts: list[str], filled: int) -> bool:
     distinct = len(texts)
     if (distinct > FEW_VALUES and 2 * distinct > filled) or distinct == filled > 5:
         return True
-    named = names_a_contact(name) or bool(_TEXT_WORDS & set(_words(name)[-1:]))
+    named = names_a_contact(name) or _words(name)[-1] in _TEXT_WORDS
     is_many = distinct > 2 * FEW_VALUES
     if named and ((is_many and filled <= LARGE_GROUP * distinct) or (distinct > 2 and 2 * distinct > filled)):
         return True

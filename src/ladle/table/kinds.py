@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ladle.arrays import Array
+from ladle.arrays import Array, all_whole
 from ladle.errors import LadleError, check_choice, excerpt, setting
 from ladle.table import identifiers, notation
 from ladle.table.cells import PLAIN, is_numeric, read_numbers, refuse_cell, spell
@@ -67,85 +67,89 @@ def typed(table: Table, kinds: Any = None, forbid: Any = None) -> Table:
         return table
     declared = declared_kinds(kinds, table.index)
     left_out = {table.index.require(column_name(n), "to forbid"): LeftOut.FORBIDDEN for n in listed(forbid)}
-    columns = {name: Column(name, None) for name in table.names}
-    for name in table.names:
-        if name not in left_out:
-            columns[name], reason = _fit_column(table, name, declared.get(name))
-            if reason:
-                left_out[name] = reason
+    columns = {name: Column(name) for name in table.names}
+    for name in (name for name in table.names if name not in left_out):
+        found = table.file.hashed.get(name) or _typed_column(table, name, declared.get(name))
+        if isinstance(found, LeftOut):
+            left_out[name] = found
+        else:
+            columns[name] = found
     return replace(table, columns=columns, left_out=left_out)
 
 
-def _fit_column(table: Table, name: str, declared: Declared | None) -> tuple[Column, LeftOut | None]:
-    """The column as a model will know it, and why it is left out, if it is."""
-    if name in table.file.hashed:
-        return Column(name, None), table.file.hashed[name]
-    cells = table[name]
+def _typed_column(table: Table, name: str, declared: Declared | None) -> Column | LeftOut:
+    """The column as a model will know it, or the reason to leave it out."""
+    cells, file = table[name], table.file
     if cells.dtype.kind == "c":
         raise LadleError(f"Complex data not supported: column {excerpt(name)}.")
-    if declared is None:
-        found = _infer(table, name)
-        if isinstance(found, LeftOut):
-            return Column(name, None), found
-        declared = found
-    if declared == "ordinal" and is_numeric(cells):
-        declared = "number"
-    marks, label = table.file.gap_marks.get(name, ()), table.file.labels.get(name, "")
-    coding = table.file.codings.get(name, Coding())
-    if declared in ("number", "date", *STRUCTURED):
-        style = _notation(table, name, str(declared))
-        return Column(
-            name, cast(Kind, declared), gap_marks=marks, notation=style, label=label, coding=coding
-        ), None
+    kind = _infer(table, name, cells) if declared is None else declared
+    if isinstance(kind, LeftOut):
+        return kind
+    kind = "number" if kind == "ordinal" and is_numeric(cells) else kind
+    marks, label, coding = (
+        file.gap_marks.get(name, ()),
+        file.labels.get(name, ""),
+        file.codings.get(name, Coding()),
+    )
+    if kind in ("number", "date", *STRUCTURED):
+        is_written = cells.dtype.kind == "O" and kind not in STRUCTURED
+        style = _notation(table, name, str(kind)) if is_written else file.notations.get(name, PLAIN)
+        return Column(name, cast(Kind, kind), gap_marks=marks, notation=style, label=label, coding=coding)
 
     codes, texts = table.spellings(name)
-    if declared == "category":
+    spelled = {**_codes(coding), **file.spellings.get(name, {})}
+    if kind == "category":
         categories = sorted(identifiers.without_contacts(texts), key=lambda text: (text.casefold(), text))
-    else:
-        categories = _ranked(cells, name, texts) if declared == "ordinal" else [*map(spell, declared)]
-    if declared != "category" and len(identifiers.without_contacts(categories)) < len(categories):
-        return Column(name, None), LeftOut.CONTACT
-    aliases = _aliases(categories, {**_codes(coding), **table.file.spellings.get(name, {})})
-    kind: Kind = "category" if declared == "category" else "ordinal"
-    column = Column(name, kind, tuple(categories), aliases, marks, label=label)
-    if kind == "ordinal":
-        if len(set(categories)) < len(categories):
-            raise LadleError(f"The order given for column {excerpt(name)} lists a value twice.")
-        unlisted = np.array([*(column.code(text) == column.unseen for text in texts), False])
-        if unlisted.any():
-            refuse_cell(cells, name, unlisted[codes], UNRANKED)
-    return column, None
+        return Column(name, "category", tuple(categories), _aliases(categories, spelled), marks, label=label)
+    ranks = _ranked(cells, name, texts) if kind == "ordinal" else [*map(spell, kind)]
+    if len(identifiers.without_contacts(ranks)) < len(ranks):
+        return LeftOut.CONTACT
+    if len(set(ranks)) < len(ranks):
+        raise LadleError(f"The order given for column {excerpt(name)} lists a value twice.")
+    column = Column(name, "ordinal", tuple(ranks), _aliases(ranks, spelled), marks, label=label)
+    if (unlisted := column.recode(codes, texts) == column.unseen).any():
+        refuse_cell(cells, name, unlisted, UNRANKED)
+    return column
 
 
-def _infer(table: Table, name: str) -> str:
+def _infer(table: Table, name: str, cells: pd.Series) -> str:
     """A kind, or else the reason to leave the column out."""
-    cells, lone = table[name], len(table.positions) == 1
-    if isinstance(cells.dtype, pd.CategoricalDtype):
-        if identifiers.named_as_id(name) and identifiers.is_id_by_name(name, cells.nunique(), cells.count()):
-            return LeftOut.IDENTIFIER
-        if cells.dtype.ordered:
-            return "ordinal"
-        return _category_or_text(name, table.spellings(name)[1], cells.count())
+    is_alone, is_categorical = len(table.names) == 1, isinstance(cells.dtype, pd.CategoricalDtype)
     if cells.dtype.kind == "M":
         return "date"
     if is_numeric(cells):
-        return _number_or_id(cells, name, lone)
-
+        return _number_or_id(cells, name, is_alone)
     if cells.dtype == object and any(hasattr(cell, "edges") for cell in cells.dropna()[:1]):
         return "graph"
-    codes, texts = table.spellings(name)
-    filled = int((codes >= 0).sum())
-    if identifiers.is_id_by_name(name, len(texts), filled):
+    # pandas counts the values of an id much faster than they can all be spelled.
+    is_counted = (is_categorical or isinstance(cells.dtype, pd.StringDtype)) and identifiers.named_as_id(name)
+    if is_counted and identifiers.is_id_by_name(name, cells.nunique(), cells.count()):
         return LeftOut.IDENTIFIER
-    kind = notation.text_kind(*_written(codes, texts)) if re.search(r"\d", "".join(texts[:2000])) else None
+    if is_categorical and cells.dtype.ordered:
+        return "ordinal"
+    codes, texts = table.spellings(name)
+    filled = int(np.count_nonzero(codes >= 0))
+    if not is_categorical and identifiers.is_id_by_name(name, len(texts), filled):
+        return LeftOut.IDENTIFIER
+    kind = (
+        notation.text_kind(*_written(codes, texts)) if not is_categorical and _may_be_values(texts) else None
+    )
     if kind != "number":
         return kind or _category_or_text(name, texts, filled)
     is_long = max(map(len, texts)) > 15 and all(text.lstrip("-").isdigit() for text in texts)
     if is_long and len({*map(float, texts)}) < len({*map(int, texts)}):
         return LeftOut.INEXACT
     style = _notation(table, name, kind)
-    values = pd.Series(read_numbers(cells, name, style))
-    return kind if style.unit else _number_or_id(values, name, lone)
+    return kind if style.unit else _number_or_id(pd.Series(read_numbers(cells, name, style)), name, is_alone)
+
+
+def _may_be_values(texts: list[str]) -> bool:
+    """False if texts cannot be numbers or dates. Arrow, which decides that, takes long to compile its patterns."""
+    if not re.search(r"\d", "".join(texts[:2000])):
+        return False
+    value = f"{notation.ANY_NUMBER}|{notation.ANY_DATE}"
+    is_few = len(texts) <= notation.FEW_VALUES  # and so not amounts, times or months
+    return not is_few or any(not text.isascii() or re.fullmatch(value, text.strip()) for text in texts)
 
 
 def _written(codes: Array, texts: list[str]) -> tuple[pa.Array, Array]:
@@ -153,8 +157,6 @@ def _written(codes: Array, texts: list[str]) -> tuple[pa.Array, Array]:
 
 
 def _notation(table: Table, name: str, kind: str) -> notation.Notation:
-    if kind in STRUCTURED or table[name].dtype.kind != "O":
-        return table.file.notations.get(name, PLAIN)
     return notation.notation_of(*_written(*table.spellings(name)), kind)
 
 
@@ -167,24 +169,19 @@ def _category_or_text(name: str, texts: list[str], filled: int) -> str:
     return LeftOut.CONTACT if 2 * len(others) < len(texts) else "category"
 
 
-def _number_or_id(cells: pd.Series, name: str, lone: bool) -> str:
-    if cells.dtype.kind == "f" and isinstance(cells.dtype, np.dtype):
-        first = cells.to_numpy()[:64]
-        if (first > np.floor(first)).any():  # most measurements end here, without a pass over the column
-            return "number"
+def _number_or_id(cells: pd.Series, name: str, is_alone: bool) -> str:
     values = read_numbers(cells, name)
-    values = values[np.isfinite(values)]
-    if not len(values) or (values > np.floor(values)).any():
+    if not all_whole(values) or not len(values := values[np.isfinite(values)]):
         return "number"
     if max(-values.min(), values.max()) > 2**53 and len(np.unique(values)) < cells.nunique():
         return LeftOut.INEXACT
     if identifiers.names_a_contact(name) and values.min() >= 1e6:
         return LeftOut.CONTACT
-    if identifiers.is_id_by_name(name, len(values), len(values)):  # cheap, before counting distinct values
-        if identifiers.is_id_by_name(name, len(np.unique(values)), len(values)):
+    if identifiers.suggests_an_id(name):
+        if identifiers.is_id_by_name(name, len(pd.unique(values)), len(values)):
             return LeftOut.IDENTIFIER
         return "category" if identifiers.named_as_id(name) else "number"
-    return LeftOut.IDENTIFIER if not lone and identifiers.is_serial_number(name, values) else "number"
+    return LeftOut.IDENTIFIER if not is_alone and identifiers.is_serial_number(name, values) else "number"
 
 
 def _ranked(cells: pd.Series, name: str, texts: list[str]) -> list[str]:

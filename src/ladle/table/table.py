@@ -14,7 +14,7 @@ import pyarrow as pa
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt, suggestion
 from ladle.limits import MAX_COLUMNS
-from ladle.table.cells import spellings
+from ladle.table.cells import is_numeric, spellings
 from ladle.table.column import Coding, Column, LeftOut
 from ladle.table.notation import Notation
 
@@ -47,7 +47,8 @@ class People:
 
 def people_by_code(codes: Array, person: Array, length: int = 0) -> Array:
     """How many different people have each code, for at least ``length`` codes."""
-    return np.bincount(np.unique(codes.astype(np.int64) << 32 | person) >> 32, minlength=length)
+    pairs = pd.unique(codes.astype(np.int64) << 32 | person)
+    return np.bincount(pairs >> 32, minlength=length)
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Table:
 
     def __getitem__(self, name: str) -> pd.Series:
         cells = self.source(self.positions[name])
-        return cells if self.rows is None else cells.iloc[self.rows]
+        return cells if self.rows is None else cells.take(self.rows)
 
     def spellings(self, name: str) -> tuple[Array, list[str]]:
         """``cells.spellings`` of a column. Unless most are distinct, they are cached for every part of the table."""
@@ -98,8 +99,14 @@ class Table:
 
     def read(self, column: Column) -> Array:
         """``column.read`` of its cells."""
-        name = column.name
-        return column.recode(*self.spellings(name)) if column.is_coded else column.read(self[name])
+        if column.is_coded:
+            return column.recode(*self.spellings(column.name))
+        cells = self.source(self.positions[column.name])
+        if self.rows is None:
+            return column.read(cells)
+        if column.kind == "number" and is_numeric(cells):  # NumPy takes rows many times faster than pandas
+            return column.read(cells)[self.rows]
+        return column.read(cells.take(self.rows))
 
     def take(self, rows: Array) -> "Table":
         people = self.people
@@ -194,14 +201,6 @@ class _FrameColumns:
         return _FrameColumns, (self.frame, self.labels)
 
 
-@dataclass(frozen=True)
-class _ArrayColumns:
-    array: Array
-
-    def __call__(self, position: int) -> pd.Series:
-        return pd.Series(self.array[:, position], copy=False)
-
-
 def as_table(data: Any) -> Table:
     """View a pandas, Polars or Arrow table, an array, a list of rows or a mapping as a ``Table``."""
     if isinstance(data, Table):
@@ -220,26 +219,21 @@ def as_table(data: Any) -> Table:
         frame = frame.collect() if isinstance(frame, narwhals.LazyFrame) else frame
         data = frame.to_pandas() if isinstance(frame, narwhals.DataFrame) else data
 
-    if isinstance(data, pd.DataFrame):
-        labels = data.columns.tolist()
-        named = not labels or any(isinstance(label, str) for label in labels)
-        names = [str(label) if named else f"x{i}" for i, label in enumerate(labels)]
-        check_names([str(label) for label in labels])
-        file = data.attrs.get("ladle")
-        positions = {name: i for i, name in enumerate(names)}
-        notes = file if isinstance(file, FileNotes) else FileNotes()
-        return Table(_FrameColumns(data, labels), positions, len(data), named, notes)
-
-    # Lists stay objects, or one word among the columns would turn every number into text.
-    array = np.array(data, dtype=object) if isinstance(data, Sequence) else np.asarray(data)
-    if array.ndim != 2:
-        raise LadleError(
-            f"Expected a 2D table with rows of equal length, got {array.ndim}D data. Reshape your data: "
-            "X.reshape(-1, 1) for one column; X.reshape(1, -1), or X.iloc[[0]] in pandas, for one row."
-        )
-    names = [f"x{i}" for i in range(min(array.shape[1], MAX_COLUMNS + 1))]
-    check_names(names)
-    return Table(_ArrayColumns(array), {name: i for i, name in enumerate(names)}, len(array), named=False)
+    if not isinstance(data, pd.DataFrame):
+        # Lists stay objects, or one word among the columns would turn every number into text.
+        array = np.array(data, dtype=object) if isinstance(data, Sequence) else np.asarray(data)
+        if array.ndim != 2:
+            raise LadleError(
+                f"Expected a 2D table with rows of equal length, got {array.ndim}D data. Reshape your data: "
+                "X.reshape(-1, 1) for one column; X.reshape(1, -1), or X.iloc[[0]] in pandas, for one row."
+            )
+        data = pd.DataFrame(array[:, : MAX_COLUMNS + 1], copy=False)  # enough columns to be refused
+    labels, file = data.columns.tolist(), data.attrs.get("ladle")
+    check_names([str(label) for label in labels])
+    named = not labels or any(isinstance(label, str) for label in labels)
+    positions = {str(label) if named else f"x{i}": i for i, label in enumerate(labels)}
+    notes = file if isinstance(file, FileNotes) else FileNotes()
+    return Table(_FrameColumns(data, labels), positions, len(data), named, notes)
 
 
 def check_names(names: Sequence[str]) -> None:
