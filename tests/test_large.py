@@ -14,6 +14,7 @@ import pytest
 
 from benchmarks.planted import planted
 from ladle import CutpointBinarizer, LADClassifier, RuleRegressor, evaluate
+from ladle.arrays import run_edges
 from ladle.boosting import learner
 from ladle.context import cuts
 from ladle.context.building import build_context
@@ -101,11 +102,11 @@ def test_a_fit_holds_a_byte_for_each_cell_and_little_for_each_row(estimator, mon
 def test_thinned_runs_keep_a_common_value_apart(monkeypatch):
     monkeypatch.setattr(cuts, "RUNS", 100)
     ordered = np.sort(np.append(np.random.default_rng(0).normal(size=5000), np.zeros(2000)))
-    edges = cuts.run_edges(ordered, thinned=True)
+    edges = cuts.thinned_edges(ordered)
     assert (
         {0, ordered.searchsorted(0), ordered.searchsorted(0, "right"), 7000}
         <= set(edges)
-        < set(cuts.run_edges(ordered, thinned=False))
+        < set(run_edges(ordered))
     )
 
 

@@ -21,6 +21,14 @@ def in_order(values: Array, with_places: bool) -> tuple[Array, Array]:
     return values[order] if with_places else np.sort(values), order
 
 
+def run_edges(ordered: Array) -> Array:
+    """Where each run of equal values starts, and then where the last one ends."""
+    is_edge = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    return is_edge.nonzero()[0]
+
+
 def all_whole(values: Array) -> bool:
     """Whether no value has a fraction. The first few values settle it for most measurements."""
-    return not any((part > np.floor(part)).any() for part in (values[:64], values[64:]))
+    first = values[:64]
+    return not (np.count_nonzero(first > np.floor(first)) or np.count_nonzero(values > np.floor(values)))

@@ -5,9 +5,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 import numpy as np
-import pandas as pd
 
-from ladle.arrays import Array, all_whole, in_order
+from ladle.arrays import Array, all_whole, in_order, run_edges
 from ladle.context import cuts
 from ladle.context.blanks import can_learn_from, filled
 from ladle.context.features import MAX_SPLITS, Feature, Nominal, Ordered
@@ -93,7 +92,7 @@ class Binarizer:
         )
         ordered = ordered[: ordered.searchsorted(np.nan)]
         flags_missing = self.flag_missing and 0 < len(ordered) < len(values)
-        edges = cuts.run_edges(ordered, thinned=self.method == "quantile")
+        edges = cuts.thinned_edges(ordered) if self.method == "quantile" else run_edges(ordered)
         n_cuts = self.n_cuts or round(min(max(training.totals.sum() / ROWS_PER_BIN, FEWEST_CUTS), MOST_CUTS))
         is_complete = self.has_free_cuts and len(edges) <= n_cuts + 2
         starts = edges[:0]  # the place in ``ordered`` of the first value above each cut
@@ -102,7 +101,7 @@ class Binarizer:
         if self.has_free_cuts and not is_complete:
             marks = np.concatenate([ordered[:1], ordered[starts], ordered[-1:]])
             round_cuts = cuts.round_moments(marks) if column.kind == "date" else round_numbers(marks)
-            starts = pd.unique(ordered.searchsorted(round_cuts))
+            starts = np.array(sorted({*ordered.searchsorted(round_cuts).tolist()}))
         closed = self.has_free_cuts or all_whole(ordered)
         for at in range(0, max(len(starts), flags_missing), MAX_SPLITS):
             part = starts[at : at + MAX_SPLITS]

@@ -5,10 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ladle.arrays import Array, in_order, read_only
+from ladle.arrays import Array, in_order, read_only, run_edges
 from ladle.context.binarizer import Binarizer
 from ladle.context.context import Context
-from ladle.context.cuts import run_edges
 from ladle.context.features import Feature, Given
 from ladle.errors import Note
 from ladle.kernels.codes import hash_rows, hash_values, lookup_errors
@@ -125,7 +124,7 @@ def _distinct_rows(keys: Array, weights: Array | None, workers: Workers, n_cells
     def merge(number: int) -> tuple[Array, ...]:
         rows = np.flatnonzero(ranges == number)
         ordered, order = in_order(keys[rows], True)
-        rows, edges = rows[order], run_edges(ordered, thinned=False)
+        rows, edges = rows[order], run_edges(ordered)
         count = edges[1:] - edges[:-1]
         return (
             rows[edges[:-1]],

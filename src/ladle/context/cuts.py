@@ -12,29 +12,23 @@ from itertools import pairwise
 
 import numpy as np
 
-from ladle.arrays import Array
+from ladle.arrays import Array, run_edges
 from ladle.table.cells import EPOCH, seconds
 
 RUNS = 10_000
 _EXACT = Context(prec=800)  # enough digits for any float64
 
 
-def run_edges(ordered: Array, thinned: bool) -> Array:
-    """Where each run of equal values starts, and then the end.
-
-    If ``thinned``, a column with very many runs has them joined into fewer, which is enough for quantiles.
-    """
-    is_new = np.ones(len(ordered) + 1, bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:-1])
-    if not thinned or len(ordered) <= 2 * RUNS or np.count_nonzero(is_new) <= 2 * RUNS:
-        return np.flatnonzero(is_new)
+def thinned_edges(ordered: Array) -> Array:
+    """``run_edges``, but very many runs are joined into about ``RUNS``, which is enough for quantiles."""
+    if len(ordered) <= 2 * RUNS or np.count_nonzero(ordered[1:] != ordered[:-1]) + 2 <= 2 * RUNS:
+        return run_edges(ordered)
     places = np.arange(0, len(ordered), len(ordered) // RUNS)
     ends = np.geomspace(1, len(ordered) // 100, 200).astype(int)
     picked = ordered[np.sort(np.concatenate([places, ends - 1, len(ordered) - ends]))]
     repeated = np.append(picked[1:][picked[1:] == picked[:-1]], picked[-1])
-    is_new[:] = False
-    is_new[ordered.searchsorted(picked)] = is_new[ordered.searchsorted(repeated, "right")] = True
-    return np.flatnonzero(is_new)
+    edges = np.sort(np.append(ordered.searchsorted(picked), ordered.searchsorted(repeated, "right")))
+    return edges[run_edges(edges)[:-1]]
 
 
 def width_gaps(distinct: Array, n_cuts: int) -> Array:

@@ -102,31 +102,25 @@ def count_conflicts(row_hashes: Array, codes: Array) -> int:
 
 
 def column_notes(column: Column, values: Array) -> Iterator[Note]:
-    """Notes on how a training column is written, and on its least and greatest values."""
-    remarks = column.notation.remarks
-    if column.kind == "number":
-        yield from gap_code_notes(column, values)
-        if 2**53 <= max(np.fmax.reduce(values), -np.fmin.reduce(values)) < np.inf:
-            remarks.append("has numbers so large that any difference past their 15th digit is lost")
-    yield from (Note("file", f"Column {excerpt(column.name)} {remark}.") for remark in remarks)
-
-
-def gap_code_notes(column: Column, values: Array) -> Iterator[Note]:
-    """Notes on a least or greatest value, such as 999, that is common, lies apart and may stand for "missing"."""
-    if column.kind != "number":
-        return
-    for code in {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()}:
-        if not GAP_CODE.fullmatch(f"{code:.15g}"):
-            continue
+    """Notes on how a column is written, and on an end value, such as 999, that may stand for "missing"."""
+    name = f"Column {excerpt(column.name)}"
+    yield from (Note("file", f"{name} {remark}.") for remark in column.notation.remarks)
+    ends = (
+        {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()} if column.kind == "number" else set()
+    )
+    if 2**53 <= max(map(abs, ends), default=0) < np.inf:
+        yield Note("file", f"{name} has numbers so large that any difference past their 15th digit is lost.")
+    for code in (end for end in ends if GAP_CODE.fullmatch(f"{end:.15g}")):
         is_code = values == code
         if is_code.mean() < 0.01 or is_code.sum() < 3:
             continue
         others = np.unique(values[~is_code & np.isfinite(values)])
         is_far = len(others) > 1 and code != -1 and np.abs(others - code).min() > np.ptp(others) / 2
         if is_far or (len(others) > 10 and code < 0 <= others[0]):
-            yield Note(
-                "suspect",
-                f"Column {excerpt(column.name)} holds {code:.15g} in {is_code.mean():.0%} of its rows, apart from "
-                f"its other values. If that is a code for a gap, make those cells blank, or give it to "
-                f"{setting('missing')}.",
+            found = (
+                f"{name} holds {code:.15g} in {is_code.mean():.0%} of its rows, apart from its other values."
             )
+            advice = (
+                f"If that is a code for a gap, make those cells blank, or give it to {setting('missing')}."
+            )
+            yield Note("suspect", f"{found} {advice}")

@@ -5,8 +5,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from ladle.arrays import Array
-from ladle.table.column import Column
+from ladle.arrays import Array, run_edges
 from ladle.table.fingerprint import cell_hashes
 from ladle.table.guessing import comparable
 from ladle.table.identifiers import names_a_row_number
@@ -27,9 +26,10 @@ def equal_rows(table: Table, outcomes: Array, is_weighted: bool) -> tuple[Array,
     """
     hashes, ids = outcomes.copy(), (name for name in table.left_out if not names_a_row_number(name))
     for count, name in enumerate(chain((column.name for column in table.usable), ids), 1):
-        hashes += cell_hashes(Column(name), comparable(table, name)[0])
+        column = table.columns[name]
+        hashes += cell_hashes(column, table.read(column) if column.kind else comparable(table, name)[0])
         # Sorting costs more than adding, so it is done at columns 1, 2, 4, 8...
-        if not is_weighted and count.bit_count() == 1 and np.diff(np.sort(hashes)).all():
+        if not is_weighted and count.bit_count() == 1 and len(run_edges(np.sort(hashes))) > len(hashes):
             return None
     distinct, sets = np.unique(hashes, return_inverse=True)
     rows = np.empty(len(distinct), np.intp)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ladle.arrays import Array, all_whole
+from ladle.arrays import Array, all_whole, run_edges
 from ladle.errors import CellTypeError, excerpt
 from ladle.table import identifiers
 from ladle.table.cells import read_dates, read_numbers
@@ -108,20 +108,21 @@ def _candidate(table: Table, name: str) -> Candidate | None:
     is_whole, ends = all_whole(values), (np.fmax, np.fmin)
     if not is_whole and any(np.count_nonzero(values == end.reduce(values)) == 1 for end in ends):
         return None
-    if is_named := is_unused and identifiers.suggests_an_id(name):
-        counts = np.unique(values[~np.isnan(values)], return_counts=True)[1]
-        is_named = 5 <= len(counts) < counts.sum() and identifiers.is_id_by_name(
-            name, len(counts), counts.sum()
-        )
-    limit = np.partition(values, JUDGED_ROWS)[JUDGED_ROWS] if len(values) > JUDGED_ROWS else np.inf
-    rows = np.flatnonzero(values < np.fmin(limit, np.inf))
-    keys, sizes = np.unique(values[rows], return_counts=True)
-    mostly_repeats = len(sizes) >= FEWEST_PEOPLE and 2 * np.count_nonzero(sizes == 1) < len(rows)
+    ordered = np.sort(values)
+    edges = run_edges(ordered[: ordered.searchsorted(np.inf)])
+    distinct, filled = len(edges) - 1, int(edges[-1])
+    is_named = is_unused and 5 <= distinct < filled and identifiers.is_id_by_name(name, distinct, filled)
+    if distinct < FEWEST_PEOPLE and not is_named:
+        return None
+    edges = edges[: edges.searchsorted(JUDGED_ROWS, "right")]
+    keys, sizes = ordered[edges[:-1]], edges[1:] - edges[:-1]
+    mostly_repeats = len(sizes) >= FEWEST_PEOPLE and 2 * np.count_nonzero(sizes == 1) < edges[-1]
     if not is_named and (not mostly_repeats or _is_time(name, keys)):
         return None
     is_serial = not is_text and 4 * np.count_nonzero(keys[1:] - keys[:-1] == 1) > 3 * (len(keys) - 1)
+    rows = np.flatnonzero(values < (ordered[edges[-1]] if edges[-1] < filled else np.inf))
     rows = rows[np.argsort(values[rows])]
-    return Candidate(name, rows, sizes, bool(is_named), is_unused, is_text, is_whole, bool(is_serial))
+    return Candidate(name, rows, sizes, is_named, is_unused, is_text, is_whole, bool(is_serial))
 
 
 def _is_time(name: str, values: Array) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -18,6 +19,7 @@ from ladle.table.table import NameIndex, Table
 
 # A kind by name, or an ordinal column's categories from lowest to highest.
 Declared = str | Sequence[Any]
+_VALUE = f"{notation.ANY_NUMBER}|{notation.ANY_DATE}"
 UNRANKED = f"is not in the order given in {setting('kinds')}. Add it there."
 
 
@@ -145,11 +147,10 @@ def _infer(table: Table, name: str, cells: pd.Series) -> str:
 
 def _may_be_values(texts: list[str]) -> bool:
     """False if texts cannot be numbers or dates. Arrow, which decides that, takes long to compile its patterns."""
-    if not re.search(r"\d", "".join(texts[:2000])):
-        return False
-    value = f"{notation.ANY_NUMBER}|{notation.ANY_DATE}"
-    is_few = len(texts) <= notation.FEW_VALUES  # and so not amounts, times or months
-    return not is_few or any(not text.isascii() or re.fullmatch(value, text.strip()) for text in texts)
+    with_digits = [*islice(filter(re.compile(r"\d").search, texts), notation.FEW_VALUES + 1)]
+    if len(with_digits) > notation.FEW_VALUES:  # enough to be amounts, times of day or months
+        return True
+    return any(not text.isascii() or re.fullmatch(_VALUE, text.strip()) for text in with_digits)
 
 
 def _written(codes: Array, texts: list[str]) -> tuple[pa.Array, Array]:

@@ -8,7 +8,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt
 from ladle.limits import MIN_PEOPLE
-from ladle.table.audit import gap_code_notes
+from ladle.table.audit import column_notes
 from ladle.table.cells import read_numbers, refuse_cell
 from ladle.table.column import Column
 from ladle.table.table import Table
@@ -47,7 +47,7 @@ def read_exposures(table: Table, name: str) -> Array:
 
 def gap_codes(values: Array, name: str) -> list[Note]:
     """Notes on a target's values that may stand for "missing", as for a predictor."""
-    return [*gap_code_notes(Column(name, "number"), values)]
+    return [*column_notes(Column(name, "number"), values)]
 
 
 def winsorized(

@@ -14,7 +14,7 @@ from ladle.files.read import opened
 from ladle.limits import MAX_CLASSES
 from ladle.outcomes import choosing
 from ladle.outcomes.outcome import Outcome
-from ladle.table.audit import gap_code_notes
+from ladle.table.audit import column_notes
 from ladle.table.cells import spell
 from ladle.table.kinds import Declared, typed
 from ladle.table.labels import NO_LABEL, positive_class, read_labels
@@ -76,7 +76,8 @@ class Dataset:
     def notes_on(self, name: str) -> list[str]:
         column = self.table.columns[name]
         notes = [*filter(None, [column.label]), *(f"It {said}." for said in column.notation.remarks)]
-        return [*notes, *(gap_code_notes(column, self.table.read(column)) if column.kind == "number" else ())]
+        found = column_notes(column, self.table.read(column)) if column.kind == "number" else ()
+        return [*notes, *(note for note in found if note.kind == "suspect")]
 
     def values_of(self, name: str) -> list[str]:
         """A column's distinct values in order, unless they are too many to be classes or ranks."""
