@@ -408,6 +408,32 @@ def test_a_year_is_no_person_and_a_dose_stays_a_predictor():
     assert "dose" in RuleRegressor().fit(X, X.dose + rng.normal(size=90)).model_.rules[0].premise
 
 
+def test_two_crossed_factors_stay_predictors_with_a_caution():
+    cities = [f"{a}{b}" for a in ("Ash", "Elm", "Oak", "Yew") for b in ("by", "ford", "ham", "ton")]
+    X = pd.MultiIndex.from_product([cities, range(10, 130, 10)], names=["city", "load"]).to_frame(index=False)
+    y = X.load / 20 + 3 * X.city.str.startswith("Ash") + np.random.default_rng(0).normal(size=len(X))
+    with pytest.warns(LadleWarning, match="'city' looks like an id.*factor of an experiment"):
+        fitted = RuleRegressor().fit(X, y)
+    assert (fitted.audit_.people, set(fitted.model_.evaluator.columns)) == (None, {"city", "load"})
+    assert prepare(X.rename(columns={"load": "day"}), y, outcome=Number).n_people == 16
+
+
+def test_a_number_is_no_id_because_one_cut_of_it_decides_the_outcome():
+    assert prepare(*real("wooldridge/engin", "male")).table.person is None
+
+
+def test_a_second_id_of_the_same_people_is_left_out():
+    X, y = visits(60, 6, 0)
+    left_out = prepare(X.assign(badge="B" + X["Study No"].str[::-1]), y).table.left_out
+    assert left_out == {"Study No": "an id", "badge": "an id"}
+
+
+def test_a_named_id_is_found_though_each_person_has_thousands_of_rows():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"patient_id": np.arange(6).repeat(3500), "x": rng.random(21_000)})
+    assert prepare(X, rng.random(21_000) < X.x).n_people == 6
+
+
 def test_a_guess_leads_with_the_cautious_figure_and_gives_the_other(tmp_path):
     X, y = real("MASS/Sitka", "treat", "tree")
     result = evaluate(LADClassifier(), X, y)

@@ -41,12 +41,9 @@ class Workers:
         threads = asked if asked > 0 else max(cpu_count() + 1 + asked, 1)
         if threads == 1:
             yield from map(work, items)
-            return
-        pool = ThreadPoolExecutor(threads)
-        try:
-            yield from pool.map(work, items)
-        finally:
-            pool.shutdown(cancel_futures=True)
+        else:
+            with ThreadPoolExecutor(threads) as pool:  # on an error, ``map`` cancels the tasks not yet begun
+                yield from pool.map(work, items)
 
     def spread(self, label: str, work: Callable[[Any, T], R], shared: Any, tasks: Sequence[T]) -> list[R]:
         """``work(shared, task)`` for each task, in order, through joblib's active backend."""

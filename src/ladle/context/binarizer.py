@@ -20,6 +20,8 @@ from ladle.training import Training
 METHODS = ("quantile", "width", "boundaries", "merged")
 # By default a column gets a cut for every ROWS_PER_BIN rows. More cuts are less round, and predict no better.
 ROWS_PER_BIN, FEWEST_CUTS, MOST_CUTS = 400, 16, 100
+# Features, each with its code in every row.
+Coded = list[tuple[Feature, Array]]
 
 
 @dataclass(eq=False, repr=False)
@@ -53,22 +55,15 @@ class Binarizer:
         """Whether the user left the cuts to the learner, which may then move them."""
         return self.n_cuts is None and self.method == "quantile"
 
-    def encode(
-        self, column: Column, training: Training
-    ) -> tuple[Array, list[tuple[Feature, Array]], list[Note]]:
+    def encode(self, column: Column, training: Training) -> tuple[Array, Coded, list[Note]]:
         """A column's values, its features with their codes (none if its cells are all alike), and notes."""
         if column.is_structured:
             cells = column.structures(training.table[column.name])
             sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS, self.thins_fragments
             coded = list(fragment_features(column, cells, training.weights, *sizes))
-            full = (
-                f"Column {excerpt(column.name)} is described by its {len(coded):,} commonest fragments only."
-            )
-            return (
-                cells.identities(),
-                coded,
-                cells.notes + [Note("data", full)] * (len(coded) == self.max_fragments),
-            )
+            name = excerpt(column.name)
+            full = Note("data", f"Column {name} is described by its {len(coded):,} commonest fragments only.")
+            return cells.identities(), coded, cells.notes + [full] * (len(coded) == self.max_fragments)
         values = training.table.read(column)
         known = filled(column, training, values)
         is_nominal = column.kind == "category" or (column.kind == "ordinal" and self.ranks == "equality")
@@ -87,9 +82,8 @@ class Binarizer:
             yield Nominal(column, flags_missing, members[start : start + MAX_SPLITS])
 
     def _ordered(self, column: Column, values: Array, training: Training) -> Iterator[Feature]:
-        ordered, order = in_order(
-            column.as_numbers(values), training.weights is not None or self.needs_labels
-        )
+        needs_rows = training.weights is not None or self.needs_labels
+        ordered, order = in_order(column.as_numbers(values), needs_rows)
         ordered = ordered[: ordered.searchsorted(np.nan)]
         flags_missing = self.flag_missing and 0 < len(ordered) < len(values)
         edges = cuts.thinned_edges(ordered) if self.method == "quantile" else run_edges(ordered)
@@ -104,19 +98,15 @@ class Binarizer:
             starts = np.array(sorted({*ordered.searchsorted(round_cuts).tolist()}))
         closed = self.has_free_cuts or all_whole(ordered)
         for at in range(0, max(len(starts), flags_missing), MAX_SPLITS):
-            part = starts[at : at + MAX_SPLITS]
-            yield Ordered(
-                column, flags_missing and not at, ordered[part - 1], ordered[part], closed, None, is_complete
-            )
+            part, flags = starts[at : at + MAX_SPLITS], flags_missing and not at
+            yield Ordered(column, flags, ordered[part - 1], ordered[part], closed, is_complete=is_complete)
 
     def _gaps(self, ordered: Array, order: Array, edges: Array, n_cuts: int, training: Training) -> Array:
         """Which gaps to cut, between the runs of ``ordered`` values that start at ``edges``."""
         if self.method == "width":
             return cuts.width_gaps(ordered[edges[:-1]], n_cuts)
-        lengths, weights = (
-            edges[1:] - edges[:-1],
-            None if training.weights is None else training.weights[order],
-        )
+        lengths = edges[1:] - edges[:-1]
+        weights = None if training.weights is None else training.weights[order]
         if self.method == "quantile":
             mass = lengths.astype(float) if weights is None else np.add.reduceat(weights, edges[:-1])
             return quantile_gaps(mass, n_cuts, self.n_cuts is None).nonzero()[0]

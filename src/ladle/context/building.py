@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ladle.arrays import Array, in_order, read_only, run_edges
-from ladle.context.binarizer import Binarizer
+from ladle.context.binarizer import Binarizer, Coded
 from ladle.context.context import Context
 from ladle.context.features import Feature, Given
 from ladle.errors import Note
@@ -37,7 +37,7 @@ def build_context(
     table, target = training.table, training.target
     binarizer.check()
 
-    def encode(column: Column) -> tuple[Column, Array, Array, list[tuple[Feature, Array]], list[Note]]:
+    def encode(column: Column) -> tuple[Column, Array, Array, Coded, list[Note]]:
         values, coded, notes = binarizer.encode(column, training)
         return column, values, fingerprint.cell_hashes(column, values), coded, notes
 

@@ -192,10 +192,7 @@ class Context:
 
     def conditions(self, terms: Sequence[Term]) -> tuple[Condition, ...]:
         """A conjunction in words, one condition to a column."""
-        for term in terms:
-            if term not in self._worded:
-                self._worded[term] = self.features[term[0]].condition(term[1])
-        conditions = tuple(map(self._worded.__getitem__, terms))
+        conditions = [self.features[at].condition(mask) for at, mask in terms]
         is_settled = any(isinstance(self.features[at], Given) for at, _ in terms)
         if is_settled or len({c.column for c in conditions}) == len(conditions):
             return tuple(sorted(conditions, key=lambda condition: not isinstance(condition, Slope)))
@@ -205,25 +202,13 @@ class Context:
         columns = {self.features[at].column.name: self.features[at].column for at, _ in terms}
         return *merged([c for c in conditions if c not in apart], columns), *dict.fromkeys(apart)
 
-    @cached_property
-    def _worded(self) -> dict[Term, Condition]:
-        return {}
-
     def is_listable(self, terms: Sequence[Term]) -> bool:
         """Whether no condition of a conjunction lists more values than a reader should have to scan."""
-        listed: dict[int, int] = {}
+        listed: dict[str, int] = {}
         for at, mask in terms:
-            if (subject := self._crowded.get(at)) is not None:
-                listed[subject] = listed.get(subject, 0) + self.features[at].listed(mask)
+            if isinstance(feature := self.features[at], Nominal):
+                listed[feature.column.name] = listed.get(feature.column.name, 0) + feature.listed(mask)
         return max(listed.values(), default=0) <= MAX_LISTED_VALUES
-
-    @cached_property
-    def _crowded(self) -> dict[int, int]:
-        """The subject of each feature whose column has more categories than may be listed."""
-        nominal = np.flatnonzero(self.nominal).tolist()
-        return {
-            at: self.subjects[at] for at in nominal if self.features[at].column.unseen > MAX_LISTED_VALUES
-        }
 
     def subset(self, rows: Array | slice) -> "Context":
         codes = self.codes[:, rows].copy() if isinstance(rows, slice) else self.codes.take(rows, axis=1)

@@ -9,6 +9,7 @@ import heapq
 import math
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from itertools import pairwise
+from sys import float_info
 
 import numpy as np
 
@@ -85,16 +86,12 @@ def shortest_cut(below: float, above: float, closed: bool) -> float:
     If ``closed`` it may equal ``above``, and so is whole between whole numbers. Otherwise it is strictly between
     them, also in single precision.
     """
-    if math.isinf(below) or math.isinf(above):
-        if math.isinf(below) and math.isinf(above):
-            return 0.0
-        reach = max(1.0, abs(below if math.isinf(above) else above))
-        limit = np.finfo(float).max.item()
-        below, above = (
-            (below, min(below + reach, limit))
-            if above > 0 and math.isinf(above)
-            else (max(above - reach, -limit), above)
-        )
+    if math.isinf(below) and math.isinf(above):
+        return 0.0
+    if math.isinf(below):
+        below = max(above - max(1.0, abs(above)), -float_info.max)
+    if math.isinf(above):
+        above = min(below + max(1.0, abs(below)), float_info.max)
     middle = Decimal(below / 2 + above / 2)
     with np.errstate(over="ignore"):
         for exponent in range(Decimal(max(abs(below), abs(above))).adjusted() + 1, -345, -1):

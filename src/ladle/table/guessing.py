@@ -5,7 +5,7 @@ every row, as an id and a visit do; or if the outcome, or three other columns, n
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -25,37 +25,34 @@ SLIPS = 0.01
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
-@dataclass(frozen=True)
-class Candidate:
+class _Candidate(NamedTuple):
     """A column that may be an id. Its ``rows`` are in the order of its values, in groups of ``sizes`` equal ones."""
 
     name: str
     rows: Array
     sizes: Array
     is_named: bool
-    is_unused: bool
     is_text: bool
     is_whole: bool
     is_serial: bool
+    is_code: bool  # whether it is text, a serial number or already left out, and so surely no measurement
 
 
-@dataclass(frozen=True)
-class Guess:
-    """An id and the reason for it. A bare code is kept from the rules. One that is not sure is only reported."""
+class Guess(NamedTuple):
+    """An id and the reason for it. A bare code is kept from the rules. A guess that is not sure is only reported."""
 
-    column: Candidate
+    rank: tuple[int, ...]
+    column: _Candidate
     why: str
     is_code: bool
     is_sure: bool
-    rank: tuple[int, ...]
 
 
 def comparable(table: Table, name: str) -> tuple[Array, bool]:
     """Any column as floats with NaN for gaps, and whether they stand for texts, so that their order means nothing."""
-    if (column := table.columns[name]).is_coded:  # scrambled, since ids that sort together are often alike
-        return np.append(np.arange(column.unseen + 1) * 0x9E3779B1 % 2**32, np.nan).take(
-            table.read(column)
-        ), True
+    if (column := table.columns[name]).is_coded:
+        scrambled = np.arange(column.unseen + 1) * 0x9E3779B1 % 2**32  # as ids that sort together are alike
+        return np.append(scrambled, np.nan).take(table.read(column)), True
     if column.kind:
         return table.read(column), False
     if (cells := table[name]).dtype.kind == "M":
@@ -72,18 +69,9 @@ def comparable(table: Table, name: str) -> tuple[Array, bool]:
 
 def guess_ids(table: Table, outcome: Array) -> list[Guess]:
     """The columns that look like ids, the likeliest first. The table's rows must be distinct."""
-    candidates = sorted(
-        filter(None, (_candidate(table, name) for name in table.names)),
-        key=lambda c: (
-            not c.is_named,
-            not c.is_unused,
-            not c.is_text,
-            not c.is_serial,
-            -len(c.sizes),
-            c.name,
-        ),
-    )[:CANDIDATES]
-    if not candidates:
+    found = filter(None, (_candidate(table, name) for name in table.names))
+    candidates = sorted(found, key=lambda c: (not c.is_named, not c.is_code, -len(c.sizes), c.name))
+    if not (candidates := candidates[:CANDIDATES]):
         return []
     names = [column.name for column in table.usable[:WITNESSES] if not column.is_structured]
     rows = np.flatnonzero(np.bincount(np.concatenate([candidate.rows for candidate in candidates])))
@@ -95,7 +83,7 @@ def guess_ids(table: Table, outcome: Array) -> list[Guess]:
     return sorted(filter(None, guesses), key=lambda guess: guess.rank, reverse=True)
 
 
-def _candidate(table: Table, name: str) -> Candidate | None:
+def _candidate(table: Table, name: str) -> _Candidate | None:
     """The column with the rows of its least values, unless a look at the column alone rules it out."""
     column, is_unused = table.columns[name], name in table.left_out
     if column.kind is None:
@@ -119,74 +107,68 @@ def _candidate(table: Table, name: str) -> Candidate | None:
     mostly_repeats = len(sizes) >= FEWEST_PEOPLE and 2 * np.count_nonzero(sizes == 1) < edges[-1]
     if not is_named and (not mostly_repeats or _is_time(name, keys)):
         return None
-    is_serial = not is_text and 4 * np.count_nonzero(keys[1:] - keys[:-1] == 1) > 3 * (len(keys) - 1)
+    is_serial = not is_text and int(np.count_nonzero(keys[1:] - keys[:-1] == 1)) > 0.75 * (len(keys) - 1)
     rows = np.flatnonzero(values < (ordered[edges[-1]] if edges[-1] < filled else np.inf))
     rows = rows[np.argsort(values[rows])]
-    return Candidate(name, rows, sizes, is_named, is_unused, is_text, is_whole, bool(is_serial))
+    is_code = is_unused or is_text or is_serial
+    return _Candidate(name, rows, sizes, is_named, is_text, is_whole, is_serial, is_code)
 
 
 def _is_time(name: str, values: Array) -> bool:
     return identifiers.names_a_time(name) or identifiers.are_years(values.min(), values.max())
 
 
-def _judged(
-    candidate: Candidate, table: Table, names: list[str], cells: Array, enough: float
-) -> Guess | None:
+def _judged(column: _Candidate, table: Table, names: list[str], cells: Array, enough: float) -> Guess | None:
     """``cells`` has the candidate's rows of the outcome, and then of each column in ``names``."""
-    sizes, n_rows, n_groups = candidate.sizes, len(candidate.rows), len(candidate.sizes)
+    sizes, n_rows, n_groups = column.sizes, len(column.rows), len(column.sizes)
     starts, pairs = sizes.cumsum() - sizes, sizes @ (sizes - 1) / 2
-    # One sort counts, for every column, the distinct combinations of a group and a cell.
+    # One sort counts, for every column, the rows whose cell an earlier row of their group has too.
     keys = cells.view(np.uint64) + (np.arange(n_groups, dtype=np.uint64) * _ODD).repeat(sizes)
     keys.sort()
     repeats = (keys[:, 1:] == keys[:, :-1]).sum(axis=1)
     changes = n_rows - n_groups - repeats
     has_one_outcome, is_small = not changes[0], 2 * pairs <= identifiers.SMALL_GROUP * n_rows
 
-    visits = []  # the columns that never repeat within a group
-    for at, name in enumerate(names, 1):
-        if candidate.is_whole and n_rows and repeats[at] <= SLIPS * n_rows:
-            counts = np.unique(cells[at], return_counts=True)[1]
+    visits = []  # the columns that never repeat within a group, though they do in the table
+    for name, own, seen in zip(names, cells[1:], repeats[1:].tolist(), strict=True):
+        if column.is_whole and seen <= SLIPS * n_rows:
+            counts = np.unique(own, return_counts=True)[1]
             by_chance = pairs * (counts @ (counts - 1)) / max(n_rows * (n_rows - 1), 1)
-            if by_chance >= enough and repeats[at] <= SLIPS * by_chance:
-                is_time = table.columns[name].kind == "date" or _is_time(name, cells[at])
+            if by_chance >= enough and seen <= SLIPS * by_chance:
+                is_time = table.columns[name].kind == "date" or _is_time(name, own)
                 visits.append((not is_time, len(counts), name))
-    if not (candidate.is_named or visits or has_one_outcome or is_small):
+    if not (column.is_named or visits or has_one_outcome or is_small):
         return None
 
     steady = []  # the columns that never change within a group, though they do between neighbouring groups
     for at in np.flatnonzero(changes <= SLIPS * n_rows).tolist():
-        if not at or names[at - 1] != candidate.name:
-            own = np.minimum.reduceat(cells[at], starts)
-            by_chance = (n_rows - n_groups) * np.count_nonzero(own[1:] != own[:-1]) / max(n_groups, 1)
-            is_steady = by_chance >= enough and changes[at] <= SLIPS * by_chance
-            if is_steady and (candidate.is_text or not _follows(own)):
-                steady.append(excerpt(names[at - 1]) if at else "the outcome")
+        own = np.minimum.reduceat(cells[at], starts)
+        by_chance = (n_rows - n_groups) * np.count_nonzero(own[1:] != own[:-1]) / max(n_groups, 1)
+        is_steady = by_chance >= enough and changes[at] <= SLIPS * by_chance
+        if is_steady and (not at or names[at - 1] != column.name) and (column.is_text or not _follows(own)):
+            steady.append(excerpt(names[at - 1]) if at else "the outcome")
 
     # A dose and a replicate also name every row. The outcome then varies within a dose, and follows the doses.
-    has_traits = bool(steady) or has_one_outcome
-    if visits and not (has_traits or candidate.is_text):
+    has_traits, is_sure = bool(steady) or has_one_outcome, True
+    if visits and not (has_traits or column.is_text):
         mean_ranks = np.add.reduceat(np.unique(cells[0], return_inverse=True)[1], starts) / sizes
         visits = [] if _follows(mean_ranks) else visits
-    is_sure = True
-    if candidate.is_named:
+    if column.is_named:
         why = "it is named like an id, and repeats"
     elif visits:
         is_timeless, _, partner = min(visits)
         why = f"it and {excerpt(partner)} together name every row, as an id and a visit do"
         # So do any two factors that an experiment has crossed, such as a city and a load.
-        is_sure = has_traits or candidate.is_serial or not is_timeless
-    elif (has_one_outcome and "the outcome" in steady) or (
-        len(steady) > 2 and is_small and candidate.is_whole
-    ):
+        is_sure = has_traits or column.is_serial or not is_timeless
+    elif (has_one_outcome and "the outcome" in steady) or (len(steady) > 2 and is_small and column.is_whole):
         why = f"these never vary within it: {', '.join(steady[:4])}"
     else:
         return None
-    is_code = candidate.is_unused or candidate.is_text or candidate.is_serial or bool(visits)
+    is_code, is_person = column.is_code or bool(visits), identifiers.names_a_person(column.name)
     # Of nested ids that share an outcome take the outermost, since folds split by an inner one would leak.
-    is_outer = is_code and has_one_outcome
-    names_it = candidate.is_named and identifiers.names_a_person(candidate.name), candidate.is_named
-    rank = *names_it, has_one_outcome, is_code, bool(steady), -n_groups if is_outer else n_groups
-    return Guess(candidate, why, is_code, is_sure, (*rank, candidate.is_whole))
+    level = -n_groups if is_code and has_one_outcome else n_groups
+    rank = column.is_named and is_person, column.is_named, has_one_outcome, is_code, bool(steady), level
+    return Guess((*rank, column.is_whole), column, why, is_code, is_sure)
 
 
 def _follows(values: Array) -> bool:

@@ -88,11 +88,8 @@ def _typed_column(table: Table, name: str, declared: Declared | None) -> Column 
     if isinstance(kind, LeftOut):
         return kind
     kind = "number" if kind == "ordinal" and is_numeric(cells) else kind
-    marks, label, coding = (
-        file.gap_marks.get(name, ()),
-        file.labels.get(name, ""),
-        file.codings.get(name, Coding()),
-    )
+    marks, label = file.gap_marks.get(name, ()), file.labels.get(name, "")
+    coding = file.codings.get(name, Coding())
     if kind in ("number", "date", *STRUCTURED):
         is_written = cells.dtype.kind == "O" and kind not in STRUCTURED
         style = _notation(table, name, str(kind)) if is_written else file.notations.get(name, PLAIN)
@@ -129,13 +126,12 @@ def _infer(table: Table, name: str, cells: pd.Series) -> str:
         return LeftOut.IDENTIFIER
     if is_categorical and cells.dtype.ordered:
         return "ordinal"
+    if is_categorical:
+        return _category_or_text(name, table.spellings(name)[1], cells.count())
     codes, texts = table.spellings(name)
-    filled = int(np.count_nonzero(codes >= 0))
-    if not is_categorical and identifiers.is_id_by_name(name, len(texts), filled):
+    if identifiers.is_id_by_name(name, len(texts), filled := int(np.count_nonzero(codes >= 0))):
         return LeftOut.IDENTIFIER
-    kind = (
-        notation.text_kind(*_written(codes, texts)) if not is_categorical and _may_be_values(texts) else None
-    )
+    kind = notation.text_kind(*_written(codes, texts)) if _may_be_values(texts) else None
     if kind != "number":
         return kind or _category_or_text(name, texts, filled)
     is_long = max(map(len, texts)) > 15 and all(text.lstrip("-").isdigit() for text in texts)
