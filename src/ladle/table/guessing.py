@@ -168,7 +168,7 @@ def _judged(column: _Candidate, table: Table, names: list[str], cells: Array, en
     # Of nested ids that share an outcome take the outermost, since folds split by an inner one would leak.
     level = -n_groups if is_code and has_one_outcome else n_groups
     rank = column.is_named and is_person, column.is_named, has_one_outcome, is_code, bool(steady), level
-    return Guess((*rank, column.is_whole), column, why, is_code, is_sure)
+    return Guess((*rank, column.is_whole, column.is_text), column, why, is_code, is_sure)
 
 
 def _follows(values: Array) -> bool:

@@ -55,7 +55,7 @@ def with_people(
     if weights is not None and (not all_whole(weights) or (weights == 1).all()):
         weights = None  # fractional weights do not count rows
     outcomes = target.hashed(np.zeros(len(table), np.uint64))
-    first, copy_of = equal_rows(table, outcomes, is_weighted=weights is not None) or (slice(None), None)
+    first, copy_of = equal_rows(table, outcomes, weights is not None) or (np.arange(len(table)), None)
     # Ids are guessed without the copies, so that those give the same answer as whole weights do.
     distinct = table if copy_of is None else table.take(first)
     guesses = [] if group is False else guess_ids(distinct, target.values[first])
