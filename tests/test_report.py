@@ -29,9 +29,10 @@ def opened(browser):
 
 
 def type_in(page, model, row):
-    for at, (name, _) in enumerate(model.evaluator.subjects):
+    names = [name for name, _ in model.evaluator.subjects]
+    assert page.locator("#case label").all_text_contents() == names
+    for at, name in enumerate(names):
         column, field, cell = model.column[name], page.locator(f"#field-{at}"), row[name]
-        assert page.locator(f"label[for=field-{at}]").text_content() == name
         if column.is_coded:
             code = column.read_one(cell)
             field.select_option("" if code < 0 else str(code))
@@ -96,7 +97,7 @@ def test_it_holds_no_row_and_says_where_its_figures_come_from(cli):
     table = table.assign(name=[f"Zyx Wvu {n}" for n in range(200)], patient_id=np.arange(200) + 7_654_000)
     table.to_csv("clinic.csv", index=False)
     cli("fit", "clinic.csv", "--target", "outcome", "-o", "model.json", "--report", "fit.html")
-    cli("report", "model.json", "clinic.csv", "-o", "same.html", "--compare")
+    cli("report", "model.json", "clinic.csv", "-o", "same.html", "--compare", "--cv", 2)
     clinic_table(seed=1).to_csv("new.csv", index=False)
     cli("report", "model.json", "new.csv", "-o", "new.html")
     cli("edit", "model.json", "--remove", "R1", "-o", "edited.json")

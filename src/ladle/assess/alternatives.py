@@ -10,6 +10,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.assess.cases import Cases, Fold
+from ladle.assess.figures import Figures
 from ladle.boosting.learner import Chosen
 from ladle.boosting.standins import Vacancy
 from ladle.context.blanks import with_profile
@@ -23,7 +24,7 @@ from ladle.estimators.stages import Stages
 from ladle.model.adjusting import adjusted_like
 from ladle.model.editing import find_rule
 from ladle.model.model import RuleModel
-from ladle.outcomes.estimates import Estimate, Tested, linearized, title
+from ladle.outcomes.estimates import Estimate, title
 from ladle.rules.conditions import Interval, Slope
 from ladle.rules.expert import with_categories_of
 from ladle.rules.rule import Rule
@@ -171,7 +172,7 @@ def alternatives(
 ) -> Alternatives:
     check_number("top", top, 1, whole=True)
     rule, search = find_rule(model, which), _search(model, X, y, sample_weight)
-    training, outcome = search.training, search.training.outcome
+    training = search.training
     cases = Cases.of(training.table, training.target, training.weights).divided()
 
     def held_out(train: Array, test: Array) -> list[Fold]:
@@ -186,15 +187,14 @@ def alternatives(
     with warnings.catch_warnings(action="ignore", category=LadleWarning):
         found = [*islice(search.stand_ins(rule), top)]
         splits = make_folds(cases.table, cases.target, FOLDS, 1, 0)
-        kept, *changed = zip(*(held_out(*split) for split in splits), strict=True)
-    (figure, influence), units = outcome.main_estimate(kept), Tested.pooled(kept).units
-    others = map(outcome.main_estimate, changed)
-    removal, *costs = (linearized(figure - other, influence - pull, units) for other, pull in others)
+        by_choice = zip(*(held_out(*split) for split in splits), strict=True)
+    kept, *changed = (Figures("cross-validation", "", cases, folds) for folds in by_choice)
+    removal, *costs = map(kept.less, changed)
     priced = [Alternative(new, cost, share) for (new, share), cost in zip(found, costs, strict=True)]
     priced.sort(key=lambda own: round(own.cost.value, 9))
-    method = f"Costs are from {len(kept)}-fold cross-validation on {plural(len(training.table), 'row')}"
+    method = f"Costs are from {len(splits)}-fold cross-validation on {plural(len(training.table), 'row')}"
     method += "." if cases.table.person is None else f", with {cases.each_person} kept in one fold."
     method += " Each fold chose the alternative's cuts and fitted all points again, so refit after replacing."
     if model.was_fitted_on(X, y):
         method += f" {rule.name} was itself chosen on these rows, so costs tend to be too high."
-    return Alternatives(rule, tuple(priced), removal, outcome.main, method)
+    return Alternatives(rule, tuple(priced), removal, kept.main, method)

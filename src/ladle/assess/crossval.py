@@ -10,7 +10,6 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
-from sklearn.model_selection._search import BaseSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
@@ -79,7 +78,7 @@ class CVPlan:
         needs_groups = not is_raw and getattr(learner, "group", 0) is None
         if people is not None and needs_groups and has_fit_parameter(learner, "groups"):
             extras[f"{prefix}groups"] = people[chosen]
-        if people is not None and isinstance(estimator, BaseSearchCV):
+        if people is not None and _is_search(estimator):
             extras["groups"] = people[chosen]
             if estimator.cv is None or isinstance(estimator.cv, int):
                 splitter = StratifiedGroupKFold if target.outcome.classes else GroupKFold
@@ -116,6 +115,11 @@ def _is_ours(estimator: Any) -> bool:
     return isinstance(estimator, TableEstimator)
 
 
+def _is_search(estimator: Any) -> bool:
+    """Whether it is like ``GridSearchCV``. scikit-learn does not publish the base class of its searches."""
+    return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+
+
 def last_step(estimator: Any) -> tuple[Any, str, bool]:
     """The learner inside pipelines and searches, the prefix of its arguments, and whether it sees the raw table."""
     if isinstance(estimator, Pipeline):
@@ -123,7 +127,7 @@ def last_step(estimator: Any) -> tuple[Any, str, bool]:
         last, prefix, is_raw = last_step(step)
         return last, f"{name}__{prefix}", is_raw and len(estimator.steps) == 1
     inner = getattr(estimator, "estimator", None)
-    if inner is not None and (isinstance(estimator, BaseSearchCV) or _is_ours(last_step(inner)[0])):
+    if inner is not None and (_is_search(estimator) or _is_ours(last_step(inner)[0])):
         return last_step(inner)
     return estimator, "", True
 

@@ -211,9 +211,7 @@ def _as_it_stands(model: RuleModel, cases: Cases, groups: Any) -> Evaluation:
         if why := _obstacle(model, cases) or change:
             method += f" The model cannot be cross-validated, because {why}. Test it on new rows."
         else:
-            method += (
-                " To cross-validate the model, evaluate it on the whole training table, with every column."
-            )
+            method += " To cross-validate it, evaluate it on the whole training table, with every column."
     else:
         method = f"The model as it stands, on {plural(n_rows, 'row')} that are not its training table."
         method += " The figures are honest only if it was fitted on none of them."

@@ -23,8 +23,9 @@ Rows = list[list[str]]
 class Evaluation(Figures):
     """What ``evaluate`` found. ``method`` says in words which rows the figures come from.
 
-    Intervals count a person once, however many rows or repeats they have. ``stability`` gives, for each rule of
-    ``model``, the share of folds that found it or one that covers much the same rows.
+    ``people`` has each row's person, if some have several rows. Intervals count a person once, however many rows
+    or repeats they have. ``stability`` gives, for each rule of ``model``, the share of folds that found it or one
+    that covers much the same rows.
     """
 
     @property
@@ -43,12 +44,10 @@ class Evaluation(Figures):
     def plot_roc(self, ax: Any = None) -> Any:
         """Draw the ROC curve on the Matplotlib axes ``ax``, or on new ones, and return the axes."""
         require(self.classes, "A ROC curve needs classes.")
-        ax, rows = ax or new_figure().subplots(), self.tested
+        ax, rows, weight = ax or new_figure().subplots(), self.tested, self.units.weight
         for k in self.shown[:8] if self.positive is None else [self.positive]:
             if 0 < (is_own := rows.actual == k).mean() < 1:
-                alarms, hits, _ = roc_curve(
-                    is_own, rows.proba[:, k].round(4), sample_weight=rows.units.weight
-                )
+                alarms, hits, _ = roc_curve(is_own, rows.proba[:, k].round(4), sample_weight=weight)
                 ax.plot(alarms, hits, label=f"finding {short(self.classes[k])}")
         if self.positive is not None:
             ax.plot(1 - self.specificity, self.sensitivity, "o", color="#b35900", label="the chosen cut")
@@ -153,7 +152,6 @@ class Evaluation(Figures):
 
         found = zip(self.model.rules if self.model else (), self.stability, strict=False)
         checks = [asdict(c) | plain({"refitted": c.refitted, "ratio": c.ratio}) for c in self.rule_checks]
-        by_class = self.by_class
         return {
             "basis": self.basis,
             "method": self.method,
@@ -161,7 +159,7 @@ class Evaluation(Figures):
             "positive": self.outcome.positive_label,
             "metrics": plain(self.metrics),
             "ungrouped": self.ungrouped and plain({self.main: self.ungrouped}),
-            "by_class": [plain(by_class[label]) for label in self.classes],
+            "by_class": [plain(self.by_class[label]) for label in self.classes],
             "confusion": self.confusion.tolist() if self.classes else None,
             "calibration": [asdict(b) for b in self.calibration],
             "cuts": self.cuts.reset_index().to_dict("records"),

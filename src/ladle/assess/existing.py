@@ -10,7 +10,7 @@ import pandas as pd
 from ladle.arrays import Array
 from ladle.assess.crossval import last_step
 from ladle.assess.evaluation import Evaluation
-from ladle.errors import LadleError, excerpt, require, setting
+from ladle.errors import LadleError, excerpt, setting
 from ladle.limits import MIN_PEOPLE
 from ladle.outcomes.effects import fitted_line
 from ladle.outcomes.estimates import Tested
@@ -89,11 +89,8 @@ def _answers(part: Evaluation, values: Array) -> tuple[Tested, str]:
         target = Target(outcome, actual).with_outcome(preference=preference)
         outcome = target.outcome.standardized(target, weight)
     target = Target(outcome, actual)
-    has_events = outcome.least < 0 or outcome.targets(target).any()
-    require(
-        has_events,
-        "The rows that have the score to compare with have no events, so there is nothing to rank.",
-    )
+    if outcome.least >= 0 and not outcome.targets(target).any():
+        raise LadleError("The rows that have the score have no events, so there is nothing to rank.")
     is_chance = outcome.scale is not None and 0 <= values.min() <= values.max() <= 1 and (values % 1).any()
     forms = [values]
     if is_chance:

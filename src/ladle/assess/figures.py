@@ -57,6 +57,11 @@ class Figures:
         return self.cases.target.outcome
 
     @property
+    def people(self) -> Array | None:
+        """Each row's person, if some have several rows."""
+        return self.cases.table.person
+
+    @property
     def classes(self) -> tuple[Label, ...]:
         return self.outcome.classes
 
@@ -130,11 +135,12 @@ class Figures:
     @property
     def differences(self) -> dict[str, Estimate]:
         """The ``main`` figure less each baseline's, with an interval that pairs them row by row."""
-        found = {}
-        for name, other in self.baselines.items():
-            (value, pulls), (theirs, their_pulls) = self.beside(other).influence, other.influence
-            found[name] = estimates.linearized(value - theirs, pulls - their_pulls, other.units)
-        return found
+        return {name: self.beside(other).less(other) for name, other in self.baselines.items()}
+
+    def less(self, other: "Figures") -> Estimate:
+        """The ``main`` figure less that of other answers for the same rows."""
+        (value, pulls), (theirs, their_pulls) = self.influence, other.influence
+        return estimates.linearized(value - theirs, pulls - their_pulls, self.units)
 
     @cached_property
     def most_favoured(self) -> Any:
@@ -189,7 +195,7 @@ class Figures:
         curves = {"model": (hits - alarms * costs) / units.total, "all": rate - (1 - rate) * costs}
         return pd.DataFrame(curves, pd.Index(cuts, name="threshold"))
 
-    @property
+    @cached_property
     def by_class(self) -> dict[Label, dict[str, Estimate]]:
         """Each class's figures against the rest."""
         return {self.classes[k]: estimates.class_figures(self.tested, k) for k in self.shown}

@@ -37,7 +37,7 @@ class Learner:
     def learn_with_cut(self, training: Training) -> tuple[RuleModel, Audit]:
         if self.sensitivity is None:
             return self.learn(training)
-        cut, note = choose_cut(self, training, self.sensitivity, self.config)
+        cut, note = choose_cut(self.learn, training, self.sensitivity, self.config)
         return replace(self, history=replace(self.history, notes=(note,))).learn(training, cut)
 
     def learn(self, training: Training, cut: int | None = None) -> tuple[RuleModel, Audit]:

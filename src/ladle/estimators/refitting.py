@@ -101,7 +101,7 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
         # The model's cut is kept. It was chosen in folds that learned their own rules, which is less optimistic.
         cut, notes = model.cut, model.history.notes
     elif chosen["min_sensitivity"] is not None:
-        cut, note = choose_cut(refitter, training, estimator.min_sensitivity, refitter.config)
+        cut, note = choose_cut(refitter.learn, training, estimator.min_sensitivity, refitter.config)
         caveat = (
             "Only the points were refitted in those folds, which is optimistic if these rows chose the rules."
         )

@@ -1,8 +1,9 @@
 """Choosing the decision cut for ``min_sensitivity``, on scores from rows that each model did not see."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,9 +21,8 @@ FOLDS = 5
 # With under FEW_POSITIVES, the cut varies much with the folds, so they are drawn REPEATS times.
 FEW_POSITIVES, REPEATS = 500, 3
 
-
-class Learns(Protocol):
-    def learn(self, training: Training) -> tuple[RuleModel, object]: ...
+# A fit, which returns the model and its audit.
+Learn = Callable[[Training], tuple[RuleModel, object]]
 
 
 def cuts_reaching(sensitivities: Any, lead: Array, is_positive: Array, units: Units) -> Array:
@@ -38,9 +38,7 @@ def operating_points(cuts: Array, lead: Array, is_positive: Array, units: Units)
     return pd.DataFrame({**shares, "flagged": (found + other.total - cleared) / units.total}, cuts)
 
 
-def choose_cut(
-    learner: Learns, training: Training, sensitivity: float, config: FitConfig
-) -> tuple[int, Note]:
+def choose_cut(learn: Learn, training: Training, sensitivity: float, config: FitConfig) -> tuple[int, Note]:
     """The cut, and a note of what it costs. Each person counts once in each class."""
     if len(training.table) > FOLDED_ROWS:
         training = training.take(sample_rows(training.table, training.target, FOLDED_ROWS))
@@ -63,7 +61,7 @@ def choose_cut(
     repeats = REPEATS if training.people_with(is_positive)[1] < FEW_POSITIVES else 1
     splits = make_folds(training.table, training.target, FOLDS, repeats, config.seed)
     with warnings.catch_warnings(action="ignore", category=LadleWarning):
-        score = np.concatenate(config.workers.spread("Choosing the cut", _score, (learner, training), splits))
+        score = np.concatenate(config.workers.spread("Choosing the cut", _score, (learn, training), splits))
     rows = np.concatenate([test for _, test in splits])
     tested = score, is_positive[rows], Units.of(len(rows), weights[rows])
     usual = int(training.preference[0] != training.outcome.positive)
@@ -74,6 +72,6 @@ def choose_cut(
     return int(points.index[0]), Note("cut", text)
 
 
-def _score(shared: tuple[Learns, Training], split: Split) -> Array:
-    learner, training = shared
-    return learner.learn(training.take(split[0]))[0].points(training.table.take(split[1]))
+def _score(shared: tuple[Learn, Training], split: Split) -> Array:
+    learn, training = shared
+    return learn(training.take(split[0]))[0].points(training.table.take(split[1]))

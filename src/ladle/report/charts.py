@@ -32,7 +32,11 @@ _DRAWING = threading.Lock()
 def _image(draw: Callable[[Figure], Any]) -> str:
     image, quiet = io.BytesIO(), warnings.catch_warnings(action="ignore", category=UserWarning)
     with _DRAWING, matplotlib.rc_context(_STYLE), quiet:
-        draw(figure := Figure((4.2, 3.1), layout="constrained"))
+        draw(figure := Figure((4.2, 3.1)))
+        # This is quicker than a layout engine, with which the whole chart is drawn twice.
+        top = 1 - 0.3 * len(figure.legends) / figure.get_figheight()
+        figure.tight_layout(pad=0.4, h_pad=1, w_pad=1, rect=(0, 0, 1, top))
+        figure.set_layout_engine(None)
         figure.savefig(image, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
 
