@@ -253,10 +253,16 @@ def test_other_estimators_and_metadata_routing():
     ],
 )
 def test_any_splitter_keeps_each_person_to_one_side(cv):
-    X, y = visits(60, 6, 1)
-    splits = evaluate(LADClassifier(), X, y, cv=cv).design[0].splits
-    assert len(splits) == cv.get_n_splits()
-    assert not any(set(X["Study No"][train]) & set(X["Study No"][test]) for train, test in splits)
+    X, y, trained_on = *visits(60, 6, 1), []
+
+    class Spy(LADClassifier):
+        def fit(self, X, y):
+            trained_on.append(set(X["Study No"]))
+            return super().fit(X, y)
+
+    folds = evaluate(Spy(), X, y, cv=cv).folds
+    assert len(folds) == cv.get_n_splits()
+    assert not any(own & set(X["Study No"][fold.rows]) for own, fold in zip(trained_on, folds, strict=False))
 
 
 def test_without_people_a_splitters_own_folds_are_used():
