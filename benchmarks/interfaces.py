@@ -1,7 +1,9 @@
 """Each feature through Python, the command and the app, on one core, beside what a user would otherwise run."""
 
 import argparse
+import compileall
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -16,6 +18,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold
+from threadpoolctl import threadpool_limits
 
 from benchmarks.learners import lightgbm
 from benchmarks.planted import mixed
@@ -24,6 +27,7 @@ from ladle import (
     LADClassifier,
     LazyRuleClassifier,
     ReductSelector,
+    RuleSurvival,
     evaluate,
     load,
     monitor,
@@ -33,13 +37,20 @@ from ladle import (
 
 SMALL, LARGE = 500, 100_000
 FIT = "fit", "--target", "outcome"
-PEER_FIT = """
+PEER_READ = """
 import pandas as pd, lightgbm
 X = pd.read_csv({!r}, parse_dates=["seen"]).drop(columns="case_id")
 X = X.assign(seen=X.seen.astype("int64"), **{{c: X[c].astype("category") for c in X if c.startswith("kind")}})
 y = X.pop("outcome")
-lightgbm.LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y)
+model = lightgbm.LGBMClassifier(n_jobs=1, verbose=-1)
 """
+PEER_FIT = PEER_READ + "model.fit(X, y)"
+PEER_VALIDATED = f"""{PEER_READ}
+from sklearn.model_selection import cross_val_score
+print(cross_val_score(model, X, y, cv=5, scoring="roc_auc").mean())
+model.fit(X, y).booster_.save_model("peer.txt")
+"""
+HORIZONS = [365, 730]
 ladle = partial(process, "-m", "ladle")
 
 
@@ -47,6 +58,17 @@ ladle = partial(process, "-m", "ladle")
 def file(rows, ending="csv"):
     X, y = mixed(rows, seed=rows)
     getattr(X.assign(outcome=y), f"to_{ending}")(name := f"{rows}.{ending}", index=False)
+    return name
+
+
+@cache
+def times_file(rows):
+    """The same rows, with a time to an event in place of the class."""
+    (X, y), rng = mixed(rows, seed=rows), np.random.default_rng(0)
+    days = np.ceil(rng.exponential(np.where(y == "yes", 400, 1600)))
+    X.assign(time=days, event=(rng.random(rows) < 0.7).astype(int)).to_csv(
+        name := f"times{rows}.csv", index=False
+    )
     return name
 
 
@@ -129,31 +151,36 @@ def start_up():
     report("Start-up / import pandas", rows)
 
 
-def first_demo(source=None):
+def small_fit():
+    """The two take turns, so that a slow spell of the machine falls on both."""
+    pair = ("-m", "ladle", *FIT, file(SMALL), "-o", "m.json"), ("-c", PEER_VALIDATED.format(file(SMALL)))
+    ours, theirs = np.min([[process(*one, repeats=1)[0] for one in pair] for _ in range(7)], axis=0)
+    report("A small fit", [(f"fit and validate {SMALL} rows / pandas and LightGBM", ours, theirs)])
+
+
+def cold():
     with tempfile.TemporaryDirectory() as empty:
-        environment = os.environ | {"NUMBA_CACHE_DIR": empty} | ({"PYTHONPATH": source} if source else {})
-        return ladle("demo", repeats=1, env=environment)[0]
-
-
-def cold(earlier):
-    if earlier:
-        report("Compiling", [("the first demo / the earlier source's", first_demo(), first_demo(earlier))])
+        first = ladle("demo", repeats=1, env=os.environ | {"NUMBA_CACHE_DIR": empty})[0]
+    show("Compiling", ["work", "first, s", "later, s"], [["demo", first, ladle("demo")[0]]])
 
 
 @contextmanager
 def app():
-    """A function that asks the app for a page, waits for any work that it starts, and returns where that leads."""
+    """A function that asks the app for a page, waits for any work that it starts, and returns where that leads.
+
+    With ``read`` it returns the page itself.
+    """
     command, opener = [sys.executable, "-m", "ladle", "app", "--no-browser"], build_opener(ProxyHandler({}))
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         root = server.stdout.readline().strip()
 
-        def ask(address, body=None):
+        def ask(address, body=None, read=False):
             data = urlencode(body).encode() if isinstance(body, dict) else body and Path(body).read_bytes()
             with opener.open(urljoin(root, address), data) as response:
                 page, address = response.read(), response.url
             if b'id="problem"' in page:
                 raise RuntimeError(page.decode())
-            return ask(address) if "/jobs/" in address else address
+            return ask(address) if "/jobs/" in address else page.decode() if read else address
 
         try:
             yield ask
@@ -161,9 +188,9 @@ def app():
             server.terminate()
 
 
-def in_app(ask, name):
+def in_app(ask, size):
     """Seconds until each page is there."""
-    taken = {}
+    taken, name = {}, file(size)
 
     def timed(feature, *request):
         started = time.perf_counter()
@@ -172,72 +199,91 @@ def in_app(ask, name):
         return address
 
     table = timed("read", f"open?name={name}", name)
-    timed("fit", f"{table}/fit", {"cv": 0})
-    model = timed("fit and validate", f"{table}/fit", {})
+    timed("fit", f"{table}/fit/start", {"cv": 0})
+    timed("pocket card", f"{table}/fit/start", {"cv": 0, "max_rules": 5, "max_points": 5})
+    timed("balanced ensemble", f"{table}/fit/start", {"cv": 0, "ensemble": "balanced"})
+    model = timed("fit and validate", f"{table}/fit/start", {})
     timed("report", f"{model}/report.html")
     timed("predict", f"{model}/score?name={name}", name)
     timed("explain one row", f"{model}/case", {"1": 2.5})
-    timed("test a model", f"{timed('refit', f'{model}/refit', {})}/test?name={name}", name)
+    timed("by-column table", f"{model}/by-column")
+    timed("alternatives", f"{model}/rules/R1/alternatives", {})
     timed("export", f"{model}/export?to=sql")
+    refitted = timed("refit", f"{model}/refit", {})
+    timed("test a model", f"{refitted}/test?name={name}", name)
+    # The form names the file that it asks about, and gives a column by its position.
+    (held,) = re.findall(r'name="file" value="(.*?)"', ask(f"{refitted}/evidence", read=True))
+    timed("compare with a score", f"{refitted}/ask", {"file": held, "compare": 11})
+    times = ask("open?name=times.csv", times_file(size))
+    timed("time with horizons", f"{times}/fit/start", {"cv": 0, "horizons": " ".join(map(str, HORIZONS))})
     return taken
 
 
-def features():
+def in_python_and_the_command(size):
+    """For each feature, a call and the arguments of the command."""
+    name, model, saved, X = file(size), load(model_file()), model_file(), read_table(file(size))
+    y, few, unvalidated = X.pop("outcome"), X.head(100), [*FIT, file(size), "--cv", 0]
+    times = read_table(times_file(size))[["time", "event"]]
+    clf = LADClassifier().fit(X, y)
+    tested = evaluate(clf, X, y)
+    survival = ["fit", times_file(size), "--target", "time", "--event", "event", "--cv", 0]
+    return {
+        "read": (partial(read_table, name), None),
+        "fit": (partial(LADClassifier().fit, X, y), unvalidated),
+        "fit and validate": (partial(evaluate, LADClassifier(), X, y), [*FIT, name]),
+        "pocket card": (
+            partial(LADClassifier(max_rules=5, max_points=5).fit, X, y),
+            [*unvalidated, "--max-rules", 5, "--max-points", 5],
+        ),
+        "time with horizons": (
+            partial(RuleSurvival(horizons=HORIZONS).fit, X, times),
+            [*survival, *(f"--horizon={horizon}" for horizon in HORIZONS)],
+        ),
+        "report": (
+            partial(write_report, clf.model_, X, y, "r.html", evaluation=tested),
+            ["report", saved, name, "-o", "r.html"],
+        ),
+        "predict": (partial(model.predict_proba, X), ["predict", saved, name, "-o", "out.csv"]),
+        "reasons": (partial(model.reasons, X), ["predict", saved, name, "--reasons", "-o", "out.csv"]),
+        "explain one row": (partial(model.explain, X.tail(1)), ["explain", saved, name, "--row", size]),
+        "by-column table": (model.by_column, ["show", saved, "--by-column"]),
+        "monitor": (partial(monitor, model, X, y), ["monitor", saved, name]),
+        "test a model": (lambda: str(evaluate(model, X, y)), ["evaluate", name, "--model", saved]),
+        "compare with a score": (
+            lambda: str(evaluate(model, X, y, compare=["count0"])),
+            ["evaluate", name, "--model", saved, "--compare-with", "count0"],
+        ),
+        "alternatives": (
+            partial(model.alternatives, "R1", X, y),
+            ["edit", saved, "--alternatives", "R1", name],
+        ),
+        "refit": (partial(clf.refit, X, y, model=model), ["edit", saved, "--refit", name, "-o", "m.json"]),
+        "export": (partial(model.to_sql, "t"), ["export", saved, "--to", "sql"]),
+        "balanced ensemble": (
+            partial(LADClassifier(ensemble="balanced").fit, X, y),
+            [*unvalidated, "--ensemble", "balanced"],
+        ),
+        "lazy, 100 rows": (
+            lambda: LazyRuleClassifier().fit(X, y).explain(few),
+            ["lazy", name, file(100), *FIT[1:]],
+        ),
+        "reduct of a twentieth": (
+            partial(ReductSelector().fit, X[: size // 20], y[: size // 20]),
+            ["reduct", file(size // 20), *FIT[1:], "--cv", 0],
+        ),
+    }
+
+
+def features(sizes):
     found = {}
     with app() as ask:
-        in_app(ask, file(SMALL + 1))
-        for size in (SMALL, LARGE):
-            name, model, X = file(size), load(model_file()), read_table(file(size))
-            y, few, saved = X.pop("outcome"), X.head(100), model_file()
-            clf = LADClassifier().fit(X, y)
-            tested = evaluate(clf, X, y)
-            work = {
-                "read": (partial(read_table, name), None),
-                "fit": (partial(LADClassifier().fit, X, y), [*FIT, name, "--cv", 0]),
-                "fit and validate": (partial(evaluate, LADClassifier(), X, y), [*FIT, name]),
-                "report": (
-                    partial(write_report, clf.model_, X, y, "r.html", evaluation=tested),
-                    ["report", saved, name, "-o", "r.html"],
-                ),
-                "predict": (partial(model.predict_proba, X), ["predict", saved, name, "-o", "out.csv"]),
-                "reasons": (
-                    partial(model.reasons, X),
-                    ["predict", saved, name, "--reasons", "-o", "out.csv"],
-                ),
-                "explain one row": (
-                    partial(model.explain, X.tail(1)),
-                    ["explain", saved, name, "--row", size],
-                ),
-                "monitor": (partial(monitor, model, X, y), ["monitor", saved, name]),
-                "test a model": (
-                    lambda m=model, X=X, y=y: str(evaluate(m, X, y)),
-                    ["evaluate", name, "--model", saved],
-                ),
-                "refit": (
-                    partial(clf.refit, X, y, model=model),
-                    ["edit", saved, "--refit", name, "-o", "m.json"],
-                ),
-                "export": (partial(model.to_sql, "t"), ["export", saved, "--to", "sql"]),
-                "balanced ensemble": (
-                    partial(LADClassifier(ensemble="balanced").fit, X, y),
-                    [*FIT, name, "--cv", 0, "--ensemble", "balanced"],
-                ),
-                "lazy, 100 rows": (
-                    lambda X=X, y=y, few=few: LazyRuleClassifier().fit(X, y).explain(few),
-                    ["lazy", name, file(100), *FIT[1:]],
-                ),
-                "reduct of a twentieth": (
-                    partial(ReductSelector().fit, X[: size // 20], y[: size // 20]),
-                    ["reduct", file(size // 20), *FIT[1:], "--cv", 0],
-                ),
-            }
-            pages = in_app(ask, name)
-            for feature, (call, command) in work.items():
+        in_app(ask, SMALL + 1)  # so that the kernels are loaded
+        for size in sizes:
+            pages = in_app(ask, size)
+            for feature, (call, command) in in_python_and_the_command(size).items():
                 figures = cpu_seconds(call, 2), command and ladle(*command, repeats=1)[0], pages.get(feature)
-                found.setdefault(feature, []).extend(
-                    "" if figure is None else f"{figure:.2f}" for figure in figures
-                )
-    doors = [f"{door}, {size:,}" for size in (SMALL, LARGE) for door in ("Python", "command", "app")]
+                found.setdefault(feature, []).extend("" if one is None else f"{one:.2f}" for one in figures)
+    doors = [f"{door}, {size:,}" for size in sizes for door in ("Python", "command", "app")]
     show("Seconds, by interface and rows", ["feature", *doors], [[name, *row] for name, row in found.items()])
 
 
@@ -247,7 +293,7 @@ def responsive(adult):
         return
     with app() as ask:
         table, waits = ask("open?name=adult.csv.gz", adult), []
-        fitting = threading.Thread(target=ask, args=(f"{table}/fit", {}))
+        fitting = threading.Thread(target=ask, args=(f"{table}/fit/start", {}))
         fitting.start()
         while fitting.is_alive():
             started = time.perf_counter()
@@ -260,15 +306,17 @@ def responsive(adult):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = ["files", "calls", "start-up", "cold", "features", "responsive"]
+    parts = ["files", "calls", "start-up", "small-fit", "cold", "features", "responsive"]
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
-    parser.add_argument(
-        "--earlier", type=os.path.abspath, help="the src folder of another commit, for 'cold'"
-    )
+    parser.add_argument("--rows", nargs="+", type=int, default=[SMALL, LARGE], help="for 'features'")
     parser.add_argument("--adult", type=os.path.abspath, help="adult.csv.gz, for 'responsive'")
     given = parser.parse_args()
-    runs = files, calls, start_up, partial(cold, given.earlier), features, partial(responsive, given.adult)
+    by_interface, during_a_fit = partial(features, given.rows), partial(responsive, given.adult)
+    runs = files, calls, start_up, small_fit, cold, by_interface, during_a_fit
+    # An installed package has its bytecode, and so must this checkout if it is to be timed beside one.
+    compileall.compile_dir(Path(sys.modules["ladle"].__file__).parent, quiet=1)
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    threadpool_limits(1)  # BLAS started its threads before the line above
     with tempfile.TemporaryDirectory() as folder, chdir(folder), warnings.catch_warnings(action="ignore"):
         for part in given.only:
             runs[parts.index(part)]()

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 import warnings
@@ -65,6 +66,8 @@ def main() -> None:
         if stop and signal.getsignal(stop) != signal.SIG_IGN:
             signal.signal(stop, lambda *_: signal.raise_signal(signal.SIGTERM))
     # Imports make many objects and no garbage. Collecting as they load, and at exit, only slows a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
+    # Ladle's matrices are small, so BLAS's threads only spin while they wait for each other. --n-jobs gives threads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     sys.exit(run(sys.argv[1:]))

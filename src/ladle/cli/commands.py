@@ -25,6 +25,7 @@ COMMANDS = {
 }
 
 
+@functools.cache
 def command(name: str) -> Callable[..., Any]:
     return _with_groups(getattr(import_module(f"ladle.cli.{COMMANDS[name]}"), name))
 

@@ -12,8 +12,11 @@ from ladle.rules.rule import Rule
 
 # Parameters that cannot change the model.
 _UNRECORDED = ("n_jobs", "verbose")
-# The only classes that a file's settings can instantiate.
-_CLASSES = {type(stage()).__name__: type(stage()) for _, names in STAGES.values() for stage in names.values()}
+
+
+def _classes() -> dict[str, type]:
+    """The only classes that a file's settings can instantiate."""
+    return {type(stage()).__name__: type(stage()) for _, names in STAGES.values() for stage in names.values()}
 
 
 def record(estimator: Any) -> dict[str, Any]:
@@ -37,7 +40,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Rule):
         return str(value)
     name = type(value).__name__
-    if type(value) is _CLASSES.get(name):
+    if type(value) is _classes().get(name):
         return {"class": name, "settings": record(value)}
     return {"class": name}
 
@@ -62,4 +65,4 @@ def _restored(value: Any) -> Any:
             f"The model was fitted with a {excerpt(value['class'])}, which its file cannot hold. "
             "Pass the estimator itself."
         )
-    return _CLASSES[value["class"]](**restore(value["settings"]))
+    return _classes()[value["class"]](**restore(value["settings"]))

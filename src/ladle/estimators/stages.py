@@ -15,7 +15,6 @@ from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.errors import Note, SettingError, check_choice, excerpt, setting, warn
 from ladle.estimators.base import TableEstimator
-from ladle.estimators.reduct import ReductSelector
 from ladle.estimators.transformers import CutpointBinarizer, SupportSetSelector
 from ladle.lad.enumerated import EnumeratedPatterns
 from ladle.lad.generator import PatternGenerator
@@ -29,9 +28,16 @@ from ladle.table.column import LeftOut
 from ladle.table.kinds import checked_kinds
 from ladle.training import Training
 
+
+def _reduct() -> Any:
+    from ladle.estimators.reduct import ReductSelector  # slow to import, and few fits need it
+
+    return ReductSelector()
+
+
 # For each stage: an attribute that its objects have, and what each name stands for.
 STAGES: dict[str, tuple[str, Mapping[str, Callable[[], Any]]]] = {
-    "columns": ("get_support", {"reduct": ReductSelector}),
+    "columns": ("get_support", {"reduct": _reduct}),
     "binarizer": ("encode", {method: partial(CutpointBinarizer, method) for method in METHODS}),
     "support": ("choose", {m: partial(SupportSetSelector, m) for m in ("greedy", "exact", "importance")}),
     "patterns": (
