@@ -15,12 +15,13 @@ from ladle import CutpointBinarizer
 from ladle.boosting import teacher
 from ladle.boosting.evidence import Rates
 from ladle.boosting.sample import Sample
-from ladle.boosting.search import DISCOUNT, BeamSearch, gradient_sample, size_of
-from ladle.boosting.solver import ChosenRule, Ramp, Solution
+from ladle.boosting.search import BeamSearch, gradient_sample, node, size_of
+from ladle.boosting.solver import EITHER, ChosenRule, Ramp, Solution, design_of
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.context.pattern import from_arrays, to_arrays
-from ladle.kernels import bits, codes, design, quantiles
+from ladle.kernels import bits, codes, design, judge, quantiles, sampling
+from ladle.kernels.beam import DISCOUNT, Scoring
 from ladle.outcomes.classes import binomial_moments
 from ladle.outcomes.newton import Regression
 from ladle.outcomes.outcome import outcome_kinds
@@ -169,8 +170,14 @@ def test_a_candidate_is_judged_by_what_the_model_leaves(seed):
     solution = random_ensemble(seed)
     rows, (weight, *targets) = naive_design(solution), solution.sample.fitted
     candidate = np.random.default_rng(seed).integers(0, 4, len(weight)).astype(np.float32)
-    model = solution.design, solution.mean, solution.variance, solution.hessian, solution.inverse
-    (sums,), (shifts,), (nearest,) = design.candidate_sums(candidate[None], solution.sample.fitted, *model)
+    derivatives = (
+        solution.errors,
+        solution.curvature,
+        solution.sample.excess,
+        solution.hessian,
+        solution.inverse,
+    )
+    (sums,), (shifts,) = judge.candidate_sums(candidate[None], solution.design, *derivatives)
     for k, inverse in enumerate(solution.inverse):
         curvature = weight * solution.variance[k]
         cross = rows @ (curvature * candidate)
@@ -178,11 +185,36 @@ def test_a_candidate_is_judged_by_what_the_model_leaves(seed):
         residual = candidate @ (targets[k] - weight * solution.mean[k])
         excess = candidate @ (targets[k] - weight * targets[k].sum() / weight.sum())
         left = curvature @ candidate**2 - cross @ inverse @ cross
-        assert sums[:, k] == pytest.approx([residual, left, excess], rel=1e-6)
+        assert sums[k, :3] == pytest.approx([residual, left, excess], rel=1e-6)
         used = rows[1:][inverse.diagonal()[1:] != 0]
         covariance = np.atleast_2d(np.cov([candidate, *used], aweights=curvature))
         correlations = covariance[0, 1:] / np.sqrt(covariance[0, 0] * covariance.diagonal()[1:])
-        assert nearest[k] == pytest.approx(np.abs(correlations).max(initial=0))
+        assert sums[k, 3] == pytest.approx(np.abs(correlations).max(initial=0))
+
+
+def test_a_candidates_credit_is_near_what_fitting_it_saves(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 2, (4000, 3))
+    sample, _ = two_classes(X, X @ [0.8, 0.5, -0.4] + rng.logistic(size=4000) > 0.5, 1)
+    rules = [ChosenRule(((at, 2),), (EITHER,)) for at in range(3)]
+    solution = Solution.of(sample, rules[:1]).solved(1e-10)
+    derivatives = solution.errors, solution.curvature, sample.excess, solution.hessian, solution.inverse
+    sums, shifts = judge.candidate_sums(design_of(sample.context, rules), solution.design, *derivatives)
+    nodes, scoring = np.array([node(1, 0, 0)] * 3), Scoring(1.0, 2.0, 0.0, 1e9)
+    scores, steps = judge.credits(sums, shifts, solution.gradient[0], nodes, scoring, 1.0)
+    assert scores[0] <= 0  # the model has that rule
+    for at in (1, 2):
+        longer = Solution.of(sample, [rules[0], rules[at]]).solved(1e-10)
+        assert scores[at] + 2 == pytest.approx(solution.objective - longer.objective, rel=0.02)
+        assert steps[at] == pytest.approx(longer.weights[:, -1], rel=0.03)
+
+
+def test_scatter_and_sums_of_any_length(seed):
+    rng = np.random.default_rng(seed)
+    for rows in (1, 31, 33, 64 + seed, 1500):
+        weight, target, copies, mean, variance = rng.random((5, rows)) + 0.1
+        found = design.scatter(np.array([weight, target]), copies, mean[None], variance[None])
+        assert found == pytest.approx(((target - weight * mean) ** 2 / copies).sum() / (weight @ variance))
 
 
 def test_a_wide_beam_finds_the_best_conjunctions(seed):
@@ -219,7 +251,12 @@ def test_the_best_slope_is_that_of_trying_every_pair_of_bins(seed):
     g, h = context.weight * solution.mean - solution.sample.real[1:], context.weight * solution.variance
 
     def gain(ramp):
-        z = ramp.values(context).astype(float)
+        centres = context.features[ramp.feature].centres
+        z = (centres.clip(centres[ramp.first], centres[ramp.last]) - centres[ramp.first])[
+            context.codes[ramp.feature]
+        ]
+        z *= (1 + (ramp.last - ramp.first) / (len(centres) - 1)) / z.max()
+        assert design_of(context, [ChosenRule((), (1,), ramp)])[0] == pytest.approx(z)
         return ((g @ z) ** 2 / (h @ z**2 - (h @ z) ** 2 / h.sum(axis=1) + 1)).sum()
 
     ramps = (
@@ -228,7 +265,7 @@ def test_the_best_slope_is_that_of_trying_every_pair_of_bins(seed):
         .ramps
     )
     assert len(ramps) == 2
-    for ramp in ramps.values():
+    for ramp in ramps:
         bins = context.features[ramp.feature].levels
         pairs = [(a, b) for a, b in itertools.combinations(range(bins), 2) if b - a >= bins // 4]
         assert gain(ramp) == pytest.approx(max(gain(Ramp(ramp.feature, *pair)) for pair in pairs), rel=1e-4)
@@ -304,7 +341,7 @@ def test_the_small_regression_is_a_logistic_regression(seed):
 def test_drawn_rows_stand_for_all(seed):
     importance = np.random.default_rng(seed).lognormal(size=5000)
     importance[7] = 3000
-    rows, shares = design.draw_rows(importance, 400)
+    rows, shares = sampling.draw_rows(importance, 400)
     assert shares[rows == 7] == [1]
     assert len(rows) == pytest.approx(400, abs=2)
     assert (importance[rows] / shares).sum() == pytest.approx(importance.sum(), rel=0.01)

@@ -6,12 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from ladle.boosting.evidence import Rates, dispersion, scatter
+from ladle.boosting.evidence import Rates
 from ladle.boosting.judge import with_best
 from ladle.boosting.refiner import refined, stretched
 from ladle.boosting.search import Proposer
 from ladle.boosting.solver import TOLERANCE, ChosenRule, Solution
 from ladle.context.config import FitConfig
+from ladle.kernels.design import scatter
 from ladle.kernels.ties import first_best
 from ladle.progress import progress
 
@@ -37,37 +38,44 @@ class Booster:
     start: float
     refines: bool = False
     most_saved: float = math.inf  # ``start - loss`` counts for at most this many times the loss
+    revised_share: float = 0.0  # a rule is revised only if it saves this share of ``start - loss``
+
+    def saved(self, solution: Solution) -> float:
+        return min(max(self.start - solution.loss, 0), self.most_saved * max(solution.loss, 1e-9))
 
     def rates(self, solution: Solution) -> Rates:
-        sample, fitted = solution.working, (solution.mean, solution.variance)
-        noise = real_noise = dispersion(sample, *fitted)
+        sample, noise = solution.working, solution.dispersion
         if sample.fitted is not sample.real:
             # What the rules leave of the soft labels acts as noise too, such as an effect that ``monotone`` bars.
-            noise = max(SOFT_NOISE * noise, scatter(sample, sample.fitted, *fitted) / 2)
-        saved = min(max(self.start - solution.loss, 0), self.most_saved * max(solution.loss, 1e-9))
-        return Rates(self.chance * noise, self.share * saved, 2 * self.chance * real_noise)
+            noise = max(
+                SOFT_NOISE * noise,
+                scatter(sample.fitted, sample.copies, solution.mean, solution.variance) / 2,
+            )
+        return Rates(
+            self.chance * noise, self.share * self.saved(solution), 2 * self.chance * solution.dispersion
+        )
 
     def saving(self, solution: Solution, other: Solution) -> float:
         """How much less ``solution`` costs than ``other``, counting the prices of their rules."""
         price = self.rates(solution if solution.loss < other.loss else other).price
         return (
             other.objective
+            + sum(map(price, other.rules))
             - solution.objective
             - sum(map(price, solution.rules))
-            + sum(map(price, other.rules))
         )
 
     def is_better(self, solution: Solution, other: Solution, share: float = 0) -> bool:
         least = share * abs(other.objective) + TOLERANCE * min(abs(other.objective), 100)
         return self.saving(solution, other) > least
 
-    def run(self, solution: Solution) -> Solution:
-        solution = self.grown(self.pruned(solution))
+    def improved(self, solution: Solution) -> Solution:
+        """The solution with its rules revised. If that makes room for more, they are added."""
         while True:
-            before = solution
+            before, least = solution, self.revised_share * self.saved(solution)
             with progress("Revising rules", len(before.rules), self.config.workers.verbose) as advance:
-                for rule in before.rules:
-                    if not rule.is_kept and rule in solution.rules:
+                for rule, saved in zip(before.rules, before.savings().sum(axis=0), strict=True):
+                    if saved >= least and not rule.is_kept and rule in solution.rules:
                         solution = self.revised(self.joined(solution, rule), rule)
                     advance(1)
             solution = self.pruned(solution)
@@ -76,8 +84,8 @@ class Booster:
             if not self.is_better(solution, before, MUCH):
                 return solution
 
-    def grown(self, solution: Solution) -> Solution:
-        """The solution with rules added while they pay. Before it gives up it searches more widely, as XOR needs."""
+    def grown(self, solution: Solution, widest: bool = True) -> Solution:
+        """The solution with rules added while they pay. The ``widest`` search is a last try, which XOR needs."""
         with progress("Fitting rules", self.limit, self.config.workers.verbose) as advance:
             wide = False
             while len(solution.rules) < self.limit:
@@ -87,7 +95,7 @@ class Booster:
                     is_strong = self.refines and self.is_better(longer, solution, MUCH)
                     solution, wide = self.revised(longer, longer.rules[-1]) if is_strong else longer, False
                     advance(1)
-                elif wide:
+                elif wide or not widest:
                     break
                 else:
                     wide = True
@@ -102,7 +110,7 @@ class Booster:
             ]
             if margins.min() > 0:
                 break
-            without = solution.dropping(int(first_best(-margins))).solved()
+            without = solution.dropping(first_best(-margins)).solved()
             if self.is_better(solution, without):
                 break
             solution = without

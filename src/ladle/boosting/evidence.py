@@ -40,17 +40,6 @@ def null_gain(context: Context) -> float:
     return math.log(np.minimum(2 * context.levels[: context.n_searched], 10).sum())
 
 
-def scatter(sample: Sample, labels: Array, mean: Array, variance: Array) -> float:
-    """The variance of the sample's real or fitted ``labels`` about ``mean``, over what the loss assumes."""
-    errors = labels[1:] - labels[0] * mean
-    return float(max((errors * errors / sample.copies).sum() / (labels[0] * variance).sum(), 1e-12))
-
-
-def dispersion(sample: Sample, mean: Array, variance: Array) -> float:
-    """The ``scatter`` of the real labels, or 1 for an outcome whose mean settles its variance."""
-    return scatter(sample, sample.real, mean, variance) if sample.outcome.has_dispersion else 1.0
-
-
 def inflation(sample: Sample, z: Array, output: int, mean: Array, variance: Array) -> float:
     """The sandwich variance of Σ z·g over its variance under the model, and at least 1.
 
@@ -59,14 +48,12 @@ def inflation(sample: Sample, z: Array, output: int, mean: Array, variance: Arra
     person, weight = sample.context.person, sample.context.weight
     pulls = z * (sample.real[1 + output] - sample.fitted[0] * mean[output])
     sandwich = (
-        (pulls * pulls / sample.copies).sum()
-        if person is None
-        else np.square(np.bincount(person, pulls)).sum()
+        pulls @ (pulls / sample.copies) if person is None else np.square(np.bincount(person, pulls)).sum()
     )
     if sample.outcome.has_dispersion:
-        assumed = (z * z * sample.fitted[0] * variance[output]).sum() * dispersion(sample, mean, variance)
+        assumed = (z * z) @ (sample.fitted[0] * variance[output]) * sample.dispersion(mean, variance)
     else:
         # A class or an event has no long tail, so only weights and people can inflate its variance. Comparing with
         # the model's own variance would make a rule pay for being right about a rare class.
-        assumed = (pulls * pulls / weight).sum()
+        assumed = pulls @ (pulls / weight)
     return float(max(sandwich / (assumed + 1e-300), 1.0))

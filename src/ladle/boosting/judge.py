@@ -6,16 +6,15 @@ from ladle.arrays import Array
 from ladle.boosting.evidence import Rates, inflation
 from ladle.boosting.privacy import is_private
 from ladle.boosting.sample import RIDGE, Sample
-from ladle.boosting.search import DISCOUNT, Candidates, size_of
+from ladle.boosting.search import Candidates, size_of
 from ladle.boosting.solver import ChosenRule, Ramp, Solution
-from ladle.context.context import Context
 from ladle.context.pattern import Term, from_arrays
-from ladle.kernels import design
+from ladle.kernels.beam import Scoring
 from ladle.kernels.codes import cover
-from ladle.kernels.ties import descending, exceeds, first_best
+from ladle.kernels.design import raw_scores
+from ladle.kernels.judge import candidate_sums, credits
+from ladle.kernels.ties import exceeds, first_best
 
-# A candidate is credited with half of its gain if its correlation with a rule of the model is beyond this.
-NEAR = 0.5
 # In a revision, the runner-up is fitted and compared if it scores this share of the rule in hand. Scores are only
 # second-order estimates, and take no account of a cut that could be refined.
 CLOSE = 0.8
@@ -26,31 +25,44 @@ def with_best(
 ) -> Solution | None:
     """The solution with the best candidate that is worth its conditions, other than the ``known`` rule, if any is."""
     sample, context = solution.working, solution.sample.context
-    covers = cover(context.codes, candidates.features, candidates.masks)
-    values = covers.astype(np.float32)
-    for at, ramp in candidates.ramps.items():
-        values[at] = ramp.values(context)
-    gains, steps, shifts, is_reversed = _gains(solution, candidates, values, rates)
-    scores, best, least = gains - rates.per_condition * candidates.sizes, None, 0.0
-    for at in descending(scores):
-        if not exceeds(scores[at], least):
-            break
-        own, step, output = values[at], steps[at], int(first_best(np.abs(steps[at])))
-        terms = from_arrays(candidates.features[at], candidates.masks[at])
-        slope, covered = candidates.ramps.get(at), covers[at]
-        if slope is None and not is_reversed[at]:
-            terms, covered = _earning_values(sample, terms, covers[at], output, step[output])
-            own, step = covered.astype(np.float32), step * (np.sign(step) == _leans(sample.excess(covered)))
+    features, masks, nodes, ramps = candidates
+    covers = cover(context.codes, features, masks)
+    values, slopes = covers.astype(np.float32), dict(enumerate(ramps, len(nodes) - len(ramps)))
+    for at, ramp in slopes.items():
+        ramp.apply(values[at], context)
+    derivatives = (
+        solution.errors,
+        solution.curvature,
+        solution.sample.excess,
+        solution.hessian,
+        solution.inverse,
+    )
+    sums, shifts = candidate_sums(values, solution.design, *derivatives)
+    # On a teacher's labels an interaction must gain up to a half more, since the teacher's noise has many small ones.
+    scoring, surplus = Scoring(RIDGE, rates.per_condition, 0.0, rates.reversal), (3 - sample.own_label) / 2
+    scores, steps = credits(sums, shifts, solution.gradient[0], nodes, scoring, surplus)
+
+    best, least = None, 0.0
+    while len(scores) and exceeds(score := scores.item(at := first_best(scores)), least):
+        scores[at], step, slope = 0, steps[at], slopes.get(at)
+        output = first_best(np.abs(step))
+        terms, covered, own = from_arrays(features[at], masks[at]), covers[at], values[at]
+        if step[output] * sums[at, output, 2] > 0 and size_of(context, terms) > len(terms):
+            terms, covered = _earning_values(solution.sample, terms, covered, output, step[output])
+            own, step = (
+                covered.astype(np.float32),
+                step * exceeds(np.sign(step) * (solution.sample.excess @ covered), 0),
+            )
         rule = ChosenRule(
             terms, tuple(np.sign(step).astype(int).tolist()), slope, size_of(context, terms) or 1
         )
         if known and _is_alike(rule, known):
-            least = max(least, CLOSE * scores[at])
+            least = max(least, CLOSE * score)
         # A slope is trimmed to the privacy floor when it gets its ladder.
-        elif step.any() and (slope or is_private(solution.rules, context, rule, covered, min_rows)):
-            z = own - design.raw_scores(solution.design, shifts[at, output, None])[0]
+        elif any(rule.signs) and (slope or is_private(solution.rules, context, rule, covered, min_rows)):
+            z = own - raw_scores(solution.design, shifts[at, output, None])[0]
             rule = rule._replace(inflation=inflation(sample, z, output, solution.mean, solution.variance))
-            if exceeds(score := scores[at] - rates.chance * rule.size * (rule.inflation - 1), least):
+            if exceeds(score := score - rates.chance * rule.size * (rule.inflation - 1), least):
                 best, least = (rule, own, step[:, None], shifts[at]), score
     if best is None:
         return None
@@ -66,56 +78,6 @@ def _is_alike(rule: ChosenRule, known: ChosenRule) -> bool:
     return (rule.terms, rule.signs) == (known.terms, known.signs)
 
 
-def _gains(
-    solution: Solution, candidates: Candidates, values: Array, rates: Rates
-) -> tuple[Array, Array, Array, Array]:
-    """What each candidate is credited with, its best weights, their pull on the model's, and whether it is reversed."""
-    sample = solution.working
-    model = solution.design, solution.mean, solution.variance, solution.hessian, solution.inverse
-    sums, shifts, nearest = design.candidate_sums(values, sample.fitted, *model)
-    unsolved = np.einsum(
-        "pka,ka->pk", shifts, solution.gradient[0]
-    )  # what the other rules could still take up
-    residual, hessian = sums[:, 0] + unsolved, sums[:, 1] + RIDGE
-    # A rule's points lean the way that its own rows do, unless it bends a slope of the model or pays for a reversal.
-    signs, sloped = _leans(sums[:, 2]), {rule.ramp.feature for rule in solution.rules if rule.ramp}
-    bends = [at for at, ramp in candidates.ramps.items() if ramp.feature in sloped]
-    signs[bends] = _leans(residual[bends])
-    is_reversed = (residual[:, 0] * signs[:, 0] < 0) & (len(solution.mean) == 1)
-    signs[is_reversed] *= -1
-    residual = np.maximum(residual * signs, 0)
-    # Past a Newton step of 2 the Hessian grows with the score, so the best step grows only as its logarithm.
-    newton_steps = residual / hessian
-    beyond = np.log(np.maximum(newton_steps / 2, 1))
-    steps = np.minimum(newton_steps, 2) + beyond
-    by_output = residual * (steps + beyond) / 2
-    main = np.arange(len(values)), first_best(by_output)
-    # Where each class has a score, a rule names only the classes for which it saves a quarter of a condition's price.
-    is_named = by_output >= np.minimum(rates.per_condition / 4, by_output[main][:, None])
-    gains = (by_output * is_named).sum(axis=1) * (candidates.signs * signs[:, 0] >= 0)
-    gains = np.maximum(gains - rates.reversal * is_reversed, 0)
-    # An interaction must beat what its columns gain one by one, by Newton's estimate as in the search. On a teacher's
-    # labels it must do so by up to a half more, since the teacher's own noise has many small interactions.
-    gains *= exceeds((residual * newton_steps).sum(axis=1) / 2, candidates.apart * (3 - sample.own_label) / 2)
-    gains *= np.where(exceeds(nearest[main], NEAR), 0.5, 1)
-    # A copy of a rule would gain only by halving its ridge.
-    gains *= nearest.max(axis=1) < 0.9999
-    gains *= DISCOUNT ** np.maximum((candidates.features >= 0).sum(axis=1), 1)
-    # A rule and its mirror image gain the same. "job = night" reads better than "job != night", and otherwise the one
-    # that adds points reads better.
-    gains *= 1 + 1e-3 * signs[main] - 3e-3 * _are_negations(sample.context, candidates)
-    return gains, steps * is_named * signs, shifts, is_reversed
-
-
-def _are_negations(context: Context, candidates: Candidates) -> Array:
-    """Whether each candidate starts with "is not missing", or with "!=" on a column of over two categories."""
-    first = candidates.features[:, 0]
-    last_code = context.levels[first] - 1
-    words = candidates.masks[np.arange(len(first)), 0, last_code // 64]
-    has_last = words >> (last_code % 64).astype(np.uint64) & 1
-    return np.asarray(has_last * ((last_code == 0) | (context.nominal[first] & (last_code > 2))), float)
-
-
 def _end_to_end(solution: Solution) -> Solution:
     """If the last rule's slope lies within another of its column, the other gives up that stretch."""
     *earlier, new = solution.rules
@@ -127,16 +89,12 @@ def _end_to_end(solution: Solution) -> Solution:
             rest = Ramp(
                 feature, *((new.ramp.last, last) if first == new.ramp.first else (first, new.ramp.first))
             )
-            centres, weights = context.features[feature].centres, solution.weights.copy()
-            rise = weights[:, at + 1] * old.ramp.per_unit(centres)
-            weights[:, -1] += rise / new.ramp.per_unit(centres)
-            weights[:, at + 1] = rise / rest.per_unit(centres)
-            earlier[at] = old._replace(ramp=rest)
-            signs = (
-                old.signs
-                if context.features[feature].column.direction
-                else np.sign(weights[:, -1]).astype(int).tolist()
-            )
+            weights = solution.weights.copy()
+            rise = weights[:, at + 1] * old.ramp.per_unit(context)
+            weights[:, -1] += rise / new.ramp.per_unit(context)
+            weights[:, at + 1], earlier[at] = rise / rest.per_unit(context), old._replace(ramp=rest)
+            is_monotone = context.features[feature].column.direction
+            signs = old.signs if is_monotone else np.sign(weights[:, -1]).astype(int).tolist()
             return Solution.of(solution.sample, [*earlier, new._replace(signs=tuple(signs))], weights)
     return solution
 
@@ -151,12 +109,7 @@ def _earning_values(
         if 1 < feature.listed(mask) == mask.bit_count() and not mask >> feature.levels - 1:
             for code in (code for code in range(mask.bit_length()) if mask >> code & 1):
                 own = covered & (context.codes[at] == code)
-                if not exceeds(sample.excess(own)[output] * np.sign(step), 0):
+                if not exceeds(sample.excess[output] @ own * np.sign(step), 0):
                     mask, covered = mask ^ 1 << code, covered ^ own
         kept.append((at, mask))
     return tuple(kept), covered
-
-
-def _leans(excess: Array) -> Array:
-    """The sign of each sum, or 0 where it is only rounding error."""
-    return np.asarray(np.sign(excess.round(4)), int)

@@ -1,13 +1,12 @@
 """From a slope of the search, which is a straight line between two bins, to a ladder of round cuts."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ladle.arrays import Array, read_only
-from ladle.boosting.evidence import dispersion
 from ladle.boosting.sample import Sample
 from ladle.boosting.solver import ChosenRule, Ramp, Solution
 from ladle.context.context import Context
@@ -96,10 +95,10 @@ def round_ladders(
     for step in (float(f"{size}e{power}") for power in range(top, top - 3, -1) for size in (5, 2, 1)):
         if not finest <= step <= high - low:
             continue
-        multiples = range(math.floor(low / step + 1e-9), math.floor(high / step + 1e-9) + 1)
-        ends = np.array([end for n in multiples if floor <= (end := float(f"{n * step:.15g}")) <= ceiling])
-        if len(ends) > 1 and np.allclose(np.diff(ends), step, 1e-6, 0):  # else it is too fine for the digits
-            yield Slope(name, step, ends[0].item(), ends[-1].item())
+        first, last = math.floor(low / step + 1e-9), math.floor(high / step + 1e-9)
+        ends = [end for n in range(first, last + 1) if floor <= (end := float(f"{n * step:.15g}")) <= ceiling]
+        if len(ends) > 1 and max(-first, last) < 1e14:  # else it is too fine for a float's digits
+            yield Slope(name, step, ends[0], ends[-1])
 
 
 def within_floor(
@@ -107,25 +106,28 @@ def within_floor(
 ) -> Slope | None:
     """The middle part of a ladder that keeps to the privacy floor. ``others`` are its neighbours' cuts."""
 
-    def people_between(cuts: Array) -> tuple[Array, Array]:
+    def people_between(cuts: Sequence[float]) -> tuple[Array, list[int]]:
         bins = np.empty(len(values), np.uint8)
-        bin_values(read_only(values), cuts, bins)
-        people = context.people_with(bins, len(cuts) + 1)
-        return people, (people > 0) & (people < floor)
+        bin_values(read_only(values), np.array(cuts), bins)
+        return bins, context.people_with(bins, len(cuts) + 1).tolist()
 
-    ends = np.array([slope.low, *slope.cuts])
-    people, is_few = people_between(ends[1:])
+    ends, (bins, people) = (slope.low, *slope.cuts), people_between(slope.cuts)
     # From its fullest step, the ladder runs each way until the people between two cuts become too few.
-    middle = int(people[1:-1].argmax()) + 1 if len(people) > 2 else 0
-    first = int(np.flatnonzero(is_few[:middle]).max(initial=0))
-    last = min(middle + 1 + int(np.append(is_few[middle + 1 :], True).argmax()), len(ends) - 1)
-    while first < last and context.support((values < ends[first + 1]).view(np.uint8)) < floor:
+    middle = people.index(max(people[1:-1]), 1) if len(people) > 2 else 0
+    sparse = [at for at, count in enumerate(people) if 0 < count < floor]
+    first = max((at for at in sparse if at < middle), default=0)
+    last = min((at for at in sparse if at > middle), default=len(ends) - 1)
+    while first < last and people[first] < floor and context.support((bins <= first).view(np.uint8)) < floor:
         first += 1
-    while first < last and context.support((values >= ends[last]).view(np.uint8)) < floor:
+    while first < last and people[last] < floor and context.support((bins >= last).view(np.uint8)) < floor:
         last -= 1
-    if first == last or people_between(np.union1d(ends[first + 1 : last + 1], others))[1].any():
+    if first == last:
         return None
-    return Slope(slope.column, slope.step, ends[first].item(), ends[last].item())
+    if others or middle in sparse:
+        _, people = people_between(sorted({*ends[first + 1 : last + 1], *others}))
+        if any(0 < count < floor for count in people):
+            return None
+    return Slope(slope.column, slope.step, ends[first], ends[last])
 
 
 def _nearest(
@@ -133,17 +135,18 @@ def _nearest(
 ) -> Slope | None:
     """The ladder whose rounded points follow the ramp's line best."""
     sample, raw = solution.working, solution.weights[:, term]
-    centres, output = sample.context.features[ramp.feature].centres, int(first_best(np.abs(raw)))
+    centres, output = sample.context.features[ramp.feature].centres, first_best(np.abs(raw))
     rows = slice(MEASURED_ROWS)  # the rows are in a random order
     weight, values = sample.fitted[0, rows] * solution.variance[output, rows], values[rows]
     weight /= weight.sum()
-    line = values.clip(centres[ramp.first], centres[ramp.last]) * ramp.per_unit(centres)
+    line = values.clip(centres[ramp.first], centres[ramp.last]) * ramp.per_unit(sample.context)
     line -= weight @ line
-    noise = dispersion(sample, solution.mean, solution.variance) / (raw[output] ** 2 + 1e-300)
+    noise = solution.dispersion / (raw[output] ** 2 + 1e-300)
     best, least, margin = None, math.inf, min(OF_LINE * (weight @ line**2), OF_NOISE * noise)
+    reached = np.empty(len(values), np.uint8)
     for slope in ladders if raw[output] else ():
-        steps = np.searchsorted(slope.cuts, values, "right")
-        steps = steps - weight @ steps
+        bin_values(read_only(values), np.array(slope.cuts), reached)
+        steps = reached - weight @ reached
         per_step = raw * (weight @ (steps * line) / max(weight @ steps**2, 1e-12))
         points = sample.outcome.points(per_step, solution.noise / len(slope.cuts))
         error = weight @ (line - steps * (sample.outcome.raw(points)[output] / raw[output])) ** 2

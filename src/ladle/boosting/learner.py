@@ -146,18 +146,19 @@ def _choose(
     booster = Booster(config, search.proposer(context), limit, chance, share / 3, given.loss, search.refines)
     if teacher is None:
         # On a large table with little noise, a rule that is small beside the others may still halve the errors.
-        booster = replace(booster, most_saved=10)
-    solution = booster.run(given)
-    if (
-        teacher
-        and search.refines
-        and outputs == 1
-        and teacher.loss < min(EXACT_LABELS * given.loss, solution.loss)
-    ):
+        # Revising the minor rules would take half of the time there, and gain next to nothing.
+        booster = replace(booster, most_saved=10, revised_share=0.03)
+    solution, is_thorough = booster.grown(given), given.sample.outcome.tuning.is_thorough
+    is_exact = teacher is not None and teacher.loss < EXACT_LABELS * given.loss
+    if teacher is None or is_thorough or is_exact or teacher.is_beaten_by(solution):
+        solution = booster.improved(solution)
+    is_binary = outputs == 1 and not given.sample.outcome.has_dispersion
+    if teacher and is_exact and is_binary and search.refines and teacher.loss < solution.loss:
         # The labels follow some law, which rules for one class alone may state exactly, as in classic LAD. Rules for
         # both classes can each be right, and yet never add up to it.
         for sign in (1, -1):
-            other = replace(booster, proposer=search.proposer(context, sign=sign)).run(given)
+            one_sided = replace(booster, proposer=search.proposer(context, sign=sign))
+            other = one_sided.improved(one_sided.grown(given))
             solution = other if booster.is_better(other, solution) else solution
     # Either a few strong rules or the teacher's many weak effects can show that there is something to learn.
     evidence = max(booster.saving(solution, given), teacher.evidence if teacher else 0)
@@ -171,4 +172,7 @@ def _choose(
     taught = replace(teacher.sample, context=solution.sample.context)
     start = Solution.of(taught, given.rules).loss
     booster = replace(booster, chance=null_gain(context), share=share, start=start, refines=False)
-    return booster.run(Solution.of(taught, solution.rules, solution.weights)), booster
+    solution = booster.grown(
+        booster.pruned(Solution.of(taught, solution.rules, solution.weights)), is_thorough
+    )
+    return booster.improved(solution) if is_thorough else booster.pruned(solution), booster

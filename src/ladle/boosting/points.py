@@ -21,8 +21,8 @@ EXACT = 1e-9
 
 
 def _per_step(rule: ChosenRule) -> float:
-    """A rule's value in the design for each time that its points count."""
-    return rule.ramp.per_unit(np.arange(rule.ramp.last + 1)) if rule.ramp else 1.0
+    """A rule's value in the design for each time that its points count. A whole ladder runs from 0 to 2."""
+    return 2 / rule.ramp.last if rule.ramp else 1.0
 
 
 def _kept(rule: ChosenRule, outcome: Outcome) -> ChosenRule:

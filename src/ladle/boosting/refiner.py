@@ -31,33 +31,21 @@ def stretched(solution: Solution, at: int) -> Solution:
         sample.context.features[rule.ramp.feature].centres,
     )
     # The gradient without the slope, as the curvature at the present scores predicts it.
-    fitted = solution.working.fitted
-    curvature, weights = fitted[0] * solution.variance, solution.weights.copy()
-    gradient = fitted[0] * solution.mean - fitted[1:]
-    gradient -= curvature * weights[:, at + 1, None] * solution.design[at + 1]
+    gradient = solution.errors - solution.curvature * (
+        solution.weights[:, at + 1, None] * solution.design[at + 1]
+    )
     g, h = (
-        np.array([np.bincount(codes, row, len(centres)) for row in rows]) for rows in (gradient, curvature)
+        np.array([np.bincount(codes, row, len(centres)) for row in rows])
+        for rows in (gradient, solution.curvature)
     )
     per_hessian = 1 / (h.sum(axis=1) + 1e-300)
     g -= h * (g.sum(axis=1) * per_hessian)[:, None]
-    sums = np.ascontiguousarray(np.vstack([h[:1], g, h]).T).cumsum(axis=0)
+    sums = np.ascontiguousarray(np.concatenate([h[:1], g, h]).T).cumsum(axis=0)
     sign, free = float(rule.signs[0] * (len(g) == 1)), np.zeros(len(centres), np.uint8)
     gain, *ends = best_slope(sums, centres, free, per_hessian, RIDGE, sign, np.zeros(256))
     if not gain > 0 or (ramp := Ramp(rule.ramp.feature, *ends)) == rule.ramp:
         return solution
-    design, rules = (
-        solution.design.copy(),
-        (*solution.rules[:at], rule._replace(ramp=ramp), *solution.rules[at + 1 :]),
-    )
-    design[at + 1] = ramp.values(sample.context)
-    # The new slope starts with the old one's rise for each unit, and with the same mean score.
-    weights[:, at + 1] *= rule.ramp.per_unit(centres) / ramp.per_unit(centres)
-    moved = (
-        weights[:, at + 1, None] * design[at + 1]
-        - solution.weights[:, at + 1, None] * solution.design[at + 1]
-    )
-    weights[:, 0] -= (curvature * moved).sum(axis=1) * per_hessian
-    other = Solution(sample, rules, solution.bounds, design, weights).solved()
+    other = solution.replacing(at, rule._replace(ramp=ramp), sample)
     return other if exceeds(solution.objective, other.objective) else solution
 
 
@@ -104,11 +92,7 @@ def _swept(solution: Solution, at: int, min_rows: int, strictness: float) -> Sol
                 context, terms = longer, moved
     if context is sample.context:
         return solution
-    rule, design = rule._replace(terms=tuple(sorted(terms))), solution.design.copy()
-    design[at + 1], rules = rule.values(context), (*solution.rules[:at], rule, *solution.rules[at + 1 :])
-    return Solution(
-        replace(sample, context=context), rules, solution.bounds, design, solution.weights
-    ).solved()
+    return solution.replacing(at, rule._replace(terms=tuple(sorted(terms))), replace(sample, context=context))
 
 
 def _best_gap(values: Array, saved: Array, cut: float, least: float) -> tuple[float, float] | None:
@@ -119,7 +103,7 @@ def _best_gap(values: Array, saved: Array, cut: float, least: float) -> tuple[fl
     starts = np.flatnonzero(values[1:] > values[:-1]) + 1
     reached = np.append([0, 0], saved.cumsum())
     gains = reached[starts] - reached[values.searchsorted(cut)]
-    best = int(first_best(gains))
+    best = first_best(gains)
     if gains[best] <= least:
         return None
     worse = np.flatnonzero(gains < gains[best] - least)

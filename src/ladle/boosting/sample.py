@@ -1,12 +1,14 @@
 """The rows that one run of the loop is fitted to."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.context import Context
-from ladle.kernels.design import draw_rows
+from ladle.kernels.design import scatter
+from ladle.kernels.sampling import draw_rows
 from ladle.outcomes.outcome import Outcome
 from ladle.table.column import Column
 
@@ -74,7 +76,12 @@ class Sample:
             self.values[column.name] = self.context.values(column)
         return self.values[column.name]
 
-    def excess(self, covered: Array) -> Array:
-        """For each output, the real target of the ``covered`` rows less what it would be at the mean."""
-        sums, totals = np.einsum("ki,i->k", self.real, covered), self.real.sum(axis=1)
-        return np.asarray(sums[1:] - sums[0] * totals[1:] / totals[0])
+    @cached_property
+    def excess(self) -> Array:
+        """Each row's real targets, less what they would be at the mean."""
+        totals = self.real.sum(axis=1, keepdims=True)
+        return np.asarray(self.real[1:] - self.real[0] * (totals[1:] / totals[0]))
+
+    def dispersion(self, mean: Array, variance: Array) -> float:
+        """The ``scatter`` of the real labels, or 1 for an outcome whose mean settles its variance."""
+        return scatter(self.real, self.copies, mean, variance) if self.outcome.has_dispersion else 1.0

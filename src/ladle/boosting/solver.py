@@ -13,7 +13,7 @@ from ladle.arrays import Array
 from ladle.boosting.sample import Sample
 from ladle.context.context import Context
 from ladle.context.pattern import Term
-from ladle.kernels import design, newton
+from ladle.kernels import design, newton, slopes
 from ladle.outcomes.newton import descend
 
 # While rules are being chosen, a solve may stop this share of the objective short of the optimum, for each output.
@@ -29,21 +29,13 @@ class Ramp(NamedTuple):
     first: int
     last: int
 
-    def per_unit(self, centres: Array) -> float:
-        """How fast it rises in the design.
+    def per_unit(self, context: Context) -> float:
+        return slopes.per_unit(context.features[self.feature].centres, self.first, self.last)
 
-        It runs from 0 up to between 1 and 2, by the share of the bins that it spans. It then varies about as much as
-        a condition does, so one ridge suits both.
-        """
-        return float(
-            (1 + (self.last - self.first) / (len(centres) - 1)) / (centres[self.last] - centres[self.first])
-        )
-
-    def values(self, context: Context) -> Array:
+    def apply(self, values: Array, context: Context) -> None:
+        """Multiply a row of the design by the slope."""
         centres = context.features[self.feature].centres
-        low, high = centres[self.first], centres[self.last]
-        table = (np.minimum(np.maximum(centres, low), high) - low) * self.per_unit(centres)
-        return np.asarray(table.astype(np.float32).take(context.codes[self.feature]))
+        slopes.apply_slope(values, context.codes[self.feature], centres, self.first, self.last)
 
 
 class ChosenRule(NamedTuple):
@@ -76,10 +68,14 @@ class ChosenRule(NamedTuple):
         low = [-math.inf if sign < 0 or sign == EITHER else sign * self.floor for sign in self.signs]
         return [low, [math.inf if sign > 0 else sign * self.floor for sign in self.signs]]
 
-    def values(self, context: Context) -> Array:
-        """Its row of the design."""
-        covered = np.asarray(context.cover([self.terms])[0], np.float32)
-        return covered if self.ramp is None else covered * self.ramp.values(context)
+
+def design_of(context: Context, rules: Sequence[ChosenRule]) -> Array:
+    """Each rule's value in each row."""
+    rows = context.cover([rule.terms for rule in rules]).astype(np.float32)
+    for row, rule in zip(rows, rules, strict=True):
+        if rule.ramp:
+            rule.ramp.apply(row, context)
+    return rows
 
 
 @dataclass(eq=False)
@@ -107,15 +103,14 @@ class Solution:
     @classmethod
     def of(cls, sample: Sample, rules: Sequence[ChosenRule] = (), weights: Array | None = None) -> "Solution":
         """The rules with their best weights. The solver starts from ``weights``, if there are any."""
+        terms = ChosenRule((), (EITHER,) * (len(sample.real) - 1)), *rules
         if weights is None:
-            totals = sample.fitted.sum(axis=1, keepdims=True)
-            weights = np.pad(sample.outcome.raw_score(totals[1:] / totals[0]), [(0, 0), (0, len(rules))])
-        free = np.full((2, len(weights), 1), [[[-np.inf]], [[np.inf]]])
-        bounds = np.dstack([free, *(rule.bounds() for rule in rules)])
-        rows = np.ones((1 + len(rules), len(sample.context)), np.float32)
-        for row, rule in zip(rows[1:], rules, strict=True):
-            row[:] = rule.values(sample.context)
-        return cls(sample, tuple(rules), bounds, rows, weights.clip(*bounds)).solved()
+            totals, weights = sample.fitted.sum(axis=1), np.zeros((len(sample.real) - 1, len(terms)))
+            weights[:, :1] = sample.outcome.raw_score(totals[1:, None] / totals[0])
+        bounds = np.array([term.bounds() for term in terms]).transpose(1, 2, 0).copy()
+        return cls(
+            sample, tuple(rules), bounds, design_of(sample.context, terms), weights.clip(*bounds)
+        ).solved()
 
     def adding(self, rule: ChosenRule, values: Array, weights: Array) -> "Solution":
         """The solution with one more rule. ``weights`` are for all of its terms."""
@@ -134,8 +129,34 @@ class Solution:
         rules, bounds = self.rules[:at] + self.rules[at + 1 :], self.bounds.take(kept, axis=2)
         return Solution(self.sample, rules, bounds, self.design.take(kept, axis=0), weights)
 
+    def replacing(self, at: int, rule: ChosenRule, sample: Sample) -> "Solution":
+        """The solution with one rule changed a little, on a sample that may have further features."""
+        rows, weights = self.design.copy(), self.weights.copy()
+        rows[at + 1] = design_of(sample.context, [rule])[0]
+        if rule.ramp and (old := self.rules[at].ramp):  # it starts with the same rise for each unit
+            weights[:, at + 1] *= old.per_unit(sample.context) / rule.ramp.per_unit(sample.context)
+        before, after = (own[at + 1] @ self.curvature.T for own in (self.design, rows))
+        moved = weights[:, at + 1] * after - self.weights[:, at + 1] * before
+        weights[:, 0] -= moved / (self.curvature.sum(axis=1) + 1e-300)  # and with the same mean score
+        return Solution(
+            sample, (*self.rules[:at], rule, *self.rules[at + 1 :]), self.bounds, rows, weights
+        ).solved()
+
     def with_bounds(self, bounds: Array) -> "Solution":
         return replace(self, bounds=bounds, weights=self.weights.clip(*bounds))
+
+    @cached_property
+    def errors(self) -> Array:
+        """The loss's derivative in each raw score. ``curvature`` is its second derivative."""
+        return np.asarray(self.working.fitted[0] * self.mean - self.working.fitted[1:])
+
+    @cached_property
+    def curvature(self) -> Array:
+        return np.asarray(self.working.fitted[0] * self.variance)
+
+    @cached_property
+    def dispersion(self) -> float:
+        return self.working.dispersion(self.mean, self.variance)
 
     @cached_property
     def gradient(self) -> tuple[Array, Array]:
@@ -145,7 +166,7 @@ class Solution:
     @cached_property
     def hessian(self) -> Array:
         is_open = (self.bounds[0] < self.bounds[1]) | (self.weights != 0)
-        return design.gram(self.design, is_open, self.working.fitted[0], self.variance)
+        return design.gram(self.design, is_open, self.curvature)
 
     @cached_property
     def inverse(self) -> Array:
@@ -159,7 +180,7 @@ class Solution:
         """The typical error in the first target, on the scale of the raw score."""
         real = self.sample.real
         observed = real[1] / real[0]
-        error = math.sqrt(np.average((observed - self.mean[0]) ** 2, weights=real[0]))
+        error = math.sqrt(real[0] @ (observed - self.mean[0]) ** 2 / real[0].sum())
         return self.sample.outcome.noise(error, observed, real[0])
 
     def savings(self) -> Array:
@@ -168,18 +189,18 @@ class Solution:
 
     def solved(self, tolerance: float = TOLERANCE) -> "Solution":
         """Projected quasi-Newton steps. The Hessian is for each output apart, and L-BFGS corrects it for the rest."""
-        past, ages, anchor = (
-            np.empty((newton.MEMORY, 2, *self.weights.shape)),
+        ages, anchor, past = (
             cycle(range(newton.MEMORY)),
             self,
+            np.zeros((newton.MEMORY, 2, self.weights.size)),
         )
 
         def next_step(point: Solution) -> Array | None:
             nonlocal anchor
             (gradient, free), age = point.gradient, next(ages)
-            anchor, past[age] = anchor if age else point, (point.weights, gradient)
+            anchor = anchor if age else point
             inverse = newton.inverses(anchor.hessian, point.weights, self.sample.ridge, free)
-            step, promised = newton.l_bfgs(past[: age + 1], inverse)
+            step, promised = newton.l_bfgs(past, age, point.weights, gradient, inverse)
             return step if promised > tolerance * len(step) * abs(point.objective) else None
 
         def moved(point: Solution, step: Array, share: float) -> Solution:

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from ladle.arrays import Array
-from ladle.boosting.evidence import dispersion, inflation, null_gain
+from ladle.boosting.evidence import inflation, null_gain
 from ladle.boosting.sample import Sample
 from ladle.boosting.solver import Solution
 from ladle.context.context import Context
@@ -18,10 +18,11 @@ from ladle.kernels.ties import first_best
 from ladle.outcomes.newton import Regression
 from ladle.outcomes.turns import renewed_line
 
-# The kernel measures each row's likeness to this many rows (Nyström's approximation).
-LANDMARKS = 128
+# The kernel measures each row's likeness to this many rows (Nyström's approximation), by whether the fit is thorough.
+LANDMARKS = {False: 48, True: 128}
 # The curves are left out where the regression would take more multiplications than this.
 MOST_WORK = 2e9
+RIDGES = np.geomspace(0.03, 300, 9)
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,11 @@ class Teacher:
         coefficients, floor = np.append(0.0, start), np.append(0.0, np.full(len(mean), -np.inf))
         flat = Regression(outcome.moments, opinion[None], real, coefficients, 0.0, 0.1, coefficients, floor)
         line = replace(flat, coefficients=np.append(1.0, start)).solved(1e-3)
-        loss, pull = sample.loss(line.raw), opinion[0] - np.average(opinion[0], weights=real[0])
+        loss, pull = sample.loss(line.raw), opinion[0] - opinion[0] @ real[0] / real[0].sum()
         chance = inflation(sample, pull, 0, *flat.fitted[1:])
         line, outcome = renewed_line(line, outcome, sample.context.target, sample.context.weight, 1e-3)
         # The less noise the real labels have, the more of them is kept.
-        left, own = min(dispersion(sample, *line.fitted[1:]), 1), outcome.tuning.own_label
+        left, own = min(sample.dispersion(*line.fitted[1:]), 1), outcome.tuning.own_label
         own += 0.9 * (1 - own) * (1 - left) ** 2
         soft = np.vstack([line.sums[0], own * real[1:] + (1 - own) * line.sums[0] * line.fitted[1]])
         taught = replace(
@@ -59,9 +60,9 @@ class Teacher:
 
     def is_beaten_by(self, solution: Solution) -> bool:
         """Whether rules that were fitted to the real labels do better, after paying for their conditions."""
-        sample, size = solution.working, sum(len(rule.features) for rule in solution.rules)
-        price = null_gain(self.sample.context) * size * dispersion(sample, solution.mean, solution.variance)
-        if not np.allclose(sample.real[1:], sample.real[0] * solution.mean.round()):
+        real, size = solution.working.real, sum(len(rule.features) for rule in solution.rules)
+        price = null_gain(self.sample.context) * size * solution.dispersion
+        if np.abs(real[1:] / real[0] - solution.mean.round()).max() > 1e-5:
             return bool(solution.loss + price < self.loss)
         # Every row is right, so only the ridge keeps the loss above 0. With many classes that can be luck.
         return len(solution.mean) == 1 or price < self.loss
@@ -69,12 +70,12 @@ class Teacher:
 
 def _basis(sample: Sample) -> Array:
     """The regression's columns, in shape (columns, rows). The curves and the kernel have about equal variance."""
-    context = sample.context
-    lines, curves = _smooth_terms(context)
+    context, is_thorough = sample.context, sample.outcome.tuning.is_thorough
+    (lines, curves), landmarks = _smooth_terms(context, 2 if is_thorough else 1), LANDMARKS[is_thorough]
     squares = np.einsum("fi,fi->i", lines, lines)
-    distances = np.maximum(squares[:LANDMARKS, None] + squares - 2 * lines[:, :LANDMARKS].T @ lines, 0)
+    distances = np.maximum(squares[:landmarks, None] + squares - 2 * lines[:, :landmarks].T @ lines, 0)
     likeness = np.exp(-distances / (distances.mean() or 1))
-    root = np.linalg.cholesky(likeness[:, :LANDMARKS] + 1e-3 * np.eye(len(likeness)))
+    root = np.linalg.cholesky(likeness[:, :landmarks] + 1e-3 * np.eye(len(likeness)))
     kernel, width = solve_triangular(root, likeness, lower=True, check_finite=False), len(lines) + len(curves)
     if width * len(context) * min(width, len(context)) > MOST_WORK:
         return np.asarray(kernel)
@@ -82,8 +83,8 @@ def _basis(sample: Sample) -> Array:
     return np.vstack([additive * (0.5 / (np.sqrt(additive.var(axis=1).sum()) or 1)), kernel])
 
 
-def _smooth_terms(context: Context) -> tuple[Array, Array]:
-    """Each ordered feature's rank and an indicator of each common category or gap; and two cosines of each rank."""
+def _smooth_terms(context: Context, cosines: int) -> tuple[Array, Array]:
+    """Each ordered feature's rank and an indicator of each common category or gap; and some cosines of each rank."""
     levels, nominal = context.levels[: context.n_searched], context.nominal[: context.n_searched]
     ends = np.cumsum(levels + 1)
     starts, owner = ends - levels - 1, np.repeat(np.arange(len(ends)), levels + 1)
@@ -95,7 +96,7 @@ def _smooth_terms(context: Context) -> tuple[Array, Array]:
     flagged = np.flatnonzero((nominal[owner] | is_gap) & (rows >= 3))
     lines = np.vstack([3 * ranks[slots[~nominal]], slots[owner[flagged]] == flagged[:, None]])
     curved = slots[~nominal & (levels > 3)]
-    return lines, np.vstack([(np.cos(k * np.pi * ranks) / k)[curved] for k in (2, 3)])
+    return lines, np.vstack([(np.cos(k * np.pi * ranks) / k)[curved] for k in range(2, 2 + cosines)])
 
 
 def _held_out(basis: Array, sample: Sample, mean: Array) -> Array:
@@ -106,12 +107,11 @@ def _held_out(basis: Array, sample: Sample, mean: Array) -> Array:
     is_tall = len(basis) <= len(weight)
     spread, vectors = np.linalg.eigh(basis @ basis.T if is_tall else basis.T @ basis)
     axes = (basis.T @ vectors if is_tall else vectors * np.sqrt(spread.clip(0))) / root[:, None]
-    ridges = np.geomspace(0.03, 300, 9)[:, None] * total / np.sum(sample.copies)
+    ridges = RIDGES[:, None] * total / np.sum(sample.copies)
     if person is None:
         shrinkage = 1 / (spread + ridges)
-        leverage = ((shrinkage @ np.square(axes).T + 1 / total) * weight / sample.copies).clip(0, 1 - 1e-9)[
-            :, :, None
-        ]
+        leverage = (shrinkage @ np.square(axes).T + 1 / total) * weight / sample.copies
+        leverage = leverage.clip(0, 1 - 1e-9)[:, :, None]
         fits = axes @ (shrinkage[:, :, None] * (axes.T @ (wanted * weight[:, None])))
         fits = (fits - leverage * wanted) / (1 - leverage)
     else:

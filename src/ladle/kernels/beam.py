@@ -17,28 +17,31 @@ from ladle.kernels.ties import exceeds
 from ladle.limits import MAX_LISTED_VALUES
 
 # The columns of ``traits``, which has a row for each feature. DIRECTION is 1 if the score may only rise with it.
-LEVELS, NOMINAL, MISSING_ALLOWED, COLUMN, DIRECTION, SLOPED = 0, 1, 2, 3, 4, 5
-# The columns of ``nodes``, which has a row for each conjunction. KEY, the covered rows' count plus their
-# gradient, serves as a hash of those rows. SIGN is the sign that ``monotone`` requires of its points, or 0.
-SCORE, KEY, CONDITIONS, SIGN = 0, 1, 2, 3
+LEVELS, NOMINAL, MISSING_ALLOWED, DIRECTION, SLOPED = range(5)
+# The columns of ``nodes``, which has a row for each conjunction. KEY, the covered rows' count plus their gradient,
+# serves as a hash of those rows. SIGN is the sign that ``monotone`` requires of its points, or 0. CREDIT is the share
+# of its gain that it is credited with, and APART what its columns gain one by one. BENDS is 1 for a slope whose
+# feature has another in the model.
+SCORE, KEY, CONDITIONS, SIGN, CREDIT, APART, BENDS = range(7)
 # A histogram's first rows are scratch sums.
 NOTHING, FILLED, CHOSEN, FIRST_BIN = 0, 1, 2, 3
 # Each further value in a set counts as this much of a condition.
 VALUE_COST = 0.5
-# Past this many conditions the search goes on only while the longest conjunctions score best.
-SURE_DEPTH = 3
+# A rule of c conditions is credited with DISCOUNT**c of its gain, so that a longer one must be clearly better.
+DISCOUNT = 0.87
 # Histograms are built for about this many bins at a time, so that they stay in cache.
 BLOCK_BINS = 768
 
 
 class Scoring(NamedTuple):
-    """A conjunction of c conditions scores discountᶜ · Σ G² / 2(H (1 - H / H_all) + ridge) - c · penalty."""
+    """A conjunction of c conditions scores DISCOUNTᶜ · Σ G² / 2(H (1 - H / H_all) + ridge) - c · penalty."""
 
     ridge: float
-    discount: float
     penalty: float
     min_rows: float
     reversal: float
+    # Past this many conditions the search goes on only while the longest conjunctions score best.
+    sure_depth: int = 0
 
 
 @inline_kernel
@@ -139,13 +142,13 @@ def best_set(
 
 
 @inner_kernel
-def admit(nodes: Array, start: int, stop: int, score: float, key: float) -> int:
-    """The slot of the beam in which to put a conjunction, or -1 if it is not good enough.
+def admit(nodes: Array, width: int, score: float, key: float) -> int:
+    """Which of the last ``width`` nodes a conjunction is to replace, or -1 if it is not good enough.
 
     If a node covers the same rows, only that node can be replaced. Otherwise the lowest-scoring node is.
     """
-    worst = start
-    for slot in range(stop):
+    worst = start = len(nodes) - width
+    for slot in range(len(nodes)):
         has_same_rows = not (exceeds(nodes[slot, KEY], key) or exceeds(key, nodes[slot, KEY]))
         if has_same_rows and nodes[slot, SCORE] > -np.inf:
             return slot if slot >= start and exceeds(score, nodes[slot, SCORE]) else -1
@@ -169,71 +172,87 @@ def fill_histograms(
                 add_row(sums, bins[f] + codes[f], stats, i)
 
 
+@inner_kernel
+def covered_rows(codes: Array, rows: Array, features: Array, masks: Array, members: Array) -> int:
+    """How many of ``rows`` one conjunction covers. Their places are written at the start of ``members``."""
+    size = len(rows)
+    for i in range(size):
+        members[i] = i
+    for d in range(len(features)):
+        if features[d] < 0:
+            break
+        column, passing, kept = codes[features[d]], masks[d], 0
+        for j in range(size):
+            members[kept] = members[j]
+            kept += has_bit(passing, np.int64(column[rows[members[j]]]))
+        size = kept
+    return size
+
+
+@inner_kernel
+def add_up_columns(features: Array, subjects: Array, alone: Array, nodes: Array, allowance: float) -> None:
+    """Fill in APART for the conjunctions of several columns, less an ``allowance`` for each condition."""
+    for slot in range(len(nodes)):
+        total, columns = -allowance * nodes[slot, CONDITIONS], 0
+        for d in range(features.shape[1]):
+            is_new = features[slot, d] >= 0
+            for before in range(d if is_new else 0):
+                is_new &= subjects[features[slot, before]] != subjects[features[slot, d]]
+            total, columns = total + alone[subjects[features[slot, d]]] * is_new, columns + is_new
+        nodes[slot, APART] = max(total, 0.0) * (columns > 1)
+
+
 @kernel
 def beam_search(
-    codes: Array,
-    by_row: Array,
-    rows: Array,
-    stats: Array,
-    per_hessian: Array,
-    traits: Array,
-    scoring: Scoring,
-    features: Array,
-    masks: Array,
-    nodes: Array,
-    n_stems: int,
-    width: int,
-    centres: Array,
+    table: tuple[Array, Array, Array, Array, Array],
+    sample: tuple[Array, Array, float],
+    found: tuple[Array, Array, Array, Array],
     taken: Array,
-    singles: Array,
-    slopes: Array,
+    outputs: int,
+    n_stems: int,
+    scoring: Scoring,
 ) -> None:
-    """Fill ``features``, ``masks`` and ``nodes`` past their first ``n_stems`` rows, a layer at a time.
+    """Fill the ``features``, ``masks`` and ``nodes`` of ``found`` past their first ``n_stems`` rows, a layer at a time.
 
-    A layer has the ``width`` best conjunctions that add one condition to one of the layer before. Empty slots keep
-    a score of -inf. ``stats`` describes ``rows`` of ``codes``, and ``by_row`` is the transpose of its first features.
+    A layer has the best conjunctions that add one condition to one of the layer before. The first stem is empty, and
+    empty slots keep a score of -inf. ``slopes`` has as many rows as a layer. Each receives the gain, the feature and
+    the two ends of one of the best slopes, given the features' rows of ``centres`` and ``taken``.
 
-    The first stem is empty. ``singles`` receives the most that each feature gains alone, by a condition or a slope.
-    ``slopes`` receives what ``best_slope`` finds for each feature, given its rows of ``centres`` and ``taken``.
+    ``by_row`` is the transpose of the searched ``codes``, and ``sample`` is what ``search_sample`` gives.
     """
-    sums = np.zeros((FIRST_BIN + BLOCK_BINS + 256, stats.shape[1]))
-    members, bins, mask = (
-        np.zeros(len(rows), np.uint32),
-        np.zeros(BLOCK_BINS, np.int64),
-        np.zeros(4, np.uint64),
-    )
-    record, leader, scratch = -np.inf, n_stems, np.zeros(256)
+    codes, by_row, traits, subjects, centres = table
+    (rows, stats, inflation), (features, masks, nodes, slopes) = sample, found
+    sums, per_hessian = np.zeros((FIRST_BIN + BLOCK_BINS + 256, stats.shape[1])), np.zeros(outputs)
+    for i in range(len(stats)):
+        add_row(sums, FILLED, stats, i)
+    for k in range(outputs):
+        per_hessian[k] = 1 / (sums[FILLED, 1 + outputs + k] + 1e-300)
+    places, bins = np.zeros(len(rows), np.uint32), np.zeros(BLOCK_BINS, np.int64)
+    mask, scratch, alone = np.zeros(4, np.uint64), np.zeros(256), np.zeros(len(subjects))
+    record, leader, width = -np.inf, n_stems, len(slopes)
     for start in range(n_stems, len(nodes), width):
-        if start >= n_stems + SURE_DEPTH * width and leader < start - width:
+        if start >= n_stems + scoring.sure_depth * width and leader < start - width:
             break
         worst = -np.inf
         for parent in range(0 if start == n_stems else start - width, start):
             if features[parent, -1] >= 0 or (parent >= n_stems and nodes[parent, SCORE] == -np.inf):
                 continue
-            length, size, scale = 0, len(rows), scoring.discount
-            for i in range(size):
-                members[i] = i
+            members = places[: covered_rows(codes, rows, features[parent], masks[parent], places)]
+            length = high = 0
             while features[parent, length] >= 0:
-                column, passing, kept = codes[features[parent, length]], masks[parent, length], 0
-                for j in range(size):
-                    members[kept] = members[j]
-                    kept += has_bit(passing, np.int64(column[rows[members[j]]]))
-                length, size, scale = length + 1, kept, scale * scoring.discount
-
-            high = 0
+                length += 1
             while high < len(traits):
                 low, end = high, FIRST_BIN
                 while high < len(traits) and end < FIRST_BIN + BLOCK_BINS:
                     bins[high - low], end, high = end, end + traits[high, LEVELS] + 1, high + 1
                 for row in range(FIRST_BIN, end):
                     clear(sums, row)
-                fill_histograms(by_row, rows, stats, members[:size], low, bins[: high - low], sums)
+                fill_histograms(by_row, rows, stats, members, low, bins[: high - low], sums)
                 for f in range(low, high):
                     first, levels, is_nominal = bins[f - low], traits[f, LEVELS], traits[f, NOMINAL]
                     repeats = False  # two sets of one column would merge into one too long
                     for d in range(length if is_nominal else 0):
-                        other = features[parent, d]
-                        repeats |= other < len(traits) and traits[other, COLUMN] == traits[f, COLUMN]
+                        repeats |= subjects[features[parent, d]] == subjects[f]
                     clear(sums, FILLED)
                     for row in range(first, first + levels):
                         add_row(sums, FILLED, sums, row)
@@ -241,10 +260,18 @@ def beam_search(
                             add_row(sums, row, sums, row - 1)
                     if traits[f, SLOPED] and parent == 0:
                         own, sign = sums[first : first + levels], float(traits[f, DIRECTION])
-                        found, a, b = best_slope(
+                        saved, a, b = best_slope(
                             own, centres[f], taken[f], per_hessian, scoring.ridge, sign, scratch
                         )
-                        slopes[f, 0], slopes[f, 1], slopes[f, 2], singles[f] = found, a, b, max(found, 0.0)
+                        alone[subjects[f]] = max(alone[subjects[f]], saved)
+                        slot = admit(slopes, width, saved, float(f))
+                        if slot >= 0:
+                            slopes[slot, SCORE], slopes[slot, KEY], slopes[slot, 2], slopes[slot, 3] = (
+                                saved,
+                                f,
+                                a,
+                                b,
+                            )
                     has_gaps = traits[f, MISSING_ALLOWED] and sums[first + levels, 0] > 0
                     for option in range(0 if repeats else 4 if has_gaps else 2):
                         side, sign = option & 1 == 1, nodes[parent, SIGN]
@@ -252,12 +279,12 @@ def beam_search(
                             mask[word] = ZERO
                         if option >= 2:
                             row = FILLED if side else first + levels
-                            found = gain(sums, row, 0.0, NOTHING, per_hessian, scoring, sign)
+                            saved = gain(sums, row, 0.0, NOTHING, per_hessian, scoring, sign)
                             key, conditions = sums[row, 0] + sums[row, 1], 1.0
                             for code in range(0 if side else levels, levels if side else levels + 1):
                                 set_bit(mask, code)
                         elif is_nominal:
-                            found, key, conditions = best_set(
+                            saved, key, conditions = best_set(
                                 sums, first, levels, side, per_hessian, scoring, sign, mask
                             )
                         else:
@@ -265,25 +292,28 @@ def beam_search(
                             if required * sign < 0:
                                 continue
                             sign = sign or float(required)
-                            found, key, conditions = best_cut(
+                            saved, key, conditions = best_cut(
                                 sums, first, levels, side, per_hessian, scoring, sign, mask
                             )
                         if parent == 0:
-                            singles[f] = max(singles[f], found)
+                            alone[subjects[f]] = max(alone[subjects[f]], saved)
+                        # A negation may gain the same, but "job = night" reads better than "job != night".
+                        is_negation = side and (option >= 2 or (is_nominal and levels > 3))
+                        credit = nodes[parent, CREDIT] * DISCOUNT * (0.997 if is_negation else 1.0)
                         conditions += nodes[parent, CONDITIONS]
-                        score = scale * found - scoring.penalty * conditions
-                        slot = admit(nodes, start, start + width, score, key) if score > worst else -1
+                        score = credit * saved - scoring.penalty * conditions
+                        slot = admit(nodes[: start + width], width, score, key) if score > worst else -1
                         if slot < 0:
                             continue
-                        nodes[slot, SCORE], nodes[slot, KEY] = score, key
+                        nodes[slot, SCORE], nodes[slot, KEY], nodes[slot, CREDIT] = score, key, credit
                         nodes[slot, CONDITIONS], nodes[slot, SIGN], worst = conditions, sign, score
                         if exceeds(score, record):
                             record, leader = score, slot
                         for other in range(start, start + width):
                             worst = min(worst, nodes[other, SCORE])
-                        for d in range(length + 1):
+                        for d in range(features.shape[1]):
                             features[slot, d] = f if d == length else features[parent, d]
                             for word in range(4):
                                 masks[slot, d, word] = mask[word] if d == length else masks[parent, d, word]
-                        for d in range(length + 1, features.shape[1]):
-                            features[slot, d] = -1
+    # On a sample, each column gains more by chance than it does on all the rows.
+    add_up_columns(features, subjects, alone, nodes, scoring.penalty * (1 - 1 / inflation))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.kernels.design import add_multiple
 from ladle.kernels.jit import kernel
 from ladle.kernels.sums import dot
 
@@ -65,53 +66,38 @@ def inverses(hessians: Array, weights: Array, ridge: float, free: Array) -> Arra
                 row[j] = swept[k, p, j] * scale
             for i in range(n):
                 factor, swept[k, i, p] = swept[k, i, p], 0.0
-                for j in range(n if factor else 0):
-                    swept[k, i, j] -= factor * row[j]
+                add_multiple(swept[k, i], -factor, row)
             for j in range(n):
                 swept[k, p, j] = row[j]
     return swept
 
 
 @kernel
-def l_bfgs(past: Array, inverse: Array) -> tuple[Array, float]:
+def l_bfgs(past: Array, age: int, weights: Array, gradient: Array, inverse: Array) -> tuple[Array, float]:
     """The next step, by the two-loop recursion from the ``inverse`` Hessian, and its predicted fall in the objective.
 
-    ``past`` has the weights and the gradient at each point so far.
+    ``past[n]`` has the changes in the weights and in the gradient over step n. It is filled in here, and ``age`` is
+    how many steps have been taken.
     """
-    last, outputs, terms = len(past) - 1, past.shape[2], past.shape[3]
-    rest, step, shares = np.zeros((outputs, terms)), np.zeros((outputs, terms)), np.zeros((last, 2))
-    for k in range(outputs):
-        for a in range(terms):
-            rest[k, a] = past[last, 1, k, a]
-    for n in range(last - 1, -1, -1):
-        along = curvature = 0.0
-        for k in range(outputs):
-            for a in range(terms):
-                moved = past[n + 1, 0, k, a] - past[n, 0, k, a]
-                along += moved * rest[k, a]
-                curvature += moved * (past[n + 1, 1, k, a] - past[n, 1, k, a])
+    (outputs, terms), shares = weights.shape, np.zeros((age, 2))
+    for now, row in ((weights.ravel(), 0), (gradient.ravel(), 1)):
+        for a in range(len(now)):
+            past[age - 1, row, a], past[age, row, a] = past[age - 1, row, a] + now[a], -now[a]
+    rest, step = gradient.ravel().copy(), np.zeros(weights.size)
+    for n in range(age - 1, -1, -1):
+        curvature = dot(past[n, 0], past[n, 1])
         shares[n, 0] = 1 / curvature if curvature > 0 else 0.0
-        shares[n, 1] = along * shares[n, 0]
-        for k in range(outputs):
-            for a in range(terms):
-                rest[k, a] -= shares[n, 1] * (past[n + 1, 1, k, a] - past[n, 1, k, a])
+        shares[n, 1] = dot(past[n, 0], rest) * shares[n, 0]
+        add_multiple(rest, -shares[n, 1], past[n, 1])
     for k in range(outputs):
         for a in range(terms):
-            step[k, a] = dot(inverse[k, a], rest[k])
-    for n in range(last):
-        along = 0.0
+            step[k * terms + a] = dot(inverse[k, a], rest[k * terms :])
+    for n in range(age):
+        times = shares[n, 1] - dot(past[n, 1], step) * shares[n, 0]
         for k in range(outputs):
             for a in range(terms):
-                along += (past[n + 1, 1, k, a] - past[n, 1, k, a]) * step[k, a]
-        for k in range(outputs):
-            for a in range(terms):
-                moved = (past[n + 1, 0, k, a] - past[n, 0, k, a]) * (inverse[k, a, a] != 0)
-                step[k, a] += (shares[n, 1] - along * shares[n, 0]) * moved
-    promised = 0.0
-    for k in range(outputs):
-        for a in range(terms):
-            promised += step[k, a] * past[last, 1, k, a] / 2
-    return step, promised
+                step[k * terms + a] += times * past[n, 0, k * terms + a] * (inverse[k, a, a] != 0)
+    return step.reshape(weights.shape), dot(step, gradient.ravel()) / 2
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The best slope of one feature, from its histogram."""
+"""Slopes before they have round steps: their values, and the best one in a feature's histogram."""
 
 import numpy as np
 
@@ -8,6 +8,26 @@ from ladle.kernels.ties import exceeds
 
 # A slope starts and ends at one of at most about this many bins.
 KNOTS = 24
+
+
+@kernel
+def per_unit(centres: Array, first: int, last: int) -> float:
+    """How fast a slope rises in the design.
+
+    It runs from 0 up to between 1 and 2, by the share of the bins that it spans. It then varies about as much as a
+    condition does, so one ridge suits both.
+    """
+    return float((1 + (last - first) / (len(centres) - 1)) / (centres[last] - centres[first]))
+
+
+@kernel
+def apply_slope(values: Array, codes: Array, centres: Array, first: int, last: int) -> None:
+    """Multiply each row's value by the slope's."""
+    table, rise = np.zeros(256, np.float32), per_unit(centres, first, last)
+    for code in range(first, len(centres)):
+        table[code] = (centres[min(code, last)] - centres[first]) * rise
+    for i in range(len(values)):
+        values[i] *= table[codes[i]]
 
 
 @kernel
@@ -32,16 +52,15 @@ def best_slope(
             # The slope's value z rises by the distance between two centres for all the rows above the lower one.
             zg = zh = zzh = z = 0.0
             for last in range(first + 1, end + 1):
-                rise, above = (
-                    centres[last] - centres[last - 1],
-                    sums[top, 1 + outputs + k] - sums[last - 1, 1 + outputs + k],
-                )
+                rise = centres[last] - centres[last - 1]
+                above = sums[top, 1 + outputs + k] - sums[last - 1, 1 + outputs + k]
                 zg += rise * (sums[top, 1 + k] - sums[last - 1, 1 + k])
                 zh += rise * above
                 zzh += rise * (2 * z + rise) * above
                 z += rise
-                spread = zzh - zh * zh * per_hessian[k] + ridge * (z * top / (top + last - first)) ** 2
-                gains[last] += -np.inf if sign * zg > 0 else zg * zg / (2 * spread + 1e-300)
+                if last % stride == 0 or last == end:
+                    spread = zzh - zh * zh * per_hessian[k] + ridge * (z * top / (top + last - first)) ** 2
+                    gains[last] += -np.inf if sign * zg > 0 else zg * zg / (2 * spread + 1e-300)
         is_inside = first > 0 and taken[first] > 0 and taken[first - 1] == taken[first]
         for last in range(max(end if is_inside else 0, first + max(len(sums) // 4, 2)), end + 1):
             is_new = is_inside or not taken[first] or last < end

@@ -1,8 +1,8 @@
 """Vectorized sums that have the same bits on every processor.
 
 With Numba's ``fastmath`` the order of a sum depends on the processor's vector width. Here the order is fixed: term i
-goes to partial sum ``i % lanes``, the partial sums are added pairwise, and then the last ``n % lanes`` terms in turn.
-All arithmetic is in double precision, without fused multiply-add.
+goes to partial sum ``i % lanes``. When too few terms are left for all the lanes, the partial sums are added pairwise,
+which halves the lanes. All arithmetic is in double precision, without fused multiply-add.
 """
 
 from collections.abc import Callable
@@ -40,7 +40,7 @@ def _add_halves(builder: Any, vector: Any) -> Any:
 
 
 def _summation(arrays: tuple[Any, ...], lanes: int, product: Callable[..., Any]) -> Any:
-    """The signature and code generator for the sum of ``product`` over contiguous 1-D arrays of one length."""
+    """The signature and the code for the sum of ``product`` over contiguous 1-D arrays, to the end of the first."""
     if any(array.ndim != 1 or array.layout != "C" for array in arrays):
         return None  # Numba then reports a typing error
 
@@ -54,12 +54,13 @@ def _summation(arrays: tuple[Any, ...], lanes: int, product: Callable[..., Any])
         def term(index: Any, count: int) -> Any:
             return product(builder, *(load(view.data, index, count) for view in views))
 
-        size = views[0].nitems
-        whole_blocks = builder.and_(size, INDEX(-lanes))
-        total = _add_blocks(builder, ir.VectorType(DOUBLE, lanes)(None), INDEX(0), whole_blocks, term)
-        while total.type.count > 1:
+        size, done, total = views[0].nitems, INDEX(0), ir.VectorType(DOUBLE, lanes)(None)
+        while True:
+            whole_blocks = builder.and_(size, INDEX(-total.type.count))
+            total, done = _add_blocks(builder, total, done, whole_blocks, term), whole_blocks
+            if total.type.count == 1:
+                return builder.extract_element(total, INDEX(0))
             total = _add_halves(builder, total)
-        return builder.extract_element(_add_blocks(builder, total, whole_blocks, size, term), INDEX(0))
 
     return types.float64(*arrays), generate
 
@@ -72,7 +73,7 @@ def _dot(typing_context: Any, weights: Any, values: Any) -> Any:
         return builder.fmul(weight, value if value.type == weight.type else widened(value, weight.type))
 
     is_supported = weights.dtype == types.float64 and values.dtype not in types.signed_domain
-    return _summation((weights, values), 16, product) if is_supported else None
+    return _summation((weights, values), 32, product) if is_supported else None
 
 
 def _shared_weight(typing_context: Any, weights: Any, first: Any, second: Any) -> Any:

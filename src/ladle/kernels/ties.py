@@ -11,6 +11,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from ladle.arrays import Array
+from ladle.kernels.jit import kernel
 
 # Absolute for scores below 1, and relative above. Rounding errors are some thousands of times smaller.
 DIGITS = 9
@@ -25,9 +26,13 @@ def exceeds(score: Any, other: Any) -> Any:
 register_jitable(exceeds)
 
 
-def first_best(scores: Array) -> Any:
-    """``argmax`` along the last axis, with ties going to the first."""
-    return np.argmin(exceeds(scores.max(axis=-1, keepdims=True), scores), axis=-1)
+@kernel
+def first_best(scores: Array) -> int:
+    """``argmax``, with ties going to the first."""
+    top, best = scores.max(), 0
+    while exceeds(top, scores[best]):
+        best += 1
+    return best
 
 
 def dense_ranks(scores: Array) -> Array:

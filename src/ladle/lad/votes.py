@@ -11,12 +11,13 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.boosting.evidence import Rates
 from ladle.boosting.learner import Chosen, Search
-from ladle.boosting.search import DISCOUNT, Candidates, gradient_sample, size_of
+from ladle.boosting.search import Candidates, gradient_sample, node, size_of
 from ladle.boosting.solver import ChosenRule, Solution
 from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern, to_arrays
 from ladle.errors import LadleError
+from ladle.kernels.beam import CONDITIONS, CREDIT
 from ladle.kernels.codes import sum_over_bits
 from ladle.kernels.ties import descending
 from ladle.lad.selection import limited, rate
@@ -33,12 +34,12 @@ class _Pool:
     def __init__(self, context: Context, pool: Sequence[Pattern]) -> None:
         pool = sorted(pool, key=lambda pattern: pattern.label)
         self.labels = np.array([pattern.label for pattern in pool], int)
-        sizes = np.array([size_of(context, pattern.terms) for pattern in pool])
-        signs = 2 * self.labels - 1 if context.outcome.n_outputs == 1 else np.zeros(len(pool))
-        self.everyone = Candidates(
-            *to_arrays([pattern.terms for pattern in pool]), sizes, signs, 0 * sizes, {}
-        )
-        self.discounts = DISCOUNT ** (self.everyone.features >= 0).sum(axis=1)
+        signs = 2 * self.labels - 1 if context.outcome.n_outputs == 1 else 0 * self.labels
+        nodes = [
+            node(size_of(context, p.terms), sign, len(p.terms)) for p, sign in zip(pool, signs, strict=True)
+        ]
+        self.features, self.masks = to_arrays([pattern.terms for pattern in pool])
+        self.nodes = np.reshape(nodes, (-1, 7))
         covers = context.subset(slice(SCREENED_ROWS)).packed_covers(pool)
         self.by_class = np.split(covers, self.labels.searchsorted(np.arange(1, context.n_classes)))
 
@@ -52,9 +53,11 @@ class _Pool:
             gains.append(
                 -toward * g * np.abs(g) / 2 / (h * (1 - h / own[:, 1].sum()) + solution.sample.ridge)
             )
-        scores = np.concatenate(gains) * self.discounts - rates.per_condition * self.everyone.sizes
+        scores = (
+            np.concatenate(gains) * self.nodes[:, CREDIT] - rates.per_condition * self.nodes[:, CONDITIONS]
+        )
         best = descending(scores)[: SHORTLIST * (10 if wide else 1)]
-        return Candidates._make([*(part[best] for part in self.everyone[:5]), {}])
+        return Candidates(self.features[best], self.masks[best], self.nodes[best])
 
 
 def fitted(context: Context, config: FitConfig, pool: Sequence[Pattern]) -> FittedRules:

@@ -59,7 +59,7 @@ class ClosedHypotheses(LiteralSearch):
             best = extents[able[order[: self.n_rules]]]
             if (budget := budget - len(found)) < 0:
                 break
-        labels = first_best(np.bitwise_count(best) @ by_class)
+        labels = [first_best(own) for own in np.bitwise_count(best) @ by_class]
         rules = (self.rule(self._maximal(own, e), e, label, 1) for e, label in zip(best, labels, strict=True))
         scores = np.bincount(labels, minlength=len(factors)).astype(float)
         return Verdict(scores, tuple(rules) if with_rules else (), budget >= 0, covered=bool(len(best)))

@@ -26,10 +26,12 @@ def descend(point: P, next_step: Callable[[P], Array | None], moved: Callable[[P
     for _ in range(200):
         if (step := next_step(point)) is None:
             break
-        trials = (moved(point, step, 0.5**halvings) for halvings in range(20))
-        if (better := next((trial for trial in trials if trial.objective < point.objective), None)) is None:
+        for halvings in range(20):
+            if (trial := moved(point, step, 0.5**halvings)).objective < point.objective:
+                break
+        else:
             break
-        point = better
+        point = trial
     return point
 
 
@@ -53,8 +55,8 @@ class Regression:
 
     @cached_property
     def raw(self) -> Array:
-        slopes, intercepts = np.split(self.coefficients, [len(self.columns)])
-        return np.asarray(self.offset + np.tensordot(slopes, self.columns, 1) + intercepts[:, None])
+        slopes, intercepts = self.coefficients[: len(self.columns)], self.coefficients[len(self.columns) :]
+        return np.asarray(self.offset + np.einsum("s,ski->ki", slopes, self.columns) + intercepts[:, None])
 
     @cached_property
     def fitted(self) -> tuple[Array, Array, Array]:
@@ -72,16 +74,20 @@ class Regression:
     @cached_property
     def hessian(self) -> Array:
         """The Hessian, without the terms that join different outputs."""
-        curvature = self.sums[0] * self.fitted[2]
-        weighted = self.columns * curvature
-        slopes, cross = np.tensordot(weighted, self.columns, ([1, 2], [1, 2])), weighted.sum(axis=2)
-        hessian = np.block([[slopes, cross], [cross.T, np.diag(curvature.sum(axis=1))]])
-        return np.asarray(hessian + self.ridge * np.eye(len(hessian)))
+        curvature, slopes = self.sums[0] * self.fitted[2], len(self.columns)
+        weighted, flat = self.columns * curvature, (slopes, curvature.size)
+        hessian = np.diag(np.concatenate([np.zeros(slopes), curvature.sum(axis=1)]) + self.ridge)
+        hessian[:slopes, :slopes] += weighted.reshape(flat) @ self.columns.reshape(flat).T
+        hessian[:slopes, slopes:] = weighted.sum(axis=2)
+        hessian[slopes:, :slopes] = hessian[:slopes, slopes:].T
+        return hessian
 
     @cached_property
     def newton(self) -> tuple[Array, float]:
         """Newton's step in the coefficients that are free to move, and the fall in the objective that it promises."""
-        gradient = np.append(np.tensordot(self.columns, self.errors, 2), self.errors.sum(axis=1))
+        gradient = np.concatenate(
+            [np.einsum("ski,ki->s", self.columns, self.errors), self.errors.sum(axis=1)]
+        )
         gradient += self.ridge * (self.coefficients - self.prior)
         free, step = (self.coefficients > self.floor) | (gradient < 0), np.zeros(len(gradient))
         hessian = self.hessian[free][:, free]

@@ -41,6 +41,9 @@ class Tuning(NamedTuple):
     soft_ridge: float = 2.0  # the ridge on points that are fitted to soft labels
     last_ridge: float = 0.1  # the ridge on final points from real labels, which keeps them finite
     last_share: float = 1.0  # the share of ``soft_ridge`` that is kept for final points from soft labels
+    # Whether a small table tells enough to repay a detailed teacher and the revision of its rules. A yes or a no does
+    # not, and nor does a censored time.
+    is_thorough: bool = True
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,7 +72,7 @@ class Time(TimeFigures, PoissonLoss, Outcome):
     points_prompt = "Points"
     doubled = "the hazard"
     headings = "points", "events"
-    tuning = Tuning(0.004)
+    tuning = Tuning(0.004, is_thorough=False)
     has_dispersion = False
 
     # Reading y

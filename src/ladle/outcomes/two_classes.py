@@ -42,7 +42,7 @@ class TwoClasses(Classes):
 
     kind = "two classes"
     description = ""
-    tuning = Tuning(0.0044, last_ridge=1.0)
+    tuning = Tuning(0.0044, last_ridge=1.0, is_thorough=False)
     ratio_name = "odds ratio"
 
     @property
