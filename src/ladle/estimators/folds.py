@@ -65,9 +65,8 @@ def _deal_rows(hashes: Array, y: Array, n_folds: int, seed: int) -> Array:
     """Each row's fold, from scikit-learn's stratified folds of the rows in order of their hashes."""
     order, fold = np.argsort(hashes, kind="stable"), np.empty(len(y), np.int32)
     splitter = StratifiedKFold(n_folds, shuffle=True, random_state=seed)
-    with warnings.catch_warnings(
-        action="ignore", category=UserWarning
-    ):  # of a class with fewer rows than folds
+    # scikit-learn warns of a class with fewer rows than folds.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
         for at, (_, test) in enumerate(splitter.split(order, y[order])):
             fold[order[test]] = at
     return fold

@@ -14,7 +14,6 @@ from ladle.errors import LadleWarning, Note, excerpt
 from ladle.estimators.folds import FOLDED_ROWS, Split, divided, make_folds, sample_rows
 from ladle.model.model import RuleModel
 from ladle.outcomes.units import Units
-from ladle.table.table import People
 from ladle.training import Training
 
 FOLDS = 5
@@ -43,7 +42,7 @@ def choose_cut(learn: Learn, training: Training, sensitivity: float, config: Fit
     if len(training.table) > FOLDED_ROWS:
         training = training.take(sample_rows(training.table, training.target, FOLDED_ROWS))
         training = replace(training, table=training.table.held())
-    has_ids = training.table.person is not None and not (training.table.people or People()).are_copies
+    has_ids = (known := training.table.people) and known.codes is not None and not known.are_copies
     if not has_ids and training.counts_rows:
         # Copies of a row are merged first, so that they fall in the same folds as the parts of a whole weight do.
         hashes = training.target.row_hashes(training.table)
