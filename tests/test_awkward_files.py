@@ -347,7 +347,7 @@ def test_the_demo_keeps_the_users_files(cli):
 
 
 def test_a_damaged_or_full_cache_only_costs_a_compilation(tmp_path):
-    code = "import numpy; from ladle.kernels.quantiles import all_whole; print(all_whole(numpy.ones(2)))"
+    code = "import numpy; from ladle.kernels import quantiles; print(quantiles.round_numbers(numpy.ones(2)).all())"
 
     def run(before=""):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}

@@ -19,7 +19,7 @@ from ladle.boosting.search import BeamSearch, gradient_sample, node, size_of
 from ladle.boosting.solver import EITHER, ChosenRule, Ramp, Solution, design_of
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
-from ladle.context.pattern import from_arrays, to_arrays
+from ladle.context.pattern import Pattern, from_arrays, to_arrays
 from ladle.kernels import bits, codes, design, judge, quantiles, sampling
 from ladle.kernels.beam import DISCOUNT, Scoring
 from ladle.outcomes.classes import binomial_moments
@@ -58,25 +58,13 @@ def test_row_hashes_tell_rows_apart(seed):
     hashes = np.ones(3000, np.uint64)
     for span in ((0, 1000), (1000, 3000)):
         codes.hash_rows(hashes, table[0], table[1:], *span)
-    order, weights = np.argsort(hashes), np.random.default_rng(seed).random(3000)
-    distinct, inverse = np.unique(hashes, return_inverse=True)
-    count, weight = codes.merge_equal(order, hashes, weights)
-    assert (hashes[order[: len(count)]] == distinct).all()
-    assert (count, weight) == (
-        pytest.approx(np.bincount(inverse)),
-        pytest.approx(np.bincount(inverse, weights)),
-    )
     rows = [tuple(row) for row in table.T]
     assert len(set(rows)) == len(set(hashes)) == len(set(zip(rows, hashes, strict=True)))
 
 
-def test_cover_and_sums(seed):
+def test_cover(seed):
     rng = np.random.default_rng(seed)
-    table, y, weight = (
-        rng.integers(0, 200, (4, 90)).astype(np.uint8),
-        rng.integers(0, 3, 90).astype(np.uint8),
-        rng.random(90),
-    )
+    table = rng.integers(0, 200, (4, 90)).astype(np.uint8)
     patterns = [
         (),
         ((1, (1 << 150) - (1 << 60)),),
@@ -85,8 +73,14 @@ def test_cover_and_sums(seed):
     ]
     covers = codes.cover(table, *to_arrays(patterns))
     assert (covers == [naive_cover(table, terms) for terms in patterns]).all()
-    expected = [[weight[(y == k) & (row == 1)].sum() for k in range(3)] for row in covers]
-    assert codes.sum_by_class(covers, y, weight, 3) == pytest.approx(np.array(expected))
+
+
+def test_class_sums(seed):
+    context = build_context(prepare(*clinic(90, seed, classes=3)), CutpointBinarizer())
+    weight = np.random.default_rng(seed).random(len(context))
+    terms = [((at, feature.splits()[0][0]),) for at, feature in enumerate(context.features)]
+    expected = [np.bincount(context.y, weight * naive_cover(context.codes, own), 3) for own in terms]
+    assert context.class_sums([Pattern(0, own) for own in terms], weight) == pytest.approx(np.array(expected))
 
 
 def test_lookup_errors(seed):

@@ -6,13 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from ladle.arrays import Array, read_only
+from ladle.arrays import Array, all_whole, read_only
 from ladle.boosting.sample import Sample
 from ladle.boosting.solver import ChosenRule, Ramp, Solution
 from ladle.context.context import Context
 from ladle.context.features import Given, Ordered
 from ladle.kernels.codes import bin_values
-from ladle.kernels.quantiles import all_whole
 from ladle.kernels.ties import exceeds, first_best
 from ladle.rules.conditions import Interval, Slope
 

@@ -10,7 +10,7 @@ from ladle.arrays import Array
 from ladle.context.blanks import filled
 from ladle.context.features import Feature, Given, Nominal
 from ladle.context.pattern import Pattern, Term, to_arrays
-from ladle.kernels.codes import cover, sum_by_class
+from ladle.kernels.codes import cover
 from ladle.kernels.design import term_weights
 from ladle.limits import MAX_LISTED_VALUES
 from ladle.outcomes.outcome import Outcome, Target
@@ -34,9 +34,8 @@ class Context:
     which row of the ``training`` table each is.
 
     ``codes`` has a row for each feature; the last features are the conditions of the user's ``given`` rules, and any
-    refined cuts. ``y`` indexes the outcome's ``classes``, if it has any, in order of preference.
-    ``count`` is how many training rows a
-    row stands for, and ``weight`` their sample weight times their class's entry in ``factors``.
+    refined cuts. ``y`` indexes the outcome's ``classes``, if it has any, in order of preference. ``count`` is how many
+    training rows a row stands for, and ``weight`` their sample weight times their class's entry in ``factors``.
     """
 
     features: tuple[Feature, ...]
@@ -96,9 +95,7 @@ class Context:
         ]
 
     def patterns(self, rules: Sequence[Rule], conjunctions: Sequence[tuple[Term, ...]]) -> list[Pattern]:
-        return [
-            Pattern(self.classes.index(r.label), terms) for r, terms in zip(rules, conjunctions, strict=True)
-        ]
+        return [Pattern(self.classes.index(r.label), t) for r, t in zip(rules, conjunctions, strict=True)]
 
     def values(self, column: Column) -> Array:
         """The numbers or dates of a column, for each row."""
@@ -116,10 +113,10 @@ class Context:
         known = dict(zip(self.features, self.codes, strict=True))
         codes = np.empty((len(features), len(self)), np.uint8)
         for row, feature in zip(codes, features, strict=True):
-            # Encoded and then reordered, which moves a byte for each row and not eight.
-            row[:] = (
-                known[feature] if feature in known else feature.encode(self._read(feature.column))[self.rows]
-            )
+            if feature in known:
+                row[:] = known[feature]
+            else:  # encoded and then reordered, which moves a byte for each row and not eight
+                row[:] = feature.encode(self._read(feature.column)).take(self.rows)
         return replace(self, features=tuple(features), codes=codes)
 
     def support(self, covered: Array) -> float:
@@ -188,7 +185,9 @@ class Context:
 
     def class_sums(self, patterns: Sequence[Pattern], per_row: Array) -> Array:
         """The sum of ``per_row`` over each pattern's rows of each class, in shape (patterns, classes)."""
-        return np.vstack([sum_by_class(c, self.y, per_row, self.n_classes) for c in self.covers(patterns)])
+        classes = range(self.n_classes)
+        sums = ([term_weights(c, per_row * (self.y == k)) for k in classes] for c in self.covers(patterns))
+        return np.hstack([*sums]).T
 
     def conditions(self, terms: Sequence[Term]) -> tuple[Condition, ...]:
         """A conjunction in words, one condition to a column."""

@@ -51,13 +51,13 @@ class Feature(ABC):
         """The codes of training values, as ``Column.read`` gave them."""
 
     @abstractmethod
-    def _splits(self) -> list[tuple[int, int]]: ...
-
-    @abstractmethod
     def _condition(self, mask: int) -> Condition: ...
 
-    @abstractmethod
-    def _keeping(self, splits: Sequence[int]) -> tuple["Feature", Array]: ...
+    def _splits(self) -> list[tuple[int, int]]:
+        return []
+
+    def _keeping(self, splits: Sequence[int]) -> tuple["Feature", Array]:
+        return self, np.arange(self.levels)
 
     def splits(self) -> list[tuple[int, int]]:
         """LAD's binary features: the masks on which each is true and false. A gap is neither."""
@@ -153,10 +153,8 @@ class Ordered(Feature):
     def cut_between(self, below: float, above: float) -> "Ordered":
         """A feature whose one cut is the roundest value after ``below`` and up to ``above``."""
         bound = replace(self, below=np.array([below]), above=np.array([above]), _bounds={}).bound(0)
-        at = np.array([position(bound, self.column)])
-        return Ordered(
-            self.column, False, at, at, True, coarse=self.coarse or self, _bounds={at.item(): bound}
-        )
+        at, coarse = np.array([position(bound, self.column)]), self.coarse or self
+        return Ordered(self.column, False, at, at, True, coarse=coarse, _bounds={at.item(): bound})
 
     def _splits(self) -> list[tuple[int, int]]:
         return [(self.filled >> code << code, (1 << code) - 1) for code in range(1, self.levels)]
@@ -167,15 +165,9 @@ class Ordered(Feature):
         if self.fragment is not None:
             least = int(self.below[first - 1]) + 1 if first else 0
             return Contains(name, self.fragment, least, None if is_top else int(self.below[last]))
-        if (
-            self.is_complete
-            and self.levels == 2
-            and self.column.kind == "number"
-            and not self.column.direction
-        ):
-            value = float((self.above if first else self.below)[0])
-            if (self.below[0], self.above[0]) == (0, 1):  # a code for yes or no
-                return Interval(name, value, value, True, True)
+        is_pair = self.is_complete and self.levels == 2 and self.column.kind == "number"
+        if is_pair and not self.column.direction and (self.below[0], self.above[0]) == (0, 1):
+            return Interval(name, float(first), float(first), True, True)  # a code for yes or no
         low, high = self.bound(first - 1) if first else None, None if is_top else self.bound(last)
         is_rank = isinstance(low, str) and isinstance(high, str)
         if is_rank and position(high, self.column) == position(low, self.column) + 1:  # type: ignore[arg-type]
@@ -250,11 +242,5 @@ class Given(Feature):
     def encode(self, values: Array) -> Array:
         return np.asarray(self.given.test(self.column)(values), np.uint8)
 
-    def _splits(self) -> list[tuple[int, int]]:
-        return []
-
     def _condition(self, mask: int) -> Condition:
         return self.given
-
-    def _keeping(self, splits: Sequence[int]) -> tuple[Feature, Array]:
-        return self, np.arange(self.levels)

@@ -17,6 +17,7 @@ from ladle.estimators.stages import Stages
 from ladle.estimators.threshold import choose_cut
 from ladle.model.data import History
 from ladle.model.model import RuleModel
+from ladle.parallel import SERIAL, Workers
 from ladle.rules.expert import named_categories
 from ladle.rules.rule import Rule
 from ladle.table.audit import Audit
@@ -57,7 +58,7 @@ class Learner:
         of_data = [note for note in config.notes if note.kind == "data"]
         audit = replace(context.audit, notes=(*context.audit.notes, *of_data))
         history = self.history_of(training, context, audit, (n for n in config.notes if n not in of_data))
-        columns = model_columns(training, context, fitted.rules)
+        columns = model_columns(training, context, fitted.rules, config.workers)
         return assemble(training, fitted, columns, self.stages.vote, history, cut), audit
 
     def history_of(
@@ -72,17 +73,22 @@ class Learner:
         )
 
 
-def model_columns(training: Training, context: Context, rules: Iterable[Rule]) -> Iterator[Column]:
+def model_columns(
+    training: Training, context: Context, rules: Iterable[Rule], workers: Workers = SERIAL
+) -> Iterator[Column]:
     """Used columns gain their profile, and lose their rarest categories, any of which could be one person's."""
     common: dict[str, list[str]] = defaultdict(list)
     for feature in context.features:
         if isinstance(feature, Nominal):
             common[feature.column.name] += (feature.column.categories[at] for at in feature.members)
     used, named = {c.column for rule in rules for c in rule.conditions}, named_categories(context.given)
-    for name, column in training.table.columns.items():
-        if training.table.left_out.get(name) == LeftOut.NOT_SELECTED:
-            column = Column(name, None)
-        elif name in used:
-            kept = {*common[name], *named[name]}
-            column = with_profile(column.keeping(kept) if column.kind == "category" else column, training)
-        yield column
+
+    def stored(column: Column) -> Column:
+        if training.table.left_out.get(column.name) == LeftOut.NOT_SELECTED:
+            return Column(column.name)
+        if column.name not in used:
+            return column
+        kept = {*common[column.name], *named[column.name]}
+        return with_profile(column.keeping(kept) if column.kind == "category" else column, training)
+
+    return workers.share(stored, training.table.columns.values(), len(training.table) * len(used))

@@ -5,7 +5,6 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.kernels.bits import ONE, ZERO, has_bit, lowest_bit, popcount
 from ladle.kernels.jit import kernel
-from ladle.kernels.sums import dot
 
 _MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _HALF, _TOP = np.uint64(32), np.uint64(63)
@@ -54,20 +53,6 @@ def hash_values(hashes: Array, values: Array) -> None:
         word = (hashes[i] ^ (words[i] if abs(values[i]) > 0 else np.uint64(values[i] == 0))) * _MULTIPLIER
         word = (word ^ (word >> _HALF)) * _MULTIPLIER
         hashes[i] = (word ^ (word >> _HALF)) + _MULTIPLIER
-
-
-@kernel
-def merge_equal(rows: Array, hashes: Array, weights: Array) -> tuple[Array, Array]:
-    """Move the first of each run of ``rows`` with one hash to the front. Returns each run's length and weight."""
-    count, weight, runs = np.zeros(len(rows)), np.zeros(len(weights)), 0
-    for row in rows:
-        if not runs or hashes[row] != hashes[rows[runs - 1]]:
-            rows[runs] = row
-            runs += 1
-        count[runs - 1] += 1
-        if len(weights):
-            weight[runs - 1] += weights[row]
-    return count[:runs], weight[:runs]
 
 
 @kernel
@@ -131,19 +116,6 @@ def lookup_errors(
                 errors[f] += total - most + (nominal[f] or winner != previous)
                 previous = winner
     return errors
-
-
-@kernel
-def sum_by_class(covers: Array, y: Array, per_row: Array, n_classes: int) -> Array:
-    """The sum of ``per_row`` over each cover's rows of each class, in shape (covers, classes)."""
-    sums = np.zeros((len(covers), n_classes))
-    own = np.zeros(len(y))
-    for k in range(n_classes):  # one dot product per class vectorizes, unlike a scatter into all classes
-        for i in range(len(y)):
-            own[i] = per_row[i] * (y[i] == k)
-        for p in range(len(covers)):
-            sums[p, k] = dot(own, covers[p])
-    return sums
 
 
 @kernel

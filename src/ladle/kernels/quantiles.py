@@ -9,14 +9,6 @@ SMALLEST_TAIL = 5
 
 
 @kernel
-def all_whole(values: Array) -> bool:
-    for value in values:
-        if value != np.floor(value):
-            return False
-    return True
-
-
-@kernel
 def quantile_gaps(mass: Array, n_cuts: int, tails: bool) -> Array:
     """Whether to cut after each distinct value but the last, for bins of equal ``mass``.
 

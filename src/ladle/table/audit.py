@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ladle.arrays import Array
+from ladle.arrays import Array, run_edges
 from ladle.errors import Note, excerpt, setting
 from ladle.table.column import Column, LeftOut
 from ladle.text import grid, plural
@@ -47,15 +47,10 @@ class Audit:
     @property
     def suspicions(self) -> list[Note]:
         """Notes on columns that may leak the target, or may hold a code for a gap."""
-        leaks = [column.name for column in self.columns if column.gives_label_away]
-        text = (
-            "alone all but gives the label away. If it is not known at the time of prediction, leave it out."
-        )
-        found = [Note("suspect", f"Column {excerpt(name)} {text}") for name in leaks]
-        return [
-            *found[:LISTED_SUSPECTS],
-            *[note for note in self.notes if note.kind == "suspect"][:LISTED_SUSPECTS],
-        ]
+        advice = "If it is not known at the time of prediction, leave it out."
+        names = [excerpt(column.name) for column in self.columns if column.gives_label_away]
+        leaks = [Note("suspect", f"Column {n} alone all but gives the label away. {advice}") for n in names]
+        return leaks[:LISTED_SUSPECTS] + [n for n in self.notes if n.kind == "suspect"][:LISTED_SUSPECTS]
 
     @property
     def findings(self) -> list[str]:
@@ -97,7 +92,8 @@ def count_conflicts(row_hashes: Array, codes: Array) -> int:
     keys |= codes
     keys.sort()
     steps = keys[1:] ^ keys[:-1]
-    mixed = pd.unique(keys[1:][(steps > 0) & (steps < 128)] >> 7) << 7
+    mixed = keys[1:][(steps > 0) & (steps < 128)] >> 7 << 7
+    mixed = mixed[run_edges(mixed)[:-1]]
     return int((keys.searchsorted(mixed | 127, "right") - keys.searchsorted(mixed)).sum())
 
 
@@ -105,10 +101,10 @@ def column_notes(column: Column, values: Array) -> Iterator[Note]:
     """Notes on how a column is written, and on an end value, such as 999, that may stand for "missing"."""
     name = f"Column {excerpt(column.name)}"
     yield from (Note("file", f"{name} {remark}.") for remark in column.notation.remarks)
-    ends = (
-        {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()} if column.kind == "number" else set()
-    )
-    if 2**53 <= max(map(abs, ends), default=0) < np.inf:
+    if column.kind != "number":
+        return
+    ends = {np.fmin.reduce(values).item(), np.fmax.reduce(values).item()}
+    if 2**53 <= max(map(abs, ends)) < np.inf:
         yield Note("file", f"{name} has numbers so large that any difference past their 15th digit is lost.")
     for code in (end for end in ends if GAP_CODE.fullmatch(f"{end:.15g}")):
         is_code = values == code
@@ -117,10 +113,8 @@ def column_notes(column: Column, values: Array) -> Iterator[Note]:
         others = np.unique(values[~is_code & np.isfinite(values)])
         is_far = len(others) > 1 and code != -1 and np.abs(others - code).min() > np.ptp(others) / 2
         if is_far or (len(others) > 10 and code < 0 <= others[0]):
-            found = (
-                f"{name} holds {code:.15g} in {is_code.mean():.0%} of its rows, apart from its other values."
-            )
-            advice = (
+            text = (
+                f"{name} holds {code:.15g} in {is_code.mean():.0%} of its rows, apart from its other values. "
                 f"If that is a code for a gap, make those cells blank, or give it to {setting('missing')}."
             )
-            yield Note("suspect", f"{found} {advice}")
+            yield Note("suspect", text)

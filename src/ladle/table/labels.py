@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ladle.arrays import Array
+from ladle.arrays import Array, all_whole
 from ladle.errors import LadleError, excerpt, setting, suggestion
 from ladle.limits import MAX_CLASSES, MAX_TOTAL_WEIGHT
 from ladle.table.cells import spell
@@ -26,18 +26,21 @@ def column_title(y: Any, otherwise: str) -> str:
     return y.name if isinstance(getattr(y, "name", None), str) and y.name else otherwise
 
 
+def as_cells(y: Any, n_rows: int, noun: str) -> pd.Series:
+    """``y`` with one cell for each row. ``noun`` names such a cell in errors."""
+    if not isinstance(y, pd.Series):
+        is_mixed = isinstance(y, Sequence) and len({isinstance(cell, str) for cell in y}) > 1
+        if (given := np.array(y, dtype=object) if is_mixed else np.asarray(y)).ndim != 1:
+            raise LadleError(f"y should be a 1d array with one {noun} per row; its shape is {given.shape}.")
+        y = pd.Series(given, copy=False)
+    if len(y) != n_rows:
+        raise LadleError(f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(y)} {noun}s.")
+    return y
+
+
 def read_labels(y: Any, n_rows: int) -> tuple[Array, Array, tuple[int, ...]]:
     """The sorted classes in the type that they came in, each row's index among them, and their order if any."""
-    name = column_title(y, "class")
-    mixed = isinstance(y, Sequence) and len({type(label) for label in y}) > 1
-    cells = y if isinstance(y, pd.Series) else None
-    if cells is None:
-        given = np.array(y, dtype=object) if mixed else np.asarray(y)
-        if given.ndim != 1:
-            raise LadleError(f"y should be a 1d array with one label per row; its shape is {given.shape}.")
-        cells = pd.Series(given, copy=False)
-    if len(cells) != n_rows:
-        raise LadleError(f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(cells)} labels.")
+    name, cells = column_title(y, "class"), as_cells(y, n_rows, "label")
     codes, distinct = cells.array.factorize()
     values = [v.item() if isinstance(v, np.generic) else v for v in np.asarray(distinct, dtype=object)]
     blank = np.array([*(isinstance(value, str) and not value.strip() for value in values), True])[codes]
@@ -101,19 +104,16 @@ def positive_class(classes: Sequence[Label], totals: Array, pos_label: object) -
 def read_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if sample_weight is None:
         return None
+    name = setting("sample_weight")
     try:
         weights = np.asarray(sample_weight, dtype=np.float64)
     except (TypeError, ValueError) as error:
-        raise LadleError(f"{setting('sample_weight')} must hold numbers.") from error
+        raise LadleError(f"{name} must hold numbers.") from error
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
-        raise LadleError(
-            f"{setting('sample_weight')} has shape {weights.shape}; expected one weight for {n_rows} rows."
-        )
+        raise LadleError(f"{name} has shape {weights.shape}; expected one weight for {n_rows} rows.")
     if (bad := ~np.isfinite(weights) | (weights < 0)).any():
-        raise LadleError(
-            f"{setting('sample_weight')} is {weights[bad][0]} in row {np.argmax(bad)}; it must be 0 or more."
-        )
+        raise LadleError(f"{name} is {weights[bad][0]} in row {np.argmax(bad)}; it must be 0 or more.")
     if (weights / MAX_TOTAL_WEIGHT).sum() > 1:
         raise LadleError(
             f"Sample weights add up to over the limit of {MAX_TOTAL_WEIGHT:.0e}. Divide them by their mean."
@@ -127,7 +127,7 @@ def normalized_weights(weights: Array | None) -> tuple[Array | None, bool]:
     """The weights, or None if all are 1, and whether they count rows. Fractional ones get a mean of 1."""
     if weights is None or (weights == 1).all():
         return None, True
-    if (weights != np.floor(weights)).any():
+    if not all_whole(weights):
         steps = np.round(weights / (math.fsum(weights) / len(weights)) / WEIGHT_STEP)
         return np.maximum(steps, 1) * WEIGHT_STEP, False
     return weights, True
@@ -135,18 +135,14 @@ def normalized_weights(weights: Array | None) -> tuple[Array | None, bool]:
 
 def class_factors(class_weight: Any, classes: Sequence[Label], totals: Array) -> Array:
     """Each class's weight, rescaled so that rows weigh 1 on average."""
-    factors = np.ones(len(totals))
-    if class_weight is None:
-        return factors
+    factors, name = np.ones(len(totals)), setting("class_weight")
     if isinstance(class_weight, Mapping):
         for label, factor in class_weight.items():
             if not isinstance(factor, numbers.Real) or not 0 < float(factor) < np.inf:
-                raise LadleError(f"{setting('class_weight')} for {excerpt(label)} must be a number above 0.")
-            factors[find_label(label, classes, f"for {setting('class_weight')}")] = float(factor)
+                raise LadleError(f"{name} for {excerpt(label)} must be a number above 0.")
+            factors[find_label(label, classes, f"for {name}")] = float(factor)
     elif isinstance(class_weight, str) and class_weight == "balanced":
         factors = 1 / totals
-    else:
-        raise LadleError(
-            f"{setting('class_weight')} must be 'balanced' or map classes to weights; got {class_weight!r}."
-        )
+    elif class_weight is not None:
+        raise LadleError(f"{name} must be 'balanced' or map classes to weights; got {class_weight!r}.")
     return np.asarray(factors * totals.sum() / (factors * totals).sum())

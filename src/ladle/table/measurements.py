@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import LadleError, Note, excerpt
@@ -11,17 +10,14 @@ from ladle.limits import MIN_PEOPLE
 from ladle.table.audit import column_notes
 from ladle.table.cells import read_numbers, refuse_cell
 from ladle.table.column import Column
+from ladle.table.labels import as_cells
 from ladle.table.table import Table
 from ladle.text import plural
 
 
 def read_measurements(y: Any, n_rows: int, name: str, least: float, what: str) -> Array:
     """One finite number for each row, of at least ``least``. ``what`` names the outcome in errors, as "count"."""
-    if np.ndim(y) != 1:
-        raise LadleError(f"y should be a 1d array with one value per row; its shape is {np.shape(y)}.")
-    cells = y if isinstance(y, pd.Series) else pd.Series(np.asarray(y))
-    if len(cells) != n_rows:
-        raise LadleError(f"X and y have inconsistent numbers of samples: {n_rows} rows, {len(cells)} values.")
+    cells = as_cells(y, n_rows, "value")
     if cells.dtype.kind in "cM":
         raise LadleError(
             f"Complex data not supported, nor dates: target {excerpt(name)} must hold numbers, such as days."

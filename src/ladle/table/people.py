@@ -90,9 +90,7 @@ def _with_guess(table: Table, guesses: list[Guess], declared: Collection[str]) -
     )
     # Another id, each of whose values belongs to one person, is left out too.
     twins = (g.column.name for g in others if g.column.is_serial or g.column.is_text)
-    ids = [
-        n for n in twins if n not in declared and (people_by_code(_codes(table, table[n]), codes) == 1).all()
-    ]
+    ids = [n for n in twins if n not in declared and people_by_code(_codes(table, table[n]), codes).max() < 2]
     return _with_ids(table, [name] * best.is_code + ids, People(codes, name, note))
 
 
@@ -103,16 +101,13 @@ def _with_copies(table: Table, distinct: Table, codes: Array, declared: Collecti
         f"once as evidence and stay in one fold, which leaves {plural(len(distinct), 'case')}.",
     )
     # Typing the table took a serial number for a measurement if it was copied along with its row.
-    numbers = (
-        c for c in table.usable if c.kind == "number" and c.name not in declared and len(table.names) > 1
-    )
-    ids = [
-        column.name for column in numbers if identifiers.is_serial_number(column.name, distinct.read(column))
-    ]
+    numbers = [c for c in table.usable if c.kind == "number" and c.name not in declared]
+    ids = [c.name for c in numbers if identifiers.is_serial_number(c.name, distinct.read(c))]
     # A column named like an id may have been copied too. It is then the name for these people.
     named = (name for name in sorted(table.left_out) if identifiers.names_a_person(name))
     id_column = next((name for name in named if distinct[name].nunique() == len(distinct)), None)
-    return _with_ids(table, ids, People(codes, id_column, note, are_copies=True))
+    people = People(codes, id_column, note, are_copies=True)
+    return _with_ids(table, ids if len(table.names) > 1 else [], people)
 
 
 def _with_ids(table: Table, names: list[str], people: People) -> Table:
