@@ -156,13 +156,13 @@ def _parsed(
     if first + count in odd or table[0][-1].as_py() != _END:
         return None, count + 1
     numbers = np.delete(np.arange(first, first + count), [number - first for number in odd])
-    columns = table[:-1].columns
+    columns, has_quotes = table[:-1].columns, '"' in text
     for column in columns:
         if (pc.max(pc.binary_length(column)).as_py() or 0) > MAX_CELL_CHARACTERS:
             longest = np.argmax(pc.utf8_length(column))
             check_length(column[longest].as_py(), numbers[longest])
         # A cell of several lines may be rows that were caught between two stray quotes.
-        for at in np.flatnonzero(pc.match_substring(column, "\n")) if width > 2 and '"' in text else ():
+        for at in np.flatnonzero(pc.match_substring(column, "\n")) if has_quotes and width > 2 else ():
             parts = separator.join(other[at].as_py() for other in columns).split("\n")
             if all(part.count(separator) >= width - 1 for part in parts):
                 raise _open_quote(numbers[at])

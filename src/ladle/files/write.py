@@ -29,7 +29,7 @@ PLAIN_CSV = Style()
 _FORMULA = f"({notation.FORMULA})(?s:.*)"
 # Text that starts like a formula, but is only a number or a sign.
 _HARMLESS = r"\s*[+-]([\d.,' \x{a0}]*([eE][+-]?\d+)?|inf)\s*"
-_IS_SIGN = np.array([not bytes([byte]).isalnum() for byte in range(256)])
+_IS_SIGN = np.array([byte > 0 and not bytes([byte]).isalnum() for byte in range(256)])
 
 
 def check_writable(path: Path | None) -> None:
@@ -95,7 +95,7 @@ def _write_delimited(
                 defused += runs.sum()
             columns.append(_quoted(texts, style.separator))
         columns[-1] = pc.binary_join_element_wise(columns[-1], style.line_end, "")
-        return _buffers(pc.binary_join_element_wise(*columns, style.separator))[1]
+        return notation.buffers(pc.binary_join_element_wise(*columns, style.separator))[1]
 
     try:
         for piece in _below_names(pieces):
@@ -122,17 +122,9 @@ def _texts(cells: pd.Series, decimal: str) -> pa.Array:
     return pa.concat_arrays([pa.array([""]), texts]).take(codes + 1)
 
 
-def _buffers(texts: pa.Array) -> tuple[Array, pa.Buffer]:
-    """Arrow's offsets and the bytes of all the texts joined, which are far faster to search than each text apart."""
-    offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset : texts.offset + len(texts) + 1]
-    return offsets - offsets[0], texts.buffers()[2][offsets[0] : offsets[-1]]
-
-
 def _would_run(texts: pa.Array) -> Array:
     """Which texts a spreadsheet would take for formulas. None that starts with an ASCII letter or digit is one."""
-    offsets, data = _buffers(texts)
-    first_bytes = np.frombuffer(data or b"0", np.uint8).take(offsets[:-1], mode="clip")
-    runs: Array = _IS_SIGN.take(first_bytes) & (offsets[1:] > offsets[:-1])
+    runs: Array = _IS_SIGN.take(notation.byte_at(texts, 0))
     if runs.any():
         doubtful = texts.filter(runs)
         runs[runs] = notation.matches(doubtful, _FORMULA) & ~notation.matches(doubtful, _HARMLESS)
@@ -140,7 +132,7 @@ def _would_run(texts: pa.Array) -> Array:
 
 
 def _quoted(texts: pa.Array, separator: str) -> pa.Array:
-    data = bytes(_buffers(texts)[1])
+    data = bytes(notation.buffers(texts)[1])
     if not any(sign.encode() in data for sign in ('"', "\r", "\n", separator)):
         return texts
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")

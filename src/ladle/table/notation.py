@@ -90,6 +90,21 @@ def matches(texts: pa.Array, pattern: str) -> Array:
     return np.asarray(found, dtype=bool)
 
 
+def buffers(texts: pa.Array) -> tuple[Array, pa.Buffer]:
+    """Arrow's offsets and the bytes of all the texts joined, which are far faster to search than each text apart."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int32)[texts.offset : texts.offset + len(texts) + 1]
+    return offsets - offsets[0], (texts.buffers()[2] or pa.py_buffer(b""))[offsets[0] : offsets[-1]]
+
+
+def byte_at(texts: pa.Array, position: int) -> Array:
+    """Each text's byte at a position, or 0 if the text is too short."""
+    offsets, data = buffers(texts)
+    places = offsets[:-1] + position
+    return np.asarray(
+        np.frombuffer(data or b"0", np.uint8).take(places, mode="clip") * (places < offsets[1:])
+    )
+
+
 def plain(texts: pa.Array) -> pa.Array:
     """Texts with typographic digits, minus signs and spaces made plain, for reading as numbers."""
     texts = pc.utf8_trim_whitespace(texts.cast(pa.string()).fill_null(""))
@@ -128,18 +143,21 @@ def undressed(texts: pa.Array) -> tuple[pa.Array, Array, Array]:
 def cast_numbers(texts: pa.ChunkedArray, kind: pa.DataType) -> Array | None:
     """Numbers as a program writes them, which need no patterns. None if any text is not one, or may be a code."""
     parts = []
-    for part in (texts[:50], *texts[50:].chunks):  # a cast that fails is slow, so a few cells go first
-        cells = part.cast(pa.large_string())
+    for part in (
+        *texts[:50].chunks,
+        *texts[50:].chunks,
+    ):  # a cast that fails is slow, so a few cells go first
+        first = byte_at(cells := part.cast(pa.string()), 0)
+        if ((first == ord("0")) & (byte_at(cells, 1) >= ord("0"))).any():  # a leading zero
+            return None
+        has_words = ((first > ord("9")) | (first == ord("."))).any()
+        is_gap = pc.is_in(cells, _USUAL_GAPS) if has_words else pc.equal(cells, "")
         try:
-            parts.append(np.asarray(pc.if_else(pc.is_in(cells, _USUAL_GAPS), None, cells).cast(kind)))
+            parts.append(np.asarray(pc.if_else(is_gap, None, cells).cast(kind)))
         except pa.ArrowInvalid:
             return None
-        # A text with a leading zero sorts from "00" up to "1", and a fraction such as 0.5 before that.
-        if pc.any(pc.and_(pc.greater_equal(cells, "00"), pc.less(cells, "1"))).as_py():
-            return None
-    values = np.concatenate(parts)
-    is_short = not ((values >= 1e15) | (values <= -1e15)).any()
-    return values if is_short and not np.isnan(values).all() else None
+    values = np.concatenate(parts) if len(texts) else np.array([np.nan])
+    return values if -1e15 < np.fmin.reduce(values) <= np.fmax.reduce(values) < 1e15 else None
 
 
 def parse_numbers(texts: pa.Array, mark: Mark, unit: str | None = "") -> Array:
