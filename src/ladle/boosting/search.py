@@ -76,9 +76,10 @@ class BeamSearch:
         depth, width = self.config.max_conditions or MAX_CONDITIONS, effort * self.width
         own = like.terms if like else ()
         stems = [*dict.fromkeys([(), *(own[:at] + own[at + 1 :] for at in range(len(own))), own])]
-        room = width * (1 if like else depth)
-        features, masks = to_arrays([*stems, *[()] * room], depth)
-        nodes = np.zeros((len(features), 7))
+        room = len(stems) + width * (1 if like else depth)
+        features, masks = np.full((room, depth), -1), np.zeros((room, depth, 4), np.uint64)
+        features[: len(stems)], masks[: len(stems)] = to_arrays(stems, depth)
+        nodes = np.zeros((room, 7))
         nodes[:, beam.SCORE] = -np.inf
         for row, stem in zip(nodes, stems, strict=False):
             row[:] = node(size_of(context, stem), self._required_sign(context, stem), len(stem))
@@ -88,7 +89,8 @@ class BeamSearch:
         for number, ramp in enumerate(laid):
             taken[ramp.feature, ramp.first : ramp.last] = 1 + number % 255
         prices = rates.per_condition * sample[2], float(self.config.min_rows), rates.reversal * sample[2]
-        scoring = beam.Scoring(RIDGE, *prices, 3 if wide else 2)
+        is_deep = self.sign or (wide and solution.sample.outcome.tuning.is_thorough)
+        scoring = beam.Scoring(RIDGE, *prices, 3 if is_deep else 2)
         table = context.codes, self.by_row, self.traits, context.subjects, self.centres
         beam.beam_search(table, sample, (features, masks, nodes, slopes), taken, outputs, len(stems), scoring)
 
