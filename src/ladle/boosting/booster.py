@@ -37,33 +37,27 @@ class Booster:
     share: float
     start: float
     refines: bool = False
-    most_saved: float = math.inf  # ``start - loss`` counts for at most this many times the loss
-    revised_share: float = 0.0  # a rule is revised only if it saves this share of ``start - loss``
+    most_saved: float = math.inf  # ``saved`` is at most this many times the loss
+    revised_share: float = 0.0  # a rule is revised only if it accounts for this share of ``saved``
 
     def saved(self, solution: Solution) -> float:
+        """How much the rules have lowered the loss."""
         return min(max(self.start - solution.loss, 0), self.most_saved * max(solution.loss, 1e-9))
 
     def rates(self, solution: Solution) -> Rates:
         sample, noise = solution.working, solution.dispersion
         if sample.fitted is not sample.real:
             # What the rules leave of the soft labels acts as noise too, such as an effect that ``monotone`` bars.
-            noise = max(
-                SOFT_NOISE * noise,
-                scatter(sample.fitted, sample.copies, solution.mean, solution.variance) / 2,
-            )
-        return Rates(
-            self.chance * noise, self.share * self.saved(solution), 2 * self.chance * solution.dispersion
-        )
+            left = scatter(sample.fitted, sample.copies, solution.mean, solution.variance)
+            noise = max(SOFT_NOISE * noise, left / 2)
+        reversal = 2 * self.chance * solution.dispersion
+        return Rates(self.chance * noise, self.share * self.saved(solution), reversal)
 
     def saving(self, solution: Solution, other: Solution) -> float:
         """How much less ``solution`` costs than ``other``, counting the prices of their rules."""
         price = self.rates(solution if solution.loss < other.loss else other).price
-        return (
-            other.objective
-            + sum(map(price, other.rules))
-            - solution.objective
-            - sum(map(price, solution.rules))
-        )
+        ours, theirs = (own.objective + sum(map(price, own.rules)) for own in (solution, other))
+        return theirs - ours
 
     def is_better(self, solution: Solution, other: Solution, share: float = 0) -> bool:
         least = share * abs(other.objective) + TOLERANCE * min(abs(other.objective), 100)
@@ -105,9 +99,8 @@ class Booster:
         """The solution without the rules that do not pay, the weakest going first."""
         while solution.rules:
             price = self.rates(solution).price
-            margins = solution.savings().sum(axis=0) - [
-                -np.inf if r.is_kept else price(r) for r in solution.rules
-            ]
+            prices = [-np.inf if rule.is_kept else price(rule) for rule in solution.rules]
+            margins = solution.savings().sum(axis=0) - prices
             if margins.min() > 0:
                 break
             without = solution.dropping(first_best(-margins)).solved()
@@ -121,12 +114,8 @@ class Booster:
         columns = [set() if own.is_kept else {*_subjects(solution, own)} for own in solution.rules]
         at = solution.rules.index(rule)
         alike = [n for n, own in enumerate(columns) if own == columns[at]]
-        if (
-            len(columns[at]) > 1
-            or alike[0] != at
-            or not alike[1:]
-            or solution.sample.context.nominal[rule.features[0]]
-        ):
+        is_ordered = len(columns[at]) == 1 and not solution.sample.context.nominal[rule.features[0]]
+        if not (is_ordered and alike[0] == at and len(alike) > 1):
             return solution
         without = reduce(Solution.dropping, reversed(alike), solution).solved()
         other = self.longer(without, ChosenRule((), ()), False)

@@ -40,20 +40,18 @@ def null_gain(context: Context) -> float:
     return math.log(np.minimum(2 * context.levels[: context.n_searched], 10).sum())
 
 
-def inflation(sample: Sample, z: Array, output: int, mean: Array, variance: Array) -> float:
+def inflation(
+    sample: Sample, z: Array, mean: Array, curvature: Array, output: int, dispersion: float
+) -> float:
     """The sandwich variance of Σ z·g over its variance under the model, and at least 1.
 
     g is the gradient of one output on the real labels, and ``z`` a candidate less what the model explains of it.
     """
     person, weight = sample.context.person, sample.context.weight
     pulls = z * (sample.real[1 + output] - sample.fitted[0] * mean[output])
-    sandwich = (
-        pulls @ (pulls / sample.copies) if person is None else np.square(np.bincount(person, pulls)).sum()
-    )
-    if sample.outcome.has_dispersion:
-        assumed = (z * z) @ (sample.fitted[0] * variance[output]) * sample.dispersion(mean, variance)
-    else:
-        # A class or an event has no long tail, so only weights and people can inflate its variance. Comparing with
-        # the model's own variance would make a rule pay for being right about a rare class.
-        assumed = pulls @ (pulls / weight)
-    return float(max(sandwich / (assumed + 1e-300), 1.0))
+    squares = pulls * pulls / sample.copies if person is None else np.bincount(person, pulls) ** 2
+    # A class or an event has no long tail, so only weights and people can inflate its variance. Comparing with the
+    # model's own variance would make a rule pay for being right about a rare class.
+    has_dispersion = sample.outcome.has_dispersion
+    assumed = z * z @ curvature[output] * dispersion if has_dispersion else pulls @ (pulls / weight)
+    return float(max(squares.sum() / (assumed + 1e-300), 1.0))

@@ -30,14 +30,8 @@ def with_best(
     values, slopes = covers.astype(np.float32), dict(enumerate(ramps, len(nodes) - len(ramps)))
     for at, ramp in slopes.items():
         ramp.apply(values[at], context)
-    derivatives = (
-        solution.errors,
-        solution.curvature,
-        solution.sample.excess,
-        solution.hessian,
-        solution.inverse,
-    )
-    sums, shifts = candidate_sums(values, solution.design, *derivatives)
+    per_row = solution.errors, solution.curvature, solution.sample.excess
+    sums, shifts = candidate_sums(values, solution.design, *per_row, solution.hessian, solution.inverse)
     # On a teacher's labels an interaction must gain up to a half more, since the teacher's noise has many small ones.
     scoring, surplus = Scoring(RIDGE, rates.per_condition, 0.0, rates.reversal), (3 - sample.own_label) / 2
     scores, steps = credits(sums, shifts, solution.gradient[0], nodes, scoring, surplus)
@@ -49,21 +43,21 @@ def with_best(
         terms, covered, own = from_arrays(features[at], masks[at]), covers[at], values[at]
         if step[output] * sums[at, output, 2] > 0 and size_of(context, terms) > len(terms):
             terms, covered = _earning_values(solution.sample, terms, covered, output, step[output])
-            own, step = (
-                covered.astype(np.float32),
-                step * exceeds(np.sign(step) * (solution.sample.excess @ covered), 0),
-            )
-        rule = ChosenRule(
-            terms, tuple(np.sign(step).astype(int).tolist()), slope, size_of(context, terms) or 1
-        )
+            own = covered.astype(np.float32)
+            step = step * exceeds(np.sign(step) * (solution.sample.excess @ covered), 0)
+        signs = tuple(np.sign(step).astype(int).tolist())
+        rule = ChosenRule(terms, signs, slope, size_of(context, terms) or 1)
         if known and _is_alike(rule, known):
             least = max(least, CLOSE * score)
-        # A slope is trimmed to the privacy floor when it gets its ladder.
-        elif any(rule.signs) and (slope or is_private(solution.rules, context, rule, covered, min_rows)):
+        elif any(rule.signs):
             z = own - raw_scores(solution.design, shifts[at, output, None])[0]
-            rule = rule._replace(inflation=inflation(sample, z, output, solution.mean, solution.variance))
-            if exceeds(score := score - rates.chance * rule.size * (rule.inflation - 1), least):
-                best, least = (rule, own, step[:, None], shifts[at]), score
+            times = inflation(sample, z, solution.mean, solution.curvature, output, solution.dispersion)
+            score -= rates.chance * rule.size * (times - 1)
+            # A slope is trimmed to the privacy floor when it gets its ladder.
+            if exceeds(score, least) and (
+                slope or is_private(solution.rules, context, rule, covered, min_rows)
+            ):
+                best, least = (rule._replace(inflation=times), own, step[:, None], shifts[at]), score
     if best is None:
         return None
     rule, own, step, shift = best

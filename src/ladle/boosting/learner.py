@@ -73,15 +73,8 @@ class Chosen:
         is_sampled = len(context) > chosen_rows(outcome)
         features, rules = _used(solution, solution.rules) if is_sampled else finished(solution, booster)
         context = context.narrowed([feature for feature in features if feature in context.features])
-        return cls(
-            context,
-            outcome,
-            teacher,
-            features,
-            rules,
-            config,
-            (solution.weights, booster) if is_sampled else None,
-        )
+        on_sample = (solution.weights, booster) if is_sampled else None
+        return cls(context, outcome, teacher, features, rules, config, on_sample)
 
     def fit(self) -> FittedRules:
         context, rules, outcome = self.context.narrowed(self.features), self.rules, self.outcome
@@ -102,9 +95,8 @@ class Chosen:
 
 
 def chosen_rows(outcome: Outcome) -> int:
-    return max(
-        CHOSEN_ROWS * min(2, outcome.n_outputs) // outcome.n_outputs, TAUGHT_ROWS, 200 * outcome.n_outputs
-    )
+    outputs = outcome.n_outputs
+    return max(CHOSEN_ROWS * min(2, outputs) // outputs, TAUGHT_ROWS, 200 * outputs)
 
 
 def _used(solution: Solution, rules: Sequence[ChosenRule]) -> tuple[list[Feature], list[ChosenRule]]:
@@ -172,7 +164,6 @@ def _choose(
     taught = replace(teacher.sample, context=solution.sample.context)
     start = Solution.of(taught, given.rules).loss
     booster = replace(booster, chance=null_gain(context), share=share, start=start, refines=False)
-    solution = booster.grown(
-        booster.pruned(Solution.of(taught, solution.rules, solution.weights)), is_thorough
-    )
+    solution = booster.pruned(Solution.of(taught, solution.rules, solution.weights))
+    solution = booster.grown(solution, widest=is_thorough)
     return booster.improved(solution) if is_thorough else booster.pruned(solution), booster

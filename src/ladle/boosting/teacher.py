@@ -47,7 +47,8 @@ class Teacher:
         flat = Regression(outcome.moments, opinion[None], real, coefficients, 0.0, 0.1, coefficients, floor)
         line = replace(flat, coefficients=np.append(1.0, start)).solved(1e-3)
         loss, pull = sample.loss(line.raw), opinion[0] - opinion[0] @ real[0] / real[0].sum()
-        chance = inflation(sample, pull, 0, *flat.fitted[1:])
+        _, mean, variance = flat.fitted
+        chance = inflation(sample, pull, mean, real[0] * variance, 0, sample.dispersion(mean, variance))
         line, outcome = renewed_line(line, outcome, sample.context.target, sample.context.weight, 1e-3)
         # The less noise the real labels have, the more of them is kept.
         left, own = min(sample.dispersion(*line.fitted[1:]), 1), outcome.tuning.own_label
