@@ -28,7 +28,7 @@ class Naive:
     def __init__(self, seed, classes=2):
         X, y, weights = small_table(seed, classes=classes)
         self.context = build_context(prepare(X, y, weights), CutpointBinarizer())
-        self.literals = Literals.of(self.context)
+        self.literals = Literals(self.context)
         codes = self.context.codes
         self.truth = np.array(
             [[mask >> int(code) & 1 for code in codes[at]] for at, mask in self.literals.terms], bool

@@ -19,10 +19,8 @@ from ladle.context import cuts
 from ladle.context.config import FitConfig
 from ladle.kernels import codes, coverage
 from ladle.lad import support
-from ladle.lad.growth import grow
-from ladle.lad.maximum import _Solver
-from ladle.lad.problem import random_state
-from ladle.lad.reduction import control_rows, reduced
+from ladle.lad.generator import random_state
+from ladle.lad.refining import control_rows, grown, reduced
 from tests.bit_problems import Naive, small_table, subsets
 from tests.samples import clinic
 
@@ -39,20 +37,20 @@ SETTINGS = [
 @pytest.mark.parametrize("seed", range(4))
 def test_solvers_are_feasible_and_exact_is_best(seed, settings):
     naive = Naive(seed, classes=2 + seed // 3)
-    search = FitConfig(min_rows=1 + seed % 3, max_conditions=[None, 3][seed % 2])
+    config = FitConfig(min_rows=1 + seed % 3, max_conditions=[None, 3][seed % 2])
+    problems = MaximumPatterns(**settings).search(naive.context, config).problems
     for row in range(0, len(naive.context), 3):
         label, literals = naive.base(row)
-        problem = MaximumPatterns(**settings).problem(naive.literals, search, label)
+        problem = problems[label]
         best = max(naive.value(problem, label, chosen) for chosen in subsets(literals))
         values = {}
         for name in ("greedy", "local", "genetic", "exact"):
-            chosen, proved = _Solver([problem], name, 10**6, search).solve(
-                problem, literals, random_state(search, row)
-            )
+            finder = MaximumPatterns(solver=name, budget=10**6)
+            chosen, proved = finder.solve(problem, literals, random_state(0, row))
             values[name] = naive.value(problem, label, chosen)
             assert proved
             assert set(chosen) <= set(literals)
-            assert not chosen or values[name] > -math.inf
+            assert not len(chosen) or values[name] > -math.inf
         assert values["exact"] == pytest.approx(best)
         assert values["greedy"] <= values["local"] + 1e-9
 
@@ -60,9 +58,9 @@ def test_solvers_are_feasible_and_exact_is_best(seed, settings):
 @pytest.mark.parametrize("seed", range(4))
 def test_measure_equals_counting_rows(seed):
     naive = Naive(seed)
-    problem = MaximumPatterns(margin=1 + seed % 3).problem(naive.literals, FitConfig(), 1)
+    problem = MaximumPatterns(margin=1 + seed % 3).search(naive.context, FitConfig()).problems[1]
     chosen, everything = np.array([0, 7]), np.arange(len(naive.truth))
-    found = coverage.measure(problem, coverage.planes_of(problem, chosen, -1), everything)
+    found = coverage.measure(problem, chosen, everything)
     assert found[:, :3].tolist() == [
         list(naive.counts(1, [*chosen, extra], problem.margin)) for extra in everything
     ]
@@ -74,13 +72,14 @@ def test_measure_equals_counting_rows(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_diverse_patterns_maximize_the_falling_weights(seed):
-    naive, search = Naive(seed), FitConfig()
+    naive = Naive(seed)
     generator = MaximumPatterns("diverse", solver="exact", max_covers=2, max_impurity=0.2)
-    found = iter(generator.search_bases(naive.literals, search))
+    search = generator.search(naive.context, FitConfig())
+    found = iter(generator.for_each_base(search))
     worth = np.ones(len(naive.context))
     for row in np.argsort(naive.context.y, kind="stable"):
         label, literals = naive.base(row)
-        problem = generator.problem(naive.literals, search, label)
+        problem = search.problems[label]
         own = naive.context.y == label
         covers = {
             c: naive.truth[list(c)].all(axis=0) & own
@@ -98,16 +97,15 @@ def test_diverse_patterns_maximize_the_falling_weights(seed):
 @pytest.mark.parametrize("seed", range(6))
 def test_growth_keeps_own_rows_and_gains_no_opposite(seed):
     naive = Naive(seed)
-    everything = np.ones(len(naive.truth), bool)
+    search = MaximumPatterns().search(naive.context, FitConfig())
     for row in range(len(naive.context)):
         label, literals = naive.base(row)
-        problem = MaximumPatterns().problem(naive.literals, FitConfig(), label)
         start = tuple(literals[[row % len(literals), -1]].tolist())
         p, n, _ = naive.counts(label, start)
-        useful, closed = (
-            grow(naive.literals, problem, start, everything, closure) for closure in (False, True)
-        )
-        harmless = {extra for extra in range(len(everything)) if naive.counts(label, [*start, extra])[0] == p}
+        useful, closed = (tuple(grown(search, label, np.array(start), closure)) for closure in (False, True))
+        harmless = {
+            extra for extra in range(len(naive.truth)) if naive.counts(label, [*start, extra])[0] == p
+        }
         assert set(closed) == harmless
         assert naive.counts(label, useful)[:2] == naive.counts(label, closed)[:2]
         assert naive.counts(label, useful)[0] == p
@@ -119,7 +117,7 @@ def test_reduction_against_counting_rows(seed):
     naive = Naive(seed)
     context, held_back = naive.context, control_rows(naive.context, seed)
     assert np.bincount(context.y[held_back]).tolist() == (np.bincount(context.y) // 4).tolist()
-    control = MaximumPatterns().problem(naive.literals, FitConfig(), 1)
+    control = MaximumPatterns().search(naive.context, FitConfig()).problems[1]
     control = control._replace(alive=naive.literals.rows_as_bits(held_back))
 
     def merit(chosen):
@@ -179,7 +177,8 @@ def test_a_search_that_stops_short_says_so(settings):
 @pytest.mark.parametrize("separation", [1, 2])
 @pytest.mark.parametrize("seed", range(4))
 def test_support_sets_against_brute_force(seed, separation, monkeypatch):
-    monkeypatch.setattr(support, "PAIRS_PER_ROUND", 1)
+    monkeypatch.setattr(support, "ROWS_PER_ROUND", 3)
+    monkeypatch.setattr(support, "PAIRS_PER_ROW", 1)
     X, y, _ = small_table(seed, n=16, classes=2 + seed % 2)
     rows = X.assign(y=y).drop_duplicates()
     X, y = rows.drop(columns="y"), rows.y.to_numpy()

@@ -77,13 +77,13 @@ def test_the_context_reaches_each_worker_once(client, tmp_path):
 def test_a_worker_killed_midway_changes_nothing(client, tmp_path, monkeypatch):
     expected = to_json(LADClassifier(patterns="pareto").fit(X, y).model_)
 
-    def fatal(runs, bases):
+    def fatal(shared, bases):
         if bases.label == 1 and not (tmp_path / "killed").exists():
             (tmp_path / "killed").touch()
             os.kill(os.getpid(), signal.SIGKILL)
-        return type(runs).run(runs, bases)
+        return pareto._evolve_all(shared, bases)
 
-    monkeypatch.setattr(pareto._Runs, "run", fatal)
+    monkeypatch.setattr(pareto, "_evolve_all", fatal)
     with joblib.parallel_config(backend="dask"):
         found = to_json(LADClassifier(patterns="pareto").fit(X, y).model_)
     assert (tmp_path / "killed").exists()

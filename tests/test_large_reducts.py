@@ -7,6 +7,10 @@ import pytest
 from ladle import CutpointBinarizer, LadleError, ReductSelector, SupportSetSelector, reducts
 from ladle.context import hitting
 from ladle.estimators.reduct import METHODS
+from ladle.parallel import SERIAL
+from ladle.reducts import neighbours
+from ladle.reducts.decision_table import DecisionTable
+from ladle.training import prepare
 from tests.test_reducts import dissimilarities
 
 pytestmark = pytest.mark.filterwarnings("ignore::ladle.LadleWarning")
@@ -16,6 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ladle.LadleWarning")
 def tiny_samples(monkeypatch):
     monkeypatch.setattr(hitting, "LARGE_ROWS", 10)
     monkeypatch.setattr(hitting, "SAMPLE_ROWS", 2)
+    monkeypatch.setattr(neighbours, "LEAF_ROWS", 64)
 
 
 def awkward_table(seed, n=400):
@@ -64,14 +69,26 @@ def test_a_sampled_reduct_is_a_true_one(seed, fuzzy, tolerance, request):
 
 @pytest.mark.parametrize("fuzzy", [False, True])
 @pytest.mark.parametrize("columns", [None, ["n0"], ["n1", "n2", "k0"], ["k0", "k1"], []])
-def test_measures_are_those_of_all_pairs(columns, fuzzy, request):
+def test_measures_are_those_of_all_pairs(columns, fuzzy, monkeypatch):
     X, y = awkward_table(1, n=2000)
     X.loc[5:9, "n1"], X.loc[8:12, "n2"] = np.inf, -np.inf
     measures = reducts.lower_approximation, reducts.upper_approximation, reducts.dependency
+    monkeypatch.setattr(neighbours, "LEAF_ROWS", len(X))  # each row is compared with every other
     expected = [measure(X, y, columns, fuzzy=fuzzy) for measure in measures]
-    request.getfixturevalue("tiny_samples")
+    monkeypatch.setattr(neighbours, "LEAF_ROWS", 16)
     for measure, answer in zip(measures, expected, strict=True):
         assert np.array_equal(measure(X, y, columns, fuzzy=fuzzy), answer)
+
+
+@pytest.mark.parametrize("columns", [[], ["n0"], ["k0"], ["n1", "n2", "k1"]])
+def test_the_dependency_with_each_further_column_is_that_of_all_pairs(columns, monkeypatch):
+    monkeypatch.setattr(neighbours, "LEAF_ROWS", 8)
+    X, y = awkward_table(1, n=200)
+    table = DecisionTable.of(prepare(X, y), True, SERIAL)
+    chosen, apart = np.isin(table.names, columns), dissimilarities(X[table.names], fuzzy=True)
+    together = np.maximum(apart, apart[chosen].max(axis=0, initial=0))
+    expected = np.where(y[:, None] != y, together, 1).min(axis=2).mean(axis=1)
+    assert table.dependencies(chosen) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("fuzzy", [False, True])

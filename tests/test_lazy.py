@@ -12,8 +12,7 @@ from sklearn.metrics import mutual_info_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from ladle import LadleWarning, LazyRuleClassifier, concepts
-from ladle.kernels.descents import descend
-from ladle.kernels.lazy import best_concepts
+from ladle.kernels.lazy import SCORE, best_concepts
 from ladle.rules.evaluator import Evaluator
 from ladle.table.table import as_table
 from tests.bit_problems import small_table, subsets
@@ -96,9 +95,9 @@ def test_the_search_equals_brute_force(seed, criterion, bound):
         if bound == "intent":
             extents = [extent for extent in extents if truth[extent][:, literals].all(axis=0).sum() <= 3]
         counts = [inside for extent in extents if (inside := by_class[extent].sum(axis=0)).sum() >= 2]
-        best, complete = best_concepts(lattice, literals)
+        rankings, complete = best_concepts(lattice, literals)
         assert complete
-        for label, scores in enumerate(best.scores):
+        for label, scores in enumerate(-rankings[:, :, SCORE]):
             merits = sorted(
                 (merit(criterion, inside, by_class.sum(axis=0), label) for inside in counts), reverse=True
             )
@@ -110,11 +109,12 @@ def test_the_search_equals_brute_force(seed, criterion, bound):
 @pytest.mark.parametrize("classes", [2, 3])
 def test_pruning_changes_nothing(criterion, classes):
     X, y = clinic(classes=classes)
-    clf = LazyRuleClassifier(4, criterion=criterion).fit(X, y)
-    new = clinic(15, seed=1)[0]
-    pruned = clf.explain(new)
-    clf.search_.lattice = clf.search_.lattice._replace(prunes=False)
-    assert clf.explain(new) == pruned
+    search = (clf := LazyRuleClassifier(4, criterion=criterion, n_cuts=2).fit(X, y)).search_
+    for row in fires(clf, search.tests, clinic(15, seed=1)[0]):
+        pruned, _ = best_concepts(search.lattice, np.flatnonzero(row))
+        whole, _ = best_concepts(search.lattice._replace(n_rules=3000), np.flatnonzero(row))
+        assert not whole[:, -1, SCORE].any()  # with places to spare, nothing was pruned for its score
+        assert np.array_equal(pruned, whole[:, :5])
 
 
 @pytest.mark.parametrize(
@@ -179,14 +179,12 @@ def test_the_command_writes_what_predict_writes(cli):
 @pytest.mark.parametrize("seed", range(4))
 def test_each_step_of_a_descent_has_the_best_gini_gain(seed):
     X, y = clinic(120, seed, classes=2 + seed % 2)
-    search = (clf := LazyRuleClassifier().fit(X, y)).search_
+    search = (clf := LazyRuleClassifier(min_rows=3).fit(X, y)).search_
     context, truth = search.literals.context, fires(clf, search.tests, X)
     new = clinic(10, seed + 9)[0]
     described = search.describe(Evaluator(search.tests, search.columns).read(as_table(new)), 10)
-    paths, ends = np.full((10, 20), -1, np.int32), np.empty((10, context.n_classes + 1))
-    first = search.spans[:, 0].searchsorted(np.arange(len(context.features) + 1))
-    rows = context.codes, context.y, context.weight, context.count, context.levels
-    descend(*rows, first, search.spans, described, 99, 3.0, seed, paths, ends)
+    search.n_offered = len(context.features)
+    paths, ends = search.descend(context, described, seed)
     by_class = y.to_numpy()[:, None] == np.array(context.classes)
     for path, end, own in zip(paths, ends, fires(clf, search.tests, new), strict=True):
         left = np.ones(len(X), bool)

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from ladle import LADClassifier, LadleError, ParetoPatterns, read_table
 from ladle.context.config import FitConfig
 from ladle.kernels import nsga
-from ladle.lad.problem import pose, random_state
+from ladle.lad.generator import Search, random_state
 from ladle.report.coverage import coverage, front
 from tests.bit_problems import Naive, subsets
 from tests.samples import clinic
@@ -43,7 +43,8 @@ def test_fronts_equal_algorithm_1(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_generous_run_finds_the_true_front(seed):
-    naive, search = Naive(seed), FitConfig(seed=seed)
+    naive = Naive(seed)
+    problems = Search(naive.context, FitConfig()).problems
     for row in range(0, len(naive.context), 4):
         label, literals = naive.base(row)
         points = {naive.counts(label, chosen)[:2] for chosen in [(), *subsets(literals)]}
@@ -51,7 +52,7 @@ def test_a_generous_run_finds_the_true_front(seed):
             naive.counts(label, ())[:2]
         }
         plan = nsga.Evolution(60, 60, 100, 0.3, 0.15, False)
-        found = nsga.evolve(pose(naive.literals, search, label), literals, plan, random_state(search, row))
+        found = nsga.evolve(problems[label], literals, plan, random_state(seed, row))
         assert {naive.counts(label, chosen[chosen >= 0])[:2] for chosen in found} == expected
 
 

@@ -3,14 +3,15 @@ import pandas as pd
 import pytest
 
 from ladle import CutpointBinarizer, SupportSetSelector
-from ladle.context.literals import pack, unpack
-from ladle.kernels.pairs import count_unmet, missed_entries, shared_features
+from ladle.context.literals import pack
+from ladle.kernels.pairs import count_unmet
 
 
 def random_pairs(seed):
     """Three classes of rows with gaps, over several words each way, and where each pair of rows differs."""
     rng = np.random.default_rng(seed)
     cells = rng.choice([1, -1, 0], (150, 70), p=[0.1, 0.8, 0.1])
+    cells[:64, :20], cells[64:128, :20] = 1, -1  # whole words that agree, and differ from each other
     starts = np.repeat([0, 64, 101], [64, 37, 49])
     differ = (cells[:, None] * cells < 0) & (np.arange(150) < starts[:, None])[:, :, None]
     return cells > 0, cells < 0, starts, differ, rng.permutation(70)[: 15 * seed]
@@ -23,19 +24,16 @@ def test_unmet_pairs_are_counted_as_by_brute_force(seed, separation):
     rows = np.arange(0, 150, 2)
     unmet = ((differ[:, :, chosen].sum(axis=2) < separation) & (np.arange(150) < starts[:, None]))[rows]
     bits = pack(true.T).T.copy(), pack(false.T).T.copy()
-    by_feature, by_row = count_unmet(*bits, starts, rows, chosen, separation, shared_features(*bits, chosen))
+    words = np.split(np.arange(150), [64, 128])
+    shared = np.array(
+        [
+            [pack(np.append(side[word][:, chosen].all(axis=0), False))[0] for side in (true, false)]
+            for word in words
+        ]
+    )
+    by_feature, by_row = count_unmet(*bits, starts, rows, chosen, separation, shared)
     assert by_feature.tolist() == differ[rows][unmet].sum(axis=0).tolist()
     assert by_row.tolist() == unmet.sum(axis=1).tolist()
-
-
-@pytest.mark.parametrize("separation", [1, 3, 12])
-@pytest.mark.parametrize("seed", range(4))
-def test_missed_entries_are_those_of_brute_force(seed, separation):
-    true, false, starts, differ, chosen = random_pairs(seed)
-    missed = differ[:, :, chosen].sum(axis=2) < np.minimum(differ.sum(axis=2), separation)
-    problem = pack(true), pack(false), starts, np.arange(150), pack(np.isin(range(70), chosen)), separation
-    assert sorted(unpack(missed_entries(*problem, 150), 70).tolist()) == sorted(differ[missed].tolist())
-    assert len(missed_entries(*problem, 2)) == np.minimum(missed.sum(axis=1), 2).sum()
 
 
 @pytest.mark.parametrize("method", ["greedy", "importance"])

@@ -59,8 +59,7 @@ class Binarizer:
         """A column's values, its features with their codes (none if its cells are all alike), and notes."""
         if column.is_structured:
             cells = column.structures(training.table[column.name])
-            sizes = self.fragment_size, self.max_fragments, self.n_cuts or MAX_SPLITS, self.thins_fragments
-            coded = list(fragment_features(column, cells, training.weights, *sizes))
+            coded = list(fragment_features(column, cells, training.weights, self))
             name = excerpt(column.name)
             full = Note("data", f"Column {name} is described by its {len(coded):,} commonest fragments only.")
             return cells.identities(), coded, cells.notes + [full] * (len(coded) == self.max_fragments)

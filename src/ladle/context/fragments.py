@@ -1,7 +1,9 @@
 """From a column of structures to features: the counts of its commonest fragments."""
 
-from collections import Counter
+from array import array
+from collections import defaultdict
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -17,58 +19,34 @@ MAX_COUNT_CUTS = 8
 
 
 def fragment_features(
-    column: Column,
-    cells: StructureColumn,
-    weights: Array | None,
-    size: int,
-    most: int,
-    n_cuts: int,
-    thin: bool,
+    column: Column, cells: StructureColumn, weights: Array | None, binarizer: Any
 ) -> Iterator[tuple[Feature, Array]]:
-    """Features and their codes, for up to ``most`` fragments that are each in two rows or more."""
+    """Features and their codes, for the commonest fragments that are each in two rows or more."""
     weights = np.ones(len(cells.rows)) if weights is None else weights
-    numbers: dict[str, int] = {}
-    found: list[Array] = []  # for each row, its fragments' numbers over their counts
-    for description in cells.descriptions(size):
-        own = description or Counter()
-        found.append(
-            np.array([[numbers.setdefault(f, len(numbers)) for f in own], [*own.values()]], np.int32)
-        )
-        if len(numbers) > MAX_DISTINCT_FRAGMENTS:
+    # For each fragment: a row that has it and its count there, the next such row and its count, and so on.
+    places: defaultdict[str, array[int]] = defaultdict(lambda: array("i"))
+    for row, description in enumerate(cells.descriptions(binarizer.fragment_size)):
+        for fragment, count in (description or {}).items():
+            places[fragment].extend((row, count))
+        if len(places) > MAX_DISTINCT_FRAGMENTS:
             raise LadleError(
                 f"Column {excerpt(column.name)} has more than the limit of {MAX_DISTINCT_FRAGMENTS:,} "
                 f"distinct fragments. Lower {setting('fragment_size')}."
             )
-    rows = np.repeat(np.arange(len(found)), [entry.shape[1] for entry in found])
-    which, counts = np.hstack(found)
-    support = np.bincount(which, weights[rows], len(numbers))
-    order = np.argsort(which, kind="stable")
-    starts = np.searchsorted(which[order], np.arange(len(numbers) + 1))
-
-    absent = np.where([structure is None for structure in cells.structures], np.nan, 0.0)
-    filled, seen = ~np.isnan(absent), set()
-    for fragment in sorted(
-        (f for f, n in numbers.items() if support[n] >= 2), key=lambda f: (-support[numbers[f]], len(f), f)
-    ):
-        entries = order[starts[numbers[fragment]] : starts[numbers[fragment] + 1]]
-        values = absent.copy()
-        values[rows[entries]] = counts[entries]
+    support = {fragment: weights.take(own[::2]).sum() for fragment, own in places.items()}
+    filled, seen = np.array([structure is not None for structure in cells.structures]), set()
+    n_cuts = min(binarizer.n_cuts or MAX_COUNT_CUTS, MAX_COUNT_CUTS)
+    for fragment in sorted((f for f in places if support[f] >= 2), key=lambda f: (-support[f], len(f), f)):
+        values = np.where(filled, 0, np.nan)
+        values[places[fragment][::2]] = places[fragment][1::2]
         distinct, inverse = np.unique(values[filled], return_inverse=True)
         # When thinning, the shortest of fragments that always occur together stands for all.
-        key = (rows[entries].tobytes(), counts[entries].tobytes()) if thin else fragment
+        key = places[fragment].tobytes() if binarizer.thins_fragments else fragment
         if len(distinct) > 1 and key not in seen:
             seen.add(key)
-            gaps = np.union1d(
-                [0],
-                np.flatnonzero(
-                    quantile_gaps(
-                        np.bincount(inverse, weights[filled]).astype(float),
-                        min(n_cuts, MAX_COUNT_CUTS),
-                        False,
-                    )
-                ),
-            )
+            is_cut = quantile_gaps(np.bincount(inverse, weights[filled]).astype(float), n_cuts, False)
+            gaps = np.union1d([0], np.flatnonzero(is_cut))
             feature = Ordered(column, False, distinct[gaps], distinct[gaps + 1], True, fragment)
             yield feature, feature.encode(values)
-            if len(seen) == most:
+            if len(seen) == binarizer.max_fragments:
                 return

@@ -4,13 +4,11 @@ Support sets (Kuzmich et al., 2022) and reducts (Al Daoud, 2015) are both such s
 """
 
 import time
-from dataclasses import dataclass
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.literals import pack, unpack
-from ladle.kernels.hitting import feature_counts
+from ladle.context.literals import unpack
 from ladle.parallel import interruptible
 
 ENTRIES_PER_ROUND = 300
@@ -28,46 +26,45 @@ def sample(rows: Array) -> Array:
     return np.ascontiguousarray(rows[:: len(rows) // SAMPLE_ROWS + 1])
 
 
-@dataclass(frozen=True)
 class HittingProblem:
-    """``entries`` are sets of features as bits, and each ``needs`` so many of its own chosen.
+    """Entries are sets of features. Each needs ``separation`` of its features chosen, or all if it has fewer.
 
-    A choice is a boolean for each feature.
+    ``holders[f, e]`` says whether entry e holds feature f. A choice is a boolean for each feature.
     """
 
-    entries: Array
-    needs: Array
-    n_features: int
+    def __init__(self, n_features: int, separation: int = 1) -> None:
+        self.n_features, self.separation = n_features, separation
+        self.holders, self.needs = np.zeros((n_features, 0), bool), np.zeros(0, int)
 
-    def holding(self, feature: int) -> Array:
-        return np.asarray(self.entries[:, feature >> 6] >> np.uint64(feature & 63) & np.uint64(1) == 1)
+    def add(self, entries: Array) -> None:
+        """Add entries that are given as rows of bits."""
+        self.holders = np.ascontiguousarray(np.hstack([self.holders, unpack(entries, self.n_features).T]))
+        self.needs = np.minimum(self.holders.sum(axis=0), self.separation)
+        self.rarest_first = np.argsort(self.holders.sum(axis=1), kind="stable")
 
     def shortfall(self, chosen: Array) -> Array:
-        return np.asarray(
-            self.needs - np.bitwise_count(self.entries & pack(chosen)).sum(axis=1, dtype=np.int64)
-        )
+        return np.asarray(self.needs - self.holders[chosen].sum(axis=0))
+
+    def gains(self, chosen: Array) -> Array:
+        """For each feature that is not chosen, how many unmet entries hold it."""
+        return np.asarray(self.holders[:, self.shortfall(chosen) > 0].sum(axis=1) * ~chosen)
 
     def completed(self, chosen: Array) -> Array:
         """Until none is unmet, add the feature in most unmet entries."""
-        chosen, short = chosen.copy(), self.shortfall(chosen)
-        while (short > 0).any():
-            counts = feature_counts(self.entries[short > 0], self.n_features) * ~chosen
-            feature = int(counts.argmax())
-            chosen[feature] = True
-            short -= self.holding(feature)
+        chosen = chosen.copy()
+        while (gains := self.gains(chosen)).any():
+            chosen[gains.argmax()] = True
         return chosen
 
-    def pruned(self, chosen: Array) -> Array:
-        """Drop each feature that no entry needs, those in the fewest entries first."""
-        chosen, short = chosen.copy(), self.shortfall(chosen)
-        for feature in np.argsort(feature_counts(self.entries, self.n_features), kind="stable"):
-            if chosen[feature] and (short[held := self.holding(int(feature))] < 0).all():
+    def repaired(self, chosen: Array) -> Array:
+        """Complete a choice, and then drop each feature that no entry needs, those in the fewest entries first."""
+        chosen = self.completed(chosen)
+        short = self.shortfall(chosen)
+        for feature in self.rarest_first[chosen[self.rarest_first]]:
+            if (short + self.holders[feature] <= 0).all():
                 chosen[feature] = False
-                short += held
+                short += self.holders[feature]
         return chosen
-
-    def greedy(self) -> Array:
-        return self.pruned(self.completed(np.zeros(self.n_features, bool)))
 
     def exact(self, deadline: float) -> tuple[Array, bool]:
         """A smallest choice, and whether that was proved before ``time.monotonic()`` reached ``deadline``.
@@ -76,14 +73,14 @@ class HittingProblem:
         """
         from scipy.optimize import Bounds, LinearConstraint, milp
 
-        best, relaxed = self.greedy(), np.zeros(self.n_features, bool)
-        by_size = np.argsort(np.bitwise_count(self.entries).sum(axis=1), kind="stable")
-        seen, ones = by_size[:0], np.ones(self.n_features)
+        relaxed, by_size = (
+            np.zeros(self.n_features, bool),
+            np.argsort(self.holders.sum(axis=0), kind="stable"),
+        )
+        best, seen, ones = self.repaired(relaxed), by_size[:0], np.ones(self.n_features)
         while relaxed.sum() < best.sum():
             seen = np.append(seen, by_size[self.shortfall(relaxed)[by_size] > 0][:ENTRIES_PER_ROUND])
-            rows = LinearConstraint(
-                unpack(self.entries[seen], self.n_features).astype(float), self.needs[seen]
-            )
+            rows = LinearConstraint(self.holders.T[seen].astype(float), self.needs[seen])
             options = {"time_limit": max(deadline - time.monotonic(), 0), "mip_rel_gap": 0}
             result = interruptible(
                 milp, ones, constraints=rows, integrality=ones, bounds=Bounds(0, 1), options=options
@@ -91,5 +88,5 @@ class HittingProblem:
             if result.status != 0:
                 return best, False
             relaxed = result.x > 0.5
-            best = min(best, self.pruned(self.completed(relaxed)), key=np.count_nonzero)
+            best = min(best, self.repaired(relaxed), key=np.count_nonzero)
         return best, True

@@ -1,8 +1,6 @@
 """Bit columns: each literal of a context as a set of rows, so that a conjunction is an AND."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -40,74 +38,53 @@ def literal_terms(context: Context) -> list[Term]:
     ]
 
 
-@dataclass(frozen=True, eq=False)
+def bit_columns(context: Context, terms: list[Term], rows: Array) -> Array:
+    """For each term, which of the ``rows`` meet it, in shape (terms, words)."""
+    if len(terms) * len(rows) > 8 * MAX_BIT_COLUMN_BYTES:
+        raise LadleError(
+            f"{len(terms) // 2:,} binary features on this many rows are over the limit of "
+            f"{MAX_BIT_COLUMN_BYTES >> 30} GB of bit columns. Use fewer cuts or fewer columns."
+        )
+    codes, bits = context.codes.take(rows, axis=1), np.zeros((len(terms), -(-len(rows) // 64)), np.uint64)
+    for part in batches(len(terms), 2**20 // len(rows)):
+        bits[part] = pack(cover(codes, *to_arrays([[terms[at]] for at in part])))
+    return bits
+
+
+def bit_rows(context: Context, terms: list[Term], rows: Array) -> Array:
+    """For each of the ``rows``, which terms it meets, in shape (rows, words)."""
+    tests = to_arrays([[term] for term in terms])
+    parts = np.array_split(rows, 1 + len(rows) * len(terms) // 2**22)
+    return np.vstack([pack(cover(context.codes.take(part, axis=1), *tests).T) for part in parts])
+
+
 class Literals:
-    """``bits`` has shape (literals, words).
+    """``bits`` has shape (literals, words), and ``everyone`` has the bit of each row.
 
     Counting bits cannot sum weights, so all rows in a word have one class and one weight, a power of
     two: a row of weight 5 has a bit in a word of weight 4 and in one of weight 1. ``slots`` gives each
     bit's row in the context, or -1 for padding. Words are in order of class.
     """
 
-    context: Context
-    terms: list[Term]
-    bits: Array
-    slots: Array
-    word_class: Array
-    word_weight: Array
-
-    @classmethod
-    def of(cls, context: Context) -> "Literals":
+    def __init__(self, context: Context) -> None:
         weight = context.weight / context.factors[context.y]
         step = 1.0 if np.allclose(weight, np.round(weight), rtol=1e-12, atol=0) else WEIGHT_STEP
         units = np.maximum(np.round(weight / step), 1).astype(np.int64)
-        runs, word_class, word_weight = [], [], []
+        runs, word_weight = [], []
         for label in range(context.n_classes):
             for power in range(int(units.max()).bit_length()):
                 rows = np.flatnonzero((context.y == label) & (units >> power & 1 == 1))
                 runs.append(np.append(rows, np.full(-len(rows) % 64, -1)))
-                word_class += [label] * (len(runs[-1]) // 64)
                 word_weight += [2**power * step * context.factors[label]] * (len(runs[-1]) // 64)
-        slots, terms = np.concatenate(runs), literal_terms(context)
-        check_size(len(terms), len(slots))
-        codes = context.codes.take(slots, axis=1)
-        bits = np.zeros((len(terms), len(word_class)), np.uint64)
-        for part in batches(len(terms), 2**24 // len(slots)):
-            covers = cover(codes, *to_arrays([[terms[at]] for at in part]))
-            bits[part.start : part.stop] = pack(covers) & pack(slots >= 0)
-        return cls(context, terms, bits, slots, np.array(word_class), np.array(word_weight))
-
-    @cached_property
-    def everyone(self) -> Array:
-        return pack(self.slots >= 0)
-
-    @cached_property
-    def _slot_of_row(self) -> Array:
-        slot = np.zeros(len(self.context) + 1, np.int64)
-        slot[self.slots] = np.arange(len(self.slots))
-        return slot[:-1]
+        self.context, self.terms, self.slots = context, literal_terms(context), np.concatenate(runs)
+        self.word_class, self.word_weight = context.y[self.slots[::64]], np.array(word_weight)
+        self.everyone = pack(self.slots >= 0)
+        self.bits = bit_columns(context, self.terms, self.slots)
+        self.bits &= self.everyone
 
     def rows_as_bits(self, chosen: Array) -> Array:
         """A boolean for each row of the context, as one more bit column."""
         return np.asarray(pack(chosen[self.slots]) & self.everyone)
 
-    def sides(self, label: int) -> tuple[Array, Array]:
-        """Each word's weight as rows of class ``label``, and as rows of the others."""
-        own = self.word_class == label
-        return self.word_weight * own, self.word_weight * ~own
-
-    def truths(self, rows: Array) -> Array:
-        """Which literals hold for some rows of the context, in shape (rows, literals)."""
-        slots = self._slot_of_row[rows]
-        return np.ascontiguousarray((self.bits[:, slots >> 6] >> (slots & 63).astype(np.uint64) & 1).T == 1)
-
     def conjunction(self, literals: Iterable[int]) -> tuple[Term, ...]:
         return conjunction([self.terms[literal] for literal in literals if literal >= 0])
-
-
-def check_size(n_literals: int, n_rows: int) -> None:
-    if n_literals * n_rows > 8 * MAX_BIT_COLUMN_BYTES:
-        raise LadleError(
-            f"{n_literals // 2:,} binary features on this many rows are over the limit of "
-            f"{MAX_BIT_COLUMN_BYTES >> 30} GB of bit columns. Use fewer cuts or fewer columns."
-        )

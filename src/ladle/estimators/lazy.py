@@ -1,6 +1,5 @@
 """``LazyRuleClassifier``: rules sought afresh for each row to be classified."""
 
-from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
 from itertools import chain
 from typing import Any, Self
@@ -12,30 +11,28 @@ from sklearn.utils.validation import check_is_fitted
 from ladle.arrays import Array
 from ladle.context.binarizer import Binarizer, UnthinnedBinarizer
 from ladle.context.building import build_context
-from ladle.context.context import Context
 from ladle.errors import Note, SettingError, check_choice, check_number, setting, warn
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.explain.answers import Answers, abstentions, withheld
 from ladle.explain.explanation import Explanation, row_cells
 from ladle.explain.unknown import find_unknown
-from ladle.lazy.best import CRITERIA, BestRules
-from ladle.lazy.closed import ClosedHypotheses
+from ladle.kernels.lazy import CRITERIA
+from ladle.lazy.best import BestRules, ClosedHypotheses
 from ladle.lazy.descents import Descents
 from ladle.lazy.intersections import Intersections
 from ladle.lazy.search import LazySearch, Verdict
 from ladle.model.votes import Shares
 from ladle.outcomes.voting import normalized
-from ladle.parallel import Workers, batches
+from ladle.parallel import Workers
 from ladle.rules.evaluator import read_subjects
 from ladle.text import plural
-from ladle.training import Training, prepare
+from ladle.training import prepare
 
-# The settings that apply only to some kinds of hypothesis.
-SETTINGS = {
-    "descents": {"max_conditions", "n_rules", "n_descents", "min_rows"},
-    "best": {"max_conditions", "n_rules", "criterion", "bound", "budget", "min_rows"},
-    "closed": {"max_conditions", "n_rules", "criterion", "budget", "min_rows"},
-    "intersections": {"max_counterexamples", "budget"},
+SEARCHES: dict[str, type[LazySearch]] = {
+    "descents": Descents,
+    "best": BestRules,
+    "closed": ClosedHypotheses,
+    "intersections": Intersections,
 }
 # A run says so if intersections leave more than this share of its rows without a rule.
 NOTED_UNCOVERED = 0.1
@@ -107,7 +104,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
     verbose: bool = False
 
     def _checked_hypotheses(self) -> str:
-        check_choice("hypotheses", self.hypotheses, ("auto", *SETTINGS))
+        check_choice("hypotheses", self.hypotheses, ("auto", *SEARCHES))
         check_choice("criterion", self.criterion, (None, *CRITERIA))
         check_choice("bound", self.bound, ("premise", "intent"))
         check_number("max_conditions", self.max_conditions, 1, 100, whole=True, optional=True)
@@ -120,38 +117,22 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
             raise SettingError(
                 f"{setting('hypotheses', 'closed')} needs the criterion 'gini', 'gain_ratio' or 'pmi'."
             )
-        for name in sorted(set().union(*SETTINGS.values()) - SETTINGS[chosen]):
-            if getattr(self, name) != getattr(type(self), name):
-                warn(
-                    Note(
-                        "setting",
-                        f"{setting(name)} has no effect with {setting('hypotheses', chosen)}, and is ignored.",
-                    )
-                )
+        unused = set().union(*(search.uses for search in SEARCHES.values())) - SEARCHES[chosen].uses
+        for name in sorted(name for name in unused if getattr(self, name) != getattr(type(self), name)):
+            ignored = f"{setting(name)} has no effect with {setting('hypotheses', chosen)}, and is ignored."
+            warn(Note("setting", ignored))
         return chosen
 
-    def _search(self, hypotheses: str, context: Context, training: Training) -> LazySearch:
-        if hypotheses == "descents":
-            limits = self.max_conditions or 20, self.n_rules, self.min_rows or 1
-            return Descents(context, self.n_descents, *limits, draw_seed(self.random_state))
-        if hypotheses == "intersections":
-            return Intersections(context, training, self.max_counterexamples, self.budget)
-        sizes = self.n_rules, self.min_rows or training.min_rows
-        if hypotheses == "closed":
-            return ClosedHypotheses(
-                context, self.criterion or "pmi", self.max_conditions, *sizes, self.budget
-            )
-        criterion, most = self.criterion or "evidence", self.max_conditions or 3
-        return BestRules(context, criterion, most, *sizes, self.bound == "intent", self.budget)
-
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        hypotheses = self._checked_hypotheses()
+        search = SEARCHES[self._checked_hypotheses()]
         training = prepare(X, y, sample_weight, kinds=self.kinds, class_weight=self.class_weight)
-        n_cuts = self.n_cuts if self.n_cuts is not None else 32 if hypotheses == "descents" else 4
-        kind = UnthinnedBinarizer if hypotheses in ("closed", "intersections") else Binarizer
-        binarizer = kind(n_cuts=n_cuts, fragment_size=self.fragment_size)
+        defaults = {"min_rows": training.min_rows, **search.defaults}
+        unset = {name: value for name, value in defaults.items() if getattr(self, name) is None}
+        settings = replace(self, **unset, random_state=draw_seed(self.random_state))
+        kind = UnthinnedBinarizer if search in (ClosedHypotheses, Intersections) else Binarizer
+        binarizer = kind(n_cuts=settings.n_cuts, fragment_size=self.fragment_size)
         context = build_context(training, binarizer, workers=Workers(self.n_jobs))
-        self.search_ = self._search(hypotheses, context, training)
+        self.search_ = search(context, settings)
         self.vote_ = Shares.like(training.outcome)
         self.classes_ = self.vote_.typed_classes
         self.columns_, self.audit_ = tuple(training.table.columns.values()), context.audit
@@ -167,29 +148,28 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         described = search.describe(values, len(table))
         # Rows with one description have one answer.
         distinct, inverse = np.unique(described.view(np.uint64), axis=0, return_inverse=True)
-        tasks = [
-            (distinct[part.start : part.stop].view(described.dtype), with_rules)
-            for part in batches(len(distinct), search.task_rows)
-        ]
+        size, distinct = max(search.task_rows, 1), distinct.view(described.dtype)
+        tasks = [(distinct[at : at + size], with_rules) for at in range(0, len(distinct), size)]
         judged = Workers(self.n_jobs, self.verbose).spread("Classifying", _judge_rows, search, tasks)
         each = list(chain.from_iterable(judged))
         verdicts = [each[at] for at in inverse.tolist()]
-        n_uncovered = sum(not verdict.covered for verdict in verdicts)
+        is_covered = np.array([verdict.covered for verdict in verdicts], bool)
+        n_uncovered = int((~is_covered).sum())
         if isinstance(search, Intersections) and n_uncovered > NOTED_UNCOVERED * len(verdicts):
-            warn(_no_hypothesis(n_uncovered, len(verdicts)))
+            text = (
+                f"No hypothesis held for {n_uncovered:,} of {plural(len(verdicts), 'row')}, so their class is only a "
+                "default. With many columns of numbers, meets are too narrow to tell classes apart: keep fewer "
+                f"columns, or use {setting('hypotheses', 'descents')}. With few columns, raise "
+                f"{setting('max_counterexamples')}."
+            )
+            warn(Note("search", text))
 
-        scores = np.zeros((len(self.classes_), len(table)))
-        scores[[*self.vote_.preference]] = np.reshape(
-            [verdict.scores for verdict in verdicts], scores.T.shape
-        ).T
+        by_preference = np.reshape([verdict.scores for verdict in verdicts], (-1, len(self.classes_)))
+        scores = by_preference.T[np.argsort(self.vote_.preference)]
         winners = self.vote_.predict(scores)
-        texts = [
-            "; ".join([*map(str, v.rules), *([] if v.complete else ["(budget reached)"])]) for v in verdicts
-        ]
+        texts = [verdict.text for verdict in verdicts]
         unknown = find_unknown(table, search.columns.values() if with_rules else (), values)
-        abstained = abstentions(
-            np.array([verdict.covered for verdict in verdicts], bool), self.vote_.ties(scores)
-        )
+        abstained = abstentions(is_covered, self.vote_.ties(scores))
         proba = normalized(search.odds(scores), winners)
         return verdicts, scores, Answers(self.vote_, winners, proba, texts, unknown, abstained=abstained)
 
@@ -211,11 +191,8 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         """Each row's own rules, as ordinary ``Rule`` objects."""
         verdicts, scores, answers = self._judge(X, with_rules=True)
         classes, cells = self.classes_.tolist(), row_cells(self._align(X, self.search_.columns))
-        start = {
-            classes[k]: s
-            for k, s in zip(self.vote_.preference, self.search_.start.tolist(), strict=True)
-            if s
-        }
+        starts = zip(self.search_.context.classes, self.search_.start.tolist(), strict=True)
+        start = {label: points for label, points in starts if points}
         return [
             Explanation(
                 prediction=classes[answers.predicted[row]],
@@ -227,7 +204,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
                 start=start,
                 values=cells[row],
                 unknown={cell.column: cell for cell in answers.unknown[row]},
-                notes=(*_remarks(verdict),),
+                notes=verdict.notes,
             )
             for row, verdict in enumerate(verdicts)
         ]
@@ -235,22 +212,3 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
 
 def _judge_rows(search: LazySearch, task: tuple[Array, bool]) -> list[Verdict]:
     return search.judge(*task)
-
-
-def _no_hypothesis(count: int, n_rows: int) -> Note:
-    return Note(
-        "search",
-        f"No hypothesis held for {count:,} of {plural(n_rows, 'row')}, so their class is only a default. With many "
-        "columns of numbers, meets are too narrow to tell classes apart: keep fewer columns, or use "
-        f"{setting('hypotheses', 'descents')}. With few columns, raise {setting('max_counterexamples')}.",
-    )
-
-
-def _remarks(verdict: Verdict) -> Iterator[str]:
-    if verdict.unlisted:
-        yield Note(
-            "other",
-            f"The sums include {plural(verdict.unlisted, 'other rule')}. A greater {setting('n_rules')} lists more.",
-        )
-    if not verdict.complete:
-        yield "The search for this row reached its budget, so other rules may have been better."

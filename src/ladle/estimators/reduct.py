@@ -12,8 +12,8 @@ from ladle.arrays import Array
 from ladle.errors import Note, check_choice, check_number, setting, warn
 from ladle.estimators.base import TableEstimator, draw_seed
 from ladle.parallel import Workers
-from ladle.reducts.approximate import most_telling
 from ladle.reducts.decision_table import DecisionTable
+from ladle.reducts.information import most_telling
 from ladle.reducts.matrix import Matrix
 from ladle.reducts.searches import Searches
 from ladle.table.table import as_table
@@ -102,16 +102,15 @@ class ReductSelector(SelectorMixin, TableEstimator):
             core, self.optimal_ = set(), False
         else:
             matrix = Matrix(table, self.fuzzy, self.tolerance, self.max_entries)
-            rng = np.random.default_rng(draw_seed(self.random_state))
-            chosen, self.optimal_ = Searches(matrix, self, rng).run()
+            chosen, self.optimal_ = Searches(matrix, self, draw_seed(self.random_state)).run()
             core = set(names[matrix.core_among(chosen)])
 
         self._record_columns(training)
         reduct = set(names[chosen])
         self.reduct_ = [name for name in training.table.names if name in reduct]
         self.core_ = [name for name in self.reduct_ if name in core]
-        self.dependency_ = table.dependency_on(chosen)
-        self.full_dependency_ = float(table.dependency(table.margins))
+        self.dependency_ = table.dependency(chosen)
+        self.full_dependency_ = table.dependency(np.ones_like(chosen))
         self.contradictions_ = np.flatnonzero(table.margins[table.row_of] == 0)
         self.left_out_ = dict(training.table.left_out)
         if count := len(self.contradictions_):

@@ -4,7 +4,7 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import TransformerMixin
+from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
 
 from ladle.arrays import Array
@@ -12,7 +12,7 @@ from ladle.context.binarizer import Binarizer
 from ladle.context.building import build_context
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.errors import LadleError, warn
+from ladle.errors import warn
 from ladle.estimators.base import TableEstimator
 from ladle.lad.support import SupportSet
 from ladle.rules.evaluator import Evaluator
@@ -21,7 +21,7 @@ from ladle.table.table import checked_table
 from ladle.training import Training, prepare
 
 
-class ConditionTransformer(TransformerMixin, TableEstimator):
+class ConditionTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
     """Fits binary features and outputs them as 0 and 1, named by their conditions."""
 
     def _encode(self, training: Training) -> Context:
@@ -45,15 +45,8 @@ class ConditionTransformer(TransformerMixin, TableEstimator):
         return evaluator.matrix(evaluator.read(table), len(table)).astype(np.uint8)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        names = self._input_names
-        given = names if input_features is None else [str(name) for name in input_features]
-        if len(given) != len(names):
-            raise LadleError(
-                f"input_features should have length equal to the {len(names)} features seen in fit."
-            )
-        if hasattr(self, "feature_names_in_") and given != names:
-            raise LadleError("input_features is not equal to feature_names_in_.")
-        renamed = dict(zip(names, given, strict=True))
+        given = super().get_feature_names_out(input_features)  # the input's names, checked
+        renamed = dict(zip(self._input_names, map(str, given), strict=True))
         return np.array([str(replace(c, column=renamed[c.column])) for c in self.conditions_], dtype=object)
 
     def __sklearn_tags__(self) -> Any:

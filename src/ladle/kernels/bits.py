@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from ladle.arrays import Array
-from ladle.kernels.jit import kernel
+from ladle.kernels.jit import inline_kernel, kernel
 
 ZERO = np.uint64(0)
 ONE = np.uint64(1)
@@ -57,6 +57,31 @@ def has_bit(words: Array, position: Any) -> bool:
 @kernel
 def set_bit(words: Array, position: int) -> None:
     words[position >> 6] |= ONE << np.uint64(position & 63)
+
+
+@inline_kernel
+def copy(source: Array, target: Array) -> None:
+    """``target[:] = source``, which Numba compiles slowly and only with reference counting."""
+    for at in range(len(source)):
+        target[at] = source[at]
+
+
+@inline_kernel
+def is_subset(part: Array, whole: Array) -> bool:
+    for w in range(len(part)):
+        if part[w] & ~whole[w]:
+            return False
+    return True
+
+
+@kernel
+def extent_of(bits: Array, rows: Array, literals: Array) -> Array:
+    """Those of the ``rows`` that meet all the ``literals``, given each literal's bit column."""
+    extent = rows.copy()
+    for literal in literals:
+        for w in range(len(extent)):
+            extent[w] &= bits[literal, w]
+    return extent
 
 
 @kernel

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.kernels.bits import copy
 from ladle.kernels.jit import kernel
 from ladle.kernels.sums import shared_weight
 
@@ -31,37 +32,28 @@ class Problem(NamedTuple):
     opposite: Array
     alive: Array
     merit: Array
-    objective: int
-    margin: int
-    max_opposite: float
-    max_impurity: float
     min_own: float
     max_length: int
+    objective: int = BOOSTING
+    margin: int = 1
+    max_opposite: float = math.inf
+    max_impurity: float = 1.0
 
 
 @kernel
-def planes_of(problem: Problem, chosen: Array, skipped: int) -> Array:
-    """Plane k holds the rows that fail at most k of the ``chosen`` literals, less that at ``skipped``."""
-    n_words = len(problem.alive)
-    planes = np.empty((problem.margin, n_words), np.uint64)
-    for k in range(problem.margin):
-        for w in range(n_words):
-            planes[k, w] = problem.alive[w]
-    for at in range(len(chosen)):
-        if at != skipped:
-            column = problem.bits[chosen[at]]
-            for k in range(problem.margin - 1, 0, -1):
-                for w in range(n_words):
-                    planes[k, w] = (planes[k, w] & column[w]) | planes[k - 1, w]
-            for w in range(n_words):
-                planes[0, w] &= column[w]
-    return planes
-
-
-@kernel
-def measure(problem: Problem, planes: Array, literals: Array) -> Array:
-    """A measurement for adding each of ``literals`` to a pattern; -1 adds nothing."""
+def measure(problem: Problem, chosen: Array, literals: Array) -> Array:
+    """A measurement for adding each of ``literals`` to the ``chosen`` ones; -1 adds nothing."""
     bits, own, opposite, merit = problem.bits, problem.own, problem.opposite, problem.merit
+    # Plane k holds the rows that fail at most k of the chosen literals.
+    planes = np.empty((problem.margin, len(own)), np.uint64)
+    for k in range(problem.margin):
+        copy(problem.alive, planes[k])
+    for literal in chosen:
+        for k in range(problem.margin - 1, 0, -1):
+            for w in range(len(own)):
+                planes[k, w] = (planes[k, w] & bits[literal, w]) | planes[k - 1, w]
+        for w in range(len(own)):
+            planes[0, w] &= bits[literal, w]
     out, rows = np.empty((len(literals), 6)), np.empty(len(own), np.uint64)
     for a in range(len(literals)):
         column = bits[literals[a]] if literals[a] >= 0 else problem.alive
@@ -93,7 +85,7 @@ def measure(problem: Problem, planes: Array, literals: Array) -> Array:
 
 
 @kernel
-def measure_pattern(problem: Problem, chosen: Array, skipped: int) -> Array:
+def measure_pattern(problem: Problem, chosen: Array) -> Array:
     """The measurement of a pattern itself. An infeasible one has a ``VALUE`` of -inf."""
-    found: Array = measure(problem, planes_of(problem, chosen, skipped), np.full(1, -1))[0]
+    found: Array = measure(problem, chosen, np.full(1, -1))[0]
     return found

@@ -4,10 +4,12 @@ What is drawn at a step depends only on the seed and the conditions so far. Rows
 share the work, and no row changes another's path.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import has_bit, random_below, random_share, random_word
+from ladle.kernels.bits import copy, has_bit, random_below, random_share, random_word
 from ladle.kernels.jit import inner_kernel, kernel
 
 # Gains are raised at random by up to this share, which settles ties and is above their rounding error.
@@ -36,53 +38,34 @@ def gini_gain(
 
 @kernel
 def descend(
-    codes: Array,
-    y: Array,
-    weight: Array,
-    count: Array,
-    levels: Array,
-    first: Array,
-    spans: Array,
-    described: Array,
-    n_offered: int,
-    min_rows: float,
-    seed: int,
-    paths: Array,
-    ends: Array,
+    table: Any, described: Array, n_offered: int, min_rows: float, seed: int, paths: Array, ends: Array
 ) -> None:
     """Write each new row's literals to ``paths``, and the classes' weights and the rows where it stops to ``ends``.
 
     Feature f has the literals from ``first[f]``. Each has a row in ``spans``: its feature, its lowest code, the code
     after its highest, and whether it is negated. ``described`` has a bit for each literal that is true of a new row.
     """
+    codes, y, weight, count, levels, first, spans = table
     (n_new, most), n_classes, n_features = paths.shape, ends.shape[1] - 1, len(levels)
-    # For each depth: the extent, and the state of the random numbers.
-    extents, sizes = np.empty((most + 1, len(y)), np.uint32), np.zeros(most + 1, np.int64)
-    seeds, state = np.zeros(most + 1, np.uint64), np.zeros(1, np.uint64)
-    for row in range(len(y)):
-        extents[0, row] = row
-    sizes[0], seeds[0] = len(y), seed
-    # Steps yet to take: their depth, their literal, and the part of ``order`` that lists their new rows.
-    steps, n_steps = np.zeros((n_new + 1, 4), np.int64), 1
-    steps[0, 3] = n_new
+    # Steps yet to take: the depth, the literal, the training rows before it, the state of the random numbers, and
+    # the part of ``order`` that lists the new rows that take the step.
+    steps = [(0, 0, np.arange(len(y), dtype=np.uint32), np.uint64(seed), 0, n_new)]
+    state = np.zeros(1, np.uint64)
     order, features = np.arange(n_new), np.arange(n_features)
     gains, below, totals = np.zeros(len(spans)), np.zeros((257, n_classes + 1)), np.zeros(n_classes)
     offered, labels, weights = np.zeros(len(spans), np.int64), np.empty_like(y), np.empty_like(weight)
 
-    while n_steps:
-        n_steps -= 1
-        depth, taken, start, stop = steps[n_steps, 0], steps[n_steps, 1], steps[n_steps, 2], steps[n_steps, 3]
+    while steps:
+        depth, taken, extent, step_seed, start, stop = steps.pop()
         if depth:
-            f, low, high, negated = spans[taken, 0], spans[taken, 1], spans[taken, 2], spans[taken, 3] == 1
-            size = 0
-            for at in range(sizes[depth - 1]):
-                row = extents[depth, size] = extents[depth - 1, at]
-                size += (low <= codes[f, row] < high) != negated and (
-                    not negated or codes[f, row] < levels[f]
-                )
-            state[0] = seeds[depth - 1] + np.uint64(taken)
-            sizes[depth], seeds[depth] = size, random_word(state)
-        state[0], extent, rows = seeds[depth], extents[depth, : sizes[depth]], 0.0
+            f, low, high, negated = spans[taken]
+            column, left, size = codes[f], np.empty_like(extent), 0
+            for row in extent:
+                left[size] = row
+                size += (low <= column[row] < high) != negated and (not negated or column[row] < levels[f])
+            state[0] = step_seed + np.uint64(taken)
+            extent, step_seed = left[:size], random_word(state)
+        state[0], rows = step_seed, 0.0
         totals[:] = 0
         for at, row in enumerate(extent):
             labels[at], weights[at] = y[row], weight[row]
@@ -117,10 +100,8 @@ def descend(
                     low, high, negated = spans[literal, 1], spans[literal, 2], spans[literal, 3] == 1
                     gain, covered = gini_gain(below, low, high, levels[f], negated, totals)
                     if gain > JITTER and (min_rows <= 1 or covered >= min_rows - 1e-9):
-                        offered[n_literals], gains[n_literals] = (
-                            literal,
-                            gain * (1 + JITTER * random_share(state)),
-                        )
+                        offered[n_literals] = literal
+                        gains[n_literals] = gain * (1 + JITTER * random_share(state))
                         n_literals += 1
             while start < stop and n_literals:  # each row takes the best that is true of it
                 best = gains[:n_literals].argmax()
@@ -133,33 +114,22 @@ def descend(
                         paths[new, depth], order[at], order[start] = literal, order[start], new
                         start += 1
                 if start > first_row:
-                    step = steps[n_steps]
-                    step[0], step[1], step[2], step[3] = depth + 1, literal, first_row, start
-                    n_steps += 1
+                    steps.append((depth + 1, literal, extent, step_seed, first_row, start))
         for new in order[start:stop]:
-            for k in range(n_classes):
-                ends[new, k] = totals[k]
+            copy(totals, ends[new])
             ends[new, n_classes] = rows
 
 
 @kernel
-def drop_redundant(bits: Array, everyone: Array, paths: Array) -> None:
-    """Replace by -1 each literal without which its path has the same extent, the earliest first."""
-    most, n_words = paths.shape[1], len(everyone)
-    later, kept = np.empty((most + 1, n_words), np.uint64), np.empty(n_words, np.uint64)
-    for path in paths:
-        length = (path >= 0).sum()
-        for w in range(n_words):
-            later[length, w] = kept[w] = everyone[w]
-        for at in range(length - 1, -1, -1):
-            for w in range(n_words):
-                later[at, w] = later[at + 1, w] & bits[path[at], w]
-        for at in range(length):
-            w = 0
-            while w < n_words and kept[w] & later[at + 1, w] == later[0, w]:
-                w += 1
-            if w == n_words:
-                path[at] = -1
-            else:
-                for w in range(n_words):
-                    kept[w] &= bits[path[at], w]
+def without_redundant(bits: Array, everyone: Array, path: Array) -> list[int]:
+    """Drop each literal without which a path has the same extent, the earliest first."""
+    later = np.empty((len(path) + 1, len(everyone)), np.uint64)  # the extent of the path from each place on
+    for at in range(len(path), -1, -1):
+        for w in range(len(everyone)):
+            later[at, w] = everyone[w] if at == len(path) else later[at + 1, w] & bits[path[at], w]
+    kept, rows = [], everyone.copy()
+    for at, literal in enumerate(path):
+        if (rows & later[at + 1] != later[0]).any():
+            kept.append(literal)
+            rows &= bits[literal]
+    return kept

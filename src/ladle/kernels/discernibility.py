@@ -1,76 +1,28 @@
-"""Distances between rows, and the minimal entries of the discernibility matrix (Al Daoud, 2015).
-
-``cells`` has shape (attributes, rows), with class k in the rows from ``starts[k]``. It is scaled so that
-two cells d apart have a similarity of exp(-d² / 2). NaN is no distance from anything.
-"""
+"""The minimal entries of the discernibility matrix (Al Daoud, 2015). An entry is a set of attributes, as bits."""
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import ONE, ZERO, popcount
-from ladle.kernels.jit import kernel
-
-
-@kernel
-def nearest(
-    cells: Array, starts: Array, base: Array, extras: Array, first: int, last: int, own_too: bool
-) -> Array:
-    """The distance from each of some rows to each class, over the ``base`` attributes and each extra in turn.
-
-    The shape is (rows, extras, classes). A row's own class is at infinity unless ``own_too``.
-    """
-    found = np.full((last - first, len(extras), len(starts) - 1), np.inf)
-    apart = np.zeros(cells.shape[1])
-    for x in range(first, last):
-        for k in range(len(starts) - 1):
-            if starts[k] <= x < starts[k + 1] and not own_too:
-                continue
-            size = starts[k + 1] - starts[k]
-            apart[:size] = 0.0
-            for a in base:
-                column, value = cells[a, starts[k] : starts[k + 1]], cells[a, x]
-                for y in range(size):
-                    distance = abs(column[y] - value)
-                    apart[y] = distance if distance > apart[y] else apart[y]
-            for e in range(len(extras)):
-                column, value, least = (
-                    cells[extras[e], starts[k] : starts[k + 1]],
-                    cells[extras[e], x],
-                    np.inf,
-                )
-                for y in range(size):
-                    if apart[y] < least and not abs(column[y] - value) >= least:
-                        distance = abs(column[y] - value)
-                        least = distance if distance > apart[y] else apart[y]
-                found[x - first, e, k] = least
-    return found
+from ladle.kernels.bits import ONE, ZERO, copy, is_subset, popcount
+from ladle.kernels.jit import inline_kernel, inner_kernel, kernel
 
 
 @kernel
 def collect(
-    cells: Array,
-    starts: Array,
-    reach: Array,
-    chosen: Array,
-    max_size: int,
-    entries: Array,
-    count: int,
-    rows: Array,
+    table: tuple[Array, Array, Array], rows: Array, chosen: Array, entries: Array, count: int, max_size: int
 ) -> tuple[int, int]:
-    """Append the entries of ``rows`` that miss ``chosen`` and contain none already there.
+    """Add to the first ``count`` entries those of ``rows`` that miss ``chosen``. Return the new count and max_size.
 
-    Row x's entry with y is the attributes in which they are at least ``reach[x]`` apart. Empty entries
-    and those over ``max_size`` are passed over. Returns the new count and how many rows are done, which is
-    not all if ``entries`` has no room for another row's.
+    ``cells`` has shape (attributes, rows), with class k in the rows from ``starts[k]``. Row x's entry with y is the
+    attributes in which they are at least ``reach[x]`` apart. Empty entries and those over ``max_size`` are passed
+    over. Whenever ``entries`` fills up, the largest is dropped, and ``max_size`` falls below the size of the next.
     """
-    n_rows, n_words = cells.shape[1], len(chosen)
-    masks = np.zeros((n_words, n_rows), np.uint64)
-    recent = 0
-    for done, x in enumerate(rows):
-        if count + n_rows > len(entries):
-            return count, done
+    cells, starts, reach = table
+    masks, entry = np.zeros((len(chosen), len(reach)), np.uint64), np.empty_like(chosen)
+    recent = np.zeros(1, np.int64)
+    for x in rows:
         own = np.searchsorted(starts, x, side="right") - 1
-        for low, high in ((0, starts[own]), (starts[own + 1], n_rows)):
+        for low, high in ((0, starts[own]), (starts[own + 1], len(reach))):
             masks[:, low:high] = ZERO
             for a in range(len(cells)):
                 column, words, value = cells[a, low:high], masks[a >> 6, low:high], cells[a, x]
@@ -79,39 +31,45 @@ def collect(
                     words[y] |= bit if (abs(column[y] - value) >= enough) | any_will_do else ZERO
             for y in range(low, high):
                 size, hit = 0, ZERO
-                for w in range(n_words):
-                    size += popcount(masks[w, y])
-                    hit |= masks[w, y] & chosen[w]
-                if hit or not 0 < size <= max_size:
+                for w in range(len(entry)):
+                    entry[w] = masks[w, y]
+                    size, hit = size + popcount(entry[w]), hit | entry[w] & chosen[w]
+                if hit or not 0 < size <= max_size or _holds_a_part(entries, count, entry, recent):
                     continue
-                for e in range(-1 if count else 0, count):  # the entry that last served is likeliest to again
-                    at, outside = recent if e < 0 else e, ZERO
-                    for w in range(n_words):
-                        outside |= entries[at, w] & ~masks[w, y]
-                    if not outside:
-                        recent = at
-                        break
-                else:
-                    for w in range(n_words):
-                        entries[count, w] = masks[w, y]
-                    count += 1
-    return count, len(rows)
+                count = _insert(entries, count, entry)
+                if count == len(entries):
+                    count, max_size = count - 1, _size(entries[count - 2]) - 1
+    return count, max_size
 
 
-@kernel
-def keep_minimal(entries: Array, most: int) -> int:
-    """Move to the front up to ``most`` of the entries, sorted by size, that contain no other."""
-    kept = 0
-    for e in range(len(entries)):
-        for other in range(kept):
-            outside = ZERO
-            for w in range(entries.shape[1]):
-                outside |= entries[other, w] & ~entries[e, w]
-            if not outside:
-                break
-        else:
-            entries[kept] = entries[e]
-            kept += 1
-            if kept == most:
-                break
-    return kept
+@inline_kernel
+def _holds_a_part(entries: Array, count: int, entry: Array, recent: Array) -> bool:
+    """Whether one of the first ``count`` entries lies within ``entry``. The one that last did is tried first."""
+    for e in range(-1 if recent[0] < count else 0, count):
+        if is_subset(entries[recent[0] if e < 0 else e], entry):
+            recent[0] = recent[0] if e < 0 else e
+            return True
+    return False
+
+
+@inner_kernel
+def _insert(entries: Array, count: int, entry: Array) -> int:
+    """Add an entry to the first ``count``, which are in order of size, and drop those that contain it."""
+    kept, size = 0, _size(entry)
+    for held in entries[:count]:
+        copy(held, entries[kept])
+        kept += not is_subset(entry, held)
+    at = kept
+    while at and _size(entries[at - 1]) > size:
+        copy(entries[at - 1], entries[at])
+        at -= 1
+    copy(entry, entries[at])
+    return kept + 1
+
+
+@inline_kernel
+def _size(entry: Array) -> int:
+    size = 0
+    for word in entry:
+        size += popcount(word)
+    return size

@@ -3,10 +3,11 @@
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import random_below, random_share
+from ladle.kernels.bits import copy, random_below, random_share
 from ladle.kernels.jit import kernel
 
 FIRST_ALPHA = 0.25
+Plan = tuple[int, float, int, bool]
 
 
 @kernel
@@ -15,8 +16,7 @@ def recount(holders: Array, hits: Array, old: Array, new: Array, out: Array) -> 
 
     ``holders[a, e]`` says whether entry e holds attribute a.
     """
-    for e in range(len(hits)):
-        out[e] = hits[e]
+    copy(hits, out)
     for a in range(len(old)):
         if old[a] != new[a]:
             sign, row = np.int32(1 if new[a] else -1), holders[a]
@@ -29,17 +29,9 @@ def recount(holders: Array, hits: Array, old: Array, new: Array, out: Array) -> 
 
 
 @kernel
-def harmony_search(
-    holders: Array,
-    core: Array,
-    distribution: Array,
-    memory_size: int,
-    consider_rate: float,
-    iterations: int,
-    stop_at_first: bool,
-    state: Array,
-) -> Array:
+def harmony_search(holders: Array, core: Array, distribution: Array, plan: Plan, state: Array) -> Array:
     """The fittest vector found. It may miss entries, or have attributes to spare."""
+    memory_size, consider_rate, iterations, stop_at_first = plan
     n_attributes, n_entries = holders.shape
     memory = np.zeros((memory_size, n_attributes), np.bool_)
     best, new = np.zeros(n_attributes, np.bool_), np.zeros(n_attributes, np.bool_)
@@ -57,13 +49,10 @@ def harmony_search(
             size += new[a]
         covered = recount(holders, hits, best, new, new_hits)
         alpha = FIRST_ALPHA * (1 - max(step, 0) / max(iterations, 1))
-        is_fitter = (1 - alpha) * (covered - best_covered) / n_entries > alpha * (
-            size - best_size
-        ) / n_attributes
+        more_hit, longer = covered - best_covered, size - best_size
+        is_fitter = (1 - alpha) * more_hit / n_entries > alpha * longer / n_attributes
         if is_fitter or step < 0:
-            slot = memory_size + step if step < 0 else random_below(state, memory_size)
-            for a in range(n_attributes):
-                memory[slot, a] = new[a]
+            copy(new, memory[step if step < 0 else random_below(state, memory_size)])
         if is_fitter:
             best, new, hits, new_hits, best_covered, best_size = new, best, new_hits, hits, covered, size
     return best

@@ -3,9 +3,8 @@
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.coverage import BOUND, SLACK, VALUE, N, P, Problem, measure, measure_pattern, planes_of
+from ladle.kernels.coverage import BOUND, SLACK, VALUE, N, P, Problem, measure, measure_pattern
 from ladle.kernels.jit import kernel
-from ladle.kernels.maximum import joined
 
 
 @kernel
@@ -17,7 +16,7 @@ def is_minimal(problem: Problem, chosen: Array) -> bool:
         for at in range(len(chosen)):
             part[size] = chosen[at]
             size += subset >> at & 1
-        if measure_pattern(problem, part[:size], -1)[VALUE] > -np.inf:
+        if measure_pattern(problem, part[:size])[VALUE] > -np.inf:
             return False
     return True
 
@@ -33,18 +32,18 @@ def kora(problem: Problem, literals: Array, degree: int, budget: int) -> tuple[A
     stack = [(np.empty(0, np.int64), literals)]
     while stack and budget >= 0:
         chosen, rest = stack.pop()
-        now = measure_pattern(problem, chosen, -1)
-        found = measure(problem, planes_of(problem, chosen, -1), rest)
+        now = measure_pattern(problem, chosen)
+        found = measure(problem, chosen, rest)
         budget -= len(rest)
         narrows = found[:, P] + found[:, N] < now[P] + now[N] - SLACK
         if len(chosen) + 1 == degree:
             for a in range(len(rest) if len(chosen) else 1):
                 if narrows[a] and found[a, VALUE] > -np.inf:
-                    patterns.extend(joined(chosen, -1, rest[a]))
+                    patterns.extend(np.append(chosen, rest[a]))
                     weights.extend((found[a, P], found[a, N]))
             continue
         extensible = narrows & (found[:, BOUND] > -np.inf) & (found[:, VALUE] == -np.inf)
         rest = rest[extensible]
         for at in range(len(rest) - 1 if len(chosen) else int(extensible[0])):
-            stack.append((joined(chosen, -1, rest[at]), rest[at + 1 :]))
+            stack.append((np.append(chosen, rest[at]), rest[at + 1 :]))
     return np.array(patterns).reshape(-1, degree), np.array(weights).reshape(-1, 2), budget

@@ -5,16 +5,20 @@ results is total (score, then size, then length, then literals), so pruning cann
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.jit import kernel
+from ladle.kernels.bits import copy, extent_of, is_subset
+from ladle.kernels.jit import inline_kernel, inner_kernel, kernel
 from ladle.kernels.sums import shared_weight
 
-EVIDENCE, GINI, GAIN_RATIO, PMI = 0, 1, 2, 3
+CRITERIA = "evidence", "gini", "gain_ratio", "pmi"
+EVIDENCE, GINI, GAIN_RATIO, PMI = range(4)
 SLACK = 1e-12
+# The columns of an entry in a ranking. The score and the size are negated, so that the least entry is the best.
+SCORE, SIZE, LENGTH, PREMISE = 0, 1, 2, 3
 
 
 class Lattice(NamedTuple):
@@ -31,21 +35,10 @@ class Lattice(NamedTuple):
     n_rules: int
     min_rows: float
     bounds_intent: bool
-    prunes: bool
     budget: int
 
 
-class Best(NamedTuple):
-    """A ranking for each class under ``EVIDENCE``, and otherwise one. An unused place scores 0."""
-
-    scores: Array
-    sizes: Array
-    premises: Array
-    extents: Array
-    counts: Array
-
-
-@kernel
+@inner_kernel
 def split_score(criterion: int, inside: Array, totals: Array) -> float:
     """The merit of splitting an extent from the rest, given its weight in each class.
 
@@ -59,187 +52,144 @@ def split_score(criterion: int, inside: Array, totals: Array) -> float:
         for part, whole in ((inside[k], size), (totals[k] - inside[k], total - size)):
             if part > 0:
                 ratio = part / whole / (totals[k] / total)
-                gain += (
-                    part / total * ((ratio - 1) * totals[k] / total if criterion == GINI else math.log(ratio))
-                )
+                surprise = (ratio - 1) * totals[k] / total if criterion == GINI else math.log(ratio)
+                gain += part / total * surprise
     share = size / total
-    entropy = -(share * math.log(share) + (1 - share) * math.log(1 - share))
-    return gain / entropy if criterion == GAIN_RATIO else gain
+    entropy = (
+        -(share * math.log(share) + (1 - share) * math.log(1 - share)) if criterion == GAIN_RATIO else 1.0
+    )
+    return round(gain / entropy, 12)
 
 
 @kernel
 def split_scores(criterion: int, counts: Array, totals: Array) -> Array:
-    scores = np.empty(len(counts))
-    for at in range(len(counts)):
-        scores[at] = round(split_score(criterion, counts[at], totals), 12)
-    return scores
+    return np.array([split_score(criterion, inside, totals) for inside in counts])
 
 
-@kernel
-def split_bound(criterion: int, inside: Array, totals: Array) -> float:
-    """The most that any part of an extent can score. Gains are quasi-convex, so corners are enough."""
+@inline_kernel
+def can_improve(lattice: Lattice, rankings: Array, inside: Array, corner: Array) -> bool:
+    """Whether some smaller extent within this one could enter a ranking. ``corner`` is room to work in."""
+    totals, bound = lattice.totals, 0.0
+    if lattice.criterion == EVIDENCE:
+        for k in range(len(totals)):
+            if inside[k] > 0 and inside[k] / totals[k] * totals.sum() >= -rankings[k, -1, SCORE] * (1 - 1e-9):
+                return True
+        return False
     if len(totals) > 6:
-        return math.inf
-    best, corner = 0.0, np.zeros(len(totals))
+        return True
+    # Gains are quasi-convex, so the best part of an extent has all of some classes' rows and none of the others'.
     for choice in range(2 ** len(totals)):
         for k in range(len(totals)):
             corner[k] = inside[k] * (choice >> k & 1)
-        best = max(best, split_score(criterion, corner, totals))
-    return best
+        bound = max(bound, split_score(lattice.criterion, corner, totals))
+    return bool((-bound, -inside.sum()) < (rankings[0, -1, SCORE], rankings[0, -1, SIZE]))
 
 
-@kernel
-def precedes(premise: Array, other: Array) -> bool:
-    """Shorter first, then by literals. Both are sorted, after padding of -1."""
-    for at in range(len(premise)):
-        if premise[at] != other[at]:
-            return bool(premise[at] < other[at])
+@inner_kernel
+def precedes(entry: Array, other: Array) -> bool:
+    for at in range(len(entry)):
+        if entry[at] != other[at]:
+            return bool(entry[at] < other[at])
     return False
 
 
-@kernel
-def offer(best: Best, ranking: int, score: float, premise: Array, extent: Array, inside: Array) -> None:
-    scores, sizes, premises, extents = (
-        best.scores[ranking],
-        best.sizes[ranking],
-        best.premises[ranking],
-        best.extents[ranking],
-    )
-    size, leaving = inside.sum(), len(scores) - 1
-    for at in range(len(scores)):
-        if scores[at] == score and sizes[at] == size and (extents[at] == extent).all():
-            leaving = at
-    at = leaving + 1
-    while at:
-        ours, theirs = (score, size), (scores[at - 1], sizes[at - 1])
-        if ours < theirs or (ours == theirs and not precedes(premise, premises[at - 1])):
-            break
-        at -= 1
-    for place in range(leaving, at - 1, -1):
-        is_new = place == at
-        scores[place], sizes[place] = (score, size) if is_new else (scores[place - 1], sizes[place - 1])
-        premises[place] = premise if is_new else premises[place - 1]
-        extents[place] = extent if is_new else extents[place - 1]
-        best.counts[ranking, place] = inside if is_new else best.counts[ranking, place - 1]
+@inner_kernel
+def offer(ranking: Array, entry: Array, extent: Array, bits: Array) -> None:
+    """Let an entry displace a worse one: the entry with the same ``extent`` if there is one, or else the last."""
+    at = len(ranking) - 1
+    for place, other in enumerate(ranking):
+        is_same = other[SIZE] == entry[SIZE]
+        for literal in other[PREMISE : PREMISE + int(other[LENGTH])]:
+            is_same = is_same and is_subset(extent, bits[int(literal)])
+        at = place if is_same else at
+    if precedes(entry, ranking[at]):
+        while at and precedes(entry, ranking[at - 1]):
+            copy(ranking[at - 1], ranking[at])
+            at -= 1
+        copy(entry, ranking[at])
 
 
-@kernel
-def closure(bits: Array, literals: Array, extent: Array, intent: Array) -> bool:
-    """Write the literals common to an extent at the end of ``intent``, if they fit."""
+@inner_kernel
+def describe(lattice: Lattice, literals: Array, path: Array, extent: Array, entry: Array) -> bool:
+    """Write an extent's premise, which is its ``path`` or else its whole intent, to ``entry``. False if too long."""
     size = 0
-    intent[:] = -1
-    for literal in literals[::-1]:
-        w = 0
-        while w < len(extent) and not extent[w] & ~bits[literal, w]:
-            w += 1
-        if w == len(extent):
-            size += 1
-            if size > len(intent):
+    for literal in literals if lattice.bounds_intent else path:
+        if is_subset(extent, lattice.bits[literal]):
+            if size == lattice.max_length:
                 return False
-            intent[-size] = literal
+            at, size = PREMISE + size, size + 1
+            while at > PREMISE and entry[at - 1] > literal:
+                entry[at], at = entry[at - 1], at - 1
+            entry[at] = literal
+    entry[LENGTH], entry[PREMISE + size :] = size, 0
     return True
 
 
-def best_concepts(lattice: Lattice, literals: Array) -> tuple[Best, bool]:
-    """The best concepts over the sorted ``literals``, and whether the search ended within its budget."""
-    # Numba crashes if Ctrl-C arrives while a kernel that returns a named tuple is running.
-    arrays, complete = search_concepts(lattice, literals)
-    return Best(*arrays), complete
+@inner_kernel
+def expand(lattice: Lattice, literals: Array, rankings: Array, node: Any, room: Any) -> None:
+    """Offer each child of a node to the ``rankings``, and write its ``counts`` and, if it may grow, its ``promise``.
 
-
-@kernel
-def search_concepts(lattice: Lattice, literals: Array) -> tuple[tuple[Array, ...], bool]:
-    """Evidence is scored as an odds ratio less 1, which ranks like its logarithm and is cheaper."""
+    ``path`` has the node's literals and a place for one more. ``rows`` is its extent, and ``outer`` their weight.
+    """
+    (path, rows, outer, candidates), (counts, promise, corner, entry, extent) = node, room
     bits, totals, weights, starts = lattice.bits, lattice.totals, lattice.word_weight, lattice.class_start
-    n_classes, n_words, most, last = len(totals), len(weights), lattice.max_length, lattice.n_rules - 1
-    by_class = lattice.criterion == EVIDENCE
-    shape = n_classes if by_class else 1, lattice.n_rules
-    best = Best(
-        np.zeros(shape),
-        np.zeros(shape),
-        np.full((*shape, most), -1),
-        np.zeros((*shape, n_words), np.uint64),
-        np.zeros((*shape, n_classes)),
-    )
-    scores, priors = best.scores, totals / totals.sum()
-    # For each depth: the extent, and its children that are worth extending, with their class weights.
-    extents, path, premise = np.zeros((most + 1, n_words), np.uint64), np.full(most, -1), np.full(most, -1)
-    children, counts = np.zeros((most, len(literals)), np.int64), np.zeros((most, len(literals), n_classes))
-    n_children, cursor, sizes = np.zeros(most, np.int64), np.zeros(most, np.int64), np.zeros(most + 1)
-    inside, promise, extent = np.zeros(n_classes), np.zeros(len(literals)), np.zeros(n_words, np.uint64)
-    extents[0], sizes[0] = lattice.everyone, totals.sum()
-    depth, candidates, budget = 0, literals, lattice.budget
-
-    while True:
-        kept = 0
-        for literal in candidates:
-            size = rows = 0.0
-            for k in range(n_classes):
-                low, high = starts[k], starts[k + 1]
-                weight = shared_weight(weights[low:high], extents[depth, low:high], bits[literal, low:high])
-                inside[k] = weight
-                size += weight
-                rows += weight / lattice.factors[k]
-            if size >= sizes[depth] * (1 - SLACK) or rows < lattice.min_rows - 1e-9:
-                continue
-            path[depth], top, is_named, fits = literal, -1.0, False, True
-            for ranking in range(len(scores)):
-                if by_class:
-                    p, prior = inside[ranking], priors[ranking]
-                    score = (p + prior) * (1 - prior) / ((size - p + 1 - prior) * prior) - 1
-                else:
-                    score = round(split_score(lattice.criterion, inside, totals), 12)
-                top = max(top, score)
-                is_contender = score > SLACK and score >= scores[ranking, last]
-                if not is_named and (is_contender or (lattice.bounds_intent and depth + 1 < most)):
-                    is_named = True
-                    for w in range(n_words):
-                        extent[w] = extents[depth, w] & bits[literal, w]
-                    if lattice.bounds_intent:
-                        fits = closure(bits, literals, extent, premise)
-                    else:
-                        premise[:] = np.sort(path)
-                if is_contender and fits:
-                    offer(best, ranking, score, premise, extent, inside)
-            if fits and depth + 1 < most and can_improve(lattice, scores, best.sizes, inside, priors):
-                children[depth, kept], promise[kept] = literal, -top
-                for k in range(n_classes):
-                    counts[depth, kept, k] = inside[k]
-                kept += 1
-        budget -= len(candidates)
-        if kept > 1:  # the most promising first, so that the bound prunes early
-            order = np.argsort(promise[:kept], kind="mergesort")
-            children[depth, :kept], counts[depth, :kept] = children[depth][order], counts[depth][order]
-        n_children[depth], cursor[depth] = kept, 0
-
-        while True:  # on to the next child that can still lead somewhere
-            at = cursor[depth]
-            cursor[depth] += 1
-            if at + 1 >= n_children[depth]:
-                path[depth] = -1
-                depth -= 1
-                if depth < 0:
-                    return best[:], True
-            elif can_improve(lattice, scores, best.sizes, counts[depth, at], priors):
-                break
-        if budget <= 0:
-            return best[:], False
-        path[depth], sizes[depth + 1] = children[depth, at], counts[depth, at].sum()
-        for w in range(n_words):
-            extents[depth + 1, w] = extents[depth, w] & bits[path[depth], w]
-        candidates = children[depth, at + 1 : n_children[depth]]
-        depth += 1
+    can_grow, total = len(path) < lattice.max_length, totals.sum()
+    for at, literal in enumerate(candidates):
+        inside, size, n_rows, promise[at], path[-1] = counts[at], 0.0, 0.0, -np.inf, literal
+        for k in range(len(totals)):
+            low, high = starts[k], starts[k + 1]
+            inside[k] = shared_weight(weights[low:high], rows[low:high], bits[literal, low:high])
+            size, n_rows = size + inside[k], n_rows + inside[k] / lattice.factors[k]
+        if size >= outer * (1 - SLACK) or n_rows < lattice.min_rows - 1e-9:
+            continue
+        top, is_described, fits = -1.0, False, True
+        for k, ranking in enumerate(rankings):
+            if lattice.criterion == EVIDENCE:
+                p, prior = inside[k], totals[k] / total
+                score = (p + prior) * (1 - prior) / ((size - p + 1 - prior) * prior) - 1
+            else:
+                score = split_score(lattice.criterion, inside, totals)
+            top, is_contender = max(top, score), score > SLACK and score >= -ranking[-1, SCORE]
+            if not is_described and (is_contender or (lattice.bounds_intent and can_grow)):
+                for w in range(len(rows)):
+                    extent[w] = rows[w] & bits[literal, w]
+                is_described, fits = True, describe(lattice, literals, path, extent, entry)
+            if is_contender and fits:
+                entry[SCORE], entry[SIZE] = -score, -size
+                offer(ranking, entry, extent, bits)
+        if fits and can_grow and can_improve(lattice, rankings, inside, corner):
+            promise[at] = top
 
 
 @kernel
-def can_improve(lattice: Lattice, scores: Array, sizes: Array, inside: Array, priors: Array) -> bool:
-    """Whether some smaller extent within this one could enter a ranking."""
-    if not lattice.prunes:
-        return True
-    if lattice.criterion == EVIDENCE:
-        for k in range(len(priors)):
-            if inside[k] > 0 and inside[k] / priors[k] >= scores[k, -1] * (1 - 1e-9):
-                return True
-        return False
-    bound = round(split_bound(lattice.criterion, inside, lattice.totals), 12)
-    return bool(bound > scores[0, -1] or (bound == scores[0, -1] and inside.sum() > sizes[0, -1]))
+def best_concepts(lattice: Lattice, literals: Array) -> tuple[Array, bool]:
+    """Rankings of the concepts over the sorted ``literals``, and whether the search ended within its budget.
+
+    There is a ranking for each class under ``EVIDENCE``, and otherwise one. An unused place scores 0. Evidence is
+    scored as an odds ratio less 1, which ranks like its logarithm and is cheaper.
+    """
+    n_classes, most, budget = len(lattice.totals), lattice.max_length, lattice.budget
+    rankings = np.zeros((n_classes if lattice.criterion == EVIDENCE else 1, lattice.n_rules, PREMISE + most))
+    path, promise, corner = np.zeros(most, np.int64), np.zeros(len(literals)), np.zeros(n_classes)
+    entry, extent = np.zeros(PREMISE + most), lattice.everyone.copy()
+    # A node is its depth, its last literal, its weight in each class, and the literals that may still be added.
+    stack = [(0, 0, lattice.totals, literals)]
+    while stack:
+        depth, literal, inside, candidates = stack.pop()
+        path[depth - 1] = literal
+        if not can_improve(lattice, rankings, inside, corner):
+            continue
+        if budget <= 0:
+            return rankings, False
+        budget -= len(candidates)
+        rows = extent_of(lattice.bits, lattice.everyone, path[:depth])
+        node = path[: depth + 1], rows, inside.sum(), candidates
+        counts = np.empty((len(candidates), n_classes))
+        expand(lattice, literals, rankings, node, (counts, promise, corner, entry, extent))
+        if depth + 1 < most:  # the most promising child is visited first, so that the bound prunes early
+            kept = np.flatnonzero(promise[: len(candidates)] > -np.inf)
+            kept = kept[np.argsort(-promise[kept], kind="mergesort")]
+            children = candidates[kept]
+            for at in range(len(kept) - 2, -1, -1):
+                stack.append((depth + 1, children[at], counts[kept[at]], children[at + 1 :]))
+    return rankings, True

@@ -10,9 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import ONE, lowest_bit, random_below, random_share, random_word
-from ladle.kernels.coverage import NEAR, SLACK, VALUE, Problem, measure_pattern
-from ladle.kernels.coverage import P as OWN
+from ladle.kernels.bits import ONE, copy, extent_of, lowest_bit, random_below, random_share, random_word
+from ladle.kernels.coverage import NEAR, SLACK, VALUE, P, Problem, measure_pattern
 from ladle.kernels.jit import kernel
 from ladle.kernels.sums import shared_weight
 
@@ -104,16 +103,14 @@ def express(genome: Array, literals: Array, chosen: Array, max_length: int, stat
 @kernel
 def evolve(problem: Problem, literals: Array, plan: Evolution, state: Array) -> Array:
     """The first front of the last population, a pattern to a row, padded with -1."""
-    bits, own, opposite, alive = problem.bits, problem.own, problem.opposite, problem.alive
     n_genes, size = len(literals), plan.population + plan.offspring
     genomes = np.zeros((size, (n_genes + 63) // 64), np.uint64)
     p, n, length = np.zeros(size), np.zeros(size), np.zeros(size)
     order = np.arange(size)  # slots from best to worst; the worst are overwritten by offspring
-    chosen, covered = np.zeros(n_genes, np.int64), np.zeros(len(alive), np.uint64)
-    rank = np.zeros(size)
+    chosen, rank, alive = np.zeros(n_genes, np.int64), np.zeros(size), problem.alive
 
     for generation in range(plan.generations + 1):
-        living = size if generation else plan.population
+        living, rate = (size, plan.mutation_rate) if generation else (plan.population, plan.init_probability)
         for at in range(plan.population if generation else 0, living):
             i = order[at]
             if generation:  # binary tournaments, then uniform crossover
@@ -122,29 +119,21 @@ def evolve(problem: Problem, literals: Array, plan: Evolution, state: Array) -> 
                 for w in range(genomes.shape[1]):
                     mask = random_word(state)
                     genomes[i, w] = (genomes[a, w] & mask) | (genomes[b, w] & ~mask)
-            flip_genes(
-                genomes[i], n_genes, plan.mutation_rate if generation else plan.init_probability, state
-            )
+            flip_genes(genomes[i], n_genes, rate, state)
             length[i] = degree = express(genomes[i], literals, chosen, problem.max_length, state)
-
             if plan.one_aim:  # among the infeasible, the purer and then the larger is the fitter
-                found = measure_pattern(problem, chosen[:degree], -1)
-                shortfall = found[NEAR] / (found[OWN] + found[NEAR] + 1) + max(
-                    problem.min_own - found[OWN], 0
-                )
+                found = measure_pattern(problem, chosen[:degree])
+                shortfall = found[NEAR] / (found[P] + found[NEAR] + 1) + max(problem.min_own - found[P], 0)
                 feasible = degree > 0 and found[VALUE] > -np.inf
                 p[i], n[i] = (found[VALUE], 0.0) if feasible else (-1e9 - shortfall, _UNFIT)
-                continue
-            for w in range(len(alive)):
-                covered[w] = alive[w]
-            for gene in range(degree):
-                for w in range(len(alive)):
-                    covered[w] &= bits[chosen[gene], w]
-            own_sum, opposite_sum = (
-                shared_weight(own, covered, alive),
-                shared_weight(opposite, covered, alive),
-            )
-            p[i], n[i] = own_sum, opposite_sum if own_sum >= problem.min_own - SLACK else _UNFIT
+            else:
+                covered = extent_of(problem.bits, alive, chosen[:degree])
+                p[i] = shared_weight(problem.own, covered, alive)
+                n[i] = (
+                    shared_weight(problem.opposite, covered, alive)
+                    if p[i] >= problem.min_own - SLACK
+                    else _UNFIT
+                )
 
         fronts, repeats = sort_fronts(p[:living], n[:living], length[:living])
         # Copies go last, or those of the most informative pattern would crowd out the rest of the front.
@@ -155,5 +144,5 @@ def evolve(problem: Problem, literals: Array, plan: Evolution, state: Array) -> 
     patterns = np.full((len(front), int(length.max())), -1)
     for at in range(len(front)):
         degree = express(genomes[front[at]], literals, chosen, n_genes, state)
-        patterns[at, :degree] = chosen[:degree]
+        copy(chosen[:degree], patterns[at])
     return patterns

@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from ladle.arrays import Array
-from ladle.context.config import FitConfig
-from ladle.context.literals import Literals, pack, unpack
+from ladle.context.literals import bit_rows, pack, unpack
 from ladle.errors import check_choice, check_number, setting
-from ladle.lad.problem import per_class, permitted
+from ladle.kernels.coverage import Problem
+from ladle.lad.generator import Search, per_class
 from ladle.parallel import batches
 
 # A task should take a fraction of a second, so that threads share the work and Ctrl-C takes effect soon.
@@ -23,46 +23,45 @@ JITTER = 1e-4
 
 @dataclass(frozen=True)
 class Bases:
-    """Bases of one class. ``truths`` has each base's literals as bits, and ``votes`` the rows it stands for."""
+    """One task: some bases of a class, numbered from ``first``.
 
+    ``truths`` has each base's literals as bits, and ``votes`` the rows it stands for.
+    """
+
+    problem: Problem
     label: int
     first: int
     truths: Array
     votes: Array
 
-    def each(self, n_literals: int) -> Iterator[tuple[int, Array, int]]:
-        """Each base's number, literals and votes."""
-        for at, truths in enumerate(unpack(self.truths, n_literals)):
-            yield self.first + at, np.flatnonzero(truths), int(self.votes[at])
+    def __iter__(self) -> Iterator[tuple[Array, int]]:
+        """Each base's literals and votes."""
+        literals = map(np.flatnonzero, unpack(self.truths, len(self.problem.bits)))
+        return zip(literals, self.votes.astype(int).tolist(), strict=True)
 
 
-def choose_bases(
-    literals: Literals, config: FitConfig, generator: Any, effort: list[int], held_back: Array | None = None
-) -> list[Bases]:
-    """The bases that a generator's settings ask for, in tasks. No row that is ``held_back`` is one.
+def choose_bases(search: Search, generator: Any, effort: list[int], offered: Array) -> list[Bases]:
+    """The bases that a generator's settings ask for, in tasks, from among the ``offered`` rows.
 
     ``effort`` is, for each class, about how many conjunctions are measured for one base.
     """
     check_choice("bases", generator.bases, ("all", "kmeans"))
     check_number("max_bases", generator.max_bases, 1, whole=True, optional=True)
-    context = literals.context
+    context, config = search.context, search.config
     centroids = per_class("n_centroids", generator.n_centroids, context, 1)
-    offered = np.arange(len(context)) if held_back is None else np.flatnonzero(~held_back)
     sizes = np.bincount(context.y[offered])
     quota = _quota(sizes, generator.max_bases or len(context))
     tasks: list[Bases] = []
-    for label in range(context.n_classes):
+    for label, problem in enumerate(search.problems):
         rows = offered[context.y[offered] == label][:quota]  # a random sample, since rows lie in hash order
-        parts = batches(len(rows), 2**22 // len(literals.terms))
-        truths = np.vstack([pack(literals.truths(rows[part])) for part in parts])
-        votes = np.maximum(np.round(context.count[rows]), 1)
+        truths, votes = bit_rows(context, search.terms, rows), np.maximum(np.round(context.count[rows]), 1)
         if generator.bases == "kmeans":
-            unpacked = unpack(truths, len(literals.terms))
+            unpacked = unpack(truths, len(search.terms))
             truths = _centroids(unpacked, context.weight[rows], centroids[label], config.seed)
             votes = np.ones(len(truths))
-        truths &= pack(permitted(literals, config, label))
-        size = min(64, TASK_WORDS // (effort[label] * (len(literals.everyone) + 50)))
-        tasks += (Bases(label, at.start, truths[at], votes[at]) for at in batches(len(truths), size))
+        truths &= pack(search.permitted[label])
+        size = min(64, TASK_WORDS // (effort[label] * (len(search.everyone) + 50)))
+        tasks += (Bases(problem, label, at.start, truths[at], votes[at]) for at in batches(len(truths), size))
     if (used := np.minimum(sizes, quota).sum()) < len(offered):
         sampled = f"Bases came from {used:,} of {len(offered):,} distinct rows"
         config.note(f"{sampled}; {setting('max_bases')} allows more.")
@@ -88,9 +87,8 @@ def _centroids(truths: Array, weights: Array, count: int, seed: int) -> Array:
     rng = np.random.default_rng(seed)
     points, weights = rng.uniform(0, JITTER, truths.shape), weights * rng.uniform(1, 1 + JITTER, len(weights))
     points += truths
+    means = KMeans(min(count, len(truths)), random_state=seed, copy_x=False)
     # One thread, because the order of its sums would otherwise depend on their number.
     with threadpool_limits(1), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        means = KMeans(min(count, len(truths)), random_state=seed, copy_x=False).fit(
-            points, sample_weight=weights
-        )
+        means.fit(points, sample_weight=weights)
     return pack(means.cluster_centers_ > 0.501)

@@ -10,17 +10,11 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number, excerpt, setting
-from ladle.kernels.coverage import BOUND, SLACK, VALUE, N, P, Problem, measure, measure_pattern, planes_of
+from ladle.kernels.coverage import BOUND, SLACK, VALUE, N, Problem, measure, measure_pattern
 from ladle.kernels.kora import is_minimal, kora
-from ladle.lad.generator import PatternGenerator
-from ladle.lad.problem import permitted, pooled, pose
-from ladle.lad.selection import informativeness
-
-# Patterns of one degree, a row each, and their own and opposite weights.
-Level = tuple[Array, Array]
+from ladle.lad.generator import PatternGenerator, Search, rated
 
 
 @dataclass(eq=False, repr=False)
@@ -77,44 +71,33 @@ class EnumeratedPatterns(PatternGenerator):
         return {"width": self.search != "temp"}
 
     def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
-        literals = Literals.of(context)
-        found = []
-        for label, name in enumerate(context.classes):
-            problem = pose(literals, config, label, max_impurity=float(self.max_impurity))
-            min_own = max(problem.min_own, self.min_coverage * context.totals[label])
-            problem = problem._replace(min_own=float(min_own))
-            usable = np.flatnonzero(permitted(literals, config, label))
-            degree = min(self.degree, problem.max_length)
-            stopped: list[str] = []
+        search, found = Search(context, config, max_impurity=float(self.max_impurity)), []
+        for label, problem in enumerate(search.problems):
+            problem = problem._replace(
+                min_own=max(problem.min_own, self.min_coverage * context.totals[label])
+            )
+            usable, most = np.flatnonzero(search.permitted[label]), min(self.degree, problem.max_length)
             if self.search == "kora":
-                levels = _depth_first(problem, usable, degree, int(self.budget), stopped)
+                levels = _depth_first(problem, usable, most, int(self.budget))
             else:
-                levels = _breadth_first(problem, usable, degree, self.width if self.search == "temp" else 1)
-            kept = list(islice(_best_first(problem, levels), self.max_patterns + 1))
-            if len(kept) > self.max_patterns:
-                stopped.append("max_patterns")
-            if stopped:
-                limit = setting(stopped[0])
-                config.note(f"The enumeration for class {excerpt(name)} stopped short, at its {limit}.")
-            found += [(label, chosen, 1) for chosen in kept[: self.max_patterns]]
-        return pooled(literals, found)
+                levels = _breadth_first(problem, usable, most, self.width if self.search == "temp" else 1)
+            kept: list[Array] = []
+            for patterns, is_cut_short in levels:
+                minimal = (chosen for chosen in patterns if is_minimal(problem, chosen))
+                kept += islice(minimal, self.max_patterns + 1 - len(kept))
+                if is_cut_short or len(kept) > self.max_patterns:
+                    name, limit = (
+                        context.classes[label],
+                        setting("budget" if is_cut_short else "max_patterns"),
+                    )
+                    config.note(f"The enumeration for class {excerpt(name)} stopped short, at its {limit}.")
+                    break
+            found += [(label, chosen.tolist(), 1) for chosen in kept[: self.max_patterns]]
+        return search.pooled(found)
 
 
-def _informativeness(problem: Problem, weights: Array) -> Array:
-    totals = measure_pattern(problem, np.zeros(0, np.int64), -1)
-    return informativeness(weights[:, P], weights[:, N], totals[P], totals[N])
-
-
-def _best_first(problem: Problem, levels: Iterator[Level]) -> Iterator[list[int]]:
-    for patterns, weights in levels:
-        ranked = patterns[np.argsort(-_informativeness(problem, weights), kind="stable")]
-        yield from (chosen.tolist() for chosen in ranked if is_minimal(problem, chosen))
-
-
-def _depth_first(
-    problem: Problem, usable: Array, most: int, budget: int, stopped: list[str]
-) -> Iterator[Level]:
-    """Enumerate patterns by increasing degree, so that the budget cuts off only the longest."""
+def _depth_first(problem: Problem, usable: Array, most: int, budget: int) -> Iterator[tuple[Array, bool]]:
+    """For each degree in turn: its patterns, the most informative first, and whether the budget ran out."""
     for degree in range(1, most + 1):
         parts = [(np.zeros((0, degree), np.int64), np.zeros((0, 2)))]
         for first in range(len(usable)):
@@ -122,29 +105,26 @@ def _depth_first(
             patterns, weights, budget = kora(problem, candidates, degree, budget)
             parts.append((patterns, weights))
             if budget < 0:
-                stopped.append("budget")
                 break
-        yield np.vstack([patterns for patterns, _ in parts]), np.vstack([weights for _, weights in parts])
-        if stopped:
-            return
+        patterns, weights = map(np.vstack, zip(*parts, strict=True))
+        yield patterns[np.argsort(-rated(problem, weights), kind="stable")], budget < 0
 
 
-def _breadth_first(problem: Problem, usable: Array, most: int, width: int) -> Iterator[Level]:
+def _breadth_first(problem: Problem, usable: Array, most: int, width: int) -> Iterator[tuple[Array, bool]]:
     """Beam search: keep the feasible among the ``width`` most informative conjunctions, and extend the others."""
     beam = np.zeros((1, 0), np.int64)
     while len(beam) and beam.shape[1] < most:
         children, measures = [], []
         for chosen in beam:
-            found = measure(problem, planes_of(problem, chosen, -1), usable)
-            sheds_opposite = found[:, N] < measure_pattern(problem, chosen, -1)[N] - SLACK
-            useful = sheds_opposite & (found[:, BOUND] > -np.inf)
-            if beam.shape[1] + 1 == most:  # at the last degree, an infeasible conjunction cannot be extended
-                useful &= found[:, VALUE] > -np.inf
+            found = measure(problem, chosen, usable)
+            sheds_opposite = found[:, N] < measure_pattern(problem, chosen)[N] - SLACK
+            # At the last degree a conjunction must be feasible, since it cannot be extended.
+            useful = sheds_opposite & (found[:, VALUE if len(chosen) + 1 == most else BOUND] > -np.inf)
             children.append(np.column_stack([np.tile(chosen, (useful.sum(), 1)), usable[useful]]))
             measures.append(found[useful])
         distinct, first = np.unique(np.sort(np.vstack(children), axis=1), axis=0, return_index=True)
         found = np.vstack(measures)[first]
-        best = np.argsort(-_informativeness(problem, found), kind="stable")[:width]
+        best = np.argsort(-rated(problem, found), kind="stable")[:width]
         feasible = found[best, VALUE] > -np.inf
-        yield distinct[best[feasible]], found[best[feasible]]
+        yield distinct[best[feasible]], False
         beam = distinct[best[~feasible]]

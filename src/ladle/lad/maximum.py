@@ -1,6 +1,5 @@
 """Maximum patterns: the three optimization models of Kuzmich et al. (2022, sections 2.3 to 2.5)."""
 
-import math
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
 from typing import Any
@@ -10,25 +9,19 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number, setting
 from ladle.kernels import coverage, maximum, nsga
-from ladle.kernels.coverage import Problem
+from ladle.kernels.bits import extent_of
 from ladle.lad.bases import Bases, choose_bases
-from ladle.lad.generator import PatternGenerator
-from ladle.lad.growth import grow
-from ladle.lad.problem import permitted, pooled, pose, random_state
-from ladle.lad.reduction import control_rows, reduced
+from ladle.lad.generator import Found, PatternGenerator, Search, random_state
+from ladle.lad.refining import control_rows, grown, reduced
 from ladle.progress import progress
 from ladle.text import plural
 
 OBJECTIVES = {"coverage": coverage.COVERAGE, "boosting": coverage.BOOSTING, "diverse": coverage.DIVERSE}
 RESTARTS = 3
 POPULATION, GENERATIONS = 30, 40
-
-# A base's class, its pattern, the rows it stands for, and whether the search ran to its end.
-Found = tuple[int, tuple[int, ...], int, bool]
 
 
 @dataclass(eq=False, repr=False)
@@ -110,102 +103,79 @@ class MaximumPatterns(PatternGenerator):
             "budget": self.solver != "exact",
         }
 
-    def problem(self, literals: Literals, config: FitConfig, label: int) -> Problem:
-        bounded = self.max_opposite is not None
-        return pose(
-            literals,
-            config,
-            label,
-            objective=OBJECTIVES[self.objective],
-            margin=int(self.margin),
-            max_opposite=math.inf if self.max_opposite is None else float(self.max_opposite),
-            max_impurity=1.0 if bounded else float(self.max_impurity),
+    def search(self, context: Context, config: FitConfig) -> Search:
+        bounds = {"max_impurity": float(self.max_impurity)}
+        if self.max_opposite is not None:
+            bounds = {"max_opposite": float(self.max_opposite)}
+        return Search(
+            context, config, objective=OBJECTIVES[self.objective], margin=int(self.margin), **bounds
         )
 
     def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
-        literals = Literals.of(context)
-        return pooled(literals, self.search_bases(literals, config))
+        search = self.search(context, config)
+        return search.pooled(self.for_each_base(search))
 
-    def search_bases(self, literals: Literals, config: FitConfig) -> list[tuple[int, tuple[int, ...], int]]:
-        """Each base's class, literals and votes."""
-        labels = range(literals.context.n_classes)
-        held_back = control_rows(literals.context, config.seed) if self.prune else None
-        control = np.zeros_like(literals.everyone) if held_back is None else literals.rows_as_bits(held_back)
-        searched = literals.everyone & ~control
-        problems = [self.problem(literals, config, k)._replace(alive=searched) for k in labels]
-        solver = _Solver(problems, self.solver, self.budget, config)
+    def for_each_base(self, search: Search) -> list[Found]:
+        """The pattern of each base that has one."""
+        context, config = search.context, search.config
+        held_back = control_rows(context, config.seed) if self.prune else np.zeros(len(context), bool)
+        searched, control = search.rows_as_bits(~held_back), search.rows_as_bits(held_back)
+        # merit[k] has the bits of the rows that diverse patterns have covered at most k times. Classes share it,
+        # since each weighs only its own rows.
+        merit = np.tile(searched, (self.max_covers, 1))
+        search.problems = [problem._replace(alive=searched, merit=merit) for problem in search.problems]
         scans = {"greedy": 3, "local": 40, "genetic": 20, "exact": self.budget}[self.solver]
-        tasks = choose_bases(literals, config, self, [scans * len(literals.terms) for _ in labels], held_back)
-        if self.objective == "diverse":
-            found = solver.in_turn(tasks, self.max_covers)
+        effort = [scans * len(search.terms)] * context.n_classes
+        tasks = choose_bases(search, self, effort, np.flatnonzero(~held_back))
+        if self.objective == "diverse":  # each pattern depends on those before it
+            solved = []
+            with progress("Finding patterns", len(tasks), config.workers.verbose) as advance:
+                for bases in tasks:
+                    solved.append(self._solve_all(config.seed, bases))
+                    advance(1)
         else:
-            solved = config.workers.spread("Finding patterns", _Solver.run, solver, tasks)
-            found = [base for task in solved for base in task]
+            solved = config.workers.spread("Finding patterns", self._solve_all, config.seed, tasks)
+        found = [base for task in solved for base in task]
         if unproved := sum(not proved for *_, proved in found):
             config.note(
                 f"The exact search ran out of {setting('budget')} for {unproved:,} of {plural(len(found), 'base')}; "
                 "their patterns are the best found, and are not proved optimal."
             )
-        allowed = [permitted(literals, config, k) for k in labels]
 
         @cache  # many bases share a pattern
-        def finished(label: int, chosen: tuple[int, ...]) -> tuple[int, ...]:
+        def refined(label: int, pattern: tuple[int, ...]) -> list[int]:
+            chosen = np.array(pattern)
             if self.growth is not None:
-                chosen = grow(literals, problems[label], chosen, allowed[label], self.growth == "closure")
+                chosen = grown(search, label, chosen, self.growth == "closure")
             if self.prune:
-                chosen = tuple(reduced(problems[label]._replace(alive=control), np.array(chosen)).tolist())
-            return chosen
+                chosen = reduced(search.problems[label]._replace(alive=control), chosen)
+            return [*chosen.tolist()]
 
-        results = [(label, finished(label, chosen), votes) for label, chosen, votes, _ in found if chosen]
-        return [(label, chosen, votes) for label, chosen, votes in results if chosen]
+        return [(label, refined(label, chosen), votes) for label, chosen, votes, _ in found if chosen]
 
-
-@dataclass(frozen=True)
-class _Solver:
-    problems: list[Problem]
-    name: str
-    budget: int
-    config: FitConfig
-
-    def solve(self, problem: Problem, literals: Array, state: Array) -> tuple[tuple[int, ...], bool]:
+    def solve(self, problem: coverage.Problem, literals: Array, state: Array) -> tuple[Array, bool]:
+        """The pattern of a base with these ``literals``, and whether the search ran to its end."""
         proved = True
-        if self.name == "greedy":
+        if self.solver == "greedy":
             chosen = maximum.greedy(problem, literals, 1.0, state)
-        elif self.name == "genetic":
+        elif self.solver == "genetic":
             genes = max(len(literals), 6)
             plan = nsga.Evolution(POPULATION, POPULATION, GENERATIONS, 3 / genes, 1 / genes, True)
             best = nsga.evolve(problem, literals, plan, state)[:1]
             chosen = best[best >= 0]
         else:
             chosen = maximum.local_search(problem, literals, RESTARTS, state)
-        if self.name == "exact":
+        if self.solver == "exact":
             chosen, proved = maximum.branch_and_bound(problem, literals, chosen, int(self.budget))
-        return tuple(maximum.stabilize(problem, chosen, literals[:0]).tolist()), proved
+        return maximum.stabilize(problem, chosen, literals[:0]), proved
 
-    def run(self, bases: Bases) -> list[Found]:
-        problem, state = self.problems[bases.label], random_state(self.config, bases.label, bases.first)
-        found = []
-        for _, literals, votes in bases.each(len(problem.bits)):
+    def _solve_all(self, seed: int, bases: Bases) -> list[tuple[int, tuple[int, ...], int, bool]]:
+        problem, state, found = bases.problem, random_state(seed, bases.label, bases.first), []
+        for literals, votes in bases:
             chosen, proved = self.solve(problem, literals, state)
-            found.append((bases.label, chosen, votes, proved))
-        return found
-
-    def in_turn(self, tasks: list[Bases], max_covers: int) -> list[Found]:
-        """Diverse patterns, found one after another. Each lowers the weight of the rows that it covers."""
-        # merit[k] has the bits of the rows covered at most k times. Classes share it, since each weighs only its own
-        # rows.
-        merit = np.tile(self.problems[0].alive, (max_covers, 1))
-        found = []
-        with progress("Finding patterns", len(tasks), self.config.workers.verbose) as advance:
-            for bases in tasks:
-                problem = self.problems[bases.label]._replace(merit=merit)
-                state = random_state(self.config, bases.label, bases.first)
-                for _, literals, _ in bases.each(len(problem.bits)):
-                    chosen, proved = self.solve(problem, literals, state)
-                    found.append((bases.label, chosen, 1, proved))
-                    if chosen:
-                        covered = np.bitwise_and.reduce(problem.bits[list(chosen)]) * (problem.own > 0)
-                        merit[1:] = (merit[1:] & ~covered) | merit[:-1]
-                        merit[0] &= ~covered
-                advance(1)
+            if self.objective == "diverse" and len(chosen):  # it votes once, and lowers the merit of its rows
+                covered, votes = extent_of(problem.bits, problem.alive, chosen) * (problem.own > 0), 1
+                problem.merit[1:] = (problem.merit[1:] & ~covered) | problem.merit[:-1]
+                problem.merit[0] &= ~covered
+            found.append((bases.label, tuple(chosen.tolist()), votes, proved))
         return found

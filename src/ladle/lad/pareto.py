@@ -3,16 +3,15 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
 from ladle.errors import check_number
-from ladle.kernels.coverage import Problem
 from ladle.kernels.nsga import Evolution, evolve
 from ladle.lad.bases import Bases, choose_bases
-from ladle.lad.generator import PatternGenerator
-from ladle.lad.problem import per_class, pooled, pose, random_state
+from ladle.lad.generator import Found, PatternGenerator, Search, per_class, random_state
 
 
 @dataclass(eq=False, repr=False)
@@ -64,8 +63,8 @@ class ParetoPatterns(PatternGenerator):
         return {"n_centroids": self.bases != "kmeans"}
 
     def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
-        literals = Literals.of(context)
-        genes = len(literals.terms) // 2
+        search = Search(context, config)
+        genes = len(search.terms) // 2
         start = min(3 / genes, 0.5) if self.init_probability is None else self.init_probability
         rate = min(1 / genes, 0.5) if self.mutation_rate is None else self.mutation_rate
         offspring = self.population if self.offspring is None else self.offspring
@@ -76,24 +75,18 @@ class ParetoPatterns(PatternGenerator):
             strict=True,
         )
         plans = [Evolution(*size, float(start), float(rate), False) for size in sizes]
-        runs = _Runs([pose(literals, config, k) for k in range(context.n_classes)], plans, config)
         effort = [10 * plan.offspring * (plan.generations + 1) for plan in plans]
-        tasks = choose_bases(literals, config, self, effort)
-        found = config.workers.spread("Evolving patterns", _Runs.run, runs, tasks)
-        return pooled(literals, (one for task in found for one in task))
+        tasks = choose_bases(search, self, effort, np.arange(len(context)))
+        found = config.workers.spread("Evolving patterns", _evolve_all, (plans, config.seed), tasks)
+        return search.pooled(one for task in found for one in task)
 
 
-@dataclass(frozen=True)
-class _Runs:
-    problems: list[Problem]
-    plans: list[Evolution]
-    config: FitConfig
-
-    def run(self, bases: Bases) -> list[tuple[int, tuple[int, ...], int]]:
-        label = bases.label
-        problem, plan = self.problems[label], self.plans[label]
-        return [
-            (label, tuple(chosen), votes)
-            for number, literals, votes in bases.each(len(problem.bits))
-            for chosen in evolve(problem, literals, plan, random_state(self.config, label, number)).tolist()
-        ]
+def _evolve_all(shared: tuple[list[Evolution], int], bases: Bases) -> list[Found]:
+    (plans, seed), label = shared, bases.label
+    return [
+        (label, chosen, votes)
+        for number, (literals, votes) in enumerate(bases, bases.first)
+        for chosen in evolve(
+            bases.problem, literals, plans[label], random_state(seed, label, number)
+        ).tolist()
+    ]

@@ -45,46 +45,30 @@ def best_first(context: Context, patterns: Sequence[Pattern]) -> list[Pattern]:
     return [patterns[at] for at in np.argsort(-rate(context, patterns), kind="stable")]
 
 
-def _total(weight: Array, covered: Array) -> float:
-    """``weight @ covered`` without BLAS, whose last bits depend on the processor."""
-    return float(term_weights(covered[None], weight)[0])
+def _by_cover(context: Context, pool: Sequence[Pattern], label: int) -> Iterator[tuple[Pattern, float]]:
+    """Each pattern of a class, with the share of the coverable rows that those before it leave uncovered.
 
-
-class _ClassRows:
-    """One class's patterns, most informative first, and which of its rows each covers."""
-
-    def __init__(self, context: Context, pool: Sequence[Pattern], label: int) -> None:
-        self.patterns = best_first(context, [pattern for pattern in pool if pattern.label == label])
-        own = context.subset(np.flatnonzero(context.y == label))
-        self.weight = own.weight
-        others = np.arange(context.n_classes) != label
-        opposite = context.class_sums(self.patterns, context.weight)[:, others].sum(axis=1)
-        self._costs = (PURE_COST + opposite / context.totals[others].sum()).tolist()
-        self._covers = own.packed_covers(self.patterns)
-        self.coverable = _total(self.weight, self._unpacked(np.bitwise_or.reduce(self._covers, axis=0)))
-
-    def _unpacked(self, packed: Array) -> Array:
-        return np.unpackbits(packed, count=len(self.weight))
-
-    def by_cover(self) -> Iterator[tuple[Pattern, float]]:
-        """Each pattern, with the share of the coverable rows that those before it leave uncovered.
-
-        The order is a greedy set cover's, in which a pattern costs more the more opposite rows it covers.
-        """
-        left, lost = self.weight.copy(), self.coverable
-        heap = [(-np.inf, at) for at in range(len(self.patterns))]
-        # Lazy greedy: gains only fall, so a gain is recomputed only when it reaches the top of the heap.
-        while heap:
-            _, at = heapq.heappop(heap)
-            covered = self._unpacked(self._covers[at])
-            gain = _total(left, covered)
-            entry = -gain / self._costs[at], at
-            if heap and entry > heap[0]:
-                heapq.heappush(heap, entry)
-                continue
-            yield self.patterns[at], lost / self.coverable
-            lost -= gain
-            left[covered == 1] = 0
+    The order is a greedy set cover's, in which a pattern costs more the more opposite rows it covers.
+    """
+    patterns = best_first(context, [pattern for pattern in pool if pattern.label == label])
+    own, others = context.subset(np.flatnonzero(context.y == label)), np.arange(context.n_classes) != label
+    opposite = context.class_sums(patterns, context.weight)[:, others].sum(axis=1)
+    costs, covers = PURE_COST + opposite / context.totals[others].sum(), own.packed_covers(patterns)
+    left = own.weight * np.unpackbits(np.bitwise_or.reduce(covers, axis=0), count=len(own))
+    lost = coverable = left.sum()
+    heap = [(-np.inf, at) for at in range(len(patterns))]
+    # Lazy greedy: gains only fall, so a gain is recomputed only when it reaches the top of the heap.
+    while heap:
+        _, at = heapq.heappop(heap)
+        covered = np.unpackbits(covers[at], count=len(own))
+        gain = term_weights(covered[None], left)[0]  # not BLAS, whose last bits depend on the processor
+        entry = float(-gain / costs[at]), at
+        if heap and entry > heap[0]:
+            heapq.heappush(heap, entry)
+            continue
+        yield patterns[at], lost / coverable
+        lost -= gain
+        left[covered == 1] = 0
 
 
 class Selection(Stage):
@@ -191,7 +175,7 @@ class CoverSelection(Selection):
     def select(self, context: Context, pool: Sequence[Pattern]) -> list[Pattern]:
         kept = set()
         for label in range(context.n_classes):
-            for count, (pattern, uncovered) in enumerate(_ClassRows(context, pool, label).by_cover()):
+            for count, (pattern, uncovered) in enumerate(_by_cover(context, pool, label)):
                 if count and uncovered <= self.max_uncovered + 1e-12:
                     break
                 kept.add(pattern)
@@ -202,6 +186,6 @@ def limited(context: Context, pool: Sequence[Pattern], count: int) -> list[Patte
     """At most ``count`` patterns, taken by cover from each class in turn, the rarest first."""
     if len(pool) <= count:
         return list(pool)
-    ranked = [_ClassRows(context, pool, label).by_cover() for label in reversed(range(context.n_classes))]
+    ranked = [_by_cover(context, pool, label) for label in reversed(range(context.n_classes))]
     kept = set(islice((entry[0] for turn in zip_longest(*ranked) for entry in turn if entry), count))
     return [pattern for pattern in pool if pattern in kept]

@@ -4,17 +4,15 @@ from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
-from ladle.context.literals import Literals
 from ladle.context.pattern import Pattern
 from ladle.errors import check_choice, check_number, setting
+from ladle.kernels.bits import extent_of
 from ladle.kernels.coverage import VALUE, measure_pattern
 from ladle.kernels.maximum import local_search
-from ladle.lad.generator import PatternGenerator
-from ladle.lad.problem import permitted, pooled, pose, random_state
-from ladle.lad.reduction import control_rows, reduced
+from ladle.lad.generator import Found, PatternGenerator, Search, random_state
+from ladle.lad.refining import control_rows, reduced
 
 
 @dataclass(eq=False, repr=False)
@@ -54,27 +52,24 @@ class SequentialPatterns(PatternGenerator):
         check_number("max_patterns", self.max_patterns, 1, whole=True)
 
     def generate(self, context: Context, config: FitConfig) -> list[Pattern]:
-        literals, labels = Literals.of(context), range(context.n_classes)
-        problems = [pose(literals, config, k, max_impurity=float(self.max_impurity)) for k in labels]
-        usable = [np.flatnonzero(permitted(literals, config, k)) for k in labels]
-        held_back = literals.rows_as_bits(control_rows(context, config.seed) & self.prune)
-        left = literals.everyone & ~held_back
-        found: list[tuple[int, list[int], int]] = []
+        search, found = Search(context, config, max_impurity=float(self.max_impurity)), list[Found]()
+        held_back = search.rows_as_bits(control_rows(context, config.seed) & self.prune)
+        left = search.everyone & ~held_back
         for _ in range(self.max_patterns):
-            best: tuple[float, int, Array] | None = None
-            for label in labels:
-                problem = problems[label]._replace(alive=left)
-                chosen = local_search(problem, usable[label], 0, random_state(config))
-                value = measure_pattern(problem, chosen, -1)[VALUE] if len(chosen) else 0.0
-                best = (value, label, chosen) if value > (best[0] if best else 0) else best
-            if best is None:
-                return pooled(literals, found)
-            _, label, chosen = best
-            kept = reduced(problems[label]._replace(alive=held_back), chosen) if self.prune else chosen
-            covered = np.bitwise_and.reduce(literals.bits[kept if len(kept) else chosen])
+            offers = []
+            for problem, permitted in zip(search.problems, search.permitted, strict=True):
+                problem = problem._replace(alive=left)
+                chosen = local_search(problem, np.flatnonzero(permitted), 0, random_state(config.seed))
+                offers.append((measure_pattern(problem, chosen)[VALUE] if len(chosen) else 0.0, chosen))
+            label = int(np.argmax([value for value, _ in offers]))
+            value, chosen = offers[label]
+            if value <= 0:
+                return search.pooled(found)
+            kept = reduced(search.problems[label]._replace(alive=held_back), chosen) if self.prune else chosen
+            covered = extent_of(search.bits, search.everyone, kept if len(kept) else chosen)
             left = left & ~covered
             if len(kept):
                 found.append((label, kept.tolist(), 1))
                 held_back = held_back & ~covered
         config.note(f"The sequential search stopped short, at its {setting('max_patterns')}.")
-        return pooled(literals, found)
+        return search.pooled(found)

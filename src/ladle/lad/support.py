@@ -1,9 +1,9 @@
 """Support sets: few binary features that still tell the classes apart (Kuzmich et al., 2022, section 2.2)."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass, replace
-from functools import partial
+from itertools import islice
 
 import numpy as np
 
@@ -11,16 +11,17 @@ from ladle.arrays import Array
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.hitting import HittingProblem, is_large, sample
-from ladle.context.literals import Literals, pack, unpack
+from ladle.context.literals import bit_columns, bit_rows, literal_terms, pack, unpack
 from ladle.errors import LadleError, check_choice, check_number, setting
-from ladle.kernels.pairs import count_unmet, missed_entries, shared_features
+from ladle.kernels.bits import FULL
+from ladle.kernels.pairs import count_unmet
 from ladle.lad.maximum import MaximumPatterns
 from ladle.limits import MAX_ROW_PAIRS
-from ladle.parallel import batches
 from ladle.text import plural
 
-# How many pairs are added to the exact problem at a time, from those that its last solution fails to separate.
-PAIRS_PER_ROUND = 50_000
+# Each round adds to the exact problem this many rows' pairs, from those that its last solution fails to separate.
+ROWS_PER_ROUND, PAIRS_PER_ROW = 500, 100
+PLACES = 2 ** np.arange(64, dtype=np.uint64)
 
 
 @dataclass(eq=False, repr=False)
@@ -47,13 +48,16 @@ class SupportSet:
         splits = [(at, split) for at, f in enumerate(context.features) for split in range(len(f.splits()))]
         if not splits:
             return context, None, True
-        literals = Literals.of(context)
-        usage = _usage(literals, config) if self.method == "importance" else None
-        if usage is not None and self.n_features is not None:
+        usage = np.zeros(len(splits))
+        if self.method == "importance":
+            finder = MaximumPatterns()
+            for _, literals, votes in finder.for_each_base(finder.search(context, replace(config, notes=[]))):
+                usage[np.array(literals) // 2] += votes
+        if self.n_features is not None:
             most_used = np.argsort(-usage, kind="stable")[: self.n_features]
             return context.keeping([splits[j] for j in most_used]), None, False
 
-        pairs = _Pairs(literals, int(self.separation))
+        pairs = _Pairs(context, int(self.separation))
         if self.method == "exact" and pairs.starts.sum() > MAX_ROW_PAIRS:
             raise LadleError(
                 f"An exact support set compares all pairs of rows, and these are over the limit of "
@@ -74,58 +78,49 @@ class SupportSet:
         return context.keeping([splits[j] for j in sorted(chosen)]), inseparable, proved
 
 
-def _usage(literals: Literals, config: FitConfig) -> Array:
-    usage = np.zeros(len(literals.terms) // 2)
-    for _, chosen, votes in MaximumPatterns().search_bases(literals, replace(config, notes=[])):
-        usage[np.array(chosen) // 2] += votes
-    return usage
-
-
 class _Pairs:
     """The pairs of rows from different classes, which are too many to hold. A choice is a list of features."""
 
-    def __init__(self, literals: Literals, separation: int) -> None:
-        order = np.argsort(literals.context.y, kind="stable")
-        y = literals.context.y[order]
-        self.starts = np.searchsorted(y, y)
-        self.literals, self.order, self.separation = literals, order, separation
-        self.rows, self.n_features = np.flatnonzero(self.starts), len(literals.terms) // 2
-        self.true, self.false = self._packed(lambda truths: pack(truths.T).T)
+    def __init__(self, context: Context, separation: int) -> None:
+        self.context, self.terms, self.separation = context, literal_terms(context), separation
+        self._arrange(np.argsort(context.y, kind="stable"))
+        self.starts = np.searchsorted(context.y[self.order], context.y[self.order])
+        self.rows = np.flatnonzero(self.starts)
 
-    def _packed(self, packer: Callable[[Array], Array]) -> tuple[Array, Array]:
-        """Where features are true and where false, packed in blocks of whole words of rows."""
-        parts = batches(len(self.order), 64 * max(1, 2**15 // self.n_features))
-        blocks = (self.literals.truths(self.order[part]) for part in parts)
-        true, false = zip(*((packer(block[:, ::2]), packer(block[:, 1::2])) for block in blocks), strict=True)
-        return np.ascontiguousarray(np.vstack(true)), np.ascontiguousarray(np.vstack(false))
-
-    def _batches(self, rows: Array) -> list[Array]:
-        """Batches of rows that each take a fraction of a second, so that Ctrl-C takes effect soon."""
-        return [rows[part] for part in batches(len(rows), 10**8 // self.true.size)] or [rows]
+    def _arrange(self, order: Array) -> None:
+        bits = bit_columns(self.context, self.terms, order)
+        self.order, self.true, self.false = order, bits[::2].T.copy(), bits[1::2].T.copy()
 
     def _unmet(self, rows: Array, chosen: list[int], separation: int) -> tuple[Array, Array]:
         """The pairs that differ in fewer chosen features than ``separation``, counted by feature and by row."""
-        features = np.array(chosen, np.int64)
-        shared = shared_features(self.true, self.false, features)
-        counts = (
-            count_unmet(self.true, self.false, self.starts, part, features, separation, shared)
-            for part in self._batches(rows)
-        )
+        features, sides = np.array(chosen, np.int64), (self.true, self.false)
+        shared = np.column_stack([(bits[:, features[:64]] == FULL) @ PLACES[: len(chosen)] for bits in sides])
+        parts = np.array_split(rows, 1 + len(rows) * self.true.size // 10**9)  # Ctrl-C is heard between them
+        counts = (count_unmet(*sides, self.starts, part, features, separation, shared) for part in parts)
         by_feature, by_row = zip(*counts, strict=True)
         return np.sum(by_feature, axis=0), np.concatenate(by_row)
 
-    def greedy(self, ranking: Array | None) -> tuple[list[int], int]:
+    def greedy(self, ranks: Array) -> tuple[list[int], int]:
         """A support set with no feature to spare, and the number of pairs that no set separates in full.
 
-        Each step adds the feature in most unmet pairs, or the best by ``ranking`` that is in any.
+        Each step adds, among the features that help any unmet pair, the highest in ``ranks`` or else in most pairs.
         """
-        chosen: list[int] = []
-        ranks = np.zeros(self.n_features) if ranking is None else ranking
+        early, hard = list[int](), self.rows
         if is_large(len(self.order)):
-            chosen, _ = self._completed(chosen, sample(self.rows), ranks)
-            self._sort_by(chosen[:64])
-        chosen, inseparable = self._completed(chosen, self.rows, ranks)
-        return self._pruned(chosen), inseparable
+            early, _ = self._completed(early, sample(self.rows), ranks)
+            # Put like rows of a class in one word, so that a few features separate most words from each other.
+            keys = np.packbits(unpack(self.true.T[early], len(self.order)), axis=0)
+            self._arrange(self.order[np.lexsort([*keys[::-1], self.starts])])
+            hard = self.rows[self._unmet(self.rows, early, self.separation)[1] > 0]
+        chosen, inseparable = self._completed(early, hard, ranks)
+        # A feature is needed if one of its pairs has no feature to spare. Dropping one of the others can make the rest
+        # needed, so each is checked again. Only a hard row can need a late feature.
+        needed_by, _ = self._unmet(self.rows, chosen, self.separation + 1)
+        for doubtful in [feature for feature in reversed(chosen) if not needed_by[feature]]:
+            others = [feature for feature in chosen if feature != doubtful]
+            counts, _ = self._unmet(self.rows if doubtful in early else hard, others, self.separation)
+            chosen = chosen if counts[doubtful] else others
+        return chosen, inseparable
 
     def _completed(self, chosen: list[int], rows: Array, ranks: Array) -> tuple[list[int], int]:
         """Add features until none helps a pair of these ``rows``, and count the pairs that are still unmet."""
@@ -137,39 +132,29 @@ class _Pairs:
             chosen = [*chosen, int(np.lexsort((-counts, -ranks, counts == 0))[0])]
             rows = rows[by_row > 0]
 
-    def _sort_by(self, features: list[int]) -> None:
-        """Put like rows of a class side by side, so that a few features separate a row from whole runs of them."""
-        keys = [unpack(bits[:, j], len(self.order)) for j in features for bits in (self.true, self.false)]
-        self.order = self.order[np.lexsort([*keys[::-1], self.starts])]
-        self.true, self.false = self._packed(lambda truths: pack(truths.T).T)
-
-    def _pruned(self, chosen: list[int]) -> list[int]:
-        """Drop, the last chosen first, each feature whose pairs all differ in more features than they need."""
-        while True:
-            needed_by, _ = self._unmet(self.rows, chosen, self.separation + 1)
-            spare = [feature for feature in chosen if not needed_by[feature]]
-            if not spare:
-                return chosen
-            chosen = [feature for feature in chosen if feature != spare[-1]]
-
     def exact(self, greedy: list[int], deadline: float) -> tuple[list[int], bool]:
         """A smallest support set and True or, past the ``deadline``, the ``greedy`` set and False.
 
         This is constraint generation: solve for some pairs, add those that the solution fails to separate, and
         repeat.
         """
-        true, false = self._packed(pack)
-        entries, chosen = true[:0], np.zeros(self.n_features, bool)
-        quota = max(1, PAIRS_PER_ROUND // max(len(self.rows), 1))
-        missed_in = partial(missed_entries, true, false, self.starts)
-        parts = self._batches(self.rows)
+        problem = HittingProblem(len(self.terms) // 2, self.separation)
+        chosen = np.zeros(problem.n_features, bool)
         while chosen.sum() < len(greedy):
-            missed = np.vstack([missed_in(part, pack(chosen), self.separation, quota) for part in parts])
-            if not len(missed):
+            if not (missed := [*islice(self._missed(chosen), ROWS_PER_ROUND)]):
                 return np.flatnonzero(chosen).tolist(), True
-            entries = np.vstack([entries, missed])
-            needs = np.minimum(np.bitwise_count(entries).sum(axis=1, dtype=np.int64), self.separation)
-            chosen, proved = HittingProblem(entries, needs, self.n_features).exact(deadline)
+            problem.add(np.vstack(missed))
+            chosen, proved = problem.exact(deadline)
             if not proved:
                 return greedy, False
         return greedy, True
+
+    def _missed(self, chosen: Array) -> Iterator[Array]:
+        """For each row that has any, some pairs that need more features, as the features in which they differ."""
+        true, false = (bit_rows(self.context, self.terms[side::2], self.order) for side in (0, 1))
+        mask, (_, by_row) = pack(chosen), self._unmet(self.rows, [*np.flatnonzero(chosen)], self.separation)
+        for x in self.rows[by_row > 0]:
+            differ = true[x] & false[: self.starts[x]] | false[x] & true[: self.starts[x]]
+            is_unmet = np.bitwise_count(differ & mask).sum(axis=1) < self.separation
+            if len(missed := differ[is_unmet & (differ & ~mask).any(axis=1)]):
+                yield missed[:: len(missed) // PAIRS_PER_ROW + 1]

@@ -1,7 +1,6 @@
 """The formal concepts of a context (Ganter and Wille, 1997): its closed sets of objects and attributes."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, repeat
 from typing import Any
 
@@ -14,14 +13,6 @@ from ladle.errors import LadleError, check_number
 from ladle.kernels.close_by_one import close_by_one
 
 
-@dataclass(frozen=True)
-class _Batch:
-    objects: Array
-    attributes: Array
-    extents: Array
-    intents: Array
-
-
 class Concept:
     """All the objects that share an ``intent``, and all the attributes common to that ``extent``.
 
@@ -30,17 +21,19 @@ class Concept:
 
     __slots__ = ("_at", "_batch")
 
-    def __init__(self, batch: _Batch, at: int) -> None:
+    def __init__(self, batch: tuple[tuple[Array, Array], ...], at: int) -> None:
         self._batch, self._at = batch, at
+
+    def _named(self, names: Array, sets: Array) -> tuple[Any, ...]:
+        return tuple(names[unpack(sets[self._at], len(names))])
 
     @property
     def extent(self) -> tuple[Any, ...]:
-        return tuple(self._batch.objects[unpack(self._batch.extents[self._at], len(self._batch.objects))])
+        return self._named(*self._batch[0])
 
     @property
     def intent(self) -> tuple[Any, ...]:
-        batch = self._batch
-        return tuple(batch.attributes[unpack(batch.intents[self._at], len(batch.attributes))])
+        return self._named(*self._batch[1])
 
     def __iter__(self) -> Iterator[tuple[Any, ...]]:
         return iter((self.extent, self.intent))
@@ -87,8 +80,9 @@ def concepts(context: Any, *, max_intent: int | None = None, min_support: int = 
     most = frame.shape[1] if max_intent is None else min(max_intent, frame.shape[1])
     crosses, names = frame.to_numpy(bool), (frame.index.to_numpy(object), frame.columns.to_numpy(object))
     everyone, least = pack(np.ones(len(frame), bool)), int(min(min_support, len(frame) + 1))
-    batches = (_Batch(*names, *found) for found in closed_sets(pack(crosses.T), everyone, int(most), least))
-    return chain.from_iterable(map(Concept, repeat(batch), range(len(batch.extents))) for batch in batches)
+    found = closed_sets(pack(crosses.T), everyone, int(most), least)
+    batches = (tuple(zip(names, sets, strict=True)) for sets in found)
+    return chain.from_iterable(map(Concept, repeat(batch), range(len(batch[0][1]))) for batch in batches)
 
 
 def closed_sets(
@@ -98,16 +92,11 @@ def closed_sets(
     common, n_objects = (columns == everyone).all(axis=1), int(np.bitwise_count(everyone).sum())
     if common.sum() > max_intent or n_objects < min_support:
         return
-    steps = min(max_intent, n_objects) + 2
-    extents, intents = np.tile(everyone, (steps, 1)), np.tile(pack(common), (steps, 1))
-    yield extents[:1].copy(), intents[:1].copy()
-    resume, depth = np.zeros(steps, np.int64), 0
-    room = min(4096, 1 + 2**19 // (1 + extents.shape[1] + intents.shape[1]))
-    # The kernel returns after this much work, so that Ctrl-C takes effect soon.
-    effort = 1 + 10**8 // (1 + columns.size)
-    while depth >= 0:
-        found = np.empty((room, extents.shape[1]), np.uint64), np.empty((room, intents.shape[1]), np.uint64)
-        count, depth = close_by_one(
-            columns, extents, intents, resume, depth, max_intent, min_support, *found, effort
-        )
-        yield found[0][:count].copy(), found[1][:count].copy()
+    path = np.tile(np.append(everyone, pack(common)), (min(max_intent, len(columns), n_objects) + 2, 1))
+    found, count, resume, depth = path[:1].copy(), 1, np.zeros(len(path), np.int64), 0
+    while True:
+        yield found[:count, : len(everyone)], found[:count, len(everyone) :]
+        if depth < 0:
+            return
+        found = np.empty((min(4096, 1 + 2**19 // (1 + path.shape[1])), path.shape[1]), np.uint64)
+        count, depth = close_by_one(columns, path, resume, depth, max_intent, min_support, found)

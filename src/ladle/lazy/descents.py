@@ -5,15 +5,18 @@ condition that is true of the new row and has the best Gini gain among the rows 
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.context.features import Feature
-from ladle.context.literals import pack
-from ladle.kernels.descents import descend, drop_redundant
+from ladle.context.literals import bit_rows
+from ladle.kernels.descents import descend, without_redundant
 from ladle.kernels.ties import first_best
 from ladle.lazy.search import LiteralSearch, Verdict
 from ladle.rules.rule import Rule, largest_first
@@ -28,32 +31,30 @@ UNIT = 1000
 class Descents(LiteralSearch):
     """Each descent ends in a rule, which votes its classes' smoothed shares times log(1 + rows)."""
 
-    # Rows of one task share the steps that they have in common.
-    task_rows = 10_000
+    uses: ClassVar = {"max_conditions", "n_rules", "n_descents", "min_rows"}
+    defaults: ClassVar = {"n_cuts": 32, "max_conditions": 20, "min_rows": 1}
 
-    def __init__(
-        self, context: Context, n_descents: int, depth: int, n_rules: int, min_rows: int, seed: int
-    ) -> None:
-        super().__init__(context)
-        self.depth, self.n_rules, self.min_rows = depth, n_rules, min_rows
-        self.seeds = np.random.default_rng(seed).integers(2**62, size=n_descents).tolist()
+    def __init__(self, context: Context, settings: Any) -> None:
+        super().__init__(context, settings)
+        self.task_rows = 10_000  # rows of one task share the steps that they have in common
+        rng = np.random.default_rng(settings.random_state)
+        self.seeds = rng.integers(2**62, size=settings.n_descents).tolist()
         spans = [(at, *_span(context.features[at], mask)) for at, mask in self.literals.terms]
         self.spans = np.array(spans, np.int64).reshape(-1, 4)
+        self.n_offered = min(-(-len(context.features) // 3), MOST_OFFERED)
         self.smoothing = self._best_smoothing(context)
 
-    def _descend(self, context: Context, described: Array, seed: int) -> tuple[Array, Array]:
+    def descend(self, context: Context, described: Array, seed: int) -> tuple[Array, Array]:
         """The literals on each row's path, and at its end each class's weight followed by the number of rows."""
-        n_features = len(context.features)
-        paths = np.full((len(described), self.depth), -1, np.int32)
+        paths = np.full((len(described), self.settings.max_conditions), -1, np.int32)
         ends = np.empty((len(described), context.n_classes + 1))
-        rows = context.codes, context.y, context.weight, context.count, context.levels
-        first = self.spans[:, 0].searchsorted(np.arange(n_features + 1))
-        n_offered = min(-(-n_features // 3), MOST_OFFERED)
-        descend(*rows, first, self.spans, described, n_offered, float(self.min_rows), seed, paths, ends)
+        first = self.spans[:, 0].searchsorted(np.arange(len(context.features) + 1))
+        table = context.codes, context.y, context.weight, context.count, context.levels, first, self.spans
+        descend(table, described, self.n_offered, float(self.settings.min_rows), seed, paths, ends)
         return paths, ends
 
     def _votes(self, ends: Array, smoothing: float) -> Array:
-        context, rows = self.literals.context, ends[..., -1:]
+        context, rows = self.context, ends[..., -1:]
         # Divide by the number of rows, not their weight, so that a pure rule of a heavier class gets more votes.
         own = (ends[..., :-1] * context.count.sum() + smoothing * context.totals) / context.totals.sum()
         return np.asarray(np.round(UNIT * own / (rows + smoothing) * np.log1p(rows)), np.int64)
@@ -69,8 +70,8 @@ class Descents(LiteralSearch):
         for start in range(0, min(size * TRIAL_FOLDS, TRIAL_ROWS), size or 1):
             held = np.arange(start, start + size)
             rest = context.subset(np.delete(np.arange(len(context)), held))
-            described = pack(self.literals.truths(held))
-            ends = np.array([self._descend(rest, described, seed)[1] for seed in self.seeds[:TRIAL_DESCENTS]])
+            described = bit_rows(context, self.literals.terms, held)
+            ends = np.array([self.descend(rest, described, seed)[1] for seed in self.seeds[:TRIAL_DESCENTS]])
             for at, smoothing in enumerate(SMOOTHINGS):
                 votes = self._votes(ends, smoothing).sum(axis=0)
                 shares = votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
@@ -79,41 +80,36 @@ class Descents(LiteralSearch):
         return SMOOTHINGS[first_best(-errors)]
 
     def judge(self, described: Array, with_rules: bool) -> list[Verdict]:
-        stops = (self._descend(self.literals.context, described, seed) for seed in self.seeds)
+        stops = (self.descend(self.context, described, seed) for seed in self.seeds)
         descents = ((paths, self._votes(ends, self.smoothing)) for paths, ends in stops)
         if not with_rules:
             scores, covered = np.zeros((len(described), len(self.start))), np.zeros(len(described), bool)
             for path, own in descents:
                 scores, covered = scores + own, covered | (path[:, 0] >= 0)
             return [Verdict(own / UNIT, covered=fired) for own, fired in zip(scores, covered, strict=True)]
-        paths, votes = zip(*descents, strict=True)
-        premises: list[list[tuple[int, ...]]] = []
-        for own in paths:
-            distinct, inverse = np.unique(own, axis=0, return_inverse=True)
-            drop_redundant(self.literals.bits, self.literals.everyone, distinct)
-            shortest = [tuple(sorted(at for at in path if at >= 0)) for path in distinct.tolist()]
-            premises.append([shortest[at] for at in inverse.tolist()])
-        worded: dict[tuple[int, ...], Rule] = {}
-        rows = zip(zip(*premises, strict=True), np.stack(votes, axis=1), strict=True)
-        return [self._verdict(*row, worded) for row in rows]
+        bits, everyone = self.literals.bits, self.literals.everyone
 
-    def _verdict(
-        self, premises: tuple[tuple[int, ...], ...], votes: Array, worded: dict[tuple[int, ...], Rule]
-    ) -> Verdict:
+        @cache
+        def premise(path: bytes) -> tuple[int, ...]:
+            taken = np.frombuffer(path, np.int32)
+            return tuple(sorted(without_redundant(bits, everyone, taken[taken >= 0])))
+
+        paths, votes = (np.stack(part, axis=1) for part in zip(*descents, strict=True))
+        premises, worded = ([premise(path.tobytes()) for path in own] for own in paths), cache(self.rule)
+        return [self._verdict(*row, worded) for row in zip(premises, votes, strict=True)]
+
+    def _verdict(self, premises: list[tuple[int, ...]], votes: Array, worded: Callable[..., Rule]) -> Verdict:
         """A row's verdict, listing a few rules for the answer and one against it. Equal premises are merged."""
         scores, times = votes.sum(axis=0), Counter(premises)
         votes = votes[[*map(premises.index, times)]] * np.array([*times.values()])[:, None]
         # Prefer the rules with the most votes per condition.
         best = np.argsort(-votes.max(axis=1) / [len(premise) + 1 for premise in times], kind="stable")
         agrees = votes[best].argmax(axis=1) == scores.argmax()
-        classes, distinct, rules = self.literals.context.classes, [*times], []
-        for at in [*best[agrees][: self.n_rules], *best[~agrees][:1]]:
-            premise, label = distinct[at], int(votes[at].argmax())
-            if premise not in worded:
-                extent = np.bitwise_and.reduce([self.literals.everyone, *self.literals.bits[[*premise]]])
-                worded[premise] = self.rule(premise, extent, label, 1)
+        classes, distinct, rules = self.context.classes, [*times], []
+        for at in [*best[agrees][: self.settings.n_rules], *best[~agrees][:1]]:
+            label = int(votes[at].argmax())
             points = largest_first(dict(zip(classes, (votes[at] / UNIT).tolist(), strict=True)))
-            rules.append(replace(worded[premise], points=points or {classes[label]: 0}))
+            rules.append(replace(worded(distinct[at], label, 1), points=points or {classes[label]: 0}))
         rules.sort(key=lambda rule: -rule.weight)
         unlisted = len(distinct) - len(rules)
         return Verdict(scores / UNIT, tuple(rules), unlisted=unlisted, covered=any(distinct))

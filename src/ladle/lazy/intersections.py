@@ -3,19 +3,19 @@
 import datetime
 from collections import Counter
 from dataclasses import replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.kernels import meets
-from ladle.lazy.search import LazySearch, Verdict, rows_for_a_task
+from ladle.lazy.search import LazySearch, Verdict
 from ladle.rules.conditions import Condition, Contains, Interval, IsMissing, OneOf
 from ladle.rules.evaluator import Values, read_subjects
 from ladle.rules.rule import WEIGHT_DECIMALS, Rule
 from ladle.rules.words import Bound
 from ladle.table.cells import EPOCH
-from ladle.training import Training
 
 # The meet (pattern intersection) of two cells, by kind of column. Counts of a fragment use ``AT_LEAST``.
 _WAYS = {"category": meets.EQUAL, **dict.fromkeys(("number", "date", "ordinal"), meets.BETWEEN)}
@@ -27,10 +27,12 @@ class Intersections(LazySearch):
     A class scores the share of its rows that vote. Meets are taken on the cells themselves, not on cuts.
     """
 
-    def __init__(self, context: Context, training: Training, max_counterexamples: float, budget: int) -> None:
-        super().__init__(context)
-        self.classes, self.allowed, self.budget = context.classes, float(max_counterexamples), int(budget)
-        self.task_rows = rows_for_a_task(context, budget)
+    uses: ClassVar = {"max_counterexamples", "budget"}
+
+    def __init__(self, context: Context, settings: Any) -> None:
+        super().__init__(context, settings)
+        training = context.training
+        assert training is not None
         kinds = (str(self.columns[name].kind) for name, _ in self.subjects)
         self.ways = np.array([_WAYS.get(kind, meets.AT_LEAST) for kind in kinds], int)
 
@@ -52,9 +54,8 @@ class Intersections(LazySearch):
         return cells
 
     def judge_row(self, description: Array, with_rules: bool) -> Verdict:
-        sound, complete = meets.hypotheses(
-            description, self.table, self.ways, self.y, self.count, self.allowed, self.budget
-        )
+        limits = float(self.settings.max_counterexamples), int(self.settings.budget)
+        sound, complete = meets.hypotheses(description, self.table, self.ways, self.y, self.count, *limits)
         # With many numbers a meet is so narrow that no other row fits it. If that spares every meet that was tried,
         # of whatever class, they say nothing of this row.
         tried = slice(None if complete else np.count_nonzero(sound))
@@ -62,14 +63,13 @@ class Intersections(LazySearch):
             sound[:] = False
         votes: Counter[Rule] = Counter()
         for row in np.flatnonzero(sound) if with_rules else ():
-            votes[Rule(self._meet(description, self.table[row]), {self.classes[self.y[row]]: 1})] += (
-                self.vote[row]
-            )
+            meet, label = self._meet(description, self.table[row]), self.context.classes[self.y[row]]
+            votes[Rule(meet, {label: 1})] += self.vote[row]
         rules = tuple(
             replace(rule, points={rule.label: max(round(float(vote), WEIGHT_DECIMALS), 10**-WEIGHT_DECIMALS)})
             for rule, vote in votes.most_common()
         )
-        scores = np.bincount(self.y, self.vote * sound, len(self.classes)).round(12)
+        scores = np.bincount(self.y, self.vote * sound, len(self.start)).round(12)
         return Verdict(scores, rules, complete, covered=bool(sound.any()))
 
     def _meet(self, row: Array, other: Array) -> tuple[Condition, ...]:

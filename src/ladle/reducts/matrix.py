@@ -4,18 +4,20 @@ All pairs of rows are never held. In a large table most are never compared: a ch
 all rows, and entries are gathered for a sample of the rows that it fails.
 """
 
+from functools import cached_property
+
 import numpy as np
 
 from ladle.arrays import Array
 from ladle.context.hitting import HittingProblem, is_large, sample
-from ladle.context.literals import pack, unpack
-from ladle.kernels.discernibility import collect, keep_minimal
+from ladle.context.literals import pack
+from ladle.kernels.discernibility import collect
 from ladle.progress import progress
 from ladle.reducts.decision_table import APART, DecisionTable, dissimilarity
 from ladle.reducts.neighbours import company, equal_rows
 
 
-class Matrix:
+class Matrix(HittingProblem):
     """Minimal entries, up to ``max_entries`` of the smallest at a time. ``is_whole`` says whether that is all.
 
     A crisp entry is the attributes in which two rows of different classes differ. A fuzzy entry for x and
@@ -26,24 +28,20 @@ class Matrix:
     def __init__(
         self, table: DecisionTable, fuzzy: bool, tolerance: float, max_entries: int, all_pairs: bool = False
     ) -> None:
-        self.fuzzy, self.is_sampled = fuzzy, is_large(len(table.y)) and not all_pairs
-        self.table, self.max_entries = table, max(max_entries, len(table.names))  # the core must fit
+        super().__init__(len(table.names))
+        self.table, self.fuzzy, self.is_sampled = table, fuzzy, is_large(len(table.y)) and not all_pairs
+        self.max_entries = max(int(max_entries), self.n_features)  # the core must fit
         self.reach = np.full(len(table.y), APART / 2)
         if fuzzy:
             wanted = np.maximum(dissimilarity(table.margins) - tolerance, 0)
             with np.errstate(divide="ignore"):
                 self.reach = np.minimum(np.sqrt(-2 * np.log1p(-wanted)), np.minimum(table.margins, APART / 2))
-        self.entries, self.is_whole = self.missed(np.zeros(len(table.names), bool))
-
-    @property
-    def problem(self) -> HittingProblem:
-        return HittingProblem(self.entries, np.ones(len(self.entries), np.int64), len(self.table.names))
+        self.is_whole = self._gather(np.zeros(self.n_features, bool))
 
     @property
     def core(self) -> Array:
         """The attributes that are, by themselves, one of the entries held."""
-        alone = self.entries[np.bitwise_count(self.entries).sum(axis=1) == 1]
-        return unpack(np.bitwise_or.reduce(alone, axis=0), len(self.table.names))
+        return np.asarray(self.holders[:, self.holders.sum(axis=0) == 1].any(axis=1))
 
     def core_among(self, candidates: Array) -> Array:
         """The whole core, given ``candidates`` that include it, as any reduct does."""
@@ -55,12 +53,12 @@ class Matrix:
 
     def settled(self, chosen: Array) -> Array:
         """A reduct from any choice: complete it for all rows, then drop each attribute that no row needs."""
-        chosen = self.problem.completed(chosen)
+        chosen = self.completed(chosen)
         while self.extend(chosen):
-            chosen = self.problem.completed(chosen)
+            chosen = self.completed(chosen)
         for at in np.flatnonzero(chosen):
             chosen[at] = False
-            chosen[at] = self.problem.shortfall(chosen).max() > 0 or len(self._failed_rows(chosen)) > 0
+            chosen[at] = self.shortfall(chosen).max() > 0 or len(self._failed_rows(chosen)) > 0
         return chosen
 
     def _failed_rows(self, chosen: Array) -> Array:
@@ -72,40 +70,33 @@ class Matrix:
             # Of the rows that look like this one, take away its own class and those that are like it in every
             # attribute. The row itself is the only one taken away twice.
             groups = equal_rows(table.ranks[chosen])
-            own_class = company(groups * len(table.starts) + table.y)
-            return np.flatnonzero(company(groups) - own_class - table.twins + 1)
-        if not chosen.any():
-            return np.arange(len(table.y))
-        return np.flatnonzero(table.look_up(np.flatnonzero(chosen), within=self.reach)[:, 0] < self.reach)
+            return np.flatnonzero(company(groups) - company(groups, table.y) - self._twins + 1)
+        return np.flatnonzero((table.distances(chosen)[0] < self.reach) | (not chosen.any()))
+
+    @cached_property
+    def _twins(self) -> Array:
+        return company(*self.table.ranks)
 
     def extend(self, chosen: Array) -> bool:
-        """Add entries that a choice misses, and say whether there were any."""
-        missed = self.entries[:0] if self.is_whole else self.missed(chosen)[0]
-        self.entries = np.vstack([self.entries, missed])
-        return bool(len(missed))
+        """Add small entries that a choice misses, and say whether it misses any."""
+        n_entries = len(self.needs)
+        if not self.is_whole:
+            self._gather(chosen)
+        return len(self.needs) > n_entries
 
-    def missed(self, chosen: Array) -> tuple[Array, bool]:
-        """Small entries that ``chosen`` misses, at least one if there is any, and whether there are no others."""
+    def _gather(self, chosen: Array) -> bool:
+        """Add small entries that ``chosen`` misses, at least one if there is any. True if it misses no others."""
         table, mask = self.table, pack(chosen)
-        entries = np.zeros((len(table.y), len(mask)), np.uint64)
-        count, max_size, is_all = 0, len(chosen), not self.is_sampled
+        layout = table.cells, table.y.searchsorted(np.arange(table.y[-1] + 2)), self.reach
+        entries, count, max_size = np.zeros((self.max_entries + 1, len(mask)), np.uint64), 0, len(chosen)
         rows = sample(self._failed_rows(chosen)) if self.is_sampled else np.arange(len(table.y))
-        blocks = table.blocks(len(rows), len(chosen)) if len(chosen) else []
+        blocks = np.array_split(
+            rows, 1 + len(rows) * table.cells.size // 10**8
+        )  # a fraction of a second each
         with progress("Finding entries", len(blocks), table.workers.verbose) as advance:
             for block in blocks:
-                left = rows[block.start : block.stop]
-                while len(left):
-                    room = np.zeros((min(count + 100, self.max_entries) + len(table.y), len(mask)), np.uint64)
-                    entries = np.vstack([entries[:count], room])
-                    count, done = collect(
-                        table.cells, table.starts, self.reach, mask, max_size, entries, count, left
-                    )
-                    left = left[done:]
-                    sizes = np.bitwise_count(entries[:count]).sum(axis=1)
-                    entries = entries[np.lexsort((*entries[:count].T, sizes))]
-                    count = keep_minimal(entries, self.max_entries + 1)
-                    if count > self.max_entries:
-                        count, is_all = self.max_entries, False
-                        max_size = int(np.bitwise_count(entries[count - 1]).sum()) - 1
+                count, max_size = collect(layout, block, mask, entries, count, max_size)
                 advance(1)
-        return entries[:count].copy(), is_all
+        entries = entries[:count]
+        self.add(entries[np.lexsort((*entries.T, np.bitwise_count(entries).sum(axis=1)))])
+        return max_size == len(chosen) and not self.is_sampled

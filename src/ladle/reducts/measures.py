@@ -6,13 +6,13 @@ Gaussian similarity, and the answers are degrees of membership.
 """
 
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.context.literals import unpack
 from ladle.errors import LadleError, check_number, setting
 from ladle.limits import MAX_ROW_PAIRS
 from ladle.parallel import SERIAL
@@ -36,14 +36,13 @@ def _table(X: Any, y: Any, columns: Columns, fuzzy: bool) -> tuple[DecisionTable
         others = [name for name in table.names if name not in wanted]
         guessed = wanted & prepare(table, y, forbid=others).table.left_out.keys()
         training = prepare(table, y, forbid=others, kinds=dict.fromkeys(guessed, "category"))
-    return DecisionTable.of(training, fuzzy, SERIAL), training.outcome.answers(
-        np.arange(len(training.totals))
-    )
+    classes = training.outcome.answers(np.arange(len(training.totals)))
+    return DecisionTable.of(training, fuzzy, SERIAL), classes
 
 
 def _approximations(X: Any, y: Any, columns: Columns, fuzzy: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
     table, classes = _table(X, y, columns, fuzzy)
-    apart = dissimilarity(table.to_classes(np.arange(len(table.names)), own_too=True))[table.row_of]
+    apart = dissimilarity(table.distances(np.ones(len(table.names), bool), own_too=True)).T[table.row_of]
     lower = np.column_stack([np.delete(apart, k, axis=1).min(axis=1) for k in range(len(classes))])
     index = X.index if isinstance(X, pd.DataFrame) else None
     return pd.DataFrame(lower, index, classes), pd.DataFrame(1 - apart, index, classes)
@@ -101,7 +100,7 @@ def approximation_accuracy(X: Any, y: Any, columns: Columns = None, *, fuzzy: bo
 def dependency(X: Any, y: Any, columns: Columns = None, *, fuzzy: bool = False) -> float:
     """The share of rows in the positive region."""
     table, _ = _table(X, y, columns, fuzzy)
-    return float(table.dependency(table.margins))
+    return table.dependency(np.ones(len(table.names), bool))
 
 
 def discernibility_matrix(
@@ -116,7 +115,7 @@ def discernibility_matrix(
     """The minimal entries, smallest first. A reduct has a column of each, and none to spare."""
     check_number("tolerance", tolerance, 0, 1)
     table, _ = _table(X, y, columns, fuzzy)
-    if table.starts[table.y].sum() > MAX_ROW_PAIRS:
+    if table.y.searchsorted(table.y).sum() > MAX_ROW_PAIRS:
         raise LadleError(
             f"The whole matrix compares all pairs of rows, and these are over the limit of {MAX_ROW_PAIRS:,}. "
             "ReductSelector does not need it whole."
@@ -125,8 +124,7 @@ def discernibility_matrix(
     if not matrix.is_whole:
         limit = setting("max_entries", int(max_entries))
         raise LadleError(f"The matrix outgrew {limit}. ReductSelector does not need it whole.")
-    names = np.array(matrix.table.names, object)
-    return [frozenset(names[entry]) for entry in unpack(matrix.entries, len(names))]
+    return [frozenset(compress(table.names, entry)) for entry in matrix.holders.T]
 
 
 def core(
@@ -136,4 +134,4 @@ def core(
     check_number("tolerance", tolerance, 0, 1)
     table, _ = _table(X, y, columns, fuzzy)
     in_core = Matrix(table, fuzzy, tolerance, max_entries=1000).core_among(np.ones(len(table.names), bool))
-    return [name for name, needed in zip(table.names, in_core, strict=True) if needed]
+    return list(compress(table.names, in_core))

@@ -1,60 +1,64 @@
-"""Distances in a large decision table, without comparing every pair of rows.
-
-``cells`` has shape (attributes, rows), with class k in the rows from ``starts[k]``.
-"""
-
-from functools import partial
-from itertools import pairwise
+"""Finding the rows that are equal to each row, or nearest to it, without comparing every pair."""
 
 import numpy as np
 import pandas as pd
 
 from ladle.arrays import Array
-from ladle.kernels.neighbours import build_tree, nearest_in_tree
-from ladle.parallel import Workers, batches
-from ladle.progress import progress
+from ladle.kernels.neighbours import nearest_in_tree
+
+LEAF_ROWS = 256
+# A tree takes a gap or an infinity for this value, and so sets such rows apart before it splits any others.
+UNBOUNDED = 1e300
 
 
-def equal_rows(ranks: Array) -> Array:
-    """A number for each row, shared by the rows with the same ``ranks``, which are shaped like ``cells``."""
-    keys, n_keys = np.zeros(ranks.shape[1], np.int64), 1
-    for column in ranks:
+def equal_rows(codes: Array, sort: bool = False) -> Array:
+    """A number for each row, shared by the rows with the same ``codes``, which have shape (attributes, rows).
+
+    With ``sort``, the numbers are in the order of the codes.
+    """
+    keys, n_keys = np.zeros(codes.shape[1], np.int64), 1
+    for column in codes:
         n_values = int(column.max()) + 1
         if n_keys * n_values >= 2**63:
-            keys, n_keys = pd.factorize(keys)[0], len(keys)
+            keys, distinct = pd.factorize(keys, sort=sort)
+            if (n_keys := len(distinct)) == len(keys):
+                return np.asarray(keys)
         keys, n_keys = keys * n_values + column, n_keys * n_values
-    return np.asarray(pd.factorize(keys)[0])
+    if n_keys <= 4 * len(keys):  # counting is then quicker than hashing
+        return np.asarray(((np.bincount(keys) > 0).cumsum() - 1)[keys])
+    return np.asarray(pd.factorize(keys, sort=sort)[0])
 
 
-def company(groups: Array) -> Array:
-    """How many rows are in each row's group."""
-    codes = pd.factorize(groups)[0]
-    return np.asarray(np.bincount(codes)[codes])
+def one_of_each(groups: Array) -> Array:
+    """A row of each group."""
+    rows = np.empty(groups.max() + 1, np.int64)
+    rows[groups] = np.arange(len(groups))
+    return rows
 
 
-def tree_distances(
-    cells: Array, groups: Array, starts: Array, within: Array, own_too: bool, workers: Workers
-) -> Array:
-    """The distance from each row to each class or, unless ``own_too``, only to the nearest other class.
+def company(*codes: Array) -> Array:
+    """How many rows, with itself, have all the ``codes`` of each row."""
+    groups = equal_rows(np.array(codes))
+    return np.asarray(np.bincount(groups)[groups])
 
-    A row's distances are cut off at its ``within``. Of the equal rows in one of the ``groups``, a tree holds only one.
-    """
-    points = np.ascontiguousarray(cells.T)
-    found = np.tile(within, (len(starts) - 1 if own_too else 1, 1))
-    # Rows that are asked about in a tree's order need the same leaves, which then stay in the processor's cache.
-    in_order = build_tree(points)[0]
 
-    def measure(tree: tuple[Array, Array, Array], least: Array, rows: Array) -> None:
-        least[rows] = nearest_in_tree(*tree, points[rows], least[rows])
+class Tree:
+    """A k-d tree of some ``rows``, which halves them along the widest of the first ``width`` attributes."""
 
-    with progress("Comparing rows", len(points) * (len(starts) - 2 + own_too), workers.verbose) as advance:
-        for label, (start, stop) in enumerate(pairwise(starts)):
-            distinct = points[start + np.unique(groups[start:stop], return_index=True)[1]]
-            order, nodes, bounds = build_tree(distinct)
-            tree = np.ascontiguousarray(distinct[order].T), nodes, bounds
-            asked = in_order[own_too | (in_order < start) | (in_order >= stop)]
-            parts = [asked[part.start : part.stop] for part in batches(len(asked), 10**9 // distinct.size)]
-            work = partial(measure, tree, found[label if own_too else 0])
-            for _, part in zip(workers.share(work, parts, cells.size), parts, strict=True):
-                advance(len(part))
-    return found.T
+    def __init__(self, cells: Array, rows: Array, width: int) -> None:
+        self.rows, nodes, bounds = rows.copy(), [[0, len(rows), 0]], []
+        keys = np.where(np.isfinite(cells[:width]), cells[:width], UNBOUNDED)
+        for node in nodes:
+            start, stop, _ = node
+            part = keys.take(own := self.rows[start:stop], axis=1)
+            low, high = part.min(axis=1), part.max(axis=1)
+            bounds.append(np.where(high < UNBOUNDED, (low, high), np.nan))
+            widest = (high - low).argmax()
+            is_left = part[widest] < (low[widest] + high[widest]) / 2
+            if len(own) > LEAF_ROWS and (n_left := int(is_left.sum())):
+                own[:], node[2] = own[np.argsort(~is_left, kind="stable")], len(nodes)
+                nodes += [start, start + n_left, 0], [start + n_left, stop, 0]
+        self.cells, self.nodes, self.bounds = cells.take(self.rows, axis=1), np.array(nodes), np.array(bounds)
+
+    def nearest(self, points: Array, within: Array) -> Array:
+        return nearest_in_tree(self.cells, self.nodes, self.bounds, points, within)

@@ -4,20 +4,19 @@ Each proposes attributes, which are then completed and pruned.
 """
 
 import time
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.context.hitting import HittingProblem
-from ladle.context.literals import unpack
 from ladle.kernels.harmony import FIRST_ALPHA, harmony_search
-from ladle.kernels.hitting import feature_counts
 from ladle.kernels.ties import dense_ranks
 from ladle.reducts.decision_table import WIDTH, DecisionTable
+from ladle.reducts.information import class_bits
 from ladle.reducts.matrix import Matrix
+from ladle.reducts.neighbours import equal_rows
 
 DAMPING = 0.75  # the paper's d
 AGENTS, AGENT_STEPS = 20, 100
@@ -25,49 +24,36 @@ AGENTS, AGENT_STEPS = 20, 100
 FRESH_ROUNDS = 6
 
 
-@dataclass
 class Searches:
     """The reduct searches, a method each. Their ``start`` is the last round's choice, if the matrix is partly held."""
 
-    matrix: Matrix
-    settings: Any
-    rng: np.random.Generator
-
-    @property
-    def table(self) -> DecisionTable:
-        return self.matrix.table
-
-    @property
-    def problem(self) -> HittingProblem:
-        return self.matrix.problem
+    def __init__(self, matrix: Matrix, settings: Any, seed: int) -> None:
+        self.matrix, self.table = matrix, matrix.table.sample
+        self.settings, self.rng = settings, np.random.default_rng(seed)
 
     def run(self) -> tuple[Array, bool]:
         """The reduct by the method in ``settings``, and whether it is proved smallest."""
-        matrix, settings = self.matrix, self.settings
-        deadline, proved = time.monotonic() + settings.time_limit, settings.method == "exact"
-        chosen, rounds = np.zeros(len(matrix.table.names), bool), 0
-        while len(matrix.entries) and (not rounds or matrix.extend(chosen)):
+        matrix, method = self.matrix, self.settings.method
+        deadline, proved = time.monotonic() + self.settings.time_limit, method == "exact"
+        chosen, rounds = np.zeros(matrix.n_features, bool), 0
+        while len(matrix.needs) and (not rounds or matrix.extend(chosen)):
             if proved:
-                chosen, proved = matrix.problem.exact(deadline)
-            elif matrix.is_sampled and rounds >= FRESH_ROUNDS:
-                # Pruning by the entries held undoes repairs, and could take hundreds of passes over the rows.
+                chosen, proved = matrix.exact(deadline)
+            elif rounds >= FRESH_ROUNDS or method == "exact":
                 return matrix.settled(chosen), False
-            elif settings.method != "exact" and rounds < FRESH_ROUNDS:
-                chosen = getattr(self, {"matrix": "greedy"}.get(settings.method, settings.method))(chosen)
-            chosen = matrix.problem.pruned(matrix.problem.completed(chosen))
+            else:
+                chosen = matrix.repaired(getattr(self, {"matrix": "greedy"}.get(method, method))(chosen))
             rounds += 1
         return chosen, proved
 
     def harmony(self, start: Array) -> Array:
         """The paper's harmony search (Algorithm 4). It restarts and keeps the shortest cover, unless told to stop."""
-        problem, settings = self.problem, self.settings
-        holders = np.ascontiguousarray(unpack(problem.entries, problem.n_features).T)
+        matrix, settings = self.matrix, self.settings
         state = self.rng.integers(2**63, size=1, dtype=np.uint64)
         sizes = int(settings.memory_size), float(settings.consider_rate), int(settings.iterations)
-        plan = *sizes, bool(settings.stop_at_first)
+        asked = matrix.holders, matrix.core, self._distribution, (*sizes, bool(settings.stop_at_first))
         runs = range(1 if settings.stop_at_first else settings.restarts)
-        vectors = (harmony_search(holders, self.matrix.core, self._distribution, *plan, state) for _ in runs)
-        return min((problem.pruned(problem.completed(vector)) for vector in vectors), key=np.count_nonzero)
+        return min((matrix.repaired(harmony_search(*asked, state)) for _ in runs), key=np.count_nonzero)
 
     @cached_property
     def _distribution(self) -> Array:
@@ -75,11 +61,9 @@ class Searches:
         from scipy.stats import rankdata
 
         count = len(self.table.names)
-        rankings = (
-            [_t_statistic(self.table, at) for at in range(count)],
-            self.table.dependencies(np.zeros(count, bool)),
-        )
-        ranks = rankdata([-dense_ranks(np.asarray(merits)) for merits in rankings], axis=1)
+        by_t = np.array([_t_statistic(self.table, at) for at in range(count)])
+        by_dependency = self.table.dependencies(np.zeros(count, bool))
+        ranks = rankdata([-dense_ranks(by_t), -dense_ranks(by_dependency)], axis=1)
         return np.asarray(DAMPING * ranks.mean(axis=0) / count)
 
     def quick(self, start: Array) -> Array:
@@ -90,36 +74,27 @@ class Searches:
         """Add the attribute that lowers the class's conditional entropy most. Numbers are binned for it."""
         table = self.table
         binned = np.where(table.is_fuzzy[:, None], np.floor(table.cells * WIDTH), table.cells)
-        codes = [np.unique(column, return_inverse=True)[1] for column in binned]
-
-        def entropy(groups: Array) -> float:
-            sizes = np.bincount(np.unique(groups, return_inverse=True)[1], table.count)
-            return float(-(sizes * np.log(sizes)).sum() / table.count.sum())
+        codes = np.array([np.unique(column, return_inverse=True)[1] for column in binned])
 
         def merits(chosen: Array) -> Array:
-            groups = np.zeros(len(table.y), np.int64)
-            for at in np.flatnonzero(chosen):
-                groups = np.unique(groups * len(groups) + codes[at], return_inverse=True)[1]
-            finer = (groups * len(groups) + column for column in codes)
-            n_labels = len(table.starts)
-            return np.array([entropy(split) - entropy(split * n_labels + table.y) for split in finer])
+            groups = equal_rows(codes[chosen])
+            return np.array([-class_bits(table, groups, column)[0] / table.count.sum() for column in codes])
 
         return self._forward(start, merits)
 
-    def _forward(self, start: Array, merits: Any) -> Array:
+    def _forward(self, start: Array, merits: Callable[[Array], Array]) -> Array:
         """Forward selection by ``merits``. A tie, as with XOR, goes to the attribute in most unmet entries."""
-        problem, chosen = self.problem, start.copy()
-        while (unmet := problem.shortfall(chosen) > 0).any():
-            counts = feature_counts(problem.entries[unmet], problem.n_features)
-            chosen[np.lexsort((-counts, dense_ranks(merits(chosen)), chosen))[0]] = True
+        chosen = start.copy()
+        while (gains := self.matrix.gains(chosen)).any():
+            chosen[np.lexsort((-gains, dense_ranks(merits(chosen)), chosen))[0]] = True
         return chosen
 
     def greedy(self, start: Array) -> Array:
-        return self.problem.completed(self.matrix.core.copy())
+        return self.matrix.completed(self.matrix.core)
 
-    def _fitness(self) -> Any:
+    def _fitness(self) -> Callable[[Array], Array]:
         """The paper's fitness, of many vectors at once."""
-        holders = unpack(self.matrix.entries, len(self.table.names)).T.astype(np.float32)
+        holders = self.matrix.holders.astype(np.float32)
         return lambda vectors: (
             (1 - FIRST_ALPHA) * (vectors @ holders > 0).mean(axis=1) + FIRST_ALPHA * (~vectors).mean(axis=1)
         )
@@ -168,9 +143,9 @@ def _t_statistic(table: DecisionTable, attribute: int) -> float:
     if table.is_fuzzy[attribute]:
         series = np.where(known, cells, 0)[None]
     else:
-        values, inverse = np.unique(cells, return_inverse=True)
-        series = cells == values[np.argsort(-np.bincount(inverse, table.count), kind="stable")[:20], None]
-    for label in range(len(table.starts) - 1):
+        ranks = table.ranks[attribute]
+        series = ranks == np.argsort(-np.bincount(ranks, table.count), kind="stable")[:20, None]
+    for label in range(table.y[-1] + 1):
         sides = np.array([table.y == label, table.y != label]) * table.count * known
         sizes = sides.sum(axis=1)
         if sizes.all():

@@ -13,6 +13,7 @@ from ladle.table.cells import spell
 from ladle.table.fragments.subgraphs import LabelledGraph, canonical_name, count_subgraphs, parse_name
 
 Counting = Callable[[Any], list[int]]
+BONDS = {"SINGLE": "-", "DOUBLE": "=", "TRIPLE": "#", "AROMATIC": ":"}
 
 
 class Structure(ABC):
@@ -42,7 +43,6 @@ class Structure(ABC):
 class Molecules(Structure):
     """SMILES, read by RDKit. A mined fragment is SMARTS of elements, aromaticity and bonds; a user's is any SMARTS."""
 
-    _BONDS = (("SINGLE", "-"), ("DOUBLE", "="), ("TRIPLE", "#"), ("AROMATIC", ":"))
     # The number of SMARTS matches that cost about as much as listing all of a molecule's fragments.
     _MOST_MATCHED = 500
 
@@ -63,13 +63,10 @@ class Molecules(Structure):
         return str(self.chem.MolToSmiles(structure))
 
     def fragments(self, structure: Any, size: int) -> Counter[str]:
-        signs = dict(self._BONDS)
-        bonds = (
-            (b.GetBeginAtomIdx(), b.GetEndAtomIdx(), signs.get(b.GetBondType().name))
-            for b in structure.GetBonds()
-        )
+        kinds = ((bond, bond.GetBondType().name) for bond in structure.GetBonds())
+        bonds = [(b.GetBeginAtomIdx(), b.GetEndAtomIdx(), BONDS[kind]) for b, kind in kinds if kind in BONDS]
         atoms = [self._atom(atom) for atom in structure.GetAtoms()]
-        return count_subgraphs(LabelledGraph.of(atoms, [(a, b, sign) for a, b, sign in bonds if sign]), size)
+        return count_subgraphs(LabelledGraph(atoms, bonds), size)
 
     @staticmethod
     def _atom(atom: Any) -> str:
@@ -109,7 +106,7 @@ class Graphs(Structure):
         ]
         if any(a == b for a, b, _ in edges):
             raise LadleError("it has an edge from a node to itself.")
-        return LabelledGraph.of(labels, edges)
+        return LabelledGraph(labels, edges)
 
     def identity(self, structure: LabelledGraph) -> str:
         return structure.invariant()
@@ -118,21 +115,12 @@ class Graphs(Structure):
         return count_subgraphs(structure, size)
 
     def counting(self, fragments: Sequence[str]) -> Counting:
-        names, size = [], 1
-        for fragment in fragments:
-            graph = parse_name(fragment)
-            if graph is None or len(graph.labels) > MAX_FRAGMENT_NODES:
-                raise LadleError(
-                    f"The fragment {excerpt(fragment)} is not a graph of up to {MAX_FRAGMENT_NODES} nodes, written "
-                    "like [C]<single>[N](<double>[O])-[O]."
-                )
-            names.append(canonical_name(graph))
-            size = max(size, len(graph.labels))
+        graphs = [*map(parse_name, fragments)]
+        names, size = [*map(canonical_name, graphs)], max((len(graph.labels) for graph in graphs), default=1)
         return lambda structure: [*map(count_subgraphs(structure, size).__getitem__, names)]
 
     def parts(self, fragment: str) -> Container[str]:
-        graph = parse_name(fragment)
-        return count_subgraphs(graph, self.max_size) if graph else ()
+        return count_subgraphs(parse_name(fragment), self.max_size)
 
 
 class Sequences(Structure):

@@ -9,11 +9,11 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
-from ladle.errors import LadleError, setting
-from ladle.limits import MAX_FRAGMENT_EDGES, MAX_NODE_SETS
+from ladle.errors import LadleError, excerpt, setting
+from ladle.limits import MAX_FRAGMENT_EDGES, MAX_FRAGMENT_NODES, MAX_NODE_SETS
 
 Edge = tuple[int, int, str]
 # Some nodes of a graph, and the edges among them.
@@ -21,19 +21,13 @@ NodeSet = tuple[tuple[int, ...], tuple[Edge, ...]]
 _ADVICE = f"Lower {setting('fragment_size')}."
 
 
-@dataclass(frozen=True)
 class LabelledGraph:
     """Each node's label, and for each node its neighbours with the label of the edge to them."""
 
-    labels: tuple[str, ...]
-    neighbours: tuple[dict[int, str], ...]
-
-    @classmethod
-    def of(cls, labels: Sequence[str], edges: Sequence[Edge]) -> "LabelledGraph":
-        neighbours: list[dict[int, str]] = [{} for _ in labels]
+    def __init__(self, labels: Sequence[str], edges: Sequence[Edge]) -> None:
+        self.labels, self.neighbours = labels, [dict[int, str]() for _ in labels]
         for a, b, label in edges:
-            neighbours[a][b] = neighbours[b][a] = label
-        return cls(tuple(labels), tuple(neighbours))
+            self.neighbours[a][b] = self.neighbours[b][a] = label
 
     def colours(self, rounds: int) -> list[int]:
         """Ranks of the nodes by what surrounds them, which isomorphisms preserve."""
@@ -50,8 +44,8 @@ class LabelledGraph:
         return repr(sorted(zip(nodes, around, strict=True)))
 
 
-def _ranks(keys: Sequence[str] | Sequence[tuple[object, ...]]) -> list[int]:
-    rank = {key: at for at, key in enumerate(sorted(set(keys)))}  # type: ignore[type-var]
+def _ranks(keys: Sequence[Any]) -> list[int]:
+    rank = {key: at for at, key in enumerate(sorted(set(keys)))}
     return [rank[key] for key in keys]
 
 
@@ -95,19 +89,13 @@ def _connected_sets(neighbours: Sequence[dict[int, str]], size: int) -> Iterator
 @lru_cache(maxsize=100_000)
 def _spanning_names(labels: tuple[str, ...], edges: tuple[Edge, ...]) -> frozenset[str]:
     """The names of the connected subgraphs that keep every node."""
-    names = {canonical_name(LabelledGraph.of(labels, edges))}
-    if len(edges) >= len(labels):
-        for fewer in itertools.combinations(edges, len(edges) - 1):
-            if is_connected(LabelledGraph.of(labels, fewer)):
-                names |= _spanning_names(labels, fewer)
-    return frozenset(names)
-
-
-def is_connected(graph: LabelledGraph) -> bool:
-    reached = [0]
+    graph, reached = LabelledGraph(labels, edges), [0]
     for node in reached:
         reached += [other for other in graph.neighbours[node] if other not in reached]
-    return len(reached) == len(graph.labels)
+    if len(reached) < len(labels):
+        return frozenset()
+    fewer = itertools.combinations(edges, len(edges) - 1) if len(edges) >= len(labels) else ()
+    return frozenset({canonical_name(graph)}).union(*(_spanning_names(labels, some) for some in fewer))
 
 
 def canonical_name(graph: LabelledGraph) -> str:
@@ -145,8 +133,8 @@ def _name(graph: LabelledGraph, order: list[int]) -> str:
     return write(order[0])
 
 
-def parse_name(name: str) -> LabelledGraph | None:
-    """The graph of a name with nodes like ``[C]`` and edges like ``-`` or ``<double>``; None if it is not one."""
+def parse_name(name: str) -> LabelledGraph:
+    """The graph of a name with nodes like ``[C]`` and edges like ``-`` or ``<double>``."""
     tokens = re.findall(r"\[[^\]]*\]|<[^>]*>|[-()1-9]", name)
     labels: list[str] = []
     edges: list[Edge] = []
@@ -162,7 +150,8 @@ def parse_name(name: str) -> LabelledGraph | None:
             path[-1] = len(labels)
             labels.append(token)
         elif path[-1] < 0 or (token == ")" and len(path) == 1):
-            return None
+            path = []
+            break
         elif token in "()":
             path = [*path, path[-1]] if token == "(" else path[:-1]
         elif token in open_rings:
@@ -171,4 +160,9 @@ def parse_name(name: str) -> LabelledGraph | None:
             open_rings[token] = path[-1]
         bond = "-"
     sound = labels and "".join(tokens) == name and not open_rings and len(path) == 1
-    return LabelledGraph.of(labels, edges) if sound and all(a != b for a, b, _ in edges) else None
+    if not sound or len(labels) > MAX_FRAGMENT_NODES or any(a == b for a, b, _ in edges):
+        raise LadleError(
+            f"The fragment {excerpt(name)} is not a graph of up to {MAX_FRAGMENT_NODES} nodes, written "
+            "like [C]<single>[N](<double>[O])-[O]."
+        )
+    return LabelledGraph(labels, edges)
