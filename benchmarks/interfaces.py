@@ -3,7 +3,6 @@
 import argparse
 import compileall
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -34,6 +33,7 @@ from ladle import (
     read_table,
     write_report,
 )
+from ladle.app.web import key_of
 
 SMALL, LARGE = 500, 100_000
 FIT = "fit", "--target", "outcome"
@@ -166,21 +166,18 @@ def cold():
 
 @contextmanager
 def app():
-    """A function that asks the app for a page, waits for any work that it starts, and returns where that leads.
-
-    With ``read`` it returns the page itself.
-    """
+    """A function that asks the app for a page, waits for any work that it starts, and returns where that leads."""
     command, opener = [sys.executable, "-m", "ladle", "app", "--no-browser"], build_opener(ProxyHandler({}))
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
         root = server.stdout.readline().strip()
 
-        def ask(address, body=None, read=False):
+        def ask(address, body=None):
             data = urlencode(body).encode() if isinstance(body, dict) else body and Path(body).read_bytes()
             with opener.open(urljoin(root, address), data) as response:
                 page, address = response.read(), response.url
             if b'id="problem"' in page:
                 raise RuntimeError(page.decode())
-            return ask(address) if "/jobs/" in address else page.decode() if read else address
+            return ask(address) if "/jobs/" in address else address
 
         try:
             yield ask
@@ -205,15 +202,13 @@ def in_app(ask, size):
     model = timed("fit and validate", f"{table}/fit/start", {})
     timed("report", f"{model}/report.html")
     timed("predict", f"{model}/score?name={name}", name)
-    timed("explain one row", f"{model}/case", {"1": 2.5})
+    timed("explain one row", f"{model}/case", {key_of("level0"): 2.5})
     timed("by-column table", f"{model}/by-column")
     timed("alternatives", f"{model}/rules/R1/alternatives", {})
     timed("export", f"{model}/export?to=sql")
-    refitted = timed("refit", f"{model}/refit", {})
+    refitted = timed("refit", f"{model}/edit", {"refit": ""})
     timed("test a model", f"{refitted}/test?name={name}", name)
-    # The form names the file that it asks about, and gives a column by its position.
-    (held,) = re.findall(r'name="file" value="(.*?)"', ask(f"{refitted}/evidence", read=True))
-    timed("compare with a score", f"{refitted}/ask", {"file": held, "compare": 11})
+    timed("compare with a score", f"{refitted}/ask", {"compare": key_of("count0")})
     times = ask("open?name=times.csv", times_file(size))
     timed("time with horizons", f"{times}/fit/start", {"cv": 0, "horizons": " ".join(map(str, HORIZONS))})
     return taken

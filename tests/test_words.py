@@ -24,7 +24,7 @@ from tests.test_app_guard import ask
 SOURCE = Path(ladle.__file__).parent
 # The folders and files whose messages are scanned for settings spelled by hand, and the exceptions within them.
 # These write commands and code.
-NOT_SCANNED = "cli/", "workflows/recipe.py", "export/"
+NOT_SCANNED = "cli/", "workflows/recipe.py", "workflows/command_line.py", "export/"
 
 TEXT = f"{setting('min_sensitivity')} needs {setting('vote', 'fitted')}."
 PLAIN = "min_sensitivity needs vote='fitted'."
@@ -84,6 +84,8 @@ def test_a_damaged_template_is_still_worded(value):
         ("fit", ["skip_rows", [2, 3]], "--skip-row 2 --skip-row 3"),
         ("predict", ["kinds", {"a b": ["low", "high"]}], "--kinds 'a b=low<high'"),
         ("fit", ["compare", True], "--compare"),
+        ("fit", ["slopes", False], "--no-slopes"),
+        ("report", ["groups", False], "--no-group"),
         ("monitor", ["recalibrated"], "ladle edit --recalibrate"),
         ("edit", ["with_cut"], "--cut"),
         ("lazy", ["fragment_size"], "--fragment-size"),

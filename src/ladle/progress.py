@@ -9,7 +9,7 @@ from contextvars import ContextVar
 from typing import Any
 
 PATIENCE_SECONDS = 1.0
-_inside_bar = ContextVar("inside_bar", default=False)
+# Set inside a bar or a task. Steps there draw nothing, and end the work once the event is set.
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
 _watcher: ContextVar[Callable[[str, float], None] | None] = ContextVar("watcher", default=None)
 
@@ -37,48 +37,43 @@ def announce(text: str) -> None:
             watcher(text, 0)
 
 
-@contextmanager
-def inside_task(stop: threading.Event | None) -> Iterator[None]:
+def inside_task(stop: threading.Event | None) -> AbstractContextManager[None]:
     """Draw no bar here, and end at the next step once ``stop`` is set: Ctrl-C reaches only the main thread."""
-    with _holding(_inside_bar, True), _holding(_stop, stop):
-        yield
-
-
-def _heed_stop(steps: int) -> None:
-    if (stop := _stop.get()) is not None and stop.is_set():
-        raise InterruptedError
+    return _holding(_stop, stop or threading.Event())
 
 
 @contextmanager
 def progress(label: str, total: int, shown: bool) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances the bar. Only the outermost bar is drawn."""
-    if (watcher := _watcher.get()) is not None and not _inside_bar.get():
-        done = 0
+    stop, watcher, done = _stop.get(), _watcher.get(), 0
 
-        def tell(steps: int) -> None:
-            nonlocal done
-            done += steps
+    def advance(steps: int) -> None:
+        nonlocal done
+        done += steps
+        if stop is not None and stop.is_set():
+            raise InterruptedError
+        if stop is None and watcher is not None:
             watcher(label, done / max(total, 1))
 
-        with _holding(_inside_bar, True):
-            tell(0)
-            yield tell
-        return
-    if not shown or _inside_bar.get():
-        yield _heed_stop
-        return
+    with ExitStack() as stack:
+        if stop is None and (watcher or shown):
+            stack.enter_context(inside_task(None))
+            watcher = watcher or _late_bar(label, stack)
+        advance(0)
+        yield advance
 
+
+def _late_bar(label: str, stack: ExitStack) -> Callable[[str, float], None]:
+    """A watcher that draws on a terminal, from when the work has proved long until ``stack`` is closed."""
     from rich.console import Console
     from rich.progress import Progress
 
     bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task = bar.add_task(label, total=total)
-    due = time.monotonic() + PATIENCE_SECONDS
-    with _holding(_inside_bar, True), ExitStack() as stack:
+    task, due = bar.add_task(label, total=1), time.monotonic() + PATIENCE_SECONDS
 
-        def advance(steps: int) -> None:
-            bar.advance(task, steps)
-            if bar.console.is_terminal and not bar.live.is_started and time.monotonic() >= due:
-                stack.enter_context(bar)
+    def draw(_: str, share: float) -> None:
+        bar.update(task, completed=share)
+        if bar.console.is_terminal and not bar.live.is_started and time.monotonic() >= due:
+            stack.enter_context(bar)
 
-        yield advance
+    return draw

@@ -1,39 +1,41 @@
 """A case: one typed into a form, or a whole file of them."""
 
-from urllib.parse import quote, unquote
-
 from fastapi import APIRouter
 from fastapi.responses import FileResponse, Response
 
 from ladle.app import jobs
 from ladle.app.state import Job, found
-from ladle.app.web import Form, Here, OfVersion, Uploaded
+from ladle.app.web import Fields, Form, Here, OfVersion, Uploaded, key_of
 from ladle.errors import LadleError, Note
 from ladle.files.read import file_format
-from ladle.workflows.case import case_fields, judge_case, judge_lazily, lazy_classifier
+from ladle.workflows.case import Case, Field, case_fields, lazy_classifier, typed_row
 from ladle.workflows.monitor import monitor_file
 from ladle.workflows.predict import predict_file
 
 router = APIRouter(prefix="/models/{number}")
 
 
+def _typed_in(field: Field, draft: Fields) -> str:
+    text = draft.get(key_of(field.column.name), "")
+    return {key_of(choice): choice for choice in field.choices}.get(text, "") if field.choices else text
+
+
 @router.api_route("/case", methods=["GET", "POST"])
 def case(here: Here, version: OfVersion, draft: Form) -> Response:
-    """A field is named by its column's position. A choice is sent in percent codes, which keep its line ends."""
+    """The page for a draft. Nothing is kept."""
     evidence, model = version.evidence, version.evidence.model
     can_be_lazy = bool(model.classes and evidence.training)
     fields, answer, opinion, problem = case_fields(model), None, None, ""
     try:
         if lazy := lazy_classifier(evidence) if can_be_lazy and "lazy" in draft else None:
             fields = case_fields(model, lazy)
-        given = ((field, draft.get(str(field.at), "")) for field in fields)
-        typed = {field.column.name: unquote(text) if field.choices else text for field, text in given if text}
+        typed = {field.column.name: text for field in fields if (text := _typed_in(field, draft))}
         # An untouched form must not read as a verdict.
-        answer = judge_case(model, typed) if typed or not model.rules else None
-        opinion = judge_lazily(lazy, typed) if lazy and typed else None
+        answer = Case(model, typed) if typed or not model.rules else None
+        opinion = lazy.explain(typed_row(lazy.columns_, typed))[0] if lazy and typed else None
     except LadleError as error:
         problem = error.problem
-    form = {"draft": draft, "fields": fields, "can_be_lazy": can_be_lazy, "quote": quote}
+    form = {"draft": draft, "fields": fields, "can_be_lazy": can_be_lazy}
     return here.page("case", version, case=answer, opinion=opinion, problem=problem, **form)
 
 

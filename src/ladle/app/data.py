@@ -36,7 +36,7 @@ def _change(
     roles: Callable[[Dataset], Dataset] = lambda now: now,
 ) -> Response:
     """After any earlier changes, read the table anew and set its columns' roles. Go back to the same place."""
-    datasets, place = here.space.datasets, f"/tables/{dataset.number}?{here.request.query_params}"
+    datasets, place = here.space.datasets, f"/tables/{dataset.number}?{here.query}"
 
     def work(job: Job) -> str:
         now = datasets[dataset.number]

@@ -6,7 +6,7 @@ from fastapi import APIRouter
 from fastapi.responses import Response
 
 from ladle.app.rules import apply
-from ladle.app.web import Fields, Form, Here, OfVersion, picked
+from ladle.app.web import Fields, Form, Here, OfVersion, named
 from ladle.model.editing import find_rule
 from ladle.rules.link import Link
 from ladle.table.cells import spell
@@ -35,13 +35,13 @@ def _read(evidence: Evidence, name: str, form: Fields) -> tuple[list[Clause], li
         return [Clause.of(evidence, *pick) for pick in picks_of(rule)], effects
     clauses = []
     for n in takewhile(lambda n: f"column-{n}" in form, count()):
-        if at := form[f"column-{n}"]:
-            clause = Clause.of(evidence, picked(at, [*model.column]), form.get(f"relation-{n}-{at}", ""))
-            clause.values = form.getlist(f"value-{n}-{at}")
+        if key := form[f"column-{n}"]:
+            clause = Clause.of(evidence, named(key, model.column), form.get(f"relation-{n}-{key}", ""))
+            clause.values = form.getlist(f"value-{n}-{key}")
             if clause.categories:
-                clause.values = [picked(text, clause.categories) for text in clause.values]
+                clause.values = [named(value, clause.categories) for value in clause.values]
             clauses.append(clause)
-    labels = [picked(at, _labels(link)) for at in form.getlist("label")] or _labels(link)[:1]
+    labels = [named(key, _labels(link)) for key in form.getlist("label")] or _labels(link)[:1]
     return clauses, [*zip(labels, [*form.getlist("points"), *[""] * len(labels)], strict=False)]
 
 
@@ -58,4 +58,4 @@ def editor(here: Here, version: OfVersion, name: str, draft: Form) -> Response:
 def save(here: Here, version: OfVersion, name: str, form: Form) -> Response:
     text = rule_text(*_read(version.evidence, name, form), version.evidence.model.link.multiplies)
     add, replace = ([text], {}) if name == NEW else ([], {name: text})
-    return apply(here, version, Change(add=add, replace=replace, refit="refit" in form), "Saving the rule")
+    return apply(here, version, Change(add=add, replace=replace, refit="refit" in form))

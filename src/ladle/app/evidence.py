@@ -1,4 +1,4 @@
-"""Evidence: the report's figures, further tests of a model, its scale and recalibration, and reducts."""
+"""Evidence: the report's figures, further tests of a model, and reducts."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,22 +6,15 @@ from typing import Any
 from fastapi import APIRouter
 from fastapi.responses import Response
 
-from ladle.app import jobs, rules
+from ladle.app import jobs
 from ladle.app.state import Job, Version, found
-from ladle.app.web import Form, Here, OfVersion, Uploaded, Visit, picked
-from ladle.errors import LadleError, check_number, require
+from ladle.app.web import Form, Here, OfVersion, Uploaded, Visit, named
+from ladle.errors import LadleError, require
 from ladle.report.report import report_page
-from ladle.workflows.edit import Change
 from ladle.workflows.evidence import Evidence
 from ladle.workflows.reduct import Reducts
 
 router = APIRouter(prefix="/models/{number}")
-
-
-def _columns(evidence: Evidence) -> list[str]:
-    """The columns that can be asked about."""
-    names = evidence.rows.columns if evidence.rows else ()
-    return [name for name in names if name not in evidence.model.outcome.columns]
 
 
 def _report(evidence: Evidence) -> tuple[dict[str, Any], str | None]:
@@ -49,7 +42,7 @@ def _replace_evidence(here: Visit, version: Version, doing: str, find: Callable[
 def evidence(here: Here, version: OfVersion) -> Response:
     report, problem = _report(version.evidence)
     parts = {part: report_page(report, part) for part in ("summary", "validation") if report}
-    return here.page("evidence", version, parts=parts, problem=problem, columns=_columns(version.evidence))
+    return here.page("evidence", version, parts=parts, problem=problem)
 
 
 @router.post("/test")
@@ -72,36 +65,16 @@ def untest(here: Here, version: OfVersion) -> Response:
 
 @router.post("/ask")
 def ask(here: Here, version: OfVersion, form: Form) -> Response:
-    before, rows = version.evidence, version.evidence.rows
-    # Columns are given by position, which means another column once a second tab has changed the file.
-    if rows is None or form.get("file") != rows.file.path.name:
+    before = version.evidence
+    if (rows := before.rows) is None:
         raise LadleError("The rows have changed since this page was drawn. Reload it.")
-    asked = {
-        name: picked(form[name], _columns(before)) for name in ("by", "order", "compare") if form.get(name)
-    }
+    asked = {name: named(form[name], rows.columns) for name in ("by", "order", "compare") if form.get(name)}
 
     def find(_: Job) -> Evidence:
         wider = rows.file.labelled(before.model, *asked.values())  # the fit may have left these columns out
         return before.evaluated(questions=asked, **{"test" if before.test else "training": wider})
 
     return _replace_evidence(here, version, "Working out the figures", find)
-
-
-@router.post("/scale")
-def scale(here: Here, version: OfVersion, form: Form) -> Response:
-    numbers = [form.number(name, float, required=True) for name in ("base", "odds", "pdo")]
-    return rules.apply(here, version, Change(scale=numbers), "Changing the scale")
-
-
-@router.post("/recalibrate")
-def recalibrate(here: Here, version: OfVersion) -> Response:
-    return rules.apply(here, version, Change(recalibrate=True), "Recalibrating")
-
-
-@router.post("/prevalence")
-def prevalence(here: Here, version: OfVersion, form: Form) -> Response:
-    check_number("The percentage", percent := form.number("prevalence", float, required=True), 0.001, 99.999)
-    return rules.apply(here, version, Change(prevalence=round(percent / 100, 12)), "Recalibrating")
 
 
 @router.get("/compare")

@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from ladle.app import jobs
 from ladle.app.state import Job, Version, found
 from ladle.app.web import Form, Here, OfVersion, Visit, Window, picked
-from ladle.errors import LadleError
+from ladle.errors import LadleError, check_number
 from ladle.model.bins import other_rules
 from ladle.model.editing import find_rule
 from ladle.report import charts
@@ -19,7 +19,7 @@ router = APIRouter(prefix="/models/{number}")
 RULES, ROWS, OTHER_COLUMNS = 100, 25, 4
 
 
-def apply(here: Visit, version: Version, change: Change, doing: str) -> Response:
+def apply(here: Visit, version: Version, change: Change) -> Response:
     before = version.evidence
     steps = *version.steps, (change, before.rows_for(change))
 
@@ -29,7 +29,7 @@ def apply(here: Visit, version: Version, change: Change, doing: str) -> Response
         edited = replace(version, evidence=after, parent=version, steps=steps, edit=next(version.edits))
         return here.space.add(edited)
 
-    return jobs.run(here, Job(doing, version.address, work))
+    return jobs.run(here, Job(f"Changing {version.title}", version.address, work))
 
 
 @router.get("")
@@ -81,22 +81,24 @@ def seek_alternatives(here: Here, version: OfVersion, name: str) -> Response:
 def take_alternative(here: Here, version: OfVersion, name: str, at: str) -> Response:
     chosen = picked(at, [*found(version.findings["alternatives"], name)])
     # The costs were measured with every rule's points fitted again.
-    return apply(here, version, Change(replace={name: str(chosen.rule)}, refit=True), f"Replacing {name}")
+    return apply(here, version, Change(replace={name: str(chosen.rule)}, refit=True))
 
 
-@router.post("/rules/{name}/remove")
-def remove(here: Here, version: OfVersion, name: str) -> Response:
-    return apply(here, version, Change(remove=[name]), f"Removing {name}")
-
-
-@router.post("/refit")
-def refit(here: Here, version: OfVersion) -> Response:
-    return apply(here, version, Change(refit=True), "Fitting the points again")
-
-
-@router.post("/cut")
-def move_cut(here: Here, version: OfVersion, form: Form) -> Response:
-    return apply(here, version, Change(cut_points=form.number("points", required=True)), "Moving the cut")
+@router.post("/edit")
+def edit(here: Here, version: OfVersion, form: Form) -> Response:
+    """Each of the small forms under Rules and Evidence sends one part of a change."""
+    scale = [form.number(name, float, required=True) for name in ("base", "odds", "pdo") if name in form]
+    percent = form.number("prevalence", float, required="prevalence" in form)
+    check_number("The percentage", percent, 0.001, 99.999, optional=True)
+    change = Change(
+        remove=form.getlist("remove"),
+        refit="refit" in form,
+        recalibrate="recalibrate" in form,
+        prevalence=percent and round(percent / 100, 12),
+        scale=scale,
+        cut_points=form.number("points", required="points" in form),
+    )
+    return apply(here, version, change)
 
 
 @router.post("/undo")

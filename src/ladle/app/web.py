@@ -1,7 +1,6 @@
 """What every page shares: its form, its workspace, and how it answers."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from hashlib import sha256
 from typing import Annotated, Any
 
@@ -24,29 +23,20 @@ from ladle.workflows.datafile import DataFile
 from ladle.workflows.dataset import Dataset
 
 
-@dataclass(frozen=True)
 class Visit:
-    request: Request
-
-    @property
-    def space(self) -> Workspace:
-        space: Workspace = self.request.app.state.space
-        return space
+    def __init__(self, request: Request) -> None:
+        self.space: Workspace = request.app.state.space
+        self.root, self.query = request.scope["root_path"], request.query_params
 
     def page(self, name: str, version: Version | None = None, /, **content: Any) -> Response:
-        shared = {
-            "root": self.request.scope["root_path"],
-            "space": self.space,
-            "screen": name,
-            "dataset": None,
-        }
+        shared = {"root": self.root, "space": self.space, "screen": name, "version": version, "dataset": None}
         helpers = {"key_of": key_of, "offered": offered, "printing": printing, "spell": spell, "title": title}
-        content = shared | helpers | content | {"version": version, "upload_limit": MAX_UPLOAD_BYTES}
-        text = render("ladle.app", f"{name}.html.jinja", **content)
+        content = shared | helpers | content
+        text = render("ladle.app", f"{name}.html.jinja", **content, upload_limit=MAX_UPLOAD_BYTES)
         return HTMLResponse(text.encode(errors="replace"))
 
     def go(self, address: str) -> Response:
-        return RedirectResponse(self.request.scope["root_path"] + address, 303)
+        return RedirectResponse(self.root + address, 303)
 
 
 Here = Annotated[Visit, Depends(Visit)]
@@ -77,13 +67,13 @@ async def _form(request: Request) -> Fields:
     return Fields(body)
 
 
-async def _upload(here: Here, name: str) -> DataFile:
+async def _upload(here: Here, request: Request, name: str) -> DataFile:
     """The body is the file."""
-    _checked_size(int(here.request.headers.get("content-length", 0)), MAX_UPLOAD_BYTES)
+    _checked_size(int(request.headers.get("content-length", 0)), MAX_UPLOAD_BYTES)
     upload = here.space.new_file(name)
     try:
         with upload.path.open("wb") as file:
-            async for chunk in here.request.stream():
+            async for chunk in request.stream():
                 _checked_size(file.tell() + len(chunk), MAX_UPLOAD_BYTES)
                 file.write(chunk)
     except BaseException:
@@ -115,14 +105,14 @@ def number_in(text: str, what: str, kind: type = int) -> Any:
 
 
 def picked(text: str, choices: Sequence[Any]) -> Any:
-    """Forms give users' own words by position, since a browser would change their line ends."""
+    """The choice at the position that a form gives."""
     if not text.isdecimal() or int(text) >= len(choices):
         raise LadleError("That choice is no longer there. Reload the page.")
     return choices[int(text)]
 
 
 def key_of(name: str) -> str:
-    """What stands for a name in a form or an address. It gives nothing away at a glance, and outlasts a new order."""
+    """What stands for a user's word in a form or an address, where a browser could show it or change its line ends."""
     return sha256(name.encode(errors="backslashreplace")).hexdigest()[:12]
 
 

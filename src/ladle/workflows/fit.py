@@ -1,4 +1,4 @@
-"""Fit, validate and save. The steps are separate, so that the rules can be shown while validation runs."""
+"""Fit and validate. The steps are separate, so that the rules can be shown while validation runs."""
 
 import math
 import warnings

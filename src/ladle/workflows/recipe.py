@@ -1,8 +1,6 @@
 """The choices behind a fit: to carry out, and to write as the command and the Python that repeat it."""
 
-import json
 import os
-import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
@@ -10,6 +8,7 @@ from typing import Any
 
 from ladle.estimators.classifier import LADClassifier
 from ladle.table.cells import spell
+from ladle.workflows.command_line import arguments, quoted_for_cmd
 from ladle.workflows.datafile import DataFile, Labelled
 from ladle.workflows.edit import Change
 from ladle.workflows.fit import Fit
@@ -38,19 +37,18 @@ class Recipe:
 
     def commands(self, steps: Sequence[Step], for_windows: bool = os.name == "nt") -> str:
         """They save under another name than the app's download has, so as not to overwrite that."""
-        kinds = {n: kind if isinstance(kind, str) else _order(kind) for n, kind in self.file.kinds.items()}
         flags = {"target": self.target, **asdict(self.goal), "weight": self.weight, "ignore": self.ignore}
-        flags |= {**asdict(self.file.options), "kinds": kinds, **self.settings}
+        flags |= {**asdict(self.file.options), "kinds": self.file.kinds, **self.settings}
         flags["cv"] = None if self.cv == 5 else self.cv
-        lines = [["fit", _path(self.file), *_flags(flags), "-o", saved := "repeated.json"]]
+        lines = [["fit", _path(self.file), *arguments(flags), "-o", saved := "repeated.json"]]
         for number, (change, rows) in enumerate(steps, 2):
             scale = ",".join(map(spell, change.scale)) or None
             flags = asdict(change) | {"scale": scale, "refit": None, "recalibrate": None}
             if rows:
                 use = "refit" if change.refit else "recalibrate" if change.recalibrate else "data"
                 flags |= {use: _path(rows.file), **asdict(rows.file.options)}
-            lines.append(["edit", saved, *_flags(flags), "-o", saved := f"repeated{number}.json"])
-        quote = _quoted_for_cmd if for_windows else shlex.quote
+            lines.append(["edit", saved, *arguments(flags), "-o", saved := f"repeated{number}.json"])
+        quote = quoted_for_cmd if for_windows else shlex.quote
         return "\n".join(" ".join(map(quote, ["ladle", *line])) for line in lines)
 
     def python(self, fit: Fit, steps: Sequence[Step]) -> str:
@@ -70,7 +68,7 @@ class Recipe:
 
         def read(name: str, file: DataFile, **options: Any) -> Iterator[str]:
             labelled = f"isin({[*model.classes]!r})" if model.classes else "notna()"
-            yield f"{name} = read_table({_arguments(asdict(file.options) | options, file.name)})"
+            yield f"{name} = read_table({_python_arguments(asdict(file.options) | options, file.name)})"
             yield f"{name} = {name}[{name}[{target!r}].{labelled}]"
 
         lines = [
@@ -79,7 +77,7 @@ class Recipe:
             *(f"table = table[table[{name!r}] > 0]\nweights = table[{name!r}]" for name in weights),
             f"X = table.drop(columns={outcome + weights!r})",
             f"y = table[{y}]{order}",
-            f"estimator = {kind.__name__}({_arguments(settings)}).fit({fitted})",
+            f"estimator = {kind.__name__}({_python_arguments(settings)}).fit({fitted})",
             "model = estimator.model_",
         ]
         for change, rows in steps:
@@ -107,29 +105,6 @@ def _path(file: DataFile) -> str:
     return f"./{file.name}" if file.name.startswith("-") else file.name
 
 
-def _quoted_for_cmd(word: str) -> str:
-    """An argument as Windows' Command Prompt takes it."""
-    if re.fullmatch(r"[\w./+-]+", word):
-        return word
-    # Backslashes before a quote are doubled. A percent sign can be escaped only outside the quotes.
-    parts = (re.sub(r'(\\+)(?="|\Z)', r"\1\1", part).replace('"', '""') for part in word.split("%"))
-    return "^%".join(f'"{part}"' for part in parts)
-
-
-def _order(ranks: Sequence[str]) -> str:
-    """An ordinal column's ranks, written for ``--kinds``, which splits its argument at the last equals sign."""
-    is_plain = not any(sign in rank for rank in ranks for sign in "<=[")
-    return "<".join(ranks) if is_plain else json.dumps(ranks, ensure_ascii=False).replace("=", r"\u003d")
-
-
-def _flags(values: Mapping[str, Any]) -> Iterator[str]:
-    for name, value in values.items():
-        items = [f"{k}={v}" for k, v in value.items()] if isinstance(value, Mapping) else value
-        for item in items if isinstance(items, list | tuple) else [] if items is None else [items]:
-            flag = {"horizons": "horizon", "skip_rows": "skip-row"}.get(name, name.replace("_", "-"))
-            yield from [f"--no-{flag}"] if item is False else [f"--{flag}", str(item)]
-
-
-def _arguments(named: Mapping[str, Any], *positional: Any) -> str:
+def _python_arguments(named: Mapping[str, Any], *positional: Any) -> str:
     given = (f"{name}={value!r}" for name, value in named.items() if value not in (None, {}, [], ()))
     return ", ".join([*map(repr, positional), *given])
