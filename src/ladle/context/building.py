@@ -125,12 +125,8 @@ def _distinct_rows(keys: Array, weights: Array | None, workers: Workers, n_cells
         rows = np.flatnonzero(ranges == number)
         ordered, order = in_order(keys[rows], True)
         rows, edges = rows[order], run_edges(ordered)
-        count = edges[1:] - edges[:-1]
-        return (
-            rows[edges[:-1]],
-            count,
-            count if weights is None else np.add.reduceat(weights[rows], edges[:-1]),
-        )
+        starts, count = edges[:-1], edges[1:] - edges[:-1]
+        return rows[starts], count, count if weights is None else np.add.reduceat(weights[rows], starts)
 
     # Filled in place, since concatenating the parts would hold them twice.
     found, size = [np.empty(len(keys), np.int64), np.empty(len(keys))], 0
@@ -146,15 +142,15 @@ def _giveaways(context: Context, workers: Workers) -> set[str]:
     """The columns that alone all but give the outcome away."""
     codes = context.target.coarse_codes(context.count)
     counts = np.bincount(codes, context.count)
-    allowed = GIVEAWAY_ERRORS * (counts.sum() - counts.max()) + len(counts)
-
-    def errors(part: range) -> list[float]:
-        span = slice(part.start, part.stop)
-        traits = context.levels[span], context.nominal[span]
-        return list(lookup_errors(context.codes[span], *traits, codes, context.count, len(counts)))
-
     if counts.sum() < 20 or np.count_nonzero(counts) < 2:
         return set()
+    allowed = GIVEAWAY_ERRORS * (counts.sum() - counts.max()) + len(counts)
+
+    def errors(part: range) -> Array:
+        at = slice(part.start, part.stop)
+        features = context.codes[at], context.levels[at], context.nominal[at]
+        return lookup_errors(*features, codes, context.count, len(counts))
+
     parts = batches(context.n_searched, 2**23 // len(context))
     found = (error for part in workers.share(errors, parts, context.codes.size) for error in part)
     return {f.column.name for f, error in zip(context.features, found, strict=False) if error <= allowed}

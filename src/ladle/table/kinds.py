@@ -19,6 +19,8 @@ from ladle.table.table import NameIndex, Table
 
 # A kind by name, or an ordinal column's categories from lowest to highest.
 Declared = str | Sequence[Any]
+# Some rows of a table are copied out if they have this few cells, or each read of a column would select them again.
+HELD_CELLS = 2**20
 _VALUE = f"{notation.ANY_NUMBER}|{notation.ANY_DATE}"
 UNRANKED = f"is not in the order given in {setting('kinds')}. Add it there."
 
@@ -67,6 +69,8 @@ def typed(table: Table, kinds: Any = None, forbid: Any = None) -> Table:
     """The table with each column's kind settled, unless it already is."""
     if table.columns:
         return table
+    if table.rows is not None and len(table) * len(table.names) <= HELD_CELLS:
+        table = table.held()
     declared = declared_kinds(kinds, table.index)
     left_out = {table.index.require(column_name(n), "to forbid"): LeftOut.FORBIDDEN for n in listed(forbid)}
     columns = {name: Column(name) for name in table.names}

@@ -141,8 +141,8 @@ class Table:
 
     def held(self) -> "Table":
         """The same table in memory, with nothing left to read."""
-        held = as_table(self.to_frame())
-        return replace(self, source=held.source, positions=held.positions, rows=None, _spelled={})
+        cells = {position: self[name] for name, position in self.positions.items()}
+        return replace(self, source=cells.__getitem__, rows=None, _spelled={})
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame({name: self[name].reset_index(drop=True) for name in self.names}, copy=False)
