@@ -11,7 +11,7 @@ from ladle.errors import Note, SettingError, setting, warn
 from ladle.table.align import align
 from ladle.table.audit import Audit
 from ladle.table.column import GUESSED
-from ladle.table.kinds import forbidden, listed, typed
+from ladle.table.kinds import listed, typed
 from ladle.table.table import Table, checked_table
 from ladle.training import Training
 
@@ -47,7 +47,7 @@ class TableEstimator(BaseEstimator):
     def _forbidden(self) -> list[Any]:
         """The columns that no rule may use."""
         forbid, group, exposure = (getattr(self, name, None) for name in ("forbid", "group", "exposure"))
-        return [*forbidden(forbid, group), *listed(exposure)]
+        return [*listed(forbid), *listed(None if group is False else group), *listed(exposure)]
 
     @property
     def _input_names(self) -> list[str]:

@@ -35,11 +35,6 @@ def listed(value: Any) -> list[Any]:
     return [] if value is None else list(value) if pd.api.types.is_list_like(value) else [value]
 
 
-def forbidden(forbid: Any, group: Any) -> list[Any]:
-    """The columns that these two settings keep from the rules."""
-    return [*listed(forbid), *listed(None if group is False else group)]
-
-
 def checked_kinds(kinds: Any) -> Mapping[Any, Declared]:
     if kinds is None:
         return {}
