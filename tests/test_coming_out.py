@@ -72,15 +72,15 @@ def test_a_scored_file_is_like_its_input(cli, separator, decimal, encoding):
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_a_scored_file_keeps_its_line_ends_and_last_empty_rows(cli, line_end):
+def test_a_scored_file_keeps_its_line_ends_and_ends_with_its_last_filled_row(cli, line_end):
     x = np.arange(100) / 4
     fitted(x, x >= 5).save("m.json")
     Path("new.csv").write_text(line_end.join(["x,said", '1,"a\nb"', "7,c", ",", "", ""]), newline="")
     cli("predict", "m.json", "new.csv", "-o", "out.csv")
     text = Path("out.csv").read_bytes().decode()
-    assert text.replace("a\nb", "").count(line_end) == text.count("\n") - 1 == 5
+    assert text.replace("a\nb", "").count(line_end) == text.count("\n") - 1 == 3
     out = pd.read_csv("out.csv").fillna("")
-    assert (out.said.tolist(), out.prediction.tolist()) == (["a\nb", "c", "", ""], ["no", "yes", "", ""])
+    assert (out.said.tolist(), out.prediction.tolist()) == (["a\nb", "c"], ["no", "yes"])
 
 
 @pytest.mark.parametrize(

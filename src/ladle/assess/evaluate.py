@@ -121,8 +121,7 @@ def evaluate(
             result = replace(result, rule_checks=check_rules(subject, result.cases, max_rows))
     else:
         seed = random_state if isinstance(random_state, int) else draw_seed(random_state)
-        most = max_rows if by is None and not scores else None
-        design = Design(cv, repeats, groups, order, pos_label, most, seed, Workers(n_jobs, verbose))
+        design = Design(cv, repeats, groups, order, pos_label, max_rows, seed, Workers(n_jobs, verbose))
         result = (_from_settings if is_model else _cross_validated)(subject, cases, design, learners)
     if order is not None:
         check_number("cv", cv, 2, whole=True)

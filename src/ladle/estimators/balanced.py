@@ -66,6 +66,7 @@ class BalancedEnsembleClassifier(ClassifierMixin, TableEstimator):
         return self.unwrapped().type_table(X)
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit the members on the table ``X`` and its classes ``y``, and return the estimator."""
         self.estimator_ = self.unwrapped().fit(X, y, sample_weight)
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(
@@ -83,9 +84,11 @@ class BalancedEnsembleClassifier(ClassifierMixin, TableEstimator):
         return self.estimator_
 
     def predict(self, X: Any, *, abstain: bool = False) -> Array:
+        """The class of each row of ``X``. With ``abstain``, a row that is ``model_.undecided`` gets None."""
         return self._fitted.predict(X, abstain=abstain)
 
     def predict_proba(self, X: Any) -> Array:
+        """Each class's share of the vote for each row of ``X``, in shape (rows, classes)."""
         return self._fitted.predict_proba(X)
 
     def explain(self, X: Any) -> list[Explanation]:

@@ -179,10 +179,11 @@ class LADClassifier(ClassifierMixin, RuleEstimator):
         return learn_majority(learner, training, self.max_members, self.class_weight)
 
     def predict(self, X: Any, *, abstain: bool = False) -> Array:
-        """With ``abstain``, a row that is ``model_.undecided`` gets None."""
+        """The class of each row of ``X``. With ``abstain``, a row that is ``model_.undecided`` gets None."""
         predicted = super().predict(X).astype(self.classes_.dtype, copy=False)
         return withheld(predicted, self.model_.undecided(X)) if abstain else predicted
 
     def predict_proba(self, X: Any) -> Array:
+        """The chance of each of ``classes_`` for each row of ``X``, in shape (rows, classes)."""
         model = self._model
         return model.link.chances(model.checked_score(X, type(self).__name__))

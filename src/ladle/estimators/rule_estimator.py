@@ -180,6 +180,7 @@ class RuleEstimator(TableEstimator):
         return self.model_
 
     def predict(self, X: Any) -> Array:
+        """The answer for each row of ``X``: its class, its number or, for a time, its points."""
         link = self._model.link
         return link.answers(
             self.model_.exposed(link.predict(self.model_.checked_score(X, type(self).__name__)), X)

@@ -57,9 +57,8 @@ class Layout:
 
         def pieces() -> Iterator[pd.DataFrame]:
             """Reading stays one block ahead, so that the last block can be checked for totals."""
-            held, end = None, 0
-            for block in blocks():
-                cells, end = _without_blank_rows(block), block.index[-1] + 1 if len(block) else end
+            held = None
+            for cells in map(_without_blank_rows, blocks()):
                 if held is not None and len(cells) > SAMPLED_ROWS:
                     yield self._checked(held)
                     held = None
@@ -68,13 +67,10 @@ class Layout:
             if number := totals_row(held, lambda: map(_without_blank_rows, blocks())):
                 note = f"Row {number} holds the totals or means of the rows above, so it and later rows were left out."
                 self.notes.extend({note} - {*self.notes})
-                held, end = held[held.index < number], number
-            source.rows = range(self.number + 1, end)
+                held = held[held.index < number]
             yield self._checked(held)
 
-        source = Source([*self.names.values()], pieces, self.options, self.notes, style=style)
-        source.rows = range(self.number + 1, 0)
-        return source
+        return Source([*self.names.values()], pieces, self.options, self.notes, self.number + 1, style)
 
     def _checked(self, cells: pd.DataFrame) -> pd.DataFrame:
         """The columns that have names. A row that does not fit them, or that repeats them, is refused."""

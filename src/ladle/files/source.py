@@ -89,9 +89,8 @@ class Source:
     pieces: Callable[[], Iterator[pd.DataFrame]]
     options: ReadOptions
     notes: list[str] = field(default_factory=list)
-    # The numbers of the rows of data, counting the empty ones that delimited text and workbooks leave out of their
-    # pieces. In those formats the end is known once the last piece has been read.
-    rows: range = range(1, 0)
+    # The number of the first row below the header. Delimited text and workbooks leave empty rows out of their pieces.
+    first_row: int = 1
     # In delimited text only.
     style: Style | None = None
     # In Parquet only, which can hand out the parts of one column without reading the others.
@@ -116,9 +115,8 @@ class Source:
         if not self.gap_marks[cells.name] or cells.dtype.kind not in "iuf":
             return cells
         codes = pd.to_numeric([*self.gap_marks[cells.name]], errors="coerce").astype(float)
-        return cells.mask(
-            cells.isin([*codes, *codes.astype("float32")])
-        )  # as single precision holds them too
+        # A file may hold them in single precision.
+        return cells.mask(cells.isin([*codes, *codes.astype("float32")]))
 
 
 def piece_rows(n_columns: int) -> int:

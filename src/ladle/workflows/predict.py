@@ -102,23 +102,15 @@ def _style_like(path: str, reader: Reader, first: pd.DataFrame) -> Style:
 
 
 def _with_empty_rows(pieces: Iterable[pd.DataFrame], source: Source) -> Iterator[pd.DataFrame]:
-    """The pieces, with an empty row in the place of each that reading passed over."""
-
-    def filled(piece: pd.DataFrame, start: int, stop: int) -> pd.DataFrame:
-        numbers = pd.RangeIndex(start, stop).difference(source.options.skip_rows)
-        if len(numbers) <= len(piece):
-            return piece
-        kinds = {"i": "Int64", "u": "UInt64", "b": "boolean"}  # these can hold a gap
-        nullable = {name: kinds[own.kind] for name, own in piece.dtypes.items() if own.kind in kinds}
-        return piece.astype(nullable).reindex(numbers)
-
-    start = source.rows.start
+    """The pieces, with an empty row in the place of each that reading passed over, except at the end of the file."""
+    start, nullable = source.first_row, {"i": "Int64", "u": "UInt64", "b": "boolean"}
     for piece in pieces:
         stop = piece.index[-1] + 1 if len(piece) else start
-        yield filled(piece, start, stop)
-        start = stop
-    if start < source.rows.stop:
-        yield filled(piece[:0], start, source.rows.stop)
+        numbers, start = pd.RangeIndex(start, stop).difference(source.options.skip_rows), stop
+        if len(numbers) > len(piece):
+            kinds = {name: nullable[own.kind] for name, own in piece.dtypes.items() if own.kind in nullable}
+            piece = piece.astype(kinds).reindex(numbers)
+        yield piece
 
 
 def explain_row(model: RuleModel, path: str, options: ReadOptions, row: int) -> tuple[Explanation, int]:
