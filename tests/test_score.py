@@ -192,8 +192,8 @@ def test_notes_keep_their_kind(tmp_path):
 
 
 def test_a_column_is_typed_once_in_a_fit_with_validation_and_report(cli, monkeypatch):
-    seen, fit_column = [], kinds._fit_column
-    monkeypatch.setattr(kinds, "_fit_column", lambda *given: seen.append(given[1]) or fit_column(*given))
+    seen, typed = [], kinds._typed_column
+    monkeypatch.setattr(kinds, "_typed_column", lambda *given: seen.append(given[1]) or typed(*given))
     clinic_table().to_csv("t.csv", index=False)
     cli("fit", "t.csv", "--target", "outcome", "--columns", "reduct", "--report", "r.html")
     assert sorted(seen) == ["age", "job", "marker", "seen", "smoker"]
