@@ -1,10 +1,12 @@
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks.planted import planted
 from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
@@ -161,6 +163,17 @@ def test_a_sharp_rule_gets_its_own_cuts_and_not_a_bins(rows):
     clf = LADClassifier().fit(X, y)
     assert len(clf.model_.rules) == 1
     assert (clf.predict(X) == y).all()
+
+
+def test_a_fit_holds_blas_to_one_thread_and_gives_the_others_back(monkeypatch):
+    def threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    seen, eigh = set(), np.linalg.eigh
+    monkeypatch.setattr(np.linalg, "eigh", lambda matrix: seen.update(threads()) or eigh(matrix))
+    with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda seed: LADClassifier().fit(*clinic(200, seed)), range(9)))
+        assert (seen, threads()) == ({1}, {2})
 
 
 def test_informative_gaps_make_a_rule():

@@ -4,13 +4,15 @@ import numbers
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
 
 from ladle.errors import LadleError, setting
 from ladle.progress import inside_task, progress
@@ -83,6 +85,25 @@ class _Job:
 
 
 SERIAL = Workers()
+
+
+_blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
+_blas_lock, _blas_limits = threading.Lock(), list[Any]()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread. On small matrices its threads only wait for each other, most of all on a busy machine.
+
+    The limit holds for the whole process, so the last thread to leave puts back what the first one found.
+    """
+    with _blas_lock:
+        _blas_limits.append(_blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()
 
 
 def batches(count: int, size: int) -> list[range]:

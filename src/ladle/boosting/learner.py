@@ -21,6 +21,7 @@ from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.context.features import Feature
 from ladle.outcomes.outcome import Outcome
+from ladle.parallel import serial_blas
 
 # With one output, rules are chosen on CHOSEN_ROWS rows, and their cuts and points are fitted on FITTED_ROWS. More rows
 # seldom change a rule or a point. With over TAUGHT_ROWS, real labels give rules as good as a teacher's do.
@@ -61,6 +62,7 @@ class Chosen:
     on_sample: tuple[Array, Booster] | None = None
 
     @classmethod
+    @serial_blas()
     def of(cls, context: Context, config: FitConfig, search: Search | None = None) -> "Chosen":
         """The context's given rules, and any that the ``search`` adds."""
         outcome, rules = context.outcome.standardized(context.target, context.weight), given_rules(context)
@@ -76,6 +78,7 @@ class Chosen:
         on_sample = (solution.weights, booster) if is_sampled else None
         return cls(context, outcome, teacher, features, rules, config, on_sample)
 
+    @serial_blas()
     def fit(self) -> FittedRules:
         context, rules, outcome = self.context.narrowed(self.features), self.rules, self.outcome
         size = max(chosen_rows(outcome), FITTED_ROWS // outcome.n_outputs)
