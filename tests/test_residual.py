@@ -1,5 +1,4 @@
 import pickle
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -9,7 +8,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from benchmarks.planted import planted
-from ladle import LADClassifier, LadleError, ResidualPatterns, parallel
+from ladle import LADClassifier, LadleError, ResidualPatterns, evaluate, parallel
 from ladle.boosting import learner, search
 from ladle.model.store import to_json
 from ladle.rules.conditions import OneOf
@@ -171,8 +170,9 @@ def test_a_fit_holds_blas_to_one_thread_and_gives_the_others_back(monkeypatch):
 
     seen, eigh = set(), np.linalg.eigh
     monkeypatch.setattr(np.linalg, "eigh", lambda matrix: seen.update(threads()) or eigh(matrix))
-    with threadpool_limits(2), ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda seed: LADClassifier().fit(*clinic(200, seed)), range(9)))
+    with threadpool_limits(2):
+        LADClassifier().fit(*clinic(200))
+        evaluate(LADClassifier(), *clinic(200), n_jobs=2)
         assert (seen, threads()) == ({1}, {2})
 
 

@@ -4,15 +4,14 @@ import numbers
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
 from typing import Any, TypeVar
 from uuid import uuid4
 
 from joblib import Parallel, cpu_count, delayed, effective_n_jobs, parallel_config
 from joblib.parallel import get_active_backend
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import threadpool_limits
 
 from ladle.errors import LadleError, setting
 from ladle.progress import inside_task, progress
@@ -22,6 +21,8 @@ R = TypeVar("R")
 
 # Below this many cells, starting threads costs more than they save.
 THREADED_CELLS = 200_000
+# A decorator. On small matrices BLAS's threads only wait for each other, most of all on a busy machine.
+serial_blas: Callable[[T], T] = threadpool_limits.wrap(limits=1, user_api="blas")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,7 @@ class Workers:
             with ThreadPoolExecutor(threads) as pool:  # on an error, ``map`` cancels the tasks not yet begun
                 yield from pool.map(work, items)
 
+    @serial_blas
     def spread(self, label: str, work: Callable[[Any, T], R], shared: Any, tasks: Sequence[T]) -> list[R]:
         """``work(shared, task)`` for each task, in order, through joblib's active backend."""
         results, stop = [], threading.Event()
@@ -85,25 +87,6 @@ class _Job:
 
 
 SERIAL = Workers()
-
-
-_blas = cache(lambda: ThreadpoolController().select(user_api="blas"))
-_blas_lock, _blas_limits = threading.Lock(), list[Any]()
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Keep BLAS to one thread. On small matrices its threads only wait for each other, most of all on a busy machine.
-
-    The limit holds for the whole process, so the last thread to leave puts back what the first one found.
-    """
-    with _blas_lock:
-        _blas_limits.append(_blas().limit(limits=1))
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            _blas_limits.pop().restore_original_limits()
 
 
 def batches(count: int, size: int) -> list[range]:

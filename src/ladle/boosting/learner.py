@@ -62,7 +62,7 @@ class Chosen:
     on_sample: tuple[Array, Booster] | None = None
 
     @classmethod
-    @serial_blas()
+    @serial_blas
     def of(cls, context: Context, config: FitConfig, search: Search | None = None) -> "Chosen":
         """The context's given rules, and any that the ``search`` adds."""
         outcome, rules = context.outcome.standardized(context.target, context.weight), given_rules(context)
@@ -78,7 +78,7 @@ class Chosen:
         on_sample = (solution.weights, booster) if is_sampled else None
         return cls(context, outcome, teacher, features, rules, config, on_sample)
 
-    @serial_blas()
+    @serial_blas
     def fit(self) -> FittedRules:
         context, rules, outcome = self.context.narrowed(self.features), self.rules, self.outcome
         size = max(chosen_rows(outcome), FITTED_ROWS // outcome.n_outputs)
