@@ -7,7 +7,6 @@ It predicts each row without seeing it, draws no random number, and is thrown aw
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from ladle.arrays import Array
 from ladle.boosting.evidence import inflation, null_gain
@@ -77,7 +76,7 @@ def _basis(sample: Sample) -> Array:
     distances = np.maximum(squares[:landmarks, None] + squares - 2 * lines[:, :landmarks].T @ lines, 0)
     likeness = np.exp(-distances / (distances.mean() or 1))
     root = np.linalg.cholesky(likeness[:, :landmarks] + 1e-3 * np.eye(len(likeness)))
-    kernel, width = solve_triangular(root, likeness, lower=True, check_finite=False), len(lines) + len(curves)
+    kernel, width = np.linalg.inv(root) @ likeness, len(lines) + len(curves)
     if width * len(context) * min(width, len(context)) > MOST_WORK:
         return np.asarray(kernel)
     additive = np.vstack([lines, curves])
