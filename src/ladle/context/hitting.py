@@ -35,6 +35,8 @@ class HittingProblem:
     def __init__(self, n_features: int, separation: int = 1) -> None:
         self.n_features, self.separation = n_features, separation
         self.holders, self.needs = np.zeros((n_features, 0), bool), np.zeros(0, int)
+        # The entries that the exact solver has seen, and its answer for those. They outlast the adding of entries.
+        self.seen, self.relaxed = np.zeros(0, int), np.zeros(n_features, bool)
 
     def add(self, entries: Array) -> None:
         """Add entries that are given as rows of bits."""
@@ -73,20 +75,18 @@ class HittingProblem:
         """
         from scipy.optimize import Bounds, LinearConstraint, milp
 
-        relaxed, by_size = (
-            np.zeros(self.n_features, bool),
-            np.argsort(self.holders.sum(axis=0), kind="stable"),
-        )
-        best, seen, ones = self.repaired(relaxed), by_size[:0], np.ones(self.n_features)
-        while relaxed.sum() < best.sum():
-            seen = np.append(seen, by_size[self.shortfall(relaxed)[by_size] > 0][:ENTRIES_PER_ROUND])
-            rows = LinearConstraint(self.holders.T[seen].astype(float), self.needs[seen])
+        by_size, ones = np.argsort(self.holders.sum(axis=0), kind="stable"), np.ones(self.n_features)
+        best = self.repaired(self.relaxed)
+        while self.relaxed.sum() < best.sum():
+            missed = by_size[self.shortfall(self.relaxed)[by_size] > 0]
+            self.seen = np.append(self.seen, missed[:ENTRIES_PER_ROUND])
+            rows = LinearConstraint(self.holders.T[self.seen].astype(float), self.needs[self.seen])
             options = {"time_limit": max(deadline - time.monotonic(), 0), "mip_rel_gap": 0}
             result = interruptible(
                 milp, ones, constraints=rows, integrality=ones, bounds=Bounds(0, 1), options=options
             )
             if result.status != 0:
                 return best, False
-            relaxed = result.x > 0.5
-            best = min(best, self.repaired(relaxed), key=np.count_nonzero)
+            self.relaxed = result.x > 0.5
+            best = min(best, self.repaired(self.relaxed), key=np.count_nonzero)
         return best, True

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ladle.arrays import Array
-from ladle.kernels.bits import copy, has_bit, random_below, random_share, random_word
+from ladle.kernels.bits import copy, extent_of, has_bit, random_below, random_share, random_word
 from ladle.kernels.jit import inner_kernel, kernel
 
 # Gains are raised at random by up to this share, which settles ties and is above their rounding error.
@@ -123,13 +123,15 @@ def descend(
 @kernel
 def without_redundant(bits: Array, everyone: Array, path: Array) -> list[int]:
     """Drop each literal without which a path has the same extent, the earliest first."""
-    later = np.empty((len(path) + 1, len(everyone)), np.uint64)  # the extent of the path from each place on
-    for at in range(len(path), -1, -1):
-        for w in range(len(everyone)):
-            later[at, w] = everyone[w] if at == len(path) else later[at + 1, w] & bits[path[at], w]
-    kept, rows = [], everyone.copy()
+    later = [everyone]  # the extent of the path from each place on
+    for at in range(len(path) - 1, -1, -1):
+        later.insert(0, extent_of(bits, later[0], path[at : at + 1]))
+    kept, rows = [], everyone
     for at, literal in enumerate(path):
-        if (rows & later[at + 1] != later[0]).any():
-            kept.append(literal)
-            rows &= bits[literal]
+        rest, whole = later[at + 1], later[0]
+        for w in range(len(rows)):
+            if rows[w] & rest[w] != whole[w]:
+                kept.append(literal)
+                rows = extent_of(bits, rows, path[at : at + 1])
+                break
     return kept

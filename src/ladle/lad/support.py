@@ -8,6 +8,7 @@ from itertools import islice
 import numpy as np
 
 from ladle.arrays import Array
+from ladle.context import hitting
 from ladle.context.config import FitConfig
 from ladle.context.context import Context
 from ladle.context.hitting import HittingProblem, is_large, sample
@@ -106,11 +107,15 @@ class _Pairs:
         Each step adds, among the features that help any unmet pair, the highest in ``ranks`` or else in most pairs.
         """
         early, hard = list[int](), self.rows
-        if is_large(len(self.order)):
-            early, _ = self._completed(early, sample(self.rows), ranks)
+        if is_large(
+            len(self.order)
+        ):  # pair a few rows with a random part of the table, and then with all of it
+            part = _Pairs(self.context.subset(slice(hitting.LARGE_ROWS)), self.separation)
+            early, _ = part._completed(early, sample(part.rows), ranks)
             # Put like rows of a class in one word, so that a few features separate most words from each other.
             keys = np.packbits(unpack(self.true.T[early], len(self.order)), axis=0)
             self._arrange(self.order[np.lexsort([*keys[::-1], self.starts])])
+            early, _ = self._completed(early, sample(self.rows), ranks)
             hard = self.rows[self._unmet(self.rows, early, self.separation)[1] > 0]
         chosen, inseparable = self._completed(early, hard, ranks)
         # A feature is needed if one of its pairs has no feature to spare. Dropping one of the others can make the rest
@@ -150,11 +155,11 @@ class _Pairs:
         return greedy, True
 
     def _missed(self, chosen: Array) -> Iterator[Array]:
-        """For each row that has any, some pairs that need more features, as the features in which they differ."""
+        """For each row with pairs that need more features: the nearest such pairs, as the features that differ."""
         true, false = (bit_rows(self.context, self.terms[side::2], self.order) for side in (0, 1))
         mask, (_, by_row) = pack(chosen), self._unmet(self.rows, [*np.flatnonzero(chosen)], self.separation)
         for x in self.rows[by_row > 0]:
             differ = true[x] & false[: self.starts[x]] | false[x] & true[: self.starts[x]]
             is_unmet = np.bitwise_count(differ & mask).sum(axis=1) < self.separation
             if len(missed := differ[is_unmet & (differ & ~mask).any(axis=1)]):
-                yield missed[:: len(missed) // PAIRS_PER_ROW + 1]
+                yield missed[np.bitwise_count(missed).sum(axis=1).argsort(kind="stable")[:PAIRS_PER_ROW]]

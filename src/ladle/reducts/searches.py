@@ -39,10 +39,12 @@ class Searches:
         while len(matrix.needs) and (not rounds or matrix.extend(chosen)):
             if proved:
                 chosen, proved = matrix.exact(deadline)
-            elif rounds >= FRESH_ROUNDS or method == "exact":
+            elif matrix.is_sampled and rounds >= FRESH_ROUNDS:
+                # Pruning by the entries held undoes repairs, and could take hundreds of passes over the rows.
                 return matrix.settled(chosen), False
-            else:
-                chosen = matrix.repaired(getattr(self, {"matrix": "greedy"}.get(method, method))(chosen))
+            elif method != "exact" and rounds < FRESH_ROUNDS:
+                chosen = getattr(self, {"matrix": "greedy"}.get(method, method))(chosen)
+            chosen = matrix.repaired(chosen)
             rounds += 1
         return chosen, proved
 
