@@ -1,6 +1,7 @@
 """The base rows from which patterns start: training rows, or k-means centroids (Kuzmich et al., 2022, 2.6)."""
 
 import warnings
+from bisect import bisect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -50,7 +51,9 @@ def choose_bases(search: Search, generator: Any, effort: list[int], offered: Arr
     context, config = search.context, search.config
     centroids = per_class("n_centroids", generator.n_centroids, context, 1)
     sizes = np.bincount(context.y[offered])
-    quota = _quota(sizes, generator.max_bases or len(context))
+    # The most bases in a class. Small classes keep all theirs, and the others share what is left.
+    total = generator.max_bases or len(context)
+    quota = bisect(range(1, len(context) + 1), total, key=lambda most: np.minimum(sizes, most).sum()) or 1
     tasks: list[Bases] = []
     for label, problem in enumerate(search.problems):
         rows = offered[context.y[offered] == label][:quota]  # a random sample, since rows lie in hash order
@@ -66,15 +69,6 @@ def choose_bases(search: Search, generator: Any, effort: list[int], offered: Arr
         sampled = f"Bases came from {used:,} of {len(offered):,} distinct rows"
         config.note(f"{sampled}; {setting('max_bases')} allows more.")
     return tasks
-
-
-def _quota(sizes: Array, total: int) -> int:
-    """The most bases in a class, such that small classes keep all theirs."""
-    for rank, size in enumerate(np.sort(sizes)):
-        if size * (len(sizes) - rank) > total:
-            return max(1, total // (len(sizes) - rank))
-        total -= size
-    return int(sizes.max())
 
 
 def _centroids(truths: Array, weights: Array, count: int, seed: int) -> Array:
