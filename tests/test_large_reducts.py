@@ -8,7 +8,7 @@ from ladle import CutpointBinarizer, LadleError, ReductSelector, SupportSetSelec
 from ladle.context import hitting
 from ladle.estimators.reduct import METHODS
 from ladle.parallel import SERIAL
-from ladle.reducts import neighbours
+from ladle.reducts import tree
 from ladle.reducts.decision_table import DecisionTable
 from ladle.training import prepare
 from tests.test_reducts import dissimilarities
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::ladle.LadleWarning")
 def tiny_samples(monkeypatch):
     monkeypatch.setattr(hitting, "LARGE_ROWS", 10)
     monkeypatch.setattr(hitting, "SAMPLE_ROWS", 2)
-    monkeypatch.setattr(neighbours, "LEAF_ROWS", 64)
+    monkeypatch.setattr(tree, "LEAF_ROWS", 64)
 
 
 def awkward_table(seed, n=400):
@@ -73,16 +73,16 @@ def test_measures_are_those_of_all_pairs(columns, fuzzy, monkeypatch):
     X, y = awkward_table(1, n=2000)
     X.loc[5:9, "n1"], X.loc[8:12, "n2"] = np.inf, -np.inf
     measures = reducts.lower_approximation, reducts.upper_approximation, reducts.dependency
-    monkeypatch.setattr(neighbours, "LEAF_ROWS", len(X))  # each row is compared with every other
+    monkeypatch.setattr(tree, "LEAF_ROWS", len(X))  # each row is compared with every other
     expected = [measure(X, y, columns, fuzzy=fuzzy) for measure in measures]
-    monkeypatch.setattr(neighbours, "LEAF_ROWS", 16)
+    monkeypatch.setattr(tree, "LEAF_ROWS", 16)
     for measure, answer in zip(measures, expected, strict=True):
         assert np.array_equal(measure(X, y, columns, fuzzy=fuzzy), answer)
 
 
 @pytest.mark.parametrize("columns", [[], ["n0"], ["k0"], ["n1", "n2", "k1"]])
 def test_the_dependency_with_each_further_column_is_that_of_all_pairs(columns, monkeypatch):
-    monkeypatch.setattr(neighbours, "LEAF_ROWS", 8)
+    monkeypatch.setattr(tree, "LEAF_ROWS", 8)
     X, y = awkward_table(1, n=200)
     table = DecisionTable.of(prepare(X, y), True, SERIAL)
     chosen, apart = np.isin(table.names, columns), dissimilarities(X[table.names], fuzzy=True)

@@ -124,6 +124,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         return chosen
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Encode the table ``X``, with each row's class ``y`` and any ``sample_weight``. Returns the estimator."""
         search = SEARCHES[self._checked_hypotheses()]
         training = prepare(X, y, sample_weight, kinds=self.kinds, class_weight=self.class_weight)
         defaults = {"min_rows": training.min_rows, **search.defaults}
@@ -179,6 +180,7 @@ class LazyRuleClassifier(ClassifierMixin, TableEstimator):
         return answers if abstain else replace(answers, abstained=None)
 
     def predict_proba(self, X: Any) -> Array:
+        """The uncalibrated chance of each of ``classes_`` for each row of ``X``, in shape (rows, classes)."""
         return self._judge(X, with_rules=False)[2].proba
 
     def predict(self, X: Any, *, abstain: bool = False) -> Array:

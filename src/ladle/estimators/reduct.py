@@ -88,6 +88,7 @@ class ReductSelector(SelectorMixin, TableEstimator):
     verbose: bool = False
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Find a reduct of the table ``X``, given its classes ``y`` and any ``sample_weight``. Returns the selector."""
         check_choice("method", self.method, METHODS)
         for name, most in (("tolerance", 1), ("consider_rate", 1), ("time_limit", np.inf)):
             check_number(name, getattr(self, name), 0, most)

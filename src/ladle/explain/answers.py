@@ -9,12 +9,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ladle.arrays import Array
+from ladle.arrays import Array, distinct_rows
 from ladle.errors import Note, excerpt, setting
 from ladle.explain.reasons import REASONS, reasons_of
 from ladle.explain.unknown import UnknownCells, WhatIf
 from ladle.explain.unusual import has_new_blanks
-from ladle.rules.evaluator import Values, distinct_rows, take
+from ladle.rules.evaluator import Values, take
 from ladle.rules.link import Link
 from ladle.rules.ruleset import RuleSet
 from ladle.table.cells import spell

@@ -9,9 +9,9 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from ladle.arrays import Array
+from ladle.arrays import Array, distinct_rows
 from ladle.rules.conditions import Subject
-from ladle.rules.evaluator import Values, blocks, distinct_rows, take
+from ladle.rules.evaluator import Values, blocks, take
 from ladle.rules.ruleset import RuleSet
 from ladle.rules.stretches import Stretches
 from ladle.rules.words import word

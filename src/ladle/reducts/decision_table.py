@@ -9,12 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from ladle.arrays import Array
+from ladle.arrays import Array, distinct_rows
 from ladle.context import hitting
 from ladle.errors import LadleError, excerpt
 from ladle.parallel import Workers
 from ladle.progress import progress
-from ladle.reducts.neighbours import Tree, equal_rows, one_of_each
+from ladle.reducts.tree import Tree
 from ladle.table.column import Column
 from ladle.training import Training
 
@@ -52,8 +52,8 @@ class DecisionTable:
         raw = [training.target.codes, *(_read(column, training) for column in columns)]
         # Use ranks, which do not depend on the order of the rows and make all NaNs equal.
         ranks = np.array([np.unique(column, return_inverse=True)[1] for column in raw], np.int32)
-        row_of = equal_rows(ranks, sort=True)
-        count, kept = np.bincount(row_of, training.weights).astype(float), one_of_each(row_of)
+        kept, row_of = distinct_rows(ranks, ranks.shape[1], sort=True)
+        count = np.bincount(row_of, training.weights).astype(float)
         y, ranks = ranks[0, kept], ranks[1:].take(kept, axis=1)
         cells = ranks * APART
         for at in np.flatnonzero(is_fuzzy):
@@ -67,11 +67,20 @@ class DecisionTable:
         fields = {name: getattr(self, name)[..., ::step].copy() for name in ("cells", "ranks", "y", "count")}
         return replace(self, **fields)
 
+    def groups(self, *codes: Array) -> Array:
+        """A number for each row, shared by the rows that have all the same ``codes``."""
+        return distinct_rows(codes, len(self.y))[1]
+
+    def company(self, *codes: Array) -> Array:
+        """How many rows, with itself, are in each row's group."""
+        groups = self.groups(*codes)
+        return np.asarray(np.bincount(groups)[groups])
+
     def distances(self, chosen: Array, own_too: bool = False) -> Array:
         """Each row's distance to the nearest other class or, with ``own_too``, to each class: (classes, rows)."""
         if self.is_fuzzy[chosen].any():
             return self._by_trees(np.flatnonzero(chosen), np.flatnonzero(chosen)[:1], own_too)[:, :, 0]
-        groups = equal_rows(self.ranks[chosen])
+        groups = self.groups(*self.ranks[chosen])
         is_met = np.zeros((self.y[-1] + 1, groups.max() + 1), bool)
         is_met[self.y, groups] = True
         return np.where(is_met if own_too else is_met.sum(axis=0, keepdims=True) > 1, 0, APART)[:, groups]
@@ -79,8 +88,7 @@ class DecisionTable:
     def _by_trees(self, base: Array, extras: Array, own_too: bool = False) -> Array:
         """The ``distances`` over the ``base`` attributes and each extra in turn, along one more axis."""
         attributes = np.append(base, extras)
-        groups = equal_rows(np.vstack([self.y, self.ranks[np.unique(attributes)]]))
-        distinct = one_of_each(groups)
+        distinct, groups = distinct_rows([self.y, *self.ranks[np.unique(attributes)]], len(self.y))
         cells, y = self.cells[attributes].take(distinct, axis=1), self.y[distinct]
         trees = {label: Tree(cells, np.flatnonzero(y == label), len(base)) for label in np.unique(y)}
         found = np.full((len(trees) if own_too else 1, len(y), len(extras)), APART)

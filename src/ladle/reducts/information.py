@@ -10,17 +10,14 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.kernels.ties import descending
 from ladle.reducts.decision_table import DecisionTable
-from ladle.reducts.neighbours import equal_rows
 
 BINS = 4
 
 
 def class_bits(table: DecisionTable, *codes: Array) -> tuple[float, int]:
     """The bits needed to state each row's class, given its ``codes``, and the number of groups that those form."""
-    groups = equal_rows(np.array(codes))
-    sizes, cells = (
-        np.bincount(keys, table.count) for keys in (groups, equal_rows(np.array([groups, table.y])))
-    )
+    groups = table.groups(*codes)
+    sizes, cells = np.bincount(groups, table.count), np.bincount(table.groups(groups, table.y), table.count)
     return float(sizes @ np.log2(sizes) - cells @ np.log2(cells)), len(sizes)
 
 
@@ -41,7 +38,7 @@ def most_telling(table: DecisionTable, most: int) -> list[int]:
         # A few attributes together leave groups too small to show a gain. An attribute then counts for the least
         # that it adds to any one of them.
         beside_each = np.minimum(beside_each, gains(codes[chosen[-1]])[0])
-        merits, n_added = gains(equal_rows(np.array([codes[at] for at in chosen])))
+        merits, n_added = gains(table.groups(*(codes[at] for at in chosen)))
         merits = np.maximum(merits, beside_each)
         # An attribute that splits no group costs nothing, but must not come before one that may tell something.
         merits[n_added == 0] -= np.ptp(merits) + 1

@@ -14,7 +14,6 @@ from ladle.context.literals import pack
 from ladle.kernels.discernibility import collect
 from ladle.progress import progress
 from ladle.reducts.decision_table import APART, DecisionTable, dissimilarity
-from ladle.reducts.neighbours import company, equal_rows
 
 
 class Matrix(HittingProblem):
@@ -69,13 +68,13 @@ class Matrix(HittingProblem):
         if not self.fuzzy:
             # Of the rows that look like this one, take away its own class and those that are like it in every
             # attribute. The row itself is the only one taken away twice.
-            groups = equal_rows(table.ranks[chosen])
-            return np.flatnonzero(company(groups) - company(groups, table.y) - self._twins + 1)
+            groups = table.groups(*table.ranks[chosen])
+            return np.flatnonzero(table.company(groups) - table.company(groups, table.y) - self._twins + 1)
         return np.flatnonzero((table.distances(chosen)[0] < self.reach) | (not chosen.any()))
 
     @cached_property
     def _twins(self) -> Array:
-        return company(*self.table.ranks)
+        return self.table.company(*self.table.ranks)
 
     def extend(self, chosen: Array) -> bool:
         """Add small entries that a choice misses, and say whether it misses any."""

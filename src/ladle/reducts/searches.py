@@ -16,7 +16,6 @@ from ladle.kernels.ties import dense_ranks
 from ladle.reducts.decision_table import WIDTH, DecisionTable
 from ladle.reducts.information import class_bits
 from ladle.reducts.matrix import Matrix
-from ladle.reducts.neighbours import equal_rows
 
 DAMPING = 0.75  # the paper's d
 AGENTS, AGENT_STEPS = 20, 100
@@ -79,7 +78,7 @@ class Searches:
         codes = np.array([np.unique(column, return_inverse=True)[1] for column in binned])
 
         def merits(chosen: Array) -> Array:
-            groups = equal_rows(codes[chosen])
+            groups = table.groups(*codes[chosen])
             return np.array([-class_bits(table, groups, column)[0] / table.count.sum() for column in codes])
 
         return self._forward(start, merits)

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from ladle.arrays import Array
 from ladle.errors import warn
@@ -96,17 +95,3 @@ def blocks(values: Values, n_rows: int, size: int = 1 << 15) -> Iterator[tuple[s
 
 def take(values: Values, rows: Array | slice) -> Values:
     return {subject: column[rows] for subject, column in values.items()}
-
-
-def distinct_rows(columns: Iterable[Any], n_rows: int) -> tuple[Array, Array]:
-    """For columns of booleans or bytes: the index of one row of each distinct kind, and the kind of each row."""
-    codes, n_codes = np.zeros(n_rows, np.int64), 1
-    for column in columns:
-        if n_codes > 2**54:  # number the kinds afresh, before another byte overflows
-            codes, n_codes = pd.factorize(codes)[0], n_rows
-        base = int(np.max(column, initial=0)) + 1
-        codes, n_codes = codes * base + column, n_codes * base
-    kinds, distinct = pd.factorize(codes)
-    examples = np.empty(len(distinct), np.intp)
-    examples[kinds] = np.arange(n_rows)
-    return examples, kinds

@@ -1,7 +1,6 @@
-"""Finding the rows that are equal to each row, or nearest to it, without comparing every pair."""
+"""Building a k-d tree, in which the row nearest to another is found without comparing every pair."""
 
 import numpy as np
-import pandas as pd
 
 from ladle.arrays import Array
 from ladle.kernels.neighbours import nearest_in_tree
@@ -9,37 +8,6 @@ from ladle.kernels.neighbours import nearest_in_tree
 LEAF_ROWS = 256
 # A tree takes a gap or an infinity for this value, and so sets such rows apart before it splits any others.
 UNBOUNDED = 1e300
-
-
-def equal_rows(codes: Array, sort: bool = False) -> Array:
-    """A number for each row, shared by the rows with the same ``codes``, which have shape (attributes, rows).
-
-    With ``sort``, the numbers are in the order of the codes.
-    """
-    keys, n_keys = np.zeros(codes.shape[1], np.int64), 1
-    for column in codes:
-        n_values = int(column.max()) + 1
-        if n_keys * n_values >= 2**63:
-            keys, distinct = pd.factorize(keys, sort=sort)
-            if (n_keys := len(distinct)) == len(keys):
-                return np.asarray(keys)
-        keys, n_keys = keys * n_values + column, n_keys * n_values
-    if n_keys <= 4 * len(keys):  # counting is then quicker than hashing
-        return np.asarray(((np.bincount(keys) > 0).cumsum() - 1)[keys])
-    return np.asarray(pd.factorize(keys, sort=sort)[0])
-
-
-def one_of_each(groups: Array) -> Array:
-    """A row of each group."""
-    rows = np.empty(groups.max() + 1, np.int64)
-    rows[groups] = np.arange(len(groups))
-    return rows
-
-
-def company(*codes: Array) -> Array:
-    """How many rows, with itself, have all the ``codes`` of each row."""
-    groups = equal_rows(np.array(codes))
-    return np.asarray(np.bincount(groups)[groups])
 
 
 class Tree:
