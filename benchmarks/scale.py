@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.learners import lightgbm
 from benchmarks.planted import planted
 from benchmarks.timing import seconds, show
-from ladle import LADClassifier
+from ladle import LADClassifier, load
 
 MAKERS = {"Ladle": lambda threads: LADClassifier(n_jobs=threads), "LightGBM": lightgbm}
 CAP_BYTES = 2 * 10**9
@@ -142,35 +142,35 @@ def capped_fit(outcome):
             X, y, _ = planted(10**6, 28, part=part)
             rng = np.random.default_rng(part)
             X = X.assign(age=rng.integers(18, 90, len(X)), region=rng.choice(list("ABCDEFG"), len(X)))
-            table = pa.Table.from_pandas(X.assign(outcome=outcome(y, rng)))
+            table = pa.Table.from_pandas(X.assign(outcome=outcome(y, X.age, rng)))
             pyarrow.parquet.write_table(table, f"{folder}/{part:02}.parquet")
         size = sum(path.stat().st_size for path in Path(folder).iterdir())
         started, peak = time.perf_counter(), 0
-        command = subprocess.Popen(
-            [sys.executable, "-m", "ladle", "fit", folder, "--target", "outcome"], stderr=subprocess.DEVNULL
-        )
+        saved = Path(folder) / "_model.json"  # Parquet readers pass over a name that starts with "_"
+        arguments = "fit", folder, "--target", "outcome", "-o", saved
+        command = subprocess.Popen([sys.executable, "-m", "ladle", *arguments], stderr=subprocess.DEVNULL)
         while command.poll() is None:
             with suppress(IndexError):  # it has just ended
                 peak = 2**20 * status_mb("VmHWM", command.pid)
             if peak > CAP_BYTES:
                 command.kill()
             time.sleep(0.05)
-    return (
-        f"{size / 1e9:.2f}",
-        f"{time.perf_counter() - started:.0f}",
-        f"{peak / 1e9:.2f}",
-        str(command.returncode),
-    )
+        took, rules = time.perf_counter() - started, load(saved).rules if saved.exists() else ()
+    slopes = f"{sum(rule.slope is not None for rule in rules)} of {len(rules)}"
+    return f"{size / 1e9:.2f}", f"{took:.0f}", f"{peak / 1e9:.2f}", slopes, str(command.returncode)
 
 
 def past_memory():
+    """Beside the planted rules, each outcome rises steadily with age, so that the fit has a slope to find."""
     outcomes = {
-        "two classes": lambda y, _: np.where(y, "yes", "no"),
-        "a number": lambda y, rng: 3 * y + rng.normal(size=len(y)),
+        "two classes": lambda y, age, rng: np.where(
+            4 * y + age / 30 + rng.logistic(size=len(y)) > 4, "yes", "no"
+        ),
+        "a number": lambda y, age, rng: 3 * y + age / 30 + rng.normal(size=len(y)),
     }
     show(
         "20,000,000 x 30 from Parquet",
-        ["outcome", "on disk, GB", "seconds", "peak memory, GB", "exit status"],
+        ["outcome", "on disk, GB", "seconds", "peak memory, GB", "slopes", "exit status"],
         [[title, *capped_fit(outcome)] for title, outcome in outcomes.items()],
     )
 

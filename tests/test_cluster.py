@@ -54,6 +54,19 @@ def test_the_same_as_without_it(client, outcome):
     assert found == outcome()
 
 
+def test_slopes_are_the_same_as_without_it(client):
+    def cards():
+        result = evaluate(RuleRegressor(), X, X.age / 4 + 5 * (y == "sick"))
+        return [str(fold.model) for fold in result.folds]
+
+    before = tasks_run(client)
+    with joblib.parallel_config(backend="dask"):
+        found = cards()
+    assert tasks_run(client) > before + 1
+    assert found == cards()
+    assert all("of age from" in card for card in found)
+
+
 class Parcel:
     """Leaves a mark whenever a process unpacks it."""
 
