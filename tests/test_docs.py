@@ -1,8 +1,8 @@
 """The examples in the README and the manual run, in order, and what they show is what Ladle prints."""
 
 import doctest
-import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -15,32 +15,55 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # These two show settings in outline, and commands that take minutes.
 MEASURED = ("papers.md", "benchmarks.md")
-# On these, each text block is output of the example before it.
-WITH_OUTPUT = ("README.md", "deployment.md", "learners.md", "outcomes.md", "scale.md", "structures.md")
 
 
 def blocks(page):
     return re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def is_excerpt(shown, printed):
+    """Whether ``shown`` is a run of whole lines of ``printed``. A line of ``...`` stands for omitted lines."""
+    lines = [r"(?:.*\n)+" if line == "..." else re.escape(line) + r" *\n" for line in shown.splitlines()]
+    return re.search("^" + "".join(lines), printed, re.MULTILINE) is not None
+
+
+def output_of(*command):
+    done = subprocess.run(command, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
 @pytest.mark.parametrize(
     "page",
-    [p for p in PAGES if p.name not in MEASURED and {"sh", "python"} & dict(blocks(p)).keys()],
+    [p for p in PAGES if p.name not in MEASURED and {"sh", "python", "text"} & dict(blocks(p)).keys()],
     ids=lambda page: page.name,
 )
-def test_examples(page, tmp_path):
-    environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-    printed = ""
+def test_examples(page, cli, capsys):
+    """Each text block is output of the sh or python block before it. A page's python blocks share their names."""
+    names, printed = {}, ""
     for language, code in blocks(page):
-        if language == "text" and page.name in WITH_OUTPUT:
-            assert code in printed
-        elif language in ("sh", "python"):
-            command = ["bash", "-e", "-c", code] if language == "sh" else [sys.executable, "-c", code]
-            done = subprocess.run(
-                command, cwd=tmp_path, env=environment, capture_output=True, encoding="utf-8"
-            )
-            assert done.returncode == 0, done.stderr
-            printed = done.stdout
+        if language == "text":
+            assert is_excerpt(code, printed), f"The page shows:\n{code}\nThe example prints:\n{printed}"
+        elif language == "sh":
+            printed = ""
+            for line in code.replace("\\\n", "").splitlines():
+                program, *arguments = shlex.split(line, comments=True)
+                printed += cli(*arguments).out if program == "ladle" else output_of("bash", "-ec", line)
+        elif language == "python" and page.name == "contributing.md":
+            # It defines an outcome, which would stay on offer to every later test in this process.
+            printed = output_of(sys.executable, "-c", code)
+        elif language == "python":
+            capsys.readouterr()
+            exec(code, names)
+            printed = capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("shown", "expected"),
+    [("b 2\nc 3\n", True), ("a 1\n...\nc 3\n", True), ("a 1\nc 3\n", False), ("2\n", False), ("b\n", False)],
+)
+def test_an_excerpt_is_whole_lines_with_its_omissions_marked(shown, expected):
+    assert is_excerpt(shown, "a 1\nb 2\nc 3\n") == expected
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
