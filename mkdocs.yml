@@ -21,8 +21,11 @@ plugins:
           options:
             allow_inspection: false # read the source, so that Ladle need not be installed
             docstring_style: numpy
-            # The second filter hides methods that only Ladle itself calls.
-            filters: ["!^_", "!^(answers|checked_score|config|outcome_options|type_table|unwrapped)$"]
+            filters:
+              - "!^_"
+              # Members that only Ladle itself uses
+              - "!^(answers|checked_score|config|further_rows|level_in|outcome_kind|outcome_options|stages)$"
+              - "!^(tables|times|training_of|type_table|unwrapped|workings)$"
             heading_level: 3
             merge_init_into_class: true
             show_bases: false

@@ -65,6 +65,7 @@ class Alternatives(Sequence[Alternative]):
         return self.found[at]
 
     def to_dict(self) -> dict[str, Any]:
+        """The alternatives and their costs as plain data."""
         found = [{"rule": str(own), "cost": vars(own.cost), "share": own.share} for own in self]
         about = {"rule": str(self.rule), "figure": self.figure, "method": self.method}
         return about | {"removal": vars(self.removal), "alternatives": found}

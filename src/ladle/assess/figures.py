@@ -213,6 +213,7 @@ class Figures:
 
     @property
     def chosen_cut(self) -> int | None:
+        """The score from which the model flags a row, or None if it has no such score."""
         return self.model.link.scale.threshold if self.model and self.model.link.scale else None
 
     def operating_points(self) -> pd.DataFrame:

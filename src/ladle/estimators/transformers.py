@@ -28,6 +28,7 @@ class ConditionTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimato
         raise NotImplementedError
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Choose conditions for the table ``X``, given its classes ``y`` and any ``sample_weight``. Returns itself."""
         table = checked_table(X)
         labels = y if self.needs_labels else np.zeros(len(table), int)
         training = prepare(table, labels, sample_weight, kinds=self.kinds, is_to_learn=self.needs_labels)
@@ -39,12 +40,14 @@ class ConditionTransformer(OneToOneFeatureMixin, TransformerMixin, TableEstimato
         return self
 
     def transform(self, X: Any) -> Array:
+        """An array with a column for each of ``conditions_``, which is 1 where a row of ``X`` meets it."""
         check_is_fitted(self)
         evaluator = Evaluator([Rule((condition,)) for condition in self.conditions_], self.columns_)
         table = self._align(X, self.columns_)
         return evaluator.matrix(evaluator.read(table), len(table)).astype(np.uint8)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
+        """The text of each output column's condition. ``input_features`` gives the names of the input's columns."""
         given = super().get_feature_names_out(input_features)  # the input's names, checked
         renamed = dict(zip(self._input_names, map(str, given), strict=True))
         return np.array([str(replace(c, column=renamed[c.column])) for c in self.conditions_], dtype=object)

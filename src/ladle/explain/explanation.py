@@ -100,14 +100,17 @@ class Explanation:
 
     @property
     def covered(self) -> bool:
+        """Whether any rule fired."""
         return bool(self.rules)
 
     @property
     def rules_for(self) -> tuple[Rule, ...]:
+        """The rules that fired and favour the prediction."""
         return tuple(filter(self._agrees, self.rules))
 
     @property
     def rules_against(self) -> tuple[Rule, ...]:
+        """The rules that fired and do not favour the prediction."""
         return tuple(rule for rule in self.rules if not self._agrees(rule))
 
     def to_dict(self) -> dict[str, Any]:

@@ -111,22 +111,27 @@ class ModelData(RuleSet):
 
     @property
     def target(self) -> str:
+        """The name of the column that the model predicts."""
         return self.outcome.name
 
     @property
     def classes(self) -> tuple[Label, ...]:
+        """The classes, as a tuple. It is empty for an outcome without classes."""
         return self.outcome.classes
 
     @property
     def classes_(self) -> Array:
+        """The classes as an array, in the order of the columns of ``predict_proba``."""
         return self.outcome.answers(np.arange(len(self.classes)))
 
     @property
     def positive(self) -> int | None:
+        """The position of the positive class in ``classes``, or None if there is none."""
         return self.outcome.positive
 
     @property
     def cut(self) -> int | None:
+        """The stored score from which a row is flagged, or None if the model has no cut of its own."""
         return self.outcome.cut
 
     @cached_property
@@ -137,6 +142,7 @@ class ModelData(RuleSet):
 
     @cached_property
     def member_models(self) -> tuple[Self, ...]:
+        """Each member of an ensemble as a model of its own. It is empty for any other model."""
         rules: list[list[Rule]] = [[] for _ in self.members]
         for rule in self.rules if self.members else ():
             rules[(rule.member or 1) - 1].append(replace(rule, member=None))
@@ -190,6 +196,7 @@ class ModelData(RuleSet):
             return None
 
     def was_fitted_on(self, X: Any, y: Any) -> bool:
+        """Whether the table ``X`` with the outcomes ``y`` is the training table, in any order of rows and columns."""
         return self.history.data_hash is not None and self.hash_of(X, y) == self.history.data_hash
 
 

@@ -113,14 +113,18 @@ class Rule:
 
     @property
     def name(self) -> str:
+        """What the card calls the rule, such as ``R3``."""
         return f"R{self.number}"
 
     @property
     def premise(self) -> str:
+        """The conditions as text, such as ``age >= 60 and smoker = yes``."""
         return " and ".join(map(str, self.conditions)) or "always"
 
     @property
     def conclusion(self) -> str:
+        """The points as text, such as ``sick +12``."""
+
         def written(points: float) -> str:
             figure = np.format_float_positional(points, trim="-")
             return f"x{figure}" if self.is_factor else figure if points < 0 else f"+{figure.lstrip('-')}"

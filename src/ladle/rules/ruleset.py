@@ -74,6 +74,7 @@ class RuleSet:
 
     @property
     def n_conditions(self) -> int:
+        """How many conditions the rules have in all."""
         return sum(len(rule.conditions) for rule in self.rules)
 
     @cached_property
