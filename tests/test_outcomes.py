@@ -234,3 +234,9 @@ def test_a_model_with_its_own_mark_reads_true_as_an_event():
 def test_another_librarys_model_of_times_has_only_a_concordance():
     X, y = sample("time", 400)
     assert [*ladle.evaluate(CoxPHSurvivalAnalysis(), X[["age"]], y, cv=2).metrics] == ["concordance"]
+
+
+def test_rules_recur_though_the_outcome_has_lost_its_name():
+    X, y = sample("number", 300)
+    fitted = RuleRegressor().fit(X, y)
+    assert ladle.evaluate(fitted, X, y.to_numpy(), cv=2).stability == (1.0, 1.0)

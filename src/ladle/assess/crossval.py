@@ -117,7 +117,7 @@ def _is_ours(estimator: Any) -> bool:
 
 def _is_search(estimator: Any) -> bool:
     """Whether it is like ``GridSearchCV``. scikit-learn does not publish the base class of its searches."""
-    return all(hasattr(estimator, name) for name in ("estimator", "cv", "refit"))
+    return all(hasattr(estimator, name) for name in ("estimator", "cv", "error_score"))
 
 
 def last_step(estimator: Any) -> tuple[Any, str, bool]:

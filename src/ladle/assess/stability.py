@@ -7,6 +7,7 @@ import numpy as np
 from ladle.arrays import Array
 from ladle.model.model import RuleModel
 from ladle.table import fingerprint
+from ladle.table.cells import spell
 from ladle.table.table import Table
 
 # Two rules cover much the same rows if the correlation of their levels is above this.
@@ -22,10 +23,11 @@ def stability(model: RuleModel, others: Sequence[RuleModel], table: Table) -> tu
     if len(table) > COMPARED_ROWS:
         hashes = fingerprint.row_hashes(table, model.evaluator.columns.values())
         table = table.take(np.argsort(hashes, kind="stable")[:: len(table) // COMPARED_ROWS + 1])
-    ours, sides = _standardized_levels(model, table).T, _sides(model, model)[:, None]
-    opposite, found = -1 if len(model.classes) < 3 else 0, np.zeros(len(ours))
+    ours, sides = _standardized_levels(model, table).T, _sides(model)[:, None]
+    opposite = -1 if len(model.classes) < 3 else 0
+    found = np.zeros(len(ours))
     for other in others:
-        theirs, their_sides = _standardized_levels(other, table), _sides(other, model)
+        theirs, their_sides = _standardized_levels(other, table), _sides(other)
         for start in range(0, len(ours), 500):  # a paper's vote may have thousands of rules
             part = slice(start, start + 500)
             alike = ours[part] @ theirs * np.where(sides[part] == their_sides, 1, opposite)
@@ -40,6 +42,8 @@ def _standardized_levels(model: RuleModel, table: Table) -> Array:
     return np.asarray(levels / np.linalg.norm(levels, axis=0).clip(1e-6))
 
 
-def _sides(model: RuleModel, whole: RuleModel) -> Array:
-    """A number for each rule, from its class's place among those of the ``whole`` model and the sign of its points."""
-    return np.array([(1 + whole.outcome.labels.index(rule.label)) * rule.sign for rule in model.rules])
+def _sides(model: RuleModel) -> Array:
+    """A text for each rule: the sign of its points and any class. The outcome's name may differ between models."""
+    return np.array(
+        [f"{rule.sign} {spell(rule.label) if model.classes else ''}" for rule in model.rules], str
+    )
