@@ -9,7 +9,7 @@ import pandas as pd
 import pymysql
 import pytest
 
-from ladle import LADClassifier, RuleRegressor
+from ladle import LADClassifier, RuleRegressor, read_table
 from tests.test_export import run_query
 
 
@@ -114,3 +114,14 @@ def test_a_mean_without_rules_and_a_short_typical_value():
     noise = rng.normal(0, 1500, 400)
     assert "Start at 174," in str(RuleRegressor().fit(X, 174 + noise - noise.mean()).model_)
     assert "A blank counts as: x 1.39." in str(fitted(X.x, X.x > 1.5))
+
+
+def test_a_file_with_decimal_commas_is_scored_to_a_workbook_that_reads_back(cli):
+    x = np.arange(100) / 4
+    fitted(x, x >= 5).save("m.json")
+    rows = ["x;lab;code", "15279,0;<0,5;250.10", "2,5;1,234;E11", "7,50;1.234,5;250.1", "100,00;12,25;I10"]
+    Path("new.csv").write_text("\n".join(rows))
+    cli("predict", "m.json", "new.csv", "-o", "out.xlsx")
+    assert read_workbook("out.xlsx").x.tolist() == [15279, 2.5, 7.5, 100]
+    before, after = (read_table(name, kinds={"lab": "number"}) for name in ("new.csv", "out.xlsx"))
+    pd.testing.assert_frame_equal(after[before.columns], before)

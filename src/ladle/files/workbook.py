@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, MergedCellsNotSupported, SheetVisibleEnum
 
 from ladle.errors import LadleError, excerpt, setting, suggestion
 from ladle.files.header import Layout
 from ladle.files.source import ReadOptions, Source
+from ladle.table import notation
 from ladle.table.cells import spell
-from ladle.table.notation import AMBIGUOUS_NUMBER
 from ladle.table.table import NameIndex
 
 # A sheet is held as a rectangle, so one stray cell can cost gigabytes. A sheet of more than SPARSE_CELLS is refused
@@ -114,10 +115,16 @@ def _column(cells: Sequence[Any]) -> Any:
         return pd.array([None if c == "" else pd.Timestamp(c) for c in cells], dtype="datetime64[us]")
     if datetime.timedelta in types and types <= {datetime.timedelta, datetime.time}:
         return pd.to_timedelta([str(cell) for cell in cells]).array
-    return pd.array([_text(cell) for cell in cells], dtype="str")
+    # A stored number has no decimal mark of its own, so it takes that of any numbers that the column holds as text.
+    mark = "."
+    if float in types:
+        texts = notation.plain(pa.array([cell for cell in set(cells) if isinstance(cell, str)], pa.string()))
+        shown = notation.evidence(texts, "number")
+        mark = "," if shown[","].any() and not shown["."].any() else "."
+    return pd.array([_number(c, mark) if isinstance(c, float) else spell(c) for c in cells], dtype="str")
 
 
-def _text(cell: Any) -> str:
-    text = spell(cell)
-    # A stored 1.234 has no doubt about its decimal mark, and must not gain one as text.
-    return f"{text}0" if isinstance(cell, float) and re.fullmatch(AMBIGUOUS_NUMBER, text) else text
+def _number(cell: float, mark: str) -> str:
+    """A stored number as text. 1.234 gains a zero, so that it cannot be taken for thousands."""
+    text = spell(cell).replace(".", mark)
+    return f"{text}0" if re.fullmatch(notation.AMBIGUOUS_NUMBER, text) else text

@@ -181,7 +181,8 @@ def _write_workbook(pieces: Iterable[pd.DataFrame], path: Path, decimal: str) ->
 def _workbook_value(cell: Any, decimal: str) -> Any:
     """Numbers and dates as such, where a spreadsheet would show them unchanged; anything else as text."""
     if isinstance(cell, str) and re.fullmatch(rf"-?(?=.{{1,15}}$)\d+([{decimal}]\d+)?", cell, re.ASCII):
-        plain = cell.replace(",", ".")
+        # With a point, a last zero may be part of a code, as in 250.10. With a comma it is only padding.
+        plain = cell.rstrip("0").rstrip(",").replace(",", ".") if "," in cell else cell
         return float(plain) if spell(float(plain)) == plain else cell
     is_number = isinstance(cell, int | float) and abs(cell) < 1e15
     # A workbook has no zones, and takes 1900 for a leap year.
