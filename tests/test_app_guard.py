@@ -2,6 +2,7 @@
 
 import signal
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -81,3 +82,14 @@ def test_uploads_are_removed_on_exit_and_the_users_own_file_is_not(tmp_path, sto
 def test_a_port_in_use_or_an_absent_file_gets_a_message(served, cli):
     assert "in use" in cli("app", "--no-browser", "--port", urlsplit(served[0]).port, status=2).err
     assert "absent.csv" in cli("app", "absent.csv", "--no-browser", status=2).err
+
+
+def test_an_edit_that_asks_for_nothing_is_refused(served):
+    saved = Path(__file__).with_name("models") / "format-3-classes.json"
+    address = ask(served[0], "open?name=m.json", "POST", saved.read_bytes())[2]["Location"]
+    for _ in range(200):  # a job's page leads on to the model once that is read
+        address = ask(served[0], address)[2]["Location"] or address
+        if "/models/" in address:
+            break
+    status, page, _ = ask(served[0], f"{address}/edit", "POST", b"")
+    assert (status, "asks for no change" in page) == (400, True)

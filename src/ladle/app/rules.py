@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from ladle.app import jobs
 from ladle.app.state import Job, Version, found
 from ladle.app.web import Form, Here, OfVersion, Visit, Window, picked
-from ladle.errors import LadleError, check_number
+from ladle.errors import LadleError, check_number, require
 from ladle.model.bins import other_rules
 from ladle.model.editing import find_rule
 from ladle.report import charts
@@ -91,13 +91,14 @@ def edit(here: Here, version: OfVersion, form: Form) -> Response:
     percent = form.number("prevalence", float, required="prevalence" in form)
     check_number("The percentage", percent, 0.001, 99.999, optional=True)
     change = Change(
-        remove=form.getlist("remove"),
+        remove=tuple(form.getlist("remove")),
         refit="refit" in form,
         recalibrate="recalibrate" in form,
         prevalence=percent and round(percent / 100, 12),
-        scale=scale,
+        scale=tuple(scale),
         cut_points=form.number("points", required="points" in form),
     )
+    require(change != Change(), "The form asks for no change. Reload the page.")
     return apply(here, version, change)
 
 
