@@ -1,5 +1,6 @@
 """Tables with several rows for one person: who is who, what counts as evidence, and what is kept of them."""
 
+import json
 import warnings
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from sklearn.model_selection import (
     LeaveOneGroupOut,
     PredefinedSplit,
     ShuffleSplit,
+    TunedThresholdClassifierCV,
 )
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
@@ -517,3 +519,21 @@ def test_searches_for_numbers_and_times_keep_groups(estimator):
     y = pd.DataFrame({"time": y, "event": X.pulse > 70}) if isinstance(estimator, RuleSurvival) else y
     search = GridSearchCV(estimator, {"max_rules": [1, 2]}, cv=2, error_score="raise")
     assert "kept in one fold" in evaluate(search, X, y, groups="Study No", cv=2).method
+
+
+def test_a_tuned_threshold_is_not_taken_for_a_search():
+    X = pd.DataFrame({"patient_id": np.arange(300) // 3, "x": np.arange(300) * 7 % 50})
+    y = X.x >= 30
+    tuned = TunedThresholdClassifierCV(LADClassifier(), cv=2, thresholds=5)
+    assert "with each patient_id kept in one fold" in evaluate(tuned, X, y, cv=2).method
+
+
+def test_a_model_remembers_what_marked_a_missing_id(cli):
+    X, y = visits(60, 6, 1)
+    X.assign(y=y, **{"Study No": X["Study No"].mask(X.index < 90, "-9")}).to_csv("t.csv", index=False)
+    flags = "--cv", 2, "--json"
+    fit = cli(
+        "fit", "t.csv", "--target", "y", "--missing", "-9", "--group", "Study No", "-o", "m.json", *flags
+    )
+    again = cli("evaluate", "t.csv", "--model", "m.json", *flags)
+    assert json.loads(again.out)["metrics"] == json.loads(fit.out)["validation"]["metrics"]

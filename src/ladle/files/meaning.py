@@ -44,11 +44,14 @@ class Reader:
         self.source, index = source, source.index
         ignored = {index.require(name, "to ignore") for name in ignore}
         self.names = [name for name in source.names if name not in ignored]
-        self.trained = {found: c for c in trained if c.kind and (found := index.get(c.name))}
+        self.trained: dict[str, Column] = {}
         self.kinds: dict[str, Declared] = {}
-        for name, column in self.trained.items():
-            self.kinds[name] = "category" if column.is_coded else str(column.kind)  # new ranks may occur
-            source.gap_marks[name].update(column.gap_marks)
+        for column in trained:
+            if name := index.get(column.name):
+                source.gap_marks[name].update(column.gap_marks)
+            if name and column.kind:
+                self.trained[name] = column
+                self.kinds[name] = "category" if column.is_coded else column.kind  # new ranks may occur
         self.kinds |= declared_kinds(kinds, index)
         source.codings = {name: coding for name, coding in source.codings.items() if name not in ignored}
         decode(source, self.kinds, self.trained)

@@ -68,7 +68,7 @@ def typed(table: Table, kinds: Any = None, forbid: Any = None) -> Table:
         table = table.held()
     declared = declared_kinds(kinds, table.index)
     left_out = {table.index.require(column_name(n), "to forbid"): LeftOut.FORBIDDEN for n in listed(forbid)}
-    columns = {name: Column(name) for name in table.names}
+    columns = {name: Column(name, gap_marks=table.file.gap_marks.get(name, ())) for name in table.names}
     for name in (name for name in table.names if name not in left_out):
         found = table.file.hashed.get(name) or _typed_column(table, name, declared.get(name))
         if isinstance(found, LeftOut):
