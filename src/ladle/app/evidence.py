@@ -9,7 +9,7 @@ from fastapi.responses import Response
 from ladle.app import jobs
 from ladle.app.state import Job, Version, found
 from ladle.app.web import Form, Here, OfVersion, Uploaded, Visit, named
-from ladle.errors import LadleError, require
+from ladle.errors import LadleError
 from ladle.report.report import report_page
 from ladle.workflows.evidence import Evidence
 from ladle.workflows.reduct import Reducts
@@ -29,10 +29,12 @@ def _replace_evidence(here: Visit, version: Version, doing: str, find: Callable[
     place, before = f"{version.address}/evidence", version.evidence
 
     def work(job: Job) -> str:
-        problem = _report(after := find(job))[1]
-        require(not problem, f"These rows cannot be used. {problem}")
+        after = find(job)
+        if problem := _report(after)[1]:
+            raise LadleError(f"These rows cannot be used. {problem}")
         job.commit()
-        version.evidence, version.untested = after, version.untested if before.test else before
+        version.untested = version.untested if before.test else before
+        version.evidence = after
         return place
 
     return jobs.run(here, Job(doing, place, work, for_model=True))

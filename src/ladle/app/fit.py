@@ -66,7 +66,8 @@ def _goal(dataset: Dataset, form: Fields, choice: Choice) -> Goal:
 
 def _recipe(dataset: Dataset, form: Fields) -> Recipe:
     choice, names = Choice(dataset, form), dataset.table.names
-    goal, group = _goal(dataset, form, choice), None if dataset.group in dataset.absent else dataset.group
+    goal = _goal(dataset, form, choice)
+    group = None if dataset.group in dataset.absent else dataset.group
     taken = [*filter(None, [choice.target, *goal.columns, goal.exposure, choice.weight])]
     if twice := [name for name in taken if [*taken, group].count(name) > 1]:
         raise LadleError(
@@ -100,7 +101,8 @@ def choices(here: Here, dataset: OfDataset, draft: Form) -> Response:
     try:
         choice, is_outdated = Choice(dataset, draft), False
     except LadleError:
-        choice, is_outdated = Choice(dataset, draft := Fields()), True
+        draft, is_outdated = Fields(), True
+        choice = Choice(dataset, draft)
     changed = [*dict.fromkeys(name.rstrip("+-") for name in EXPERT if draft.get(name))]
     plain = urlencode([(name, value) for name, value in draft.multi_items() if name not in EXPERT])
     content = {"draft": draft, "changed": changed, "plain": plain, "is_outdated": is_outdated}

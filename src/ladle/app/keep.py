@@ -24,7 +24,8 @@ def keep(here: Here, version: OfVersion) -> Response:
 
 @router.get("/model.json")
 def model_file(version: OfVersion) -> Response:
-    response, version.is_kept = _download("model.json", to_json(version.evidence.model)), True
+    response = _download("model.json", to_json(version.evidence.model))
+    version.is_kept = True
     return response
 
 

@@ -74,7 +74,8 @@ class Job:
         self.number, self.step, self.share = new_number(), "", 0.0
         self.result: str | None = None
         self.error: LadleError | None = None
-        self.is_cancelled = self.is_told = False  # told: its error has been shown
+        self.is_cancelled = False
+        self.is_told = False  # whether its error has been shown
         self.ended = threading.Event()
         self._decided = threading.Lock()  # taken for good by ``commit`` or ``cancel``, whichever is first
 

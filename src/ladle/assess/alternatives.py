@@ -112,8 +112,8 @@ class _Search:
     """A model's rules on some rows, which are encoded once for all the searches and fits."""
 
     def __init__(self, model: RuleModel, training: Training, stages: Stages, config: FitConfig) -> None:
-        self.model, self.stages, self.config, used = model, stages, config, _columns(*model.rules)
-        columns = training.table.columns
+        self.model, self.stages, self.config = model, stages, config
+        columns, used = training.table.columns, _columns(*model.rules)
         self.training = training.with_columns(with_profile(columns[name], training) for name in used)
         self.whole = Chosen.of(build_context(self.training, stages.binarizer, model.rules), config)
         stored = model_columns(self.training, self.whole.context, model.rules)

@@ -104,7 +104,8 @@ class CVPlan:
 
 def _fold(shared: tuple[CVPlan, Any, RuleModel | None], split: Split) -> Fold:
     (plan, estimator, pattern), (train, test) = shared, split
-    fitted, target, is_ours = plan.fit(estimator, train), plan.cases.target, _is_ours(estimator)
+    fitted = plan.fit(estimator, train)
+    target, is_ours = plan.cases.target, _is_ours(estimator)
     if isinstance(model := getattr(fitted, "model_", None), RuleModel) and is_ours:
         return plan.cases.tested(test, adjusted_like(pattern, model) if pattern else model)
     answers = target.outcome.tested_with(fitted, plan.rows(estimator, test), target.actual[test], is_ours)

@@ -101,10 +101,12 @@ def evaluate(
         learner = last_step(subject)[0]
         label = getattr(learner, "pos_label", None) if pos_label is None else pos_label
         kind = getattr(learner, "outcome_kind", None) or for_other_estimator(y, is_regressor(subject))
-        cases = Cases.of(table, y := kind.read(y, len(table), label), sample_weight)
-        y = y if cases.table is table else y.outcome.subset(y, cases.origin)
-        y = y.outcome.settled(y, cases.table, getattr(learner, "outcome_options", {}))
-        cases = replace(cases, target=y)
+        target = kind.read(y, len(table), label)
+        cases = Cases.of(table, target, sample_weight)
+        if cases.table is not table:  # rows of weight 0 were dropped, and with them perhaps a class
+            target = target.outcome.subset(target, cases.origin)
+        target = target.outcome.settled(target, cases.table, getattr(learner, "outcome_options", {}))
+        cases = replace(cases, target=target)
     heading, levels = (None, None) if by is None else levels_of(table, by)
     learners, scores = split_compare(compare, table)
     if cases.table is not table:

@@ -47,7 +47,8 @@ def check_rules(model: RuleModel, cases: Cases, max_rows: int | None) -> tuple[R
             raws = value + reach * np.array([0, -1, 1])
             refitted, ratio = _estimate(outcome.as_points(raws)), _estimate(outcome.as_ratio(raws))
             verdict = _verdict(abs(card), value if card >= 0 else -value, reach)
-        printed, rows = float(f"{outcome.as_points(np.array(card)):.12g}"), units[level > 0].total
+        printed = float(f"{outcome.as_points(np.array(card)):.12g}")
+        rows = units[level > 0].total
         checks.append(RuleCheck(rule.name, rule.premise, rows, printed, refitted, ratio, verdict))
     return tuple(checks)
 

@@ -20,12 +20,10 @@ MOST_SUBGROUPS = 50
 
 def levels_of(table: Table, by: Any) -> tuple[str | None, Array]:
     """A heading for the subgroups, if they come from columns, and each row's subgroup."""
-    are_names = (
-        isinstance(by, list | tuple) and 0 < len(by) < 10 and all(isinstance(name, str) for name in by)
-    )
+    is_short_list = isinstance(by, list | tuple) and 0 < len(by) < 10 and len(by) != len(table)
     if isinstance(by, str):
         heading, cells = by, table[table.index.require(by, "for subgroups")]
-    elif are_names and len(by) != len(table):
+    elif is_short_list and all(isinstance(name, str) for name in by):
         parts = [map(spell, levels_of(table, column)[1]) for column in by]
         heading, cells = ", ".join(by), pd.Series([", ".join(row) for row in zip(*parts, strict=True)])
     else:

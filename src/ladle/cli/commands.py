@@ -6,7 +6,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import Any, get_args
 
-# Each command is the function of its name, in this file of the folder.
+# Each command, and the module of this folder that has a function of that name.
 COMMANDS = {
     "demo": "fit",
     "app": "app",
@@ -31,7 +31,11 @@ def command(name: str) -> Callable[..., Any]:
 
 
 def _with_groups(function: Callable[..., Any]) -> Callable[..., Any]:
-    """A parameter marked ``Annotated[T, group]`` gives way to the flags of ``group``, and gets what that returns."""
+    """The function as Typer must see it, with a parameter for each flag.
+
+    A group is a function whose own parameters are flags. A parameter that is marked ``Annotated[T, group]`` is
+    replaced by those flags, and is given what ``group`` returns for them.
+    """
     parameters, groups, flags = inspect.signature(function).parameters, {}, {}
     for name, parameter in parameters.items():
         if group := next(filter(inspect.isfunction, get_args(parameter.annotation)), None):

@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Option
-
+import ladle
 from ladle.cli import options
 from ladle.cli.output import check_outputs, note
 from ladle.text import plural
 
 Output = Annotated[
-    Path | None,
-    Option("--output", "-o", help="A .csv, .tsv, .xlsx or .parquet file. Default: CSV to standard output."),
+    Path | None, options.written("A .csv, .tsv, .xlsx or .parquet file. Default: CSV to standard output.")
 ]
 
 
@@ -25,11 +23,10 @@ def predict(
     abstain: options.Abstain = False,
 ) -> None:
     """Write DATA's columns, then prediction, p_<class>, rules and unknown."""
-    from ladle.model.model import load
     from ladle.workflows.predict import predict_file
 
     check_outputs([output], [model_file, data])
-    tell(predict_file(load(model_file), data, reading, output, raw, reasons, abstain), output)
+    tell(predict_file(ladle.load(model_file), data, reading, output, raw, reasons, abstain), output)
 
 
 def tell(done: Any, output: Path | None) -> None:

@@ -52,9 +52,9 @@ def new_blanks(model: RuleSet, X: Any, values: Values) -> list[Note]:
         return []
     unknown = WhatIf(model).judged(model.align(X), {s: np.atleast_1d(own) for s, own in values.items()})
     names = set[str]().union(*unknown.open_blanks)
-    return (
-        blank_notes(int(unknown.has_open_blank.sum()), len(unknown.places), names) if names & emptier else []
-    )
+    if not names & emptier:
+        return []
+    return blank_notes(int(unknown.has_open_blank.sum()), len(unknown.places), names)
 
 
 def withheld(predicted: Array, undecided: Array) -> Array:

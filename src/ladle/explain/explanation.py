@@ -84,9 +84,8 @@ class Explanation:
     @cached_property
     def scores(self) -> Mapping[Label, float]:
         """Each class's sum."""
-        return self.link.totals(
-            self.start, [*map(Rule.times, self.rules, self.levels)], np.vstack(self.score)
-        )
+        counted = [*map(Rule.times, self.rules, self.levels)]
+        return self.link.totals(self.start, counted, np.vstack(self.score))
 
     @property
     def positive(self) -> Label | None:
@@ -146,9 +145,8 @@ class Explanation:
         """Under each heading, its lines as cells of text."""
         sections: dict[str, list[list[str]]] = {side: [] for side in self.link.sides}
         for rule, level in zip(self.rules, self.levels, strict=True):
-            cells = ", ".join(map(self._cell, rule.columns)) + (
-                f"; {plural(level, 'step')}" if rule.slope else ""
-            )
+            steps = f"; {plural(level, 'step')}" if rule.slope else ""
+            cells = ", ".join(map(self._cell, rule.columns)) + steps
             sections[self.link.sides[not self._agrees(rule)]].append([rule.name, str(rule), f"[{cells}]"])
         sections["Sum"] = [*map(list, self.workings())]
         if self.misses:
@@ -156,9 +154,9 @@ class Explanation:
                 [miss.name, str(miss.rule), f"needs {miss.needs} [{self._cell(miss.failed.column)}]"]
                 for miss in self.near_misses
             ]
-        return sections | (
-            {"Unknown": [[str(cell)] for cell in self.unknown.values()]} if self.unknown else {}
-        )
+        if self.unknown:
+            sections["Unknown"] = [[str(cell)] for cell in self.unknown.values()]
+        return sections
 
     def __str__(self) -> str:
         parts = [

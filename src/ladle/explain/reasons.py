@@ -155,6 +155,7 @@ def reasons_of(model: RuleSet, values: Values, n_rows: int, top: int) -> tuple[l
     """Every possible reason, and in shape (rows, top) the indices of each row's own. -1 stands for none."""
     check_number("top", top, 1, whole=True)
     found, reasons, indices = factors(model), [NO_RULE], []
+    # Each column has a reason for every pair of a text and a cause, and a formula for the index of a row's pair.
     for factor in found:
         text, cause = _first(factor.texts), _first(factor.causes)
         indices.append(("add", len(reasons), ("mul", text, len(factor.causes)), cause))

@@ -22,8 +22,9 @@ from ladle.table.table import Table
 MAX_COMBINATIONS = 4096
 # How many trial rows are scored at once.
 TRIED_AT_ONCE = 2**17
-# Whether a value in an unknown cell could change the answer. Arrays hold the indices.
-VERDICTS, UNSETTLED = (False, True, None), 2
+# Whether a value in an unknown cell could change the answer. Arrays of verdicts hold indices into this.
+VERDICTS = False, True, None
+UNSETTLED = VERDICTS.index(None)
 
 
 @dataclass(frozen=True)
@@ -136,11 +137,12 @@ class WhatIf:
 
     def _settled(self, rows: Values, groups: list[list[Subject]]) -> Array:
         """The verdicts in shape (rows, groups). A group has the subjects of one unknown column."""
-        found = self._verdicts(rows, groups, True)
+        found = self._verdicts(rows, groups, corners_only=True)
         # Where one column matters, another may matter only at an inner step of the first one's slope.
         unsure = np.flatnonzero(found.any(axis=1) & ~found.all(axis=1))
         if len(unsure) and any(len(self.trials(s, True)) < len(self.trials(s)) for s, *_ in groups):
-            found[unsure] = np.where(found[unsure] == 1, 1, self._verdicts(take(rows, unsure), groups, False))
+            closer = self._verdicts(take(rows, unsure), groups, corners_only=False)
+            found[unsure] = np.where(found[unsure] == 1, 1, closer)
         return found
 
     def _verdicts(self, rows: Values, groups: list[list[Subject]], corners_only: bool) -> Array:

@@ -22,7 +22,8 @@ def count_unusual(column: Column, values: Array) -> Array:
     if column.is_coded:
         counts[2] = np.count_nonzero(values == column.unseen)
     elif profile.usual:
-        measured = values[(np.abs(values) > 0) | (is_far := profile.is_far(values))]
+        is_far = profile.is_far(values)
+        measured = values[(np.abs(values) > 0) | is_far]
         outside = (measured < profile.usual[0]) | (measured > profile.usual[1])
         counts[3:] = len(measured), np.count_nonzero(outside), np.count_nonzero(is_far)
     return np.array(counts)

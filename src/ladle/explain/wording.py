@@ -50,9 +50,8 @@ def _categories(column: Column, harms: Sequence[tuple[Rule, int]]) -> Iterator[P
 
 def _ranges(column: Column, harms: Sequence[tuple[Rule, int]]) -> Iterator[Piece]:
     """From the highest down. Each is worded as the widest range around it in which no value does better."""
-    stretches = Stretches(
-        (c for rule, _ in harms for c in rule.conditions if c.column == column.name), column
-    )
+    conditions = (c for rule, _ in harms for c in rule.conditions if c.column == column.name)
+    stretches = Stretches(conditions, column)
     harm, size = _harm(column, harms, stretches.values), len(stretches.values)
     for at in reversed(range(size)):
         better = np.flatnonzero((harm < harm[at]).any(axis=1))

@@ -204,7 +204,8 @@ def to_pmml(model: ModelData, prefix: str | None = None, with_reasons: bool = Fa
     expression = partial(translated, operators=operators, number=_constant)
 
     is_additive = model.has_one_score and all(len(rule.columns) == 1 for rule in model.rules)
-    found, working = factors(model) if is_additive and model.link.is_fitted else [], dict(_working(described))
+    found = factors(model) if is_additive and model.link.is_fitted else []
+    working = dict(_working(described))
     for place, factor in enumerate(found, 1):
         working[f"bin_{place}"] = first_of(((piece.test, at) for at, piece in enumerate(factor.pieces)), 0)
     derived = [_typed("DerivedField", dates[column.name], "double", _date_digits(column)) for column in dated]

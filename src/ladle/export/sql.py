@@ -45,8 +45,9 @@ def to_sql(
         prefix = "ladle_" if set(map(name_key, titles)) & set(map(name_key, model.column)) else ""
     names = [*map(sql.name, _distinct([prefix + title for title in titles], dialect))]
     own = prefix or "ladle_"
-    steps = _steps(model, described, sql, own, names)
-    # A step between the rules and the answers multiplies the length of what an engine would copy.
+    listing = names.pop() if with_rules else None
+    steps = _steps(model, described, sql, own, names, listing)
+    # An engine copies each step into the next, so a query is long if it has many rules or more than two steps.
     is_long = sum(rule.steps for rule in model.rules) > RUN or len(steps) > 2
     remarks = [f"Ladle model {digest}"]
     for column in model.needed.values():
@@ -91,12 +92,14 @@ def _nested(sql: Sql, table: str, steps: list[Step], stem: str, is_long: bool) -
     return "WITH " + ",\n".join(selects[:-1]) + f"\n{query}"
 
 
-def _steps(model: ModelData, described: Description, sql: Sql, own: str, names: list[str]) -> list[Step]:
-    """``names`` are those of the answers, and then of any list of rules. All other names start with ``own``."""
+def _steps(
+    model: ModelData, described: Description, sql: Sql, own: str, names: list[str], listing: str | None
+) -> list[Step]:
+    """``names`` are those of the answers, and ``listing`` that of any list of rules. Others start with ``own``."""
     sums = [f"{'member_' if described.derived else ''}score_{k + 1}" for k in range(len(described.start))]
     derived = {f"score_{k + 1}": formula for k, formula in enumerate(described.derived)}
     scores = [sql.name(own + name) for name in ([*sums, *derived] if sums[1:] or derived else ["score"])]
-    steps = _sums(described, sql, own, scores, names.pop() if names[len(described.answers) :] else None)
+    steps = _sums(described, sql, own, scores, listing)
     clipped = "MAX(MIN" if sql.dialect == "sqlite" else "GREATEST(LEAST"
     syntax: Operators = {
         **ARITHMETIC,
@@ -121,10 +124,8 @@ def _steps(model: ModelData, described: Description, sql: Sql, own: str, names: 
     wide = {**syntax, "add": lambda *terms: f"({_chain(zero, zero, '+', [f' + {t}' for t in terms])})"}
     for stage in described.working:
         steps.append({sql.name(own + name): translated(f, wide) for name, f in stage.items()})
-    return [
-        *steps,
-        {n: translated(f, syntax) for n, f in zip(names, described.answers.values(), strict=True)},
-    ]
+    answers = zip(names, described.answers.values(), strict=True)
+    return [*steps, {name: translated(f, syntax) for name, f in answers}]
 
 
 def _sums(described: Description, sql: Sql, own: str, scores: list[str], listing: str | None) -> list[Step]:

@@ -53,9 +53,8 @@ def decode(source: Source, kinds: dict[str, Declared], trained: Mapping[str, Col
             source.codings[name] = column.coding
             # A column that no rule uses has no profile, and has not kept its labels.
             if column.profile != Profile():
-                said += _kept_as_numbers(
-                    cells, labels, {*dict(column.coding.labels), *source.gap_marks[name]}
-                )
+                familiar = {*dict(column.coding.labels), *source.gap_marks[name]}
+                said += _kept_as_numbers(cells, labels, familiar)
         elif cells.dtype.kind in "iuf":
             source.codings[name] = Coding(coding.labels)
             if gaps := _gap_codes(cells, labels):

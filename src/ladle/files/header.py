@@ -217,9 +217,10 @@ def _check_first_rows(body: list[Row], layout: Layout) -> None:
     if len(rows) < 3:
         return
     (top, _), (second, _) = rows[:2]
-    # Columns of numbers or dates, those of them with a word in the first row of data, and those with a number for a
-    # name. For each column of a few repeated words, whether its name is among them; and first cells that are not.
-    numeric, words_below, numbers_above, repetitive, odd = [], [], [], [], []
+    # The columns of numbers or dates; those with a word in the first row of data; those with a number for a name.
+    numeric, words_below, numbers_above = [], [], []
+    # For each column of a few repeated words, whether its name is one of them; and first cells that are none of them.
+    repetitive, odd = [], []
     sampled = islice(layout.names.items(), SAMPLED_COLUMNS)
     columns = {name: [cells[i] for _, cells in rows] for i, name in sampled}
     written = notation.plain(pa.array([text for texts in columns.values() for text in texts], pa.string()))

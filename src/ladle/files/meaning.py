@@ -95,11 +95,7 @@ class Reader:
         for piece in self.source.pieces():
             columns = {name: self._observed(piece[found], conventions) for name, found in ours.items()}
             if not is_settled and not all(map(conventions.is_plain, ours.values())):
-                measured = [name for name, kind in self.kinds.items() if kind in MEASURES]
-                for _, cells in chain.from_iterable(
-                    other[measured].items() for other in self.source.pieces()
-                ):
-                    self._observed(cells, conventions)
+                self._observe_whole_file(conventions)
                 is_settled = True
             for name, found in ours.items():
                 cells = columns[name] = self._measured(columns[name], conventions)
@@ -108,13 +104,18 @@ class Reader:
                     columns[name] = cells.worded(words, as_categories=cells.kind not in STRUCTURED)
             yield piece, pd.DataFrame(columns, index=piece.index, copy=False)
 
+    def _observe_whole_file(self, conventions: Conventions) -> None:
+        for piece in self.source.pieces():
+            for name, kind in self.kinds.items():
+                if kind in MEASURES:
+                    self._observed(piece[name], conventions)
+
     def _observed(self, cells: pd.Series, conventions: Conventions) -> pd.Series | Texts:
         """A column as ``Texts``, unless it is typed or has plain numbers. The ``conventions`` get its evidence."""
         if not _is_text(cells):
             return cells
-        kind = self.kinds.get(
-            cells.name, "category" if isinstance(cells.dtype, pd.CategoricalDtype) else None
-        )
+        own_kind = "category" if isinstance(cells.dtype, pd.CategoricalDtype) else None
+        kind = self.kinds.get(cells.name, own_kind)
         if kind in (None, "number"):
             may_be_codes = kind is None and identifiers.named_as_id(cells.name)
             if (numbers := conventions.plain_numbers(cells, may_be_codes)) is not None:

@@ -70,10 +70,8 @@ class Texts:
         """The column with each spelling replaced by its word. Categories keep any order that the file declares."""
         distinct = pd.array(words, dtype="str")
         if isinstance(self.cells.dtype, pd.CategoricalDtype):
-            declared = self.cells.cat.categories
-            return self._spread(
-                pd.Categorical(distinct, declared.union(distinct.dropna().unique(), sort=False))
-            )
+            categories = self.cells.cat.categories.union(distinct.dropna().unique(), sort=False)
+            return self._spread(pd.Categorical(distinct, categories))
         return self._spread(pd.Categorical(distinct) if as_categories else distinct)
 
     def _spread(self, distinct: object) -> pd.Series:

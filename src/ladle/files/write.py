@@ -29,6 +29,7 @@ PLAIN_CSV = Style()
 _FORMULA = f"({notation.FORMULA})(?s:.*)"
 # Text that starts like a formula, but is only a number or a sign.
 _HARMLESS = r"\s*[+-]([\d.,' \x{a0}]*([eE][+-]?\d+)?|inf)\s*"
+# For each byte, whether a text that starts with it may be a formula. 0 stands for an empty text.
 _IS_SIGN = np.array([byte > 0 and not bytes([byte]).isalnum() for byte in range(256)])
 
 
@@ -67,9 +68,8 @@ def write_pieces(
         else:
             style = replace(style, separator="\t") if ".tsv" in suffixes[-2:] else style
             with gzip.open(scratch, "wb", 6) if suffixes[-1] == ".gz" else scratch.open("wb") as file:
-                encoded = (
-                    file if style.encoding == "utf-8" else codecs.EncodedFile(file, "utf-8", style.encoding)
-                )
+                is_utf8 = style.encoding == "utf-8"
+                encoded = file if is_utf8 else codecs.EncodedFile(file, "utf-8", style.encoding)
                 return _write_delimited(pieces, encoded.write, style, raw)
     return []
 

@@ -47,7 +47,8 @@ class _Binning:
 
     def __init__(self, model: ModelData, column: Column, rules: list[Rule]) -> None:
         stretches = Stretches((own for rule in rules for own in rule.conditions), column)
-        self.column, self._values = column, np.append(stretches.values, column.read_one(None))
+        self.column = column
+        self._values = np.append(stretches.values, column.read_one(None))  # one of each stretch, and a blank
         *points, blank = map(tuple, model.link.printed(model.own_score(column, self._values)).T.tolist())
         members = _sets(column, points) if column.is_coded else _intervals(stretches, points)
         self.bins = [*(Bin(cells, points[own[0]]) for cells, own in members), Bin(BLANK, blank)]

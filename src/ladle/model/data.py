@@ -148,12 +148,11 @@ class ModelData(RuleSet):
             rules[(rule.member or 1) - 1].append(replace(rule, member=None))
         history = History(self.history.settings, edits=("taken out of its ensemble",))
         alone = replace(self, members=(), bands=(), uncovered_rows=None, history=history)
-        return tuple(
-            replace(alone, rules=tuple(own), start=dict(zip(self.classes, start, strict=True))).with_outcome(
-                cut=cut
-            )
-            for (start, cut), own in zip(self.members, rules, strict=True)
-        )
+        models = []
+        for member, own in zip(self.members, rules, strict=True):
+            start = dict(zip(self.classes, member.start, strict=True))
+            models.append(replace(alone, rules=tuple(own), start=start).with_outcome(cut=member.cut))
+        return tuple(models)
 
     def with_outcome(self, **changes: Any) -> Self:
         changes = {name: value for name, value in changes.items() if value != getattr(self.outcome, name)}

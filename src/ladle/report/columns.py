@@ -21,7 +21,8 @@ WIDTH, HEIGHT = 2.9, 2.2
 def plot_columns(model: ModelData, figure: Any = None) -> Any:
     columns, titles, multiplies = column_bins(model), score_titles(model), model.link.multiplies
     require(columns, "No rule of this model looks at one column alone, so there is nothing to draw.")
-    figure, down, first = figure or new_figure(), math.ceil(len(columns) / ACROSS), None
+    figure = figure or new_figure()
+    down, first = math.ceil(len(columns) / ACROSS), None
     figure.set_size_inches(WIDTH * ACROSS, HEIGHT * down + 0.3 * (len(titles) > 1))
     for at, (name, bins) in enumerate(columns.items()):
         ax = figure.add_subplot(down, ACROSS, at + 1, sharey=first)

@@ -31,7 +31,8 @@ def front(own: Array, opposite: Array) -> Array:
 
 
 def plot_coverage(model: ModelData, X: Any = None, y: Any = None, ax: Any = None) -> Any:
-    (own, opposite), ax = coverage(model, X, y), ax or new_figure().subplots()
+    own, opposite = coverage(model, X, y)
+    ax = ax or new_figure().subplots()
     is_few = len(model.rules) <= NAMED_RULES
     for label, colour, marker in zip(model.link.labels, cycle(COLOURS), cycle(MARKERS)):
         rules = np.flatnonzero([rule.label == label for rule in model.rules])

@@ -14,7 +14,7 @@ from ladle.assess.evaluation import Evaluation
 from ladle.atomic import write_text
 from ladle.context.binarizer import Binarizer
 from ladle.context.building import build_context
-from ladle.errors import LadleError, require
+from ladle.errors import LadleError
 from ladle.export.form import to_form
 from ladle.model import printing
 from ladle.model.bins import other_rules
@@ -67,8 +67,9 @@ def write_report(
     n_jobs, verbose
         As for ``evaluate``.
     """
-    is_model, y = isinstance(model, RuleModel), as_vector(y)
-    require(is_model, "write_report takes a RuleModel, such as a fitted classifier's model_.")
+    if not isinstance(model, RuleModel):
+        raise LadleError("write_report takes a RuleModel, such as a fitted classifier's model_.")
+    y = as_vector(y)
     if evaluation is None:
         evaluation = evaluate(model, X, y, sample_weight=sample_weight, n_jobs=n_jobs, verbose=verbose)
     write_text(path, report_page(report_content(model, X, y, evaluation, sample_weight)))

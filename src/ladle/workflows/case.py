@@ -75,8 +75,9 @@ class Case:
             heading, form, figure = link.main_figure(score, self.explanation.prediction)
             return heading, form, model.exposed(figure, row).ravel().tolist()
 
-        own, self.spans = {subject: cells.item() for subject, cells in model.read(row)[0].items()}, {}
+        own = {subject: cells.item() for subject, cells in model.read(row)[0].items()}
         self.heading, self.form, (self.figure,) = figures(own, 1)
+        self.spans = {}
         for name in self.explanation.unknown:
             if not columns[name].is_structured:
                 trials = WhatIf(model).trials((name, None))

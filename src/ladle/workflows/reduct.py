@@ -45,18 +45,19 @@ class Reducts:
             learner = LADClassifier(columns=columns, kinds=selector.kinds)
             return evaluate(learner, X, y, cv=cv, groups=groups, **running(selector)).metrics["accuracy"]
 
-        found, columns = cls(selector.fit(X, y), {}, [], []), tuple[str, ...]()
+        selector.fit(X, y)
         try:
-            found.accuracy.update({"reduct": accuracy(selector), "all columns": accuracy(None)} if cv else {})
+            figures = {"reduct": accuracy(selector), "all columns": accuracy(None)} if cv else {}
+            notes = []
         except LadleError as error:
-            found.notes.append(f"Not cross-validated. {error}")
+            figures, notes = {}, [f"Not cross-validated. {error}"]
+        lists, columns = [], tuple[str, ...]()
         with warnings.catch_warnings(action="ignore", category=LadleWarning):  # the selector has given them
             for size in range(1, min(len(selector.reduct_), LONGEST_LIST + 1)):
                 short = clone(selector).set_params(max_columns=size, verbose=False).fit(X, y)
                 columns = tuple(dict.fromkeys([*columns, *short.reduct_]))
-                figure = accuracy(short) if found.accuracy else None
-                found.lists.append(ShortList(columns, short.dependency_, figure))
-        return found
+                lists.append(ShortList(columns, short.dependency_, accuracy(short) if figures else None))
+        return cls(selector, figures, lists, notes)
 
     @classmethod
     def for_model(cls, model: RuleModel, table: Table, y: Any, cv: int) -> "Reducts":
@@ -76,6 +77,5 @@ class Reducts:
         # The best list is not the mark, since the best of many figures is partly luck.
         full = self.accuracy["all columns"]
         enough = full.value - (full.high - full.low) / 4  # a 95% interval spans about four standard errors
-        return next(
-            (short for short in self.lists if short.accuracy and short.accuracy.value >= enough), None
-        )
+        adequate = (short for short in self.lists if short.accuracy and short.accuracy.value >= enough)
+        return next(adequate, None)
