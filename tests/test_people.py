@@ -263,7 +263,7 @@ def test_any_splitter_keeps_each_person_to_one_side(cv):
             return super().fit(X, y)
 
     folds = evaluate(Spy(), X, y, cv=cv).folds
-    assert len(folds) == cv.get_n_splits()
+    assert len(trained_on) >= len(folds) == cv.get_n_splits()
     assert not any(own & set(X["Study No"][fold.rows]) for own, fold in zip(trained_on, folds, strict=False))
 
 
@@ -500,6 +500,13 @@ def test_a_serial_number_is_left_out_though_it_was_copied():
     X, y = clinic()
     rows = np.arange(300).repeat(np.where(y == "sick", 5, 1))
     assert prepare(X.assign(k=np.arange(300)).iloc[rows], y.iloc[rows]).table.left_out == {"k": "an id"}
+
+
+def test_a_year_with_a_gap_is_no_serial_number_among_copies():
+    X = pd.DataFrame({"t": [np.nan, *range(1951, 2020)], "x": np.random.default_rng(0).normal(size=70)})
+    table = prepare(X, X.t > 1990, np.where(X.t > 1990, 5, 1)).table
+    assert table.people.are_copies
+    assert not table.left_out
 
 
 def test_kinds_are_settled_once():

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from ladle import LADClassifier, LadleWarning, evaluate, load, read_table, write_report
+from ladle import LADClassifier, LadleError, LadleWarning, evaluate, load, read_table, write_report
 from tests.samples import clinic, clinic_table
 
 
@@ -146,6 +146,13 @@ def test_a_pipelines_positive_class_and_copied_rows():
     )
     assert result.classes[result.positive] == "well"
     assert "each row and its copies kept in one fold" in result.method
+
+
+@pytest.mark.parametrize("n_amounts", [10, 11])
+def test_a_word_among_a_few_amounts_is_refused(n_amounts):
+    X = pd.DataFrame({"fee": [*(f"${n}" for n in range(n_amounts)), "free"] * 10})
+    with pytest.raises(LadleError, match="'free' is not a number in"):
+        LADClassifier().fit(X, np.arange(len(X)) % 2)
 
 
 def test_codes_years_and_strays_in_a_file(cli):

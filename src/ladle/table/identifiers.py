@@ -89,10 +89,12 @@ def is_serial_number(name: str, values: Array) -> bool:
     """Whether numbers are serial numbers or codes, and not measurements.
 
     Among whole measurements, two are equal about half as often as two are consecutive; serial numbers are hardly
-    ever equal. Distinct long numbers of the same width are codes too. Years and Unix times are neither.
+    ever equal. Distinct long numbers of the same width are codes too. Years and Unix times are neither, and nor are
+    values that include a NaN.
     """
     low, high = float(values.min()), float(values.max())
-    if len(values) < 20 or high - low + 1 < 0.9 * len(values) or not all_whole(values):
+    has_room = 0.9 * len(values) <= high - low + 1 < np.inf  # for nearly all the values to differ
+    if len(values) < 20 or not has_room or not all_whole(values):
         return False
     is_unix_time = any(9e8 * unit <= low <= high <= 2.2e9 * unit for unit in (1, 1e3, 1e6, 1e9))
     if are_years(low, high) or is_unix_time or _TIME_WORDS & set(_words(name)):

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import islice
 from typing import Any, cast, get_args
 
 import numpy as np
@@ -142,9 +141,9 @@ def _infer(table: Table, name: str, cells: pd.Series) -> str:
 
 def _may_be_values(texts: list[str]) -> bool:
     """False if texts cannot be numbers or dates. Arrow, which decides that, takes long to compile its patterns."""
-    with_digits = [*islice(filter(re.compile(r"\d").search, texts), notation.FEW_VALUES + 1)]
-    if len(with_digits) > notation.FEW_VALUES:  # enough to be amounts, times of day or months
-        return True
+    with_digits = filter(re.compile(r"\d").search, texts)
+    if len(texts) > notation.FEW_VALUES:  # enough to be amounts, times of day or months
+        return any(with_digits)
     return any(not text.isascii() or re.fullmatch(_VALUE, text.strip()) for text in with_digits)
 
 
