@@ -49,6 +49,11 @@ class Training:
         return self.target.outcome
 
     @property
+    def row_counts(self) -> Array | None:
+        """The weights, if they count rows."""
+        return self.weights if self.counts_rows else None
+
+    @property
     def min_rows(self) -> int:
         """The fewest people that a rule covers by default, so that none describes one person."""
         rows = round(self.totals.sum())
@@ -66,7 +71,7 @@ class Training:
     def people_with(self, codes: Array) -> Array:
         """How many people have each of a column's ``codes``, which start at 0."""
         if self.table.person is None:
-            return np.bincount(codes, self.weights if self.counts_rows else None)
+            return np.bincount(codes, self.row_counts)
         return people_by_code(codes, self.table.person)
 
     def take(self, rows: Array, weights: Array | None = None) -> "Training":

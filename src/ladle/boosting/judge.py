@@ -12,7 +12,7 @@ from ladle.context.pattern import Term, from_arrays
 from ladle.kernels.beam import Scoring
 from ladle.kernels.codes import cover
 from ladle.kernels.design import raw_scores
-from ladle.kernels.judge import candidate_sums, credits
+from ladle.kernels.judge import EXCESS, candidate_sums, credits
 from ladle.kernels.ties import exceeds, first_best
 
 # In a revision, the runner-up is fitted and compared if it scores this share of the rule in hand. Scores are only
@@ -26,6 +26,8 @@ def with_best(
     """The solution with the best candidate that is worth its conditions, other than the ``known`` rule, if any is."""
     sample, context = solution.working, solution.sample.context
     features, masks, nodes, ramps = candidates
+    if not len(nodes):
+        return None
     covers = cover(context.codes, features, masks)
     values, slopes = covers.astype(np.float32), dict(enumerate(ramps, len(nodes) - len(ramps)))
     for at, ramp in slopes.items():
@@ -33,15 +35,17 @@ def with_best(
     per_row = solution.errors, solution.curvature, solution.sample.excess
     sums, shifts = candidate_sums(values, solution.design, *per_row, solution.hessian, solution.inverse)
     # On a teacher's labels an interaction must gain up to a half more, since the teacher's noise has many small ones.
-    scoring, surplus = Scoring(RIDGE, rates.per_condition, 0.0, rates.reversal), (3 - sample.own_label) / 2
+    surplus = (3 - sample.own_label) / 2
+    scoring = Scoring(RIDGE, rates.per_condition, min_rows=0.0, reversal=rates.reversal)
     scores, steps = credits(sums, shifts, solution.gradient[0], nodes, scoring, surplus)
 
     best, least = None, 0.0
-    while len(scores) and exceeds(score := scores.item(at := first_best(scores)), least):
-        scores[at], step, slope = 0, steps[at], slopes.get(at)
+    while exceeds(scores.item(at := first_best(scores)), least):
+        score, step, slope = scores.item(at), steps[at], slopes.get(at)
+        scores[at] = 0  # so that the next best comes next
         output = first_best(np.abs(step))
         terms, covered, own = from_arrays(features[at], masks[at]), covers[at], values[at]
-        if step[output] * sums[at, output, 2] > 0 and size_of(context, terms) > len(terms):
+        if step[output] * sums[at, output, EXCESS] > 0 and size_of(context, terms) > len(terms):
             terms, covered = _earning_values(solution.sample, terms, covered, output, step[output])
             own = covered.astype(np.float32)
             step = step * exceeds(np.sign(step) * (solution.sample.excess @ covered), 0)
@@ -53,10 +57,10 @@ def with_best(
             z = own - raw_scores(solution.design, shifts[at, output, None])[0]
             times = inflation(sample, z, solution.mean, solution.curvature, output, solution.dispersion)
             score -= rates.chance * rule.size * (times - 1)
+            if not exceeds(score, least):
+                continue
             # A slope is trimmed to the privacy floor when it gets its ladder.
-            if exceeds(score, least) and (
-                slope or is_private(solution.rules, context, rule, covered, min_rows)
-            ):
+            if slope or is_private(solution.rules, context, rule, covered, min_rows):
                 best, least = (rule._replace(inflation=times), own, step[:, None], shifts[at]), score
     if best is None:
         return None
@@ -80,10 +84,8 @@ def _end_to_end(solution: Solution) -> Solution:
             continue
         if old.ramp.first <= new.ramp.first < old.ramp.last:
             (feature, first, last), context = old.ramp, solution.sample.context
-            rest = Ramp(
-                feature, *((new.ramp.last, last) if first == new.ramp.first else (first, new.ramp.first))
-            )
-            weights = solution.weights.copy()
+            ends = (new.ramp.last, last) if first == new.ramp.first else (first, new.ramp.first)
+            rest, weights = Ramp(feature, *ends), solution.weights.copy()
             rise = weights[:, at + 1] * old.ramp.per_unit(context)
             weights[:, -1] += rise / new.ramp.per_unit(context)
             weights[:, at + 1], earlier[at] = rise / rest.per_unit(context), old._replace(ramp=rest)

@@ -30,12 +30,8 @@ def with_ladders(solution: Solution, min_rows: int) -> Solution:
     context, rules, terms, laid = solution.sample.context, [], [0], list[Slope]()
     for term, rule in enumerate(solution.rules, 1):
         if rule.ramp and not rule.is_kept:
-            column = context.features[rule.ramp.feature].column
-            values = solution.sample.column_values(column)
-            cuts = _cuts_of(laid, column.name)
-            low, high = (
-                context.features[rule.ramp.feature].centres[[rule.ramp.first, rule.ramp.last]].tolist()
-            )
+            column, (low, high) = context.features[rule.ramp.feature].column, rule.ramp.ends(context)
+            values, cuts = solution.sample.column_values(column), _cuts_of(laid, column.name)
             ladders = (
                 private
                 for ladder in round_ladders(column.name, low, high, values, laid)
@@ -87,10 +83,8 @@ def round_ladders(
     others = [other for other in laid if other.column == name]
     floor = max((other.high for other in others if other.low + other.high < low + high), default=-math.inf)
     ceiling = min((other.low for other in others if other.low + other.high >= low + high), default=math.inf)
-    finest, top = (
-        max((high - low) / most, 1.0 if all_whole(values) else 0),
-        math.floor(math.log10(high - low)),
-    )
+    finest = max((high - low) / most, 1.0 if all_whole(values) else 0)
+    top = math.floor(math.log10(high - low))
     for step in (float(f"{size}e{power}") for power in range(top, top - 3, -1) for size in (5, 2, 1)):
         if not finest <= step <= high - low:
             continue
@@ -110,7 +104,8 @@ def within_floor(
         bin_values(read_only(values), np.array(cuts), bins)
         return bins, context.people_with(bins, len(cuts) + 1).tolist()
 
-    ends, (bins, people) = (slope.low, *slope.cuts), people_between(slope.cuts)
+    ends = slope.low, *slope.cuts
+    bins, people = people_between(slope.cuts)
     # From its fullest step, the ladder runs each way until the people between two cuts become too few.
     middle = people.index(max(people[1:-1]), 1) if len(people) > 2 else 0
     sparse = [at for at, count in enumerate(people) if 0 < count < floor]
@@ -122,7 +117,7 @@ def within_floor(
         last -= 1
     if first == last:
         return None
-    if others or middle in sparse:
+    if others or middle in sparse:  # otherwise every step that is left is known to have enough people
         _, people = people_between(sorted({*ends[first + 1 : last + 1], *others}))
         if any(0 < count < floor for count in people):
             return None
@@ -134,11 +129,11 @@ def _nearest(
 ) -> Slope | None:
     """The ladder whose rounded points follow the ramp's line best."""
     sample, raw = solution.working, solution.weights[:, term]
-    centres, output = sample.context.features[ramp.feature].centres, first_best(np.abs(raw))
+    output = first_best(np.abs(raw))
     rows = slice(MEASURED_ROWS)  # the rows are in a random order
     weight, values = sample.fitted[0, rows] * solution.variance[output, rows], values[rows]
     weight /= weight.sum()
-    line = values.clip(centres[ramp.first], centres[ramp.last]) * ramp.per_unit(sample.context)
+    line = values.clip(*ramp.ends(sample.context)) * ramp.per_unit(sample.context)
     line -= weight @ line
     noise = solution.dispersion / (raw[output] ** 2 + 1e-300)
     best, least, margin = None, math.inf, min(OF_LINE * (weight @ line**2), OF_NOISE * noise)

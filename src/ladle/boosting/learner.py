@@ -144,6 +144,7 @@ def _choose(
         # Revising the minor rules would take half of the time there, and gain next to nothing.
         booster = replace(booster, most_saved=10, revised_share=0.03)
     solution, is_thorough = booster.grown(given), given.sample.outcome.tuning.is_thorough
+    # Rules that go on to the teacher's labels are seldom worth revising first.
     is_exact = teacher is not None and teacher.loss < EXACT_LABELS * given.loss
     if teacher is None or is_thorough or is_exact or teacher.is_beaten_by(solution):
         solution = booster.improved(solution)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ladle.arrays import Array
 from ladle.boosting.solver import Solution
 from ladle.errors import Note, excerpt
 from ladle.limits import MAX_LISTED_VALUES
@@ -13,15 +14,13 @@ from ladle.limits import MAX_LISTED_VALUES
 def notes_on_misfit(solution: Solution) -> Iterator[Note]:
     """The outcome's notes on assumptions that fail. It sees each ordered feature in up to eight bins."""
     context = solution.sample.context
-    columns = (
-        (
-            feature.column.name,
-            codes if is_nominal else codes.astype(int) * min(feature.levels, 8) // feature.levels,
-        )
-        for feature, codes, is_nominal in zip(
-            context.features[: context.n_searched], context.codes, context.nominal, strict=False
-        )
-    )
+
+    def binned(at: int) -> tuple[str, Array]:
+        feature, codes = context.features[at], context.codes[at]
+        n_bins = feature.levels if context.nominal[at] else min(feature.levels, 8)
+        return feature.column.name, codes.astype(int) * n_bins // feature.levels
+
+    columns = map(binned, range(context.n_searched))
     weight = context.weight / solution.sample.scale
     return solution.sample.outcome.misfits(context.target, weight, solution.raw, columns)
 
@@ -29,11 +28,8 @@ def notes_on_misfit(solution: Solution) -> Iterator[Note]:
 def notes_on_categories(solution: Solution) -> Iterator[Note]:
     """A note for each column whose categories, with points of their own, would add a tenth to what is explained."""
     sample, context = solution.working, solution.sample.context
-    crowded = [
-        at
-        for at in np.flatnonzero(context.nominal)
-        if context.features[at].column.unseen > 4 * MAX_LISTED_VALUES
-    ]
+    nominal = np.flatnonzero(context.nominal)
+    crowded = [at for at in nominal if context.features[at].column.unseen > 4 * MAX_LISTED_VALUES]
     if not crowded:
         return
     residuals = sample.real[1:] - sample.real[0] * solution.mean

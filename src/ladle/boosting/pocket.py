@@ -67,16 +67,13 @@ def _forms(
         terms = ((context.features[at], mask) for own in solution.rules for at, mask in own.terms)
         cuts = [f.cut(m) for f, m in terms if isinstance(f, Ordered) and f.column is column and f.side(m)]
         # A slope that falls is one that rises in the negated values.
-        low, high = sorted(
-            sign * context.features[rule.ramp.feature].centres[[rule.ramp.first, rule.ramp.last]]
-        )
+        low, high = sorted(sign * end for end in rule.ramp.ends(context))
         mirrored = sign * values + 0.0
         others = [-math.nextafter(cut, -math.inf) if protects else cut for cut in cuts]
         ladders = round_ladders(column.name, low, high, mirrored, [], 3 * most)
         windows = (window for ladder in ladders for window in _windows(ladder, most))
-        for slope in dict.fromkeys(
-            filter(None, (within_floor(context, w, others, mirrored, min_rows) for w in windows))
-        ):
+        trimmed = (within_floor(context, window, others, mirrored, min_rows) for window in windows)
+        for slope in dict.fromkeys(filter(None, trimmed)):
             if protects:
                 slope = Slope(slope.column, slope.step, 0.0 - slope.high, 0.0 - slope.low, falls=True)
             feature = Given(column, False, slope if len(slope.cuts) > 1 else slope.ladder[0])
@@ -118,33 +115,31 @@ def whole_points(
     gram = (centred * curvature) @ centred.T
     pull = centred @ (curvature * solution.raw[0] + sample.fitted[1] - sample.fitted[0] * solution.mean[0])
     largest = np.max(pull.clip(0) / (gram.diagonal() + 1e-300) / np.maximum(highest, 1)) or 1.0
-    found = np.unique(
-        [_descended(options, gram, pull, scale) for scale in largest * np.geomspace(0.1, 3, 25)], axis=0
-    )
+    scales = largest * np.geomspace(0.1, 3, 25)
+    found = np.unique([_descended(options, gram, pull, scale) for scale in scales], axis=0)
+
+    mean_raw = solution.raw[0] @ curvature / curvature.sum()
 
     @cache
     def fitted(card: tuple[int, ...]) -> Regression:
         total = card @ centred
-        start = np.array(
-            [card @ pull / (total**2 @ curvature + 1e-300), solution.raw[0] @ curvature / curvature.sum()]
-        )
+        start = np.array([card @ pull / (total**2 @ curvature + 1e-300), mean_raw])
         # A small ridge on the spread of the score keeps the scale of a faultless card finite.
         ridge = np.array([0.1 * total.var() + 1e-9, 0])
-        return Regression(
-            sample.outcome.moments, total[None, None], sample.fitted, start, ridge=ridge
-        ).solved(1e-8)
+        line = Regression(sample.outcome.moments, total[None, None], sample.fitted, start, ridge=ridge)
+        return line.solved(1e-8)
 
     def best_of(cards: Array) -> tuple[int, ...]:
         gains = (cards @ pull).clip(0) ** 2 / (((cards @ gram) * cards).sum(axis=1) + 1e-300)
         finalists = sorted(map(tuple, cards[descending(gains)[:FINALISTS]].tolist()), key=sum)
         # Of cards that are multiples of each other, the one with the smaller points wins.
-        return finalists[int(first_best(-np.round([fitted(card).objective for card in finalists], 6)))]
+        return finalists[first_best(-np.round([fitted(card).objective for card in finalists], 6))]
 
     best = best_of(found)
-    while (
-        fitted(other := best_of(_neighbours(np.array(best), options))).objective
-        < fitted(best).objective - 1e-6
-    ):
+    while True:
+        other = best_of(_neighbours(np.array(best), options))
+        if not fitted(other).objective < fitted(best).objective - 1e-6:
+            break
         best = other
     scale, middle = fitted(best).coefficients.tolist()
     return np.array(best), max(scale, 1e-3), middle - scale * (best @ levels @ curvature) / curvature.sum()

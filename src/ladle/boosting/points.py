@@ -33,12 +33,8 @@ def given_rules(context: Context) -> list[ChosenRule]:
     rules, outcome = [], context.outcome
     for rule, terms in zip(context.given, context.given_terms, strict=True):
         signs = np.sign(outcome.raw(rule.points)).astype(int).tolist()
-        ramps = [
-            Ramp(at, 0, context.features[at].levels - 1)
-            for at, _ in terms
-            if len(context.features[at].centres)
-        ]
-        ramp = next(iter(ramps), None)
+        ladders = (at for at, _ in terms if len(context.features[at].centres))
+        ramp = next((Ramp(at, 0, context.features[at].levels - 1) for at in ladders), None)
         terms = tuple(term for term in terms if not (ramp and term[0] == ramp.feature))
         rules.append(_kept(ChosenRule(terms, tuple(signs) if any(signs) else (EITHER,), ramp), outcome))
     return rules
@@ -52,20 +48,18 @@ def settled(solution: Solution, price: float) -> list[ChosenRule]:
         is_minor = (savings < price / 4) & exceeds(weights.max(axis=0), weights)
         is_minor &= exceeds(solution.weights[:, 1:].max(axis=0), solution.weights[:, 1:])
         is_open = np.array([not rule.is_kept for rule in solution.rules], bool)
-        is_spent = (
-            (is_minor | (weights <= floor / 2)) & is_open & (solution.bounds[0] < solution.bounds[1])[:, 1:]
-        )
+        can_move = (solution.bounds[0] < solution.bounds[1])[:, 1:]
+        is_spent = (is_minor | (weights <= floor / 2)) & is_open & can_move
         if not is_spent.any():
             break
         # Of each output only the weakest goes, since two rules may be sharing one piece of work.
         is_spent &= ~exceeds(savings, np.where(is_spent, savings, np.inf).min(axis=1, keepdims=True))
-        solution = solution.with_bounds(
-            np.where(np.pad(is_spent, [(0, 0), (1, 0)]), 0, solution.bounds)
-        ).solved()
+        is_zero = np.pad(is_spent, [(0, 0), (1, 0)])  # the intercepts stay free
+        solution = solution.with_bounds(np.where(is_zero, 0, solution.bounds)).solved()
     signs = np.sign(solution.weights[:, 1:]).astype(int).T.tolist()
     rules = (
-        m if m.is_kept else _kept(m._replace(signs=tuple(s)), solution.sample.outcome)
-        for m, s in zip(solution.rules, signs, strict=True)
+        rule if rule.is_kept else _kept(rule._replace(signs=tuple(own)), solution.sample.outcome)
+        for rule, own in zip(solution.rules, signs, strict=True)
     )
     return [rule for rule in rules if any(rule.signs)]
 
@@ -77,9 +71,8 @@ def in_points(solution: Solution, context: Context, config: FitConfig) -> Fitted
 
     def solved(solution: Solution, outcome: Outcome, exposure: Array) -> Solution:
         real = np.vstack([exposure, sample.real[1:]])
-        return replace(solution, sample=replace(sample, outcome=outcome, real=real, fitted=real)).solved(
-            EXACT
-        )
+        renewed = replace(sample, outcome=outcome, real=real, fitted=real)
+        return replace(solution, sample=renewed).solved(EXACT)
 
     solution = solution.solved(EXACT)
     if sample.fitted is sample.real:  # soft labels come with the teacher's exposure
@@ -87,9 +80,8 @@ def in_points(solution: Solution, context: Context, config: FitConfig) -> Fitted
     noise, chosen = solution.noise, solution.rules
     if config.max_points and chosen:
         levels = config.way * np.array([levels_of(solution, rule) for rule in chosen], float)
-        whole, scale, origin = whole_points(
-            solution, levels, np.arange(len(chosen)), config.max_points, [True] * len(chosen)
-        )
+        lines, is_kept = np.arange(len(chosen)), [True] * len(chosen)
+        whole, scale, origin = whole_points(solution, levels, lines, config.max_points, is_kept)
         outcome = outcome.in_pocket(scale, origin)
         weights = np.append(origin, config.way * scale * whole / [*map(_per_step, chosen)])
         solution = replace(solution, weights=weights[None])

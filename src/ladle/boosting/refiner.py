@@ -26,14 +26,11 @@ def stretched(solution: Solution, at: int) -> Solution:
     rule, sample = solution.rules[at], solution.sample
     if not rule.ramp or sum(bool(r.ramp and r.ramp.feature == rule.ramp.feature) for r in solution.rules) > 1:
         return solution
-    codes, centres = (
-        sample.context.codes[rule.ramp.feature],
-        sample.context.features[rule.ramp.feature].centres,
-    )
+    codes = sample.context.codes[rule.ramp.feature]
+    centres = sample.context.features[rule.ramp.feature].centres
     # The gradient without the slope, as the curvature at the present scores predicts it.
-    gradient = solution.errors - solution.curvature * (
-        solution.weights[:, at + 1, None] * solution.design[at + 1]
-    )
+    own_raw = solution.weights[:, at + 1, None] * solution.design[at + 1]
+    gradient = solution.errors - solution.curvature * own_raw
     g, h = (
         np.array([np.bincount(codes, row, len(centres)) for row in rows])
         for rows in (gradient, solution.curvature)
@@ -77,18 +74,16 @@ def _swept(solution: Solution, at: int, min_rows: int, strictness: float) -> Sol
         raw = solution.raw[:, rows] - weights[:, None] * solution.design[at + 1, rows]
         per_row = sample.fitted.take(rows, axis=1)
         inside, outside = (sample.outcome.likelihood(own) for own in (raw + weights[:, None], raw))
-        saved = np.einsum("ki,ki->i", inside[1] - outside[1], per_row[1:]) - per_row[0] * (
-            inside[0] - outside[0]
-        )
+        cumulant, natural = inside[0] - outside[0], inside[1] - outside[1]
+        saved = np.einsum("ki,ki->i", natural, per_row[1:]) - per_row[0] * cumulant
         saved = -feature.side(mask) * np.maximum(saved, saved * strictness)
         if gap := _best_gap(np.concatenate([[low], values[rows], [high]]), saved, cut, least):
             finer, side = feature.cut_between(*gap), 0 if mask & 1 else 1
             longer, moved = context.with_feature(finer, finer.encode(values)), [*terms]
             moved[n] = len(context.features), 1 << side
             others = solution.rules[:at] + solution.rules[at + 1 :]
-            if is_private(
-                others, longer, rule._replace(terms=tuple(moved)), rest & (longer.codes[-1] == side), min_rows
-            ):
+            covered = rest & (longer.codes[-1] == side)
+            if is_private(others, longer, rule._replace(terms=tuple(moved)), covered, min_rows):
                 context, terms = longer, moved
     if context is sample.context:
         return solution

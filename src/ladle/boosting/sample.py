@@ -25,7 +25,6 @@ class Sample:
     real: Array
     fitted: Array
     copies: Array  # how many independent rows each row stands for
-
     ridge: float = RIDGE
     # What the weights were multiplied by, and the least loss that any scores could have.
     scale: float = 1.0

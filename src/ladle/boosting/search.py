@@ -79,7 +79,7 @@ class BeamSearch:
         room = len(stems) + width * (1 if like else depth)
         features, masks = np.full((room, depth), -1), np.zeros((room, depth, 4), np.uint64)
         features[: len(stems)], masks[: len(stems)] = to_arrays(stems, depth)
-        nodes = np.zeros((room, 7))
+        nodes = np.zeros((room, len(beam.NODE_COLUMNS)))
         nodes[:, beam.SCORE] = -np.inf
         for row, stem in zip(nodes, stems, strict=False):
             row[:] = node(size_of(context, stem), self._required_sign(context, stem), len(stem))
@@ -88,15 +88,14 @@ class BeamSearch:
         laid = [rule.ramp for rule in solution.rules if rule.ramp and not rule.is_kept]
         for number, ramp in enumerate(laid):
             taken[ramp.feature, ramp.first : ramp.last] = 1 + number % 255
-        prices = rates.per_condition * sample[2], float(self.config.min_rows), rates.reversal * sample[2]
+        *_, inflation = sample
+        penalty, reversal = rates.per_condition * inflation, rates.reversal * inflation
         is_deep = self.sign or (wide and solution.sample.outcome.tuning.is_thorough)
-        scoring = beam.Scoring(RIDGE, *prices, 3 if is_deep else 2)
+        scoring = beam.Scoring(RIDGE, penalty, float(self.config.min_rows), reversal, 3 if is_deep else 2)
         table = context.codes, self.by_row, self.traits, context.subjects, self.centres
         beam.beam_search(table, sample, (features, masks, nodes, slopes), taken, outputs, len(stems), scoring)
 
-        ramps = [
-            Ramp(int(at), int(first), int(last)) for gain, at, first, last in slopes.tolist() if gain > 0
-        ]
+        ramps = [Ramp(*map(int, place)) for gain, *place in slopes.tolist() if gain > 0]
         bent = {ramp.feature for ramp in laid}
         if self.config.max_points:
             # A pocket card has one slope to a column. Only a single condition can be turned into a risk factor.

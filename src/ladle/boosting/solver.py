@@ -29,6 +29,10 @@ class Ramp(NamedTuple):
     first: int
     last: int
 
+    def ends(self, context: Context) -> tuple[float, float]:
+        centres = context.features[self.feature].centres
+        return centres.item(self.first), centres.item(self.last)
+
     def per_unit(self, context: Context) -> float:
         return slopes.per_unit(context.features[self.feature].centres, self.first, self.last)
 
@@ -108,17 +112,15 @@ class Solution:
             totals, weights = sample.fitted.sum(axis=1), np.zeros((len(sample.real) - 1, len(terms)))
             weights[:, :1] = sample.outcome.raw_score(totals[1:, None] / totals[0])
         bounds = np.array([term.bounds() for term in terms]).transpose(1, 2, 0).copy()
-        return cls(
-            sample, tuple(rules), bounds, design_of(sample.context, terms), weights.clip(*bounds)
-        ).solved()
+        rows = design_of(sample.context, terms)
+        return cls(sample, tuple(rules), bounds, rows, weights.clip(*bounds)).solved()
 
     def adding(self, rule: ChosenRule, values: Array, weights: Array) -> "Solution":
         """The solution with one more rule. ``weights`` are for all of its terms."""
         bounds = np.concatenate([self.bounds, np.array(rule.bounds())[:, :, None]], axis=2)
         weights = np.minimum(np.maximum(weights, bounds[0]), bounds[1])
-        return Solution(
-            self.sample, (*self.rules, rule), bounds, np.concatenate([self.design, values[None]]), weights
-        )
+        rows = np.concatenate([self.design, values[None]])
+        return Solution(self.sample, (*self.rules, rule), bounds, rows, weights)
 
     def dropping(self, at: int) -> "Solution":
         """The solution without one rule. The other rules take up what they can of its work, to second order."""
@@ -138,9 +140,8 @@ class Solution:
         before, after = (own[at + 1] @ self.curvature.T for own in (self.design, rows))
         moved = weights[:, at + 1] * after - self.weights[:, at + 1] * before
         weights[:, 0] -= moved / (self.curvature.sum(axis=1) + 1e-300)  # and with the same mean score
-        return Solution(
-            sample, (*self.rules[:at], rule, *self.rules[at + 1 :]), self.bounds, rows, weights
-        ).solved()
+        rules = *self.rules[:at], rule, *self.rules[at + 1 :]
+        return Solution(sample, rules, self.bounds, rows, weights).solved()
 
     def with_bounds(self, bounds: Array) -> "Solution":
         return replace(self, bounds=bounds, weights=self.weights.clip(*bounds))
@@ -189,11 +190,8 @@ class Solution:
 
     def solved(self, tolerance: float = TOLERANCE) -> "Solution":
         """Projected quasi-Newton steps. The Hessian is for each output apart, and L-BFGS corrects it for the rest."""
-        ages, anchor, past = (
-            cycle(range(newton.MEMORY)),
-            self,
-            np.zeros((newton.MEMORY, 2, self.weights.size)),
-        )
+        ages, past = cycle(range(newton.MEMORY)), np.zeros((newton.MEMORY, 2, self.weights.size))
+        anchor = self  # where the Hessian was last taken
 
         def next_step(point: Solution) -> Array | None:
             nonlocal anchor

@@ -17,8 +17,8 @@ from ladle.kernels.ties import first_best
 from ladle.outcomes.newton import Regression
 from ladle.outcomes.turns import renewed_line
 
-# The kernel measures each row's likeness to this many rows (Nyström's approximation), by whether the fit is thorough.
-LANDMARKS = {False: 48, True: 128}
+# How many rows the kernel compares each row with (Nyström's approximation), and how many cosines a curve has.
+QUICK, THOROUGH = (48, 1), (128, 2)
 # The curves are left out where the regression would take more multiplications than this.
 MOST_WORK = 2e9
 RIDGES = np.geomspace(0.03, 300, 9)
@@ -53,9 +53,8 @@ class Teacher:
         left, own = min(sample.dispersion(*line.fitted[1:]), 1), outcome.tuning.own_label
         own += 0.9 * (1 - own) * (1 - left) ** 2
         soft = np.vstack([line.sums[0], own * real[1:] + (1 - own) * line.sums[0] * line.fitted[1]])
-        taught = replace(
-            sample, outcome=outcome, fitted=soft, own_label=own, ridge=outcome.tuning.soft_ridge * left
-        )
+        ridge = outcome.tuning.soft_ridge * left
+        taught = replace(sample, outcome=outcome, fitted=soft, own_label=own, ridge=ridge)
         return cls(taught, loss, (sample.loss(flat.raw) - loss) / chance)
 
     def is_beaten_by(self, solution: Solution) -> bool:
@@ -70,8 +69,9 @@ class Teacher:
 
 def _basis(sample: Sample) -> Array:
     """The regression's columns, in shape (columns, rows). The curves and the kernel have about equal variance."""
-    context, is_thorough = sample.context, sample.outcome.tuning.is_thorough
-    (lines, curves), landmarks = _smooth_terms(context, 2 if is_thorough else 1), LANDMARKS[is_thorough]
+    context = sample.context
+    landmarks, cosines = THOROUGH if sample.outcome.tuning.is_thorough else QUICK
+    lines, curves = _smooth_terms(context, cosines)
     squares = np.einsum("fi,fi->i", lines, lines)
     distances = np.maximum(squares[:landmarks, None] + squares - 2 * lines[:, :landmarks].T @ lines, 0)
     likeness = np.exp(-distances / (distances.mean() or 1))

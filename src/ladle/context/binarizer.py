@@ -59,10 +59,11 @@ class Binarizer:
         """A column's values, its features with their codes (none if its cells are all alike), and notes."""
         if column.is_structured:
             cells = column.structures(training.table[column.name])
-            coded = list(fragment_features(column, cells, training.weights, self))
-            name = excerpt(column.name)
-            full = Note("data", f"Column {name} is described by its {len(coded):,} commonest fragments only.")
-            return cells.identities(), coded, cells.notes + [full] * (len(coded) == self.max_fragments)
+            coded, notes = list(fragment_features(column, cells, training.weights, self)), [*cells.notes]
+            if len(coded) == self.max_fragments:
+                text = f"is described by its {len(coded):,} commonest fragments only."
+                notes.append(Note("data", f"Column {excerpt(column.name)} {text}"))
+            return cells.identities(), coded, notes
         values = training.table.read(column)
         known = filled(column, training, values)
         is_nominal = column.kind == "category" or (column.kind == "ordinal" and self.ranks == "equality")

@@ -35,6 +35,7 @@ def assemble(
     spans = batches(len(fitted.context), block_size(model))
     parts = (fitted.context.subset(slice(span.start, span.stop)) for span in spans)
     blocks = ((part.steps(fitted.conjunctions), part.target.actual, part.count) for part in parts)
-    weights = training.weights if training.counts_rows else None
-    bins = bin_counts(model, training.table, training.target.actual, weights, training.people_with)
+    bins = bin_counts(
+        model, training.table, training.target.actual, training.row_counts, training.people_with
+    )
     return with_answer_note(replace(counted(model, blocks), bin_counts=bins))

@@ -42,10 +42,8 @@ class Learner:
         return replace(self, history=replace(self.history, notes=(note,))).learn(training, cut)
 
     def learn(self, training: Training, cut: int | None = None) -> tuple[RuleModel, Audit]:
-        config, kept = (
-            replace(self.config, notes=[]),
-            {c.column for rule in self.given for c in rule.conditions},
-        )
+        config = replace(self.config, notes=[])
+        kept = {condition.column for rule in self.given for condition in rule.conditions}
         training = self.stages.select_columns(training, kept)
         training = training.with_columns(
             with_profile(training.table.columns[name], training) for name in kept

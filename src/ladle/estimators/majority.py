@@ -51,9 +51,7 @@ def learn_majority(
         history=learner.history_of(training, context, context.audit, notes),
     )
     # The counts are of all the training rows, since new rows are like those and not like a balanced part.
-    blocks = blocks_of(
-        model, training.table, training.target, training.weights if training.counts_rows else None
-    )
+    blocks = blocks_of(model, training.table, training.target, training.row_counts)
     return counted(model.with_outcome(cut=None), blocks), context.audit
 
 

@@ -36,17 +36,14 @@ class _Refitter:
     config: FitConfig
 
     def learn(self, training: Training, cut: int | None = None) -> tuple[RuleModel, None]:
-        model, support = self.model, self.stages.support
-        context = build_context(
-            training, self.stages.binarizer, model.rules, self.config.workers, model.column
-        )
-        fitted = Chosen.of(
-            context if support is None else support.choose(context, self.config)[0], self.config
-        ).fit()
+        model, stages, config = self.model, self.stages, self.config
+        context = build_context(training, stages.binarizer, model.rules, config.workers, model.column)
+        if stages.support is not None:
+            context = stages.support.choose(context, config)[0]
+        fitted = Chosen.of(context, config).fit()
         pairs = zip(fitted.rules, model.rules, strict=True)
-        fitted = replace(
-            fitted, rules=[replace(new, number=old.number, reason=old.reason) for new, old in pairs]
-        )
+        rules = [replace(new, number=old.number, reason=old.reason) for new, old in pairs]
+        fitted = replace(fitted, rules=rules)
         return assemble(training, fitted, model.columns, model.vote, model.history, cut), None
 
 
@@ -57,9 +54,8 @@ def _as_in_training(model: RuleModel, X: Any) -> Table:
     kinds = {column.name: "category" for column in known if column.kind == "category"}
     table = typed(table, kinds, [name for name in table.names if name not in kinds])
     table = table.with_columns(column for column in known if column.name not in kinds)
-    return replace(
-        table, left_out={name: LeftOut.NOT_GIVEN for name in table.names if not model.column[name].kind}
-    )
+    left_out = {name: LeftOut.NOT_GIVEN for name in table.names if not model.column[name].kind}
+    return replace(table, left_out=left_out)
 
 
 def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight: Any) -> RuleModel:
@@ -94,9 +90,8 @@ def refit_model(estimator: Any, model: RuleModel, X: Any, y: Any, sample_weight:
 
     cut, notes, before = None, tuple[Note, ...](), model.history
     recorded = {name: value for name, value in settings.record(estimator).items() if name in INHERITED}
-    is_changed = (
-        before.edits or before.adjustments or any(before.settings.get(n) != v for n, v in recorded.items())
-    )
+    has_other_settings = any(before.settings.get(name) != value for name, value in recorded.items())
+    is_changed = before.edits or before.adjustments or has_other_settings
     if not (is_changed or before.weighted) and sample_weight is None and model.was_fitted_on(X, y):
         # The model's cut is kept. It was chosen in folds that learned their own rules, which is less optimistic.
         cut, notes = model.cut, model.history.notes

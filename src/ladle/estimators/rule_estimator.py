@@ -98,28 +98,23 @@ class RuleEstimator(TableEstimator):
             forbid=self._forbidden,
             group=self.group if groups is None else groups,
         )
-        training = training.with_columns(
-            with_directions(self.monotone, list(training.table.columns.values()))
-        )
-        return training.for_model(self.min_rows, self.stages().has_slopes)
+        columns = with_directions(self.monotone, list(training.table.columns.values()))
+        return training.with_columns(columns).for_model(self.min_rows, self.stages().has_slopes)
 
     def _given_rules(self, training: Training) -> tuple[Rule, ...]:
         """A ``Rule`` was checked before, perhaps on more rows than these, so its categories are taken on trust."""
         wanted, outcome, columns = listed(self.rules), training.outcome, training.table.columns
         if not wanted:
             return ()
-        parser = Parser(
-            with_categories_of((r for r in wanted if isinstance(r, Rule)), columns.values()), outcome
-        )
+        trusted = (rule for rule in wanted if isinstance(rule, Rule))
+        parser = Parser(with_categories_of(trusted, columns.values()), outcome)
         parsed = [parser.rule(str(rule)) for rule in wanted]
-        if any(
-            has_points and isinstance(text, str) for text, (_, has_points) in zip(wanted, parsed, strict=True)
-        ):
+        with_points = (text for text, (_, has_points) in zip(wanted, parsed, strict=True) if has_points)
+        if any(isinstance(text, str) for text in with_points):
             refitted = f"The points typed in {setting('rules')} were fitted again."
             warn(Note("rule", f"{refitted} To set points, add the rule to a model."))
-        given = tuple(
-            dict.fromkeys(outcome.to_keep(rule, required_lean(rule, columns)) for rule, _ in parsed)
-        )
+        kept = (outcome.to_keep(rule, required_lean(rule, columns)) for rule, _ in parsed)
+        given = tuple(dict.fromkeys(kept))
         for rule in given:
             check_direction(rule, columns, outcome.lean(rule))
         if self.stages().vote != "fitted" and any(rule.slope for rule in given):
@@ -134,16 +129,12 @@ class RuleEstimator(TableEstimator):
     def config(self, training: Training) -> FitConfig:
         """The settings as the stages take them."""
         outcome = training.outcome
-        positive = (
-            outcome.preference.index(outcome.positive)
-            if outcome.positive is not None and outcome.scale
-            else None
-        )
+        positive = None
+        if outcome.positive is not None and outcome.scale:
+            positive = outcome.preference.index(outcome.positive)
         limits = self.min_rows or training.min_rows, self.max_rules, self.max_conditions
-        workers = Workers(self.n_jobs, self.verbose)
-        return FitConfig(
-            *limits, positive, draw_seed(self.random_state), workers, self._setting("max_points")
-        )
+        workers, seed = Workers(self.n_jobs, self.verbose), draw_seed(self.random_state)
+        return FitConfig(*limits, positive, seed, workers, self._setting("max_points"))
 
     def refit(
         self, X: Any, y: Any, sample_weight: Any = None, *, model: RuleModel | None = None
@@ -153,23 +144,17 @@ class RuleEstimator(TableEstimator):
         Every rule keeps at least a point. This estimator's ``class_weight``, ``min_sensitivity`` and
         ``group`` apply where it has them, and otherwise the model's. It is itself left unchanged.
         """
-        if model is None:
-            check_is_fitted(self)
-        model = model or self.model_
-        inherited = settings.restore(
-            {n: value for n, value in model.history.settings.items() if n in INHERITED}
-        )
+        model = model or self._model
+        recorded = model.history.settings
+        inherited = settings.restore({name: recorded[name] for name in INHERITED if name in recorded})
         inherited |= {name: value for name in INHERITED if (value := self._setting(name)) is not None}
         with suppress(SettingError):  # a stage of the user's own class is not in the file
-            inherited |= settings.restore(
-                {n: value for n, value in model.history.settings.items() if n in ENCODING}
-            )
+            inherited |= settings.restore({name: recorded[name] for name in ENCODING if name in recorded})
         if not self._can_refit(model):
             raise LadleError(f"This estimator cannot refit a model of another outcome: {model.outcome.kind}.")
         inherited |= model.outcome.estimator[1]
-        return refit_model(
-            type(self)(**inherited, n_jobs=self.n_jobs, verbose=self.verbose), model, X, y, sample_weight
-        )
+        estimator = type(self)(**inherited, n_jobs=self.n_jobs, verbose=self.verbose)
+        return refit_model(estimator, model, X, y, sample_weight)
 
     def _can_refit(self, model: RuleModel) -> bool:
         return model.outcome.estimator == self.outcome_kind.estimator
@@ -182,9 +167,8 @@ class RuleEstimator(TableEstimator):
     def predict(self, X: Any) -> Array:
         """The answer for each row of ``X``: its class, its number or, for a time, its points."""
         link = self._model.link
-        return link.answers(
-            self.model_.exposed(link.predict(self.model_.checked_score(X, type(self).__name__)), X)
-        )
+        predicted = link.predict(self.model_.checked_score(X, type(self).__name__))
+        return link.answers(self.model_.exposed(predicted, X))
 
     def explain(self, X: Any) -> list[Explanation]:
         """For each row: the rules for and against, the sum, the nearest misses and the unknown cells."""

@@ -63,9 +63,8 @@ def stage_named(estimator: Any, stage: str) -> Any:
         return CutpointBinarizer(value or "quantile", **stage_named(estimator, "patterns").binarizer_defaults)
     if stage == "select" and isinstance(value, str) and value == "auto":
         # A list's later rules are only meant for the rows that its earlier ones leave.
-        is_list = estimator.vote == "first" and getattr(
-            stage_named(estimator, "patterns"), "is_ordered", False
-        )
+        is_ordered = getattr(stage_named(estimator, "patterns"), "is_ordered", False)
+        is_list = estimator.vote == "first" and is_ordered
         return None if estimator.vote == "fitted" or is_list else InformativeSelection()
     attribute, names = STAGES[stage]
     if isinstance(value, str) and value in names:
@@ -85,12 +84,8 @@ def _check_stage(name: str, stage: Any, is_object: bool) -> None:
     checked_kinds(getattr(stage, "kinds", None))
     for own in (own for own, is_unused in stage.unused().items() if is_unused and is_object):
         if not np.array_equal(getattr(stage, own), getattr(type(stage), own)):
-            warn(
-                Note(
-                    "setting",
-                    f"{setting(f'{name}__{own}')} has no effect with the other settings, and is ignored.",
-                )
-            )
+            text = f"{setting(f'{name}__{own}')} has no effect with the other settings, and is ignored."
+            warn(Note("setting", text))
 
 
 @dataclass(frozen=True)
@@ -124,11 +119,9 @@ class Stages:
         for name, stage in stages.items():
             _check_stage(name, stage, is_object=not isinstance(getattr(estimator, name), str))
         patterns = stages.pop("patterns")
-        generator, default = (
-            (patterns, ResidualPatterns()) if hasattr(patterns, "generate") else (None, patterns)
-        )
+        stages["generator" if hasattr(patterns, "generate") else "default"] = patterns
         needs_fitted = {
-            setting("patterns", "residual"): generator is None,
+            setting("patterns", "residual"): "default" in stages,
             setting("monotone"): bool(estimator.monotone),
             setting("min_sensitivity"): estimator.min_sensitivity is not None,
         }
@@ -138,9 +131,7 @@ class Stages:
                 raise SettingError(f"{name} needs {fitted}, and cannot be used with {asked}.")
         if estimator.monotone and stages["binarizer"].ranks == "equality":
             raise SettingError(f"{setting('monotone')} needs {setting('binarizer__ranks', 'threshold')}.")
-        return cls(
-            **stages, generator=generator, default=default, vote=estimator.vote, slopes=estimator.slopes
-        )
+        return cls(**stages, vote=estimator.vote, slopes=estimator.slopes)
 
     def select_columns(self, training: Training, keep: set[str]) -> Training:
         table = training.table.select(column.name for column in training.table.usable)
@@ -161,15 +152,12 @@ class Stages:
         if self.support is not None:
             context = self.support.choose(context, config)[0]
         if self.generator is not None:
-            pool = presentable(
-                context, config, self.generator.generate(context, config) if context.features else []
-            )
+            generated = self.generator.generate(context, config) if context.features else []
+            pool = presentable(context, config, generated)
         elif self.select is not None:
             found = self.default.choose(context, config).fit()
-            context, pool = (
-                found.context,
-                found.context.patterns(found.rules, found.conjunctions)[len(context.given) :],
-            )
+            context = found.context
+            pool = context.patterns(found.rules, found.conjunctions)[len(context.given) :]
         else:
             return self.default.choose(context, config, self.has_free_cuts, self.has_slopes).fit
         pool = pool if self.select is None else self.select.select(context, pool)

@@ -42,7 +42,8 @@ def choose_cut(learn: Learn, training: Training, sensitivity: float, config: Fit
     if len(training.table) > FOLDED_ROWS:
         training = training.take(sample_rows(training.table, training.target, FOLDED_ROWS))
         training = replace(training, table=training.table.held())
-    has_ids = (known := training.table.people) and known.codes is not None and not known.are_copies
+    known = training.table.people
+    has_ids = known is not None and known.codes is not None and not known.are_copies
     if not has_ids and training.counts_rows:
         # Copies of a row are merged first, so that they fall in the same folds as the parts of a whole weight do.
         hashes = training.target.row_hashes(training.table)

@@ -22,7 +22,9 @@ LEVELS, NOMINAL, MISSING_ALLOWED, DIRECTION, SLOPED = range(5)
 # serves as a hash of those rows. SIGN is the sign that ``monotone`` requires of its points, or 0. CREDIT is the share
 # of its gain that it is credited with, and APART what its columns gain one by one. BENDS is 1 for a slope whose
 # feature has another in the model.
-SCORE, KEY, CONDITIONS, SIGN, CREDIT, APART, BENDS = range(7)
+SCORE, KEY, CONDITIONS, SIGN, CREDIT, APART, BENDS = NODE_COLUMNS = range(7)
+# The columns of ``slopes``. The first two are a slope's gain and its feature, which ``admit`` takes as SCORE and KEY.
+FIRST, LAST = 2, 3
 # A histogram's first rows are scratch sums.
 NOTHING, FILLED, CHOSEN, FIRST_BIN = 0, 1, 2, 3
 # Each further value in a set counts as this much of a condition.
@@ -198,7 +200,8 @@ def add_up_columns(features: Array, subjects: Array, alone: Array, nodes: Array,
             is_new = features[slot, d] >= 0
             for before in range(d if is_new else 0):
                 is_new &= subjects[features[slot, before]] != subjects[features[slot, d]]
-            total, columns = total + alone[subjects[features[slot, d]]] * is_new, columns + is_new
+            if is_new:
+                total, columns = total + alone[subjects[features[slot, d]]], columns + 1
         nodes[slot, APART] = max(total, 0.0) * (columns > 1)
 
 
@@ -266,13 +269,10 @@ def beam_search(
                         alone[subjects[f]] = max(alone[subjects[f]], saved)
                         slot = admit(slopes, width, saved, float(f))
                         if slot >= 0:
-                            slopes[slot, SCORE], slopes[slot, KEY], slopes[slot, 2], slopes[slot, 3] = (
-                                saved,
-                                f,
-                                a,
-                                b,
-                            )
+                            slopes[slot, SCORE], slopes[slot, KEY] = saved, f
+                            slopes[slot, FIRST], slopes[slot, LAST] = a, b
                     has_gaps = traits[f, MISSING_ALLOWED] and sums[first + levels, 0] > 0
+                    # The options are a cut or a set, its other side, "is missing" and "is not missing".
                     for option in range(0 if repeats else 4 if has_gaps else 2):
                         side, sign = option & 1 == 1, nodes[parent, SIGN]
                         for word in range(4):

@@ -11,6 +11,8 @@ from ladle.kernels.ties import exceeds
 
 # A candidate is credited with half of its gain if its correlation with a rule of the model is beyond this.
 NEAR = 0.5
+# The last axis of ``candidate_sums``.
+RESIDUAL, HESSIAN, EXCESS, NEAREST = range(4)
 
 
 @kernel
@@ -41,23 +43,23 @@ def candidate_sums(
             for p in range(n):
                 values = candidates[p, rows]
                 multiply(weighted, curvature[k, rows], values)
-                found[p, k, 0] -= dot(errors[k, rows], values)
-                found[p, k, 1] += dot(weighted, values)
-                found[p, k, 2] += dot(excess[k, rows], values)
+                found[p, k, RESIDUAL] -= dot(errors[k, rows], values)
+                found[p, k, HESSIAN] += dot(weighted, values)
+                found[p, k, EXCESS] += dot(excess[k, rows], values)
                 for a in range(terms):
                     if inverse[k, a, a]:
                         cross[p, k, a] += dot(weighted, design[a, rows])
     for p in range(n):
         for k in range(outputs):
             b, gram = cross[p, k], hessian[k]
-            centred = found[p, k, 1] - b[0] * b[0] / gram[0, 0]
+            centred = found[p, k, HESSIAN] - b[0] * b[0] / gram[0, 0]
             for a in range(terms):
                 shifts[p, k, a] = dot(inverse[k, a], b) if inverse[k, a, a] else 0.0
                 spreads = centred * (gram[a, a] - gram[a, 0] * gram[a, 0] / gram[0, 0])
                 if a and inverse[k, a, a] and spreads > 1e-12:
                     covariance = b[a] - b[0] * gram[a, 0] / gram[0, 0]
-                    found[p, k, 3] = max(found[p, k, 3], abs(covariance) / np.sqrt(spreads))
-            found[p, k, 1] = max(found[p, k, 1] - dot(b, shifts[p, k]), 0.0)
+                    found[p, k, NEAREST] = max(found[p, k, NEAREST], abs(covariance) / np.sqrt(spreads))
+            found[p, k, HESSIAN] = max(found[p, k, HESSIAN] - dot(b, shifts[p, k]), 0.0)
     return found, shifts
 
 
@@ -75,27 +77,30 @@ def credits(
         main, newton_gain, gain, nearest = 0, 0.0, 0.0, 0.0
         for k in range(outputs):
             # The second term is what the other rules could still take up.
-            residual, excess = sums[p, k, 0] + dot(shifts[p, k], gradient[k]), sums[p, k, 2]
+            residual = sums[p, k, RESIDUAL] + dot(shifts[p, k], gradient[k])
             # A rule's points lean the way that its own rows do, unless it bends a slope or pays for a reversal.
-            lean = residual if nodes[p, BENDS] else excess
+            lean = residual if nodes[p, BENDS] else sums[p, k, EXCESS]
             is_reversed = outputs == 1 and residual * lean < 0
             size = abs(residual) if abs(lean) > 5e-5 and (residual * lean > 0 or is_reversed) else 0.0
             # Past a Newton step of 2 the Hessian grows with the score, so the best step grows only as its logarithm.
-            newton_step = size / (sums[p, k, 1] + scoring.ridge)
+            newton_step = size / (sums[p, k, HESSIAN] + scoring.ridge)
             beyond = np.log(newton_step / 2) if newton_step > 2 else 0.0
             step = min(newton_step, 2.0) + beyond
-            steps[p, k], saved[k] = step if residual > 0 else -step, size * (step + beyond) / 2
-            newton_gain, nearest = newton_gain + size * newton_step / 2, max(nearest, sums[p, k, 3])
+            steps[p, k] = step if residual > 0 else -step
+            saved[k] = size * (step + beyond) / 2
+            newton_gain, nearest = newton_gain + size * newton_step / 2, max(nearest, sums[p, k, NEAREST])
             gain -= scoring.reversal * is_reversed
             main = k if exceeds(saved[k], saved[main]) else main
         # A rule names only the classes for which it saves a quarter of a condition's price.
         for k in range(outputs):
-            is_named = saved[k] >= min(scoring.penalty / 4, saved[main])
-            gain, steps[p, k] = gain + saved[k] * is_named, steps[p, k] * is_named
+            if saved[k] >= min(scoring.penalty / 4, saved[main]):
+                gain += saved[k]
+            else:
+                steps[p, k] = 0.0
         is_copy = nearest >= 0.9999  # it would gain only by halving a rule's ridge
         if is_copy or nodes[p, SIGN] * steps[p, 0] < 0 or not exceeds(newton_gain, surplus * nodes[p, APART]):
             continue
-        gain *= nodes[p, CREDIT] * (0.5 if exceeds(sums[p, main, 3], NEAR) else 1.0)
+        gain *= nodes[p, CREDIT] * (0.5 if exceeds(sums[p, main, NEAREST], NEAR) else 1.0)
         # A rule and its mirror image gain the same, and the one that adds points reads better.
         scores[p] = gain * (1.001 if steps[p, main] > 0 else 0.999) - scoring.penalty * nodes[p, CONDITIONS]
     return scores, steps

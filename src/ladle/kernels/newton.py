@@ -81,8 +81,9 @@ def l_bfgs(past: Array, age: int, weights: Array, gradient: Array, inverse: Arra
     """
     (outputs, terms), shares = weights.shape, np.zeros((age, 2))
     for now, row in ((weights.ravel(), 0), (gradient.ravel(), 1)):
-        for a in range(len(now)):
-            past[age - 1, row, a], past[age, row, a] = past[age - 1, row, a] + now[a], -now[a]
+        for a in range(len(now)):  # this point ends one step's change, and starts the next one's
+            past[age - 1, row, a] += now[a]
+            past[age, row, a] = -now[a]
     rest, step = gradient.ravel().copy(), np.zeros(weights.size)
     for n in range(age - 1, -1, -1):
         curvature = dot(past[n, 0], past[n, 1])

@@ -21,7 +21,10 @@ def draw_rows(importance: Array, size: int) -> tuple[Array, Array]:
             is_uncertain[i] = importance[i] * rate < 1
             room += is_uncertain[i]
         rate = max(rate, room / (dot(importance, is_uncertain) + 1e-300))
-    rows, shares, due, taken = np.zeros(size + 1, np.int64), np.zeros(size + 1), 0.5 + 1e3 * TOLERANCE, 0
+    # A row is taken when the sum of the shares passes a whole number. The sum starts a little off a half, so that
+    # round shares do not land on one, where rounding would decide.
+    due, taken = 0.5 + 1e3 * TOLERANCE, 0
+    rows, shares = np.zeros(size + 1, np.int64), np.zeros(size + 1)
     for i in range(len(importance)):
         rows[taken], shares[taken] = i, min(1.0, importance[i] * rate)
         due += min(1.0, importance[i] * rate)

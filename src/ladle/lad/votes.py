@@ -17,7 +17,7 @@ from ladle.context.config import FitConfig, FittedRules
 from ladle.context.context import Context
 from ladle.context.pattern import Pattern, to_arrays
 from ladle.errors import LadleError
-from ladle.kernels.beam import CONDITIONS, CREDIT
+from ladle.kernels.beam import CONDITIONS, CREDIT, NODE_COLUMNS
 from ladle.kernels.codes import sum_over_bits
 from ladle.kernels.ties import descending
 from ladle.lad.selection import limited, rate
@@ -39,7 +39,7 @@ class _Pool:
             node(size_of(context, p.terms), sign, len(p.terms)) for p, sign in zip(pool, signs, strict=True)
         ]
         self.features, self.masks = to_arrays([pattern.terms for pattern in pool])
-        self.nodes = np.reshape(nodes, (-1, 7))
+        self.nodes = np.reshape(nodes, (-1, len(NODE_COLUMNS)))
         covers = context.subset(slice(SCREENED_ROWS)).packed_covers(pool)
         self.by_class = np.split(covers, self.labels.searchsorted(np.arange(1, context.n_classes)))
 

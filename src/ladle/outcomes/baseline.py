@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ladle.arrays import Array
+from ladle.arrays import Array, all_whole
 from ladle.limits import MIN_PEOPLE
 from ladle.outcomes.risk_sets import EVENT, RiskSets
 from ladle.table.profile import roundest
@@ -68,7 +68,7 @@ def _round_times(events: Array, last: float) -> Array:
     bottom = max(math.floor(math.log10(events[events > 0].min(initial=last or 1))), top - 8)
     two_digits = [float(f"{n}e{power - 1}") for power in range(bottom, top + 1) for n in range(10, 101)]
     grid = np.array(even + two_digits)
-    return np.asarray(grid[grid % 1 == 0] if (events % 1 == 0).all() else grid)
+    return np.asarray(grid[grid % 1 == 0] if all_whole(events) else grid)
 
 
 def card_times(actual: Array) -> tuple[float, ...]:

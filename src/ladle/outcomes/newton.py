@@ -85,9 +85,8 @@ class Regression:
     @cached_property
     def newton(self) -> tuple[Array, float]:
         """Newton's step in the coefficients that are free to move, and the fall in the objective that it promises."""
-        gradient = np.concatenate(
-            [np.einsum("ski,ki->s", self.columns, self.errors), self.errors.sum(axis=1)]
-        )
+        in_slopes = np.einsum("ski,ki->s", self.columns, self.errors)
+        gradient = np.concatenate([in_slopes, self.errors.sum(axis=1)])
         gradient += self.ridge * (self.coefficients - self.prior)
         free, step = (self.coefficients > self.floor) | (gradient < 0), np.zeros(len(gradient))
         hessian = self.hessian[free][:, free]

@@ -42,9 +42,8 @@ class Number(Outcome):
         variance, third = (np.average(centred**power, weights=weights) for power in (2, 3))
         if values.min() >= 0 and third > VERY_SKEWED * variance**1.5 and len(np.unique(values)) > 20:
             advice = f"Rules that multiply often suit such an amount better: {setting('loss', 'tweedie')}."
-            notes += [
-                Note("data", f"Target {excerpt(self.name)} is very skewed and never negative. {advice}")
-            ]
+            text = f"Target {excerpt(self.name)} is very skewed and never negative. {advice}"
+            notes.append(Note("data", text))
         return target, notes
 
     def moments(self, raw: Array) -> tuple[Array, Array, Array]:

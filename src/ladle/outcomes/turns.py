@@ -39,8 +39,7 @@ def renewed_line(
     line: Regression, outcome: Outcome, target: Target, weight: Array, tolerance: float = 1e-12
 ) -> tuple[Regression, Outcome]:
     def solved(line: Regression, outcome: Outcome, exposure: Array) -> Regression:
-        return replace(line, moments=outcome.moments, sums=np.vstack([exposure, line.sums[1:]])).solved(
-            tolerance
-        )
+        sums = np.vstack([exposure, line.sums[1:]])
+        return replace(line, moments=outcome.moments, sums=sums).solved(tolerance)
 
     return in_turns(line, lambda line: line.raw, solved, outcome, target, weight)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ladle.arrays import Array
+from ladle.arrays import Array, all_whole
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Units:
         """A whole table's units. As in fitting, weights that are not whole are rescaled to a mean of 1."""
         ones = np.ones(n_rows)
         weight = ones if weights is None else weights
-        is_whole = (weight == np.floor(weight)).all()
+        is_whole = all_whole(weight)
         return cls(
             np.arange(n_rows) if person is None else person,
             weight if is_whole else weight / weight.mean(),

@@ -51,7 +51,8 @@ class Guess(NamedTuple):
 def comparable(table: Table, name: str) -> tuple[Array, bool]:
     """Any column as floats with NaN for gaps, and whether they stand for texts, so that their order means nothing."""
     if (column := table.columns[name]).is_coded:
-        scrambled = np.arange(column.unseen + 1) * 0x9E3779B1 % 2**32  # as ids that sort together are alike
+        # Categories that sort together are often alike, so the first in order would be a poor sample of them.
+        scrambled = np.arange(column.unseen + 1) * 0x9E3779B1 % 2**32
         return np.append(scrambled, np.nan).take(table.read(column)), True
     if column.kind:
         return table.read(column), False

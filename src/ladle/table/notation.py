@@ -100,9 +100,8 @@ def byte_at(texts: pa.Array, position: int) -> Array:
     """Each text's byte at a position, or 0 if the text is too short."""
     offsets, data = buffers(texts)
     places = offsets[:-1] + position
-    return np.asarray(
-        np.frombuffer(data or b"0", np.uint8).take(places, mode="clip") * (places < offsets[1:])
-    )
+    found = np.frombuffer(data or b"0", np.uint8).take(places, mode="clip")
+    return np.where(places < offsets[1:], found, 0)
 
 
 def plain(texts: pa.Array) -> pa.Array:
@@ -143,10 +142,8 @@ def undressed(texts: pa.Array) -> tuple[pa.Array, Array, Array]:
 def cast_numbers(texts: pa.ChunkedArray, kind: pa.DataType) -> Array | None:
     """Numbers as a program writes them, which need no patterns. None if any text is not one, or may be a code."""
     parts = []
-    for part in (
-        *texts[:50].chunks,
-        *texts[50:].chunks,
-    ):  # a cast that fails is slow, so a few cells go first
+    # A cast that fails is slow, so a few cells go first.
+    for part in (*texts[:50].chunks, *texts[50:].chunks):
         first = byte_at(cells := part.cast(pa.string()), 0)
         if ((first == ord("0")) & (byte_at(cells, 1) >= ord("0"))).any():  # a leading zero
             return None

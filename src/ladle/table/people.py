@@ -91,7 +91,7 @@ def _with_guess(table: Table, guesses: list[Guess], declared: Collection[str]) -
     # Another id, each of whose values belongs to one person, is left out too.
     twins = (g.column.name for g in others if g.column.is_serial or g.column.is_text)
     ids = [n for n in twins if n not in declared and people_by_code(_codes(table, table[n]), codes).max() < 2]
-    return _with_ids(table, [name] * best.is_code + ids, People(codes, name, note))
+    return _with_ids(table, [name, *ids] if best.is_code else ids, People(codes, name, note))
 
 
 def _with_copies(table: Table, distinct: Table, codes: Array, declared: Collection[str]) -> Table:
