@@ -213,9 +213,10 @@ def _column_alerts(column: Column, values: Array, counts: Array, sizes: _Sizes, 
     numbers = np.abs(values[np.abs(values) > 0])
     for mark, before in profile.marks if len(numbers) else ():
         if sizes.differ(before, now := float(np.mean(numbers <= mark))):
+            size = " in size" if np.nanmin(values) < 0 else ""
             yield (
-                f"Column {name} has {'smaller' if now > before else 'larger'} values: of those other than 0, "
-                f"{now:.0%} are within {spell(mark)} of 0, against {before:.0%} {then}. Check its unit."
+                f"Column {name} has {'smaller' if now > before else 'larger'} values. Apart from zeros, {now:.0%} are "
+                f"{spell(mark)} or less{size}, against {before:.0%} {then}. Check whether its unit has changed."
             )
             return
 

@@ -44,7 +44,7 @@ def build_context(
     features: list[Feature] = []
     codes = bytearray()  # it grows in place, so that the table is never held twice
     gaps = {name: int(table[name].isna().sum()) for name in table.left_out}
-    reasons, notes = dict(table.left_out), list(training.notes)
+    reasons, notes, leaks = dict(table.left_out), list(training.notes), set[str]()
     # ``keys`` merge and order the rows. Unlike ``row_hashes``, they do not depend on any name or label.
     row_hashes, keys = np.zeros(len(table), np.uint64), np.ones(len(table), np.uint64)
     for per_row in (table.person, *target.measures):
@@ -61,6 +61,8 @@ def build_context(
             hash_values(keys, read_only(values.astype(float, copy=False)))
         gaps[column.name] = int(np.count_nonzero(column.gaps(values)))
         notes += found
+        if target.outcome.is_measured and column.kind == "number" and _repeats(values, target.values):
+            leaks.add(column.name)
         if not coded:
             varied = column.is_coded and len(column.categories) > 1 and training.rarest > 1
             reason = LeftOut.RARE if varied else LeftOut.CONSTANT
@@ -79,7 +81,7 @@ def build_context(
     n_hashed = 0 if binarizer.has_free_cuts else len(features)
     context = _merged(training, tuple(features), np.frombuffer(codes, np.uint8), keys, n_hashed, workers)
     del keys
-    leaks = _giveaways(context, workers)
+    leaks |= _giveaways(context, workers)
     audits = (ColumnAudit(n, c.kind, gaps[n], reasons.get(n), n in leaks) for n, c in table.columns.items())
     people = None if table.person is None else training.n_people
     audit = Audit(len(table), tuple(audits), conflicts, tuple(notes), people)
@@ -136,6 +138,17 @@ def _distinct_rows(keys: Array, weights: Array | None, workers: Workers, n_cells
             whole[size : size + len(part)] = part
         size += len(parts[0])
     return [whole[:size] for whole in found]
+
+
+def _repeats(values: Array, target: Array) -> bool:
+    """Whether a column has the target's own number in a third of the rows, as another time from one follow-up does.
+
+    The ten commonest of those numbers are not counted, since zeros and small counts often agree.
+    """
+    if 3 * np.count_nonzero(is_equal := values == target) < len(values):
+        return False
+    counts = np.sort(np.unique_counts(values[is_equal]).counts)
+    return bool(3 * counts[:-10].sum() >= len(values))
 
 
 def _giveaways(context: Context, workers: Workers) -> set[str]:

@@ -147,12 +147,13 @@ class Explanation:
         for rule, level in zip(self.rules, self.levels, strict=True):
             steps = f"; {plural(level, 'step')}" if rule.slope else ""
             cells = ", ".join(map(self._cell, rule.columns)) + steps
-            sections[self.link.sides[not self._agrees(rule)]].append([rule.name, str(rule), f"[{cells}]"])
+            side = self.link.sides[not self._agrees(rule)]
+            sections[side].append([rule.name, str(self.link.signed(rule)), f"[{cells}]"])
         sections["Sum"] = [*map(list, self.workings())]
         if self.misses:
             sections["Nearest misses"] = [
-                [miss.name, str(miss.rule), f"needs {miss.needs} [{self._cell(miss.failed.column)}]"]
-                for miss in self.near_misses
+                [m.name, str(self.link.signed(m.rule)), f"needs {m.needs} [{self._cell(m.failed.column)}]"]
+                for m in self.near_misses
             ]
         if self.unknown:
             sections["Unknown"] = [[str(cell)] for cell in self.unknown.values()]

@@ -109,4 +109,7 @@ def _cell(column: Column, text: str) -> Any:
             return pd.Timestamp(text)
         if math.isfinite(float(text)):
             return float(text)
-    raise LadleError(f"{excerpt(text)} is not a {column.kind}, as {excerpt(column.name)} needs.")
+    how = (
+        " Type it without commas or spaces, and with a point for decimals." if column.kind == "number" else ""
+    )
+    raise LadleError(f"{excerpt(text)} is not a {column.kind}, as {excerpt(column.name)} needs.{how}")
