@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from rdkit import Chem
+from sklearn.metrics import roc_auc_score
 
 from ladle import (
     CutpointBinarizer,
@@ -227,3 +228,11 @@ def test_many_fragments_are_counted_as_rdkit_counts_them():
         queries = [*map(chem.MolFromSmarts, fragments)]
         matched = [[len(molecule.GetSubstructMatches(q)) for molecule in cells.structures] for q in queries]
         assert cells.counts(fragments).tolist() == matched
+
+
+def test_real_molecules_get_the_many_weak_rules_that_they_need(public):
+    table = read_table(public / "graphs" / "bbbp_smiles.csv").sample(frac=1, random_state=0)
+    train, test = table[:1500], table[1500:]
+    clf = LADClassifier(kinds={"smiles": "molecule"}).fit(train[["smiles"]], train["class"])
+    assert len(clf.model_.rules) > 20
+    assert roc_auc_score(test["class"], clf.predict_proba(test[["smiles"]])[:, 1]) > 0.86

@@ -137,13 +137,13 @@ def _choose(
     # Each further class gives a condition one more degree of freedom, on which chance gains a half.
     chance = null_gain(context) + max(outputs - 2, 0) / 2
     # On real labels a rule is kept short mostly by its evidence, so its share may be smaller.
-    share = given.sample.outcome.tuning.rule_share
+    share = given.sample.tuning.rule_share
     booster = Booster(config, search.proposer(context), limit, chance, share / 3, given.loss, search.refines)
     if teacher is None:
         # On a large table with little noise, a rule that is small beside the others may still halve the errors.
         # Revising the minor rules would take half of the time there, and gain next to nothing.
         booster = replace(booster, most_saved=10, revised_share=0.03)
-    solution, is_thorough = booster.grown(given), given.sample.outcome.tuning.is_thorough
+    solution, is_thorough = booster.grown(given), given.sample.tuning.is_thorough
     # Rules that go on to the teacher's labels are seldom worth revising first.
     is_exact = teacher is not None and teacher.loss < EXACT_LABELS * given.loss
     if teacher is None or is_thorough or is_exact or teacher.is_beaten_by(solution):

@@ -9,7 +9,7 @@ from ladle.arrays import Array
 from ladle.context.context import Context
 from ladle.kernels.design import scatter
 from ladle.kernels.sampling import draw_rows
-from ladle.outcomes.outcome import Outcome
+from ladle.outcomes.outcome import Outcome, Tuning
 from ladle.table.column import Column
 
 # The ridge on hard labels is about one row's worth of evidence: enough to keep a faultless rule's points finite.
@@ -57,6 +57,14 @@ class Sample:
         real *= scale
         context = replace(context, weight=context.weight * scale)
         return cls(context, outcome, real, real, copies, RIDGE, scale, outcome.saturated(real))
+
+    @cached_property
+    def tuning(self) -> Tuning:
+        """The outcome's settings. A fragment is in few rows, so even a sound rule on one explains little."""
+        usual = self.outcome.tuning
+        if self.context.has_fragments:
+            return usual._replace(rule_share=usual.rule_share / 10, is_thorough=True)
+        return usual
 
     def reweighted(self, factors: Array | None) -> "Sample":
         """The sample with each row's sums multiplied by its factor, if there are any."""

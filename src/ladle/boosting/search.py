@@ -90,7 +90,7 @@ class BeamSearch:
             taken[ramp.feature, ramp.first : ramp.last] = 1 + number % 255
         *_, inflation = sample
         penalty, reversal = rates.per_condition * inflation, rates.reversal * inflation
-        is_deep = self.sign or (wide and solution.sample.outcome.tuning.is_thorough)
+        is_deep = self.sign or (wide and solution.sample.tuning.is_thorough)
         scoring = beam.Scoring(RIDGE, penalty, float(self.config.min_rows), reversal, 3 if is_deep else 2)
         table = context.codes, self.by_row, self.traits, context.subjects, self.centres
         beam.beam_search(table, sample, (features, masks, nodes, slopes), taken, outputs, len(stems), scoring)

@@ -70,7 +70,7 @@ class Teacher:
 def _basis(sample: Sample) -> Array:
     """The regression's columns, in shape (columns, rows). The curves and the kernel have about equal variance."""
     context = sample.context
-    landmarks, cosines = THOROUGH if sample.outcome.tuning.is_thorough else QUICK
+    landmarks, cosines = THOROUGH if sample.tuning.is_thorough else QUICK
     lines, curves = _smooth_terms(context, cosines)
     squares = np.einsum("fi,fi->i", lines, lines)
     distances = np.maximum(squares[:landmarks, None] + squares - 2 * lines[:, :landmarks].T @ lines, 0)
