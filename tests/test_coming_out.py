@@ -79,7 +79,7 @@ def test_a_scored_file_keeps_its_line_ends_and_ends_with_its_last_filled_row(cli
     cli("predict", "m.json", "new.csv", "-o", "out.csv")
     text = Path("out.csv").read_bytes().decode()
     assert text.replace("a\nb", "").count(line_end) == text.count("\n") - 1 == 3
-    out = pd.read_csv("out.csv").fillna("")
+    out = pd.read_csv("out.csv")
     assert (out.said.tolist(), out.prediction.tolist()) == (["a\nb", "c"], ["no", "yes"])
 
 

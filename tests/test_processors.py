@@ -82,11 +82,13 @@ def test_models_do_not_depend_on_the_processor():
 
 
 def sum_in_lanes(terms, lanes):
-    whole_blocks = len(terms) // lanes * lanes
-    total = sum(terms[:whole_blocks].reshape(-1, lanes), np.zeros(lanes))
-    while len(total) > 1:
-        total = np.add(*np.split(total, 2))
-    return sum(terms[whole_blocks:], total[0])
+    partial, terms = np.zeros(lanes), list(terms)
+    while True:
+        while len(terms) >= len(partial):
+            partial, terms = partial + terms[: len(partial)], terms[len(partial) :]
+        if len(partial) == 1:
+            return partial[0]
+        partial = np.add(*np.split(partial, 2))
 
 
 @numba.njit
@@ -94,14 +96,14 @@ def kernel_sums(weights, values, flags, first, second):
     return dot(weights, values), dot(weights, flags), shared_weight(weights, first, second)
 
 
-@pytest.mark.parametrize("size", [0, 1, 8, 15, 16, 17, 1003])
+@pytest.mark.parametrize("size", [0, 1, 8, 31, 32, 33, 1003])
 def test_sums_follow_their_stated_order_to_the_last_bit(size):
     rng = np.random.default_rng(size)
     (weights, values), flags = rng.normal(size=(2, size)), rng.integers(2, size=size, dtype=np.uint8)
     first, second = rng.integers(2**64, size=(2, size), dtype=np.uint64)
     assert kernel_sums(weights, values, flags, first, second) == (
-        sum_in_lanes(weights * values, 16),
-        sum_in_lanes(weights * flags, 16),
+        sum_in_lanes(weights * values, 32),
+        sum_in_lanes(weights * flags, 32),
         sum_in_lanes(weights * np.bitwise_count(first & second), 8),
     )
 

@@ -224,7 +224,6 @@ class Classes(Voting, Outcome):
         return [
             f"Predicts {word(self.name)}. Starting points: {starts}.",
             f"A lead of {POINTS_TO_DOUBLE} points doubles the odds. {self.decision}",
-            '"right" is the share of a rule\'s rows that have the first class it names, or lack it if that loses points.',
         ]
 
     def _is_rare(self, rows: Tested) -> bool:
