@@ -163,15 +163,12 @@ def test_the_gradient_and_the_inverse_hessian(seed):
 def test_a_candidate_is_judged_by_what_the_model_leaves(seed):
     solution = random_ensemble(seed)
     rows, (weight, *targets) = naive_design(solution), solution.sample.fitted
-    candidate = np.random.default_rng(seed).integers(0, 4, len(weight)).astype(np.float32)
-    derivatives = (
-        solution.errors,
-        solution.curvature,
-        solution.sample.excess,
-        solution.hessian,
-        solution.inverse,
-    )
-    (sums,), (shifts,) = judge.candidate_sums(candidate[None], solution.design, *derivatives)
+    rng = np.random.default_rng(seed)
+    bins, table = rng.integers(0, 4, len(weight), np.uint8), rng.integers(0, 9, 256).astype(np.float32)
+    candidate = table[bins]
+    per_row = solution.errors, solution.curvature, solution.sample.excess
+    model = solution.design, per_row, solution.hessian, solution.inverse
+    (sums,), (shifts,) = judge.candidate_sums(bins[None], table[None], *model)
     for k, inverse in enumerate(solution.inverse):
         curvature = weight * solution.variance[k]
         cross = rows @ (curvature * candidate)
@@ -192,8 +189,14 @@ def test_a_candidates_credit_is_near_what_fitting_it_saves(seed):
     sample, _ = two_classes(X, X @ [0.8, 0.5, -0.4] + rng.logistic(size=4000) > 0.5, 1)
     rules = [ChosenRule(((at, 2),), (EITHER,)) for at in range(3)]
     solution = Solution.of(sample, rules[:1]).solved(1e-10)
-    derivatives = solution.errors, solution.curvature, sample.excess, solution.hessian, solution.inverse
-    sums, shifts = judge.candidate_sums(design_of(sample.context, rules), solution.design, *derivatives)
+    per_row, tables = (
+        (solution.errors, solution.curvature, sample.excess),
+        np.tile(np.arange(256, dtype="f"), (3, 1)),
+    )
+    covers = sample.context.cover([rule.terms for rule in rules])
+    sums, shifts = judge.candidate_sums(
+        covers, tables, solution.design, per_row, solution.hessian, solution.inverse
+    )
     nodes, scoring = np.array([node(1, 0, 0)] * 3), Scoring(1.0, 2.0, 0.0, 1e9)
     scores, steps = judge.credits(sums, shifts, solution.gradient[0], nodes, scoring, 1.0)
     assert scores[0] <= 0  # the model has that rule

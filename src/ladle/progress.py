@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from functools import cache, partial
 from typing import Any
 
 PATIENCE_SECONDS = 1.0
@@ -65,15 +66,17 @@ def progress(label: str, total: int, shown: bool) -> Iterator[Callable[[int], No
 
 def _late_bar(label: str, stack: ExitStack) -> Callable[[str, float], None]:
     """A watcher that draws on a terminal, from when the work has proved long until ``stack`` is closed."""
-    from rich.console import Console
-    from rich.progress import Progress
+    due = time.monotonic() + PATIENCE_SECONDS
 
-    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
-    task, due = bar.add_task(label, total=1), time.monotonic() + PATIENCE_SECONDS
+    @cache
+    def started() -> Callable[..., None]:
+        from rich.console import Console  # most work ends before it would repay this import
+        from rich.progress import Progress
 
-    def draw(_: str, share: float) -> None:
-        bar.update(task, completed=share)
-        if bar.console.is_terminal and not bar.live.is_started and time.monotonic() >= due:
+        bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False)
+        task = bar.add_task(label, total=1)
+        if bar.console.is_terminal:
             stack.enter_context(bar)
+        return partial(bar.update, task)
 
-    return draw
+    return lambda _, share: started()(completed=share) if time.monotonic() >= due else None

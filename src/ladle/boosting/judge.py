@@ -11,7 +11,7 @@ from ladle.boosting.solver import ChosenRule, Ramp, Solution
 from ladle.context.pattern import Term, from_arrays
 from ladle.kernels.beam import Scoring
 from ladle.kernels.codes import cover
-from ladle.kernels.design import raw_scores
+from ladle.kernels.design import look_up, raw_scores
 from ladle.kernels.judge import EXCESS, candidate_sums, credits
 from ladle.kernels.ties import exceeds, first_best
 
@@ -28,12 +28,13 @@ def with_best(
     features, masks, nodes, ramps = candidates
     if not len(nodes):
         return None
-    covers = cover(context.codes, features, masks)
-    values, slopes = covers.astype(np.float32), dict(enumerate(ramps, len(nodes) - len(ramps)))
+    # A candidate's values are a byte for each row and a table, which is far less memory to fill than floats.
+    codes, tables = cover(context.codes, features, masks), np.zeros((len(nodes), 256), np.float32)
+    tables[:, 1], slopes = 1, dict(enumerate(ramps, len(nodes) - len(ramps)))
     for at, ramp in slopes.items():
-        ramp.apply(values[at], context)
+        codes[at], tables[at] = context.codes[ramp.feature], ramp.table(context)
     per_row = solution.errors, solution.curvature, solution.sample.excess
-    sums, shifts = candidate_sums(values, solution.design, *per_row, solution.hessian, solution.inverse)
+    sums, shifts = candidate_sums(codes, tables, solution.design, per_row, solution.hessian, solution.inverse)
     # On a teacher's labels an interaction must gain up to a half more, since the teacher's noise has many small ones.
     surplus = (3 - sample.own_label) / 2
     scoring = Scoring(RIDGE, rates.per_condition, min_rows=0.0, reversal=rates.reversal)
@@ -44,16 +45,16 @@ def with_best(
         score, step, slope = scores.item(at), steps[at], slopes.get(at)
         scores[at] = 0  # so that the next best comes next
         output = first_best(np.abs(step))
-        terms, covered, own = from_arrays(features[at], masks[at]), covers[at], values[at]
+        terms, covered = from_arrays(features[at], masks[at]), codes[at]
         if step[output] * sums[at, output, EXCESS] > 0 and size_of(context, terms) > len(terms):
             terms, covered = _earning_values(solution.sample, terms, covered, output, step[output])
-            own = covered.astype(np.float32)
             step = step * exceeds(np.sign(step) * (solution.sample.excess @ covered), 0)
         signs = tuple(np.sign(step).astype(int).tolist())
         rule = ChosenRule(terms, signs, slope, size_of(context, terms) or 1)
         if known and _is_alike(rule, known):
             least = max(least, CLOSE * score)
         elif any(rule.signs):
+            look_up(own := np.empty(len(covered), np.float32), tables[at], covered)
             z = own - raw_scores(solution.design, shifts[at, output, None])[0]
             times = inflation(sample, z, solution.mean, solution.curvature, output, solution.dispersion)
             score -= rates.chance * rule.size * (times - 1)

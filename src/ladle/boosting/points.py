@@ -102,7 +102,8 @@ def in_points(solution: Solution, context: Context, config: FitConfig) -> Fitted
         Rule(context.conditions(t), p, is_factor=outcome.multiplies)
         for t, p in zip(terms, points, strict=True)
     ]
-    sizes = np.abs(solution.weights[:, 1:]).max(axis=0) * solution.design[1:].std(axis=1, dtype=float)
+    deviations = [row.std(dtype=float) for row in solution.design[1:]]  # all at once would copy the design
+    sizes = np.abs(solution.weights[:, 1:]).max(axis=0) * deviations
     order = [*range(n_given), *(n_given + at for at in _card_order(rules[n_given:], sizes[n_given:]))]
     terms, rules = [terms[at] for at in order], [rules[at] for at in order]
     intercepts = solution.weights[:, :1]

@@ -36,10 +36,8 @@ class Ramp(NamedTuple):
     def per_unit(self, context: Context) -> float:
         return slopes.per_unit(context.features[self.feature].centres, self.first, self.last)
 
-    def apply(self, values: Array, context: Context) -> None:
-        """Multiply a row of the design by the slope."""
-        centres = context.features[self.feature].centres
-        slopes.apply_slope(values, context.codes[self.feature], centres, self.first, self.last)
+    def table(self, context: Context) -> Array:
+        return slopes.slope_table(context.features[self.feature].centres, self.first, self.last)
 
 
 class ChosenRule(NamedTuple):
@@ -75,10 +73,11 @@ class ChosenRule(NamedTuple):
 
 def design_of(context: Context, rules: Sequence[ChosenRule]) -> Array:
     """Each rule's value in each row."""
-    rows = context.cover([rule.terms for rule in rules]).astype(np.float32)
-    for row, rule in zip(rows, rules, strict=True):
+    covers = context.cover([rule.terms for rule in rules])
+    rows = covers.astype(np.float32)
+    for row, covered, rule in zip(rows, covers, rules, strict=True):
         if rule.ramp:
-            rule.ramp.apply(row, context)
+            design.look_up(row, rule.ramp.table(context), covered * context.codes[rule.ramp.feature])
     return rows
 
 

@@ -29,6 +29,13 @@ def multiply(product: Array, first: Array, second: Array) -> None:
 
 
 @kernel
+def look_up(values: Array, table: Array, codes: Array) -> None:
+    """``values[:] = table[codes]``."""
+    for i in range(len(values)):
+        values[i] = table[codes[i]]
+
+
+@kernel
 def raw_scores(design: Array, points: Array) -> Array:
     """``points @ design``, passing over the zeros in ``points``."""
     raw = np.zeros((len(points), design.shape[1]))

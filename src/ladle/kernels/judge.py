@@ -4,7 +4,7 @@ import numpy as np
 
 from ladle.arrays import Array
 from ladle.kernels.beam import APART, BENDS, CONDITIONS, CREDIT, SIGN, Scoring
-from ladle.kernels.design import BLOCK, multiply
+from ladle.kernels.design import BLOCK, look_up, multiply
 from ladle.kernels.jit import kernel
 from ladle.kernels.sums import dot
 from ladle.kernels.ties import exceeds
@@ -17,15 +17,14 @@ RESIDUAL, HESSIAN, EXCESS, NEAREST = range(4)
 
 @kernel
 def candidate_sums(
-    candidates: Array,
+    codes: Array,
+    tables: Array,
     design: Array,
-    errors: Array,
-    curvature: Array,
-    excess: Array,
+    per_row: tuple[Array, Array, Array],
     hessian: Array,
     inverse: Array,
 ) -> tuple[Array, Array]:
-    """Sums for each row of ``candidates`` and each output.
+    """Sums for each candidate and output. Candidate p has the value ``tables[p, codes[p, i]]`` in row i.
 
     Let H be a candidate's Hessian, b its cross terms with the model's active terms, and A⁻¹ their ``inverse`` Hessian.
     The results are:
@@ -34,14 +33,16 @@ def candidate_sums(
       absolute correlation with an active rule;
     - (candidates, outputs, terms): A⁻¹b, by which each term's weight falls per unit of the candidate's weight.
     """
-    n, outputs, terms = len(candidates), len(errors), len(design)
-    found, scratch = np.zeros((n, outputs, 4)), np.zeros(BLOCK)
+    errors, curvature, excess = per_row
+    n, outputs, terms = len(codes), len(errors), len(design)
+    found, scratch = np.zeros((n, outputs, 4)), np.zeros((2, BLOCK))
     cross, shifts = np.zeros((n, outputs, terms)), np.zeros((n, outputs, terms))
     for start in range(0, design.shape[1], BLOCK):
-        rows, weighted = slice(start, start + BLOCK), scratch[: design.shape[1] - start]
-        for k in range(outputs):
-            for p in range(n):
-                values = candidates[p, rows]
+        rows, left = slice(start, start + BLOCK), design.shape[1] - start
+        values, weighted = scratch[0, :left], scratch[1, :left]
+        for p in range(n):
+            look_up(values, tables[p], codes[p, rows])
+            for k in range(outputs):
                 multiply(weighted, curvature[k, rows], values)
                 found[p, k, RESIDUAL] -= dot(errors[k, rows], values)
                 found[p, k, HESSIAN] += dot(weighted, values)

@@ -21,13 +21,12 @@ def per_unit(centres: Array, first: int, last: int) -> float:
 
 
 @kernel
-def apply_slope(values: Array, codes: Array, centres: Array, first: int, last: int) -> None:
-    """Multiply each row's value by the slope's."""
+def slope_table(centres: Array, first: int, last: int) -> Array:
+    """A slope's value for each code."""
     table, rise = np.zeros(256, np.float32), per_unit(centres, first, last)
     for code in range(first, len(centres)):
         table[code] = (centres[min(code, last)] - centres[first]) * rise
-    for i in range(len(values)):
-        values[i] *= table[codes[i]]
+    return table
 
 
 @kernel
