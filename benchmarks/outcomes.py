@@ -95,10 +95,10 @@ def speed(folder):
     }
     rows = []
     for title, (ours, theirs, X, y, their_y) in cases.items():
-        ours.fit(X[:7000], y[:7000])
-        first, second = (
-            seconds(lambda m=m, X=X, y=y: m.fit(X, y), 1, False) for m, y in ((ours, y), (theirs, their_y))
-        )
+        ours.fit(X[:40_000], y[:40_000])  # enough rows to load the kernels that sample
+        repeats = 5 if theirs is booster else 1
+        pair = partial(ours.fit, X, y), partial(theirs.fit, X, their_y)
+        first, second = (seconds(fit, repeats, warm=False) for fit in pair)
         rows.append([title, f"{first:.2f} / {second:.2f}", f"{first / second:.2f}"])
     show("Fit time", ["table", "seconds", "ratio"], rows)
 
