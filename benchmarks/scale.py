@@ -137,7 +137,7 @@ def predictions():
 
 def capped_fit(outcome):
     """``ladle fit`` with its defaults, in a process that is killed if it passes the cap."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryDirectory() as other:
         for part in range(20):
             X, y, _ = planted(10**6, 28, part=part)
             rng = np.random.default_rng(part)
@@ -146,7 +146,7 @@ def capped_fit(outcome):
             pyarrow.parquet.write_table(table, f"{folder}/{part:02}.parquet")
         size = sum(path.stat().st_size for path in Path(folder).iterdir())
         started, peak = time.perf_counter(), 0
-        saved = Path(folder) / "_model.json"  # Parquet readers pass over a name that starts with "_"
+        saved = Path(other) / "model.json"
         arguments = "fit", folder, "--target", "outcome", "-o", saved
         command = subprocess.Popen([sys.executable, "-m", "ladle", *arguments], stderr=subprocess.DEVNULL)
         while command.poll() is None:
