@@ -30,6 +30,7 @@ def test_parquet_by_column_gives_the_same_model_and_figures(cli, monkeypatch):
     table = clinic_table(n=900)
     table = table.assign(
         visits=table.age // 10,
+        stays=(table.age // 7).astype("Int16").mask(table.index % 4 == 0),
         acute=table.age % 2 == 0,
         ward=table.smoker.astype("category"),
         dose=table.marker.astype("str"),

@@ -62,11 +62,15 @@ def _hashed(part: pa.Array) -> pa.Array:
 def _joined(parts: Iterator[pa.Array], n_rows: int) -> pd.Series:
     first = next(parts)
     parts = chain([first], parts)
-    if pa.types.is_floating(first.type):  # straight into place, since joining the parts would hold them twice
-        cells, at = np.empty(n_rows, first.type.to_pandas_dtype()), 0
+    if (is_whole := pa.types.is_integer(first.type)) or pa.types.is_floating(first.type):
+        # Straight into place, since joining the parts would hold them twice.
+        cells, gaps, at = np.empty(n_rows, first.type.to_pandas_dtype()), np.zeros(n_rows, bool), 0
         for part in parts:
-            cells[at : at + len(part)] = part.to_numpy(zero_copy_only=False)
-            at += len(part)
+            rows, at = slice(at, at + len(part)), at + len(part)
+            cells[rows] = part.fill_null(0) if is_whole else part.to_numpy(zero_copy_only=False)
+            if is_whole and part.null_count:
+                gaps[rows] = part.is_null()
+        cells = pd.arrays.IntegerArray(cells, gaps) if gaps.any() else cells
     elif _is_text(first):
         coded = pa.chunked_array([part.dictionary_encode() for part in parts]).unify_dictionaries()
         cells = pd.arrays.ArrowExtensionArray(coded)
