@@ -63,7 +63,7 @@ class Sample:
         """The outcome's settings. A fragment is in few rows, so even a sound rule on one explains little."""
         usual = self.outcome.tuning
         if self.context.has_fragments:
-            return usual._replace(rule_share=usual.rule_share / 10, is_thorough=True)
+            return usual._replace(rule_share=usual.rule_share / 3, is_thorough=True)
         return usual
 
     def reweighted(self, factors: Array | None) -> "Sample":
