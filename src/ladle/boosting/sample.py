@@ -50,8 +50,7 @@ class Sample:
             context = replace(context, weight=context.weight / shares, count=context.count / shares)
         real = outcome.row_sums(context.target, context.weight)
         totals = real.sum(axis=1, keepdims=True)
-        errors = real[1:] - real[0] * (totals[1:] / totals[0])
-        noise = np.sum(np.square(errors) / copies)
+        noise = np.sum(np.square(_excess(real)) / copies)
         variance = totals[0, 0] * outcome.moments(outcome.raw_score(totals[1:] / totals[0]))[2].sum()
         scale = float(f"{variance / noise:.9g}") if noise > 1e-12 * variance else 1.0
         real *= scale
@@ -85,10 +84,14 @@ class Sample:
 
     @cached_property
     def excess(self) -> Array:
-        """Each row's real targets, less what they would be at the mean."""
-        totals = self.real.sum(axis=1, keepdims=True)
-        return np.asarray(self.real[1:] - self.real[0] * (totals[1:] / totals[0]))
+        return _excess(self.real)
 
     def dispersion(self, mean: Array, variance: Array) -> float:
         """The ``scatter`` of the real labels, or 1 for an outcome whose mean settles its variance."""
         return scatter(self.real, self.copies, mean, variance) if self.outcome.has_dispersion else 1.0
+
+
+def _excess(real: Array) -> Array:
+    """Each row's real targets, less what they would be at the mean."""
+    totals = real.sum(axis=1, keepdims=True)
+    return np.asarray(real[1:] - real[0] * (totals[1:] / totals[0]))

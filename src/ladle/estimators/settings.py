@@ -16,7 +16,8 @@ _UNRECORDED = ("n_jobs", "verbose")
 
 def _classes() -> dict[str, type]:
     """The only classes that a file's settings can instantiate."""
-    return {type(stage()).__name__: type(stage()) for _, names in STAGES.values() for stage in names.values()}
+    classes = (type(stage()) for _, names in STAGES.values() for stage in names.values())
+    return {own.__name__: own for own in classes}
 
 
 def record(estimator: Any) -> dict[str, Any]:

@@ -86,10 +86,8 @@ class EnumeratedPatterns(PatternGenerator):
                 minimal = (chosen for chosen in patterns if is_minimal(problem, chosen))
                 kept += islice(minimal, self.max_patterns + 1 - len(kept))
                 if is_cut_short or len(kept) > self.max_patterns:
-                    name, limit = (
-                        context.classes[label],
-                        setting("budget" if is_cut_short else "max_patterns"),
-                    )
+                    name = context.classes[label]
+                    limit = setting("budget" if is_cut_short else "max_patterns")
                     config.note(f"The enumeration for class {excerpt(name)} stopped short, at its {limit}.")
                     break
             found += [(label, chosen.tolist(), 1) for chosen in kept[: self.max_patterns]]

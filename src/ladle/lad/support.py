@@ -107,9 +107,8 @@ class _Pairs:
         Each step adds, among the features that help any unmet pair, the highest in ``ranks`` or else in most pairs.
         """
         early, hard = list[int](), self.rows
-        if is_large(
-            len(self.order)
-        ):  # pair a few rows with a random part of the table, and then with all of it
+        if is_large(len(self.order)):
+            # Pair a few rows with a random part of the table, and then with all of it.
             part = _Pairs(self.context.subset(slice(hitting.LARGE_ROWS)), self.separation)
             early, _ = part._completed(early, sample(part.rows), ranks)
             # Put like rows of a class in one word, so that a few features separate most words from each other.

@@ -49,9 +49,8 @@ class BestRules(LiteralSearch):
         used = rankings[:, :, SCORE] < 0
         premises = [entry[PREMISE:][: entry[LENGTH]].tolist() for entry in rankings[used].astype(int)]
         labels, weights = np.nonzero(used)[0], np.maximum(np.log1p(-rankings[used, SCORE]).round(3), 0.001)
-        if (
-            self.settings.criterion != "evidence"
-        ):  # classes are in order of preference, so the first wins a tie
+        if self.settings.criterion != "evidence":
+            # Classes are in order of preference, so the first wins a tie.
             labels = np.array([first_best(self.class_weights(self.extent(own))) for own in premises], int)
             weights = np.ones(len(premises), int)
         rules = tuple(map(self.rule, premises, labels.tolist(), weights.tolist())) if with_rules else ()

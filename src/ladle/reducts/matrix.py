@@ -89,9 +89,8 @@ class Matrix(HittingProblem):
         layout = table.cells, table.y.searchsorted(np.arange(table.y[-1] + 2)), self.reach
         entries, count, max_size = np.zeros((self.max_entries + 1, len(mask)), np.uint64), 0, len(chosen)
         rows = sample(self._failed_rows(chosen)) if self.is_sampled else np.arange(len(table.y))
-        blocks = np.array_split(
-            rows, 1 + len(rows) * table.cells.size // 10**8
-        )  # a fraction of a second each
+        # Each block takes a fraction of a second.
+        blocks = np.array_split(rows, 1 + len(rows) * table.cells.size // 10**8)
         with progress("Finding entries", len(blocks), table.workers.verbose) as advance:
             for block in blocks:
                 count, max_size = collect(layout, block, mask, entries, count, max_size)
